@@ -47,8 +47,10 @@ def base_machine(
     )
     initial = replace(initial_state(gpus, policy=policy, rules=rules), notes=notes)
     premises = "".join(f", {clause}" for clause in of_rules(rules))
-    for field, values in setting.among.items():
-        premises += f"; waits asked of {of_values(CLASSES[field], values)}"
+    if asked := [
+        of_values(CLASSES[f], sorted({*some})) for f, some in setting.among.items() if some
+    ]:
+        premises += f"; waits asked of {' with '.join(asked)}"
     premises += "".join(f"; {name} {each.terms}" for name, each in monitors.items() if each.terms)
     assumptions = assumptions_of(scope)
     return Machine(
@@ -71,7 +73,7 @@ def base_machine(
         cost=idle_while_jobs_wait,
         max_live=scope.jobs,
         essential=frozenset({"need", "remaining", "running"}),
-        scope=of_scope(gpus, scope) + premises,
+        scope=of_scope(gpus, scope, rules) + premises,
         family=_family(initial, scope, rules, premises),
     )
 
@@ -179,5 +181,5 @@ def _family(
             and event.grace in graces
         )
 
-    scope_words = of_family(scope, rules) + premises
+    scope_words = of_family(scope, rules, least) + premises
     return Family(starts=is_empty_pool, enabled=fits_pool, scope=scope_words)

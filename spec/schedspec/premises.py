@@ -1,6 +1,7 @@
 """A scope and its rules, in the words that are printed with each verdict."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import Any
 
 from schedspec.records import Layout
@@ -9,6 +10,7 @@ from schedspec.scope import Kind, Scope
 
 _USUAL = Kind().columns
 _SINGULAR = {"priorities": "priority", "slots": "host slots"}
+_ZERO_MEANS = {"estimates": ("exact estimates", "exact"), "deadlines": ("no deadline", "none")}
 _DISTURBANCES = {
     "cancel": "owners cancel jobs",
     "fail": "workers fail",
@@ -16,17 +18,20 @@ _DISTURBANCES = {
 }
 
 
-def of_scope(gpus: int, scope: Scope) -> str:
-    kinds = [", ".join([_sizes(kind), *_traits(kind)]) for kind in scope.kinds or [scope]]
-    asks = " or ".join(f"({kind})" for kind in kinds) if scope.kinds else kinds[0]
+def of_scope(gpus: int, scope: Scope, rules: Rules) -> str:
+    kinds = scope.kinds or [scope]
+    named = _named_traits(kinds, rules)
+    each = [", ".join([_sizes(kind), *_traits(kind, named)]) for kind in kinds]
+    asks = " or ".join(f"({kind})" for kind in each) if scope.kinds else each[0]
     size = f"{counted(gpus, 'GPU')}, at most {counted(scope.jobs, 'live job')}"
     return ", ".join([size, asks, *_environment(scope)])
 
 
-def of_family(scope: Scope, rules: Rules) -> str:
+def of_family(scope: Scope, rules: Rules, least_gpus: int) -> str:
+    gpus = "any number of GPUs" + f" from {least_gpus:,} up" * (least_gpus > 1)
     need = "any need" if rules.rejects else "any need that fits them"
-    traits = [*_traits(scope), *_environment(scope)]
-    return ", ".join(["any number of GPUs", need, "any duration", *traits])
+    traits = [*_traits(scope, _named_traits([scope], rules)), *_environment(scope)]
+    return ", ".join([gpus, need, "any duration", *traits])
 
 
 def of_rules(rules: Rules) -> list[str]:
@@ -57,7 +62,7 @@ def counted(count: int, noun: str) -> str:
 
 
 def listed(values: Sequence[Any]) -> str:
-    if len(values) > 4 and values[-1] - values[0] == len(values) - 1:
+    if len(values) > 4 and all(b - a == 1 for a, b in pairwise(values)):
         return f"{values[0]} to {values[-1]}"
     return "{" + ", ".join(str(v.value if isinstance(v, Layout) else v) for v in values) + "}"
 
@@ -65,6 +70,10 @@ def listed(values: Sequence[Any]) -> str:
 def of_values(name: str, values: Sequence[Any]) -> str:
     if name == "pinned":
         return "pinned or not" if len(values) > 1 else "pinned" if values[0] else "not pinned"
+    if name in _ZERO_MEANS and 0 in values:
+        alone, beside = _ZERO_MEANS[name]
+        rest = [value for value in values if value]
+        return f"{of_values(name, rest)} or {beside}" if rest else alone
     if len(values) > 1:
         return f"{'host slots' if name == 'slots' else name} {listed(values)}"
     return f"{_SINGULAR.get(name, name[:-1])} {listed(values)[1:-1]}"
@@ -74,12 +83,24 @@ def _sizes(kind: Kind) -> str:
     return f"needs {listed(kind.columns['needs'])}, durations {listed(kind.columns['durations'])}"
 
 
-def _traits(kind: Kind) -> list[str]:
-    return [
-        of_values(name, values)
-        for name, values in kind.columns.items()
-        if name == "priorities" or (_USUAL[name] and values != _USUAL[name])
-    ]
+def _named_traits(kinds: Sequence[Kind], rules: Rules) -> set[str]:
+    """Where one kind or the machine offers a choice, silence would read as any value."""
+    offered = {
+        "priorities": True,
+        "tenants": len(rules.tenants) > 1,
+        "layouts": len(rules.nodes) > 1,
+        "slots": rules.slots,
+        "pinned": rules.pinning,
+    }
+    return {
+        name
+        for name, usual in _USUAL.items()
+        if usual and (offered.get(name) or any(kind.columns[name] != usual for kind in kinds))
+    }
+
+
+def _traits(kind: Kind, named: set[str]) -> list[str]:
+    return [of_values(name, values) for name, values in kind.columns.items() if name in named]
 
 
 def _environment(scope: Scope) -> list[str]:
@@ -94,7 +115,7 @@ def _environment(scope: Scope) -> list[str]:
 def _admission(admission: Admission | None) -> list[str]:
     if admission is None:
         return []
-    clauses = [f"jobs stopped after {counted(admission.longest, 'tick')}"]
+    clauses = [f"jobs of over {counted(admission.longest, 'tick')} rejected or stopped"]
     for queue in admission.queues:
         if queue.limit is not None:
             clauses.append(f"at most {queue.limit} waiting at priority {queue.priority}")

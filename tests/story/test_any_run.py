@@ -1,124 +1,122 @@
-"""Whatever a policy does on whatever machine, its story is told and agrees with the states."""
+"""Whatever a policy does on whatever machine, all that its story says agrees with the states."""
 
-import random
+import re
+from dataclasses import replace
+from functools import cache
 from xml.etree import ElementTree
 
 import pytest
 
-from schedproof.cpython.stepper import Stepper
-from schedproof.findings import Run
-from schedproof.report.html import picture, replay_page
-from schedproof.report.narrator import printed
+from schedproof.report import story_causes, story_facts, story_pool, story_reasons, timeline_grid
+from schedproof.report.html import chart, picture, replay_page
 from schedproof.report.story import story_of
-from schedproof.report.story_data import Kind, Shape, Use
-from schedproof.report.terminal import Terminal
-from schedproof.traces.judge import judge
-from schedproof.traces.walk import Walk
-from schedspec import (
-    Decisions,
-    Grant,
-    Layout,
-    Leases,
-    Preemption,
-    Rules,
-    Scope,
-    Submit,
-    Tenant,
-    Tick,
-    base_machine,
-)
+from schedproof.report.story_rounds import Round
+from story.truth import check, grammar
+from story.truth.runs import counterexamples
+from story.truth.trace import Trace
 
-FEATURES = [
-    ({"preemption": Preemption.RESTART}, {}, ["no-livelock"]),
-    ({"preemption_cost": 1, "eviction_delay": 1}, {"graces": (0, 1)}, ["no-livelock"]),
-    ({"slots": 1}, {"slots": (0, 1), "pinned": (False, True)}, []),
-    ({"partial_grants": True}, {}, []),
-    ({"nodes": (2, 2)}, {"layouts": tuple(Layout)}, []),
-    (
-        {"nodes": (2, 2), "leases": Leases(fencing=False)},
-        {"events": ("fail", "cancel")},
-        ["gang-atomic"],
+SEEDS = range(200)
+found = cache(counterexamples)
+
+
+def told(seeds):
+    for seed in seeds:
+        for machine, violation in (found if seed in SEEDS else counterexamples)(seed):
+            yield seed, machine, violation, story_of(machine, violation)
+
+
+def check_all(seeds):
+    count = 0
+    for seed, machine, violation, story in told(seeds):
+        try:
+            check(machine, violation, story)
+        except AssertionError as error:
+            raise AssertionError(f"seed {seed}: {error}") from error
+        assert all(name in story.sentence for name in story.victims[:1]), seed
+        count += 1
+    return count
+
+
+def test_every_number_and_job_agrees_with_the_trace():
+    assert check_all(SEEDS) > 70
+
+
+def test_every_story_has_a_picture_and_a_page():
+    for *_, story in told(range(26)):
+        ElementTree.fromstring(picture(story))
+        assert 'class="sentence"' in replay_page("", "", story, None)
+
+
+@pytest.mark.slow
+def test_so_do_those_of_many_more_and_they_use_nearly_every_pattern():
+    assert check_all(range(5000)) > 1500
+    assert len(grammar.USED) >= len(grammar.RULES) - 5
+
+
+def test_any_other_number_or_job_in_a_sentence_is_noticed():
+    def others(sentence):
+        for match in re.finditer(r"\b(?:(\d+(?:,\d{3})*)|[A-Z]\d*)\b", sentence):
+            number = match[1] and int(match[1].replace(",", ""))
+            other = f"{number + 1:,}" if match[1] else "Z9"
+            yield sentence[: match.start()] + other + sentence[match.end() :]
+
+    changes = 0
+    for _, machine, violation, story in told(SEEDS):
+        trace = Trace(machine, violation)
+        trace.ids["Z9"] = max(trace.jobs) + 1
+        for sentence in others(story.sentence):
+            changes += 1
+            with pytest.raises((AssertionError, LookupError)):
+                grammar.read(trace, "sentence", sentence)
+                pytest.fail(f"{sentence} passes for {story.sentence}")
+    assert changes > 200
+
+
+def test_a_sentence_that_is_not_recognised_fails():
+    _, machine, violation, story = next(told(SEEDS))
+    with pytest.raises(AssertionError, match="not recognised"):
+        check(machine, violation, replace(story, sentence="Job A is unlucky."))
+
+
+def needs_for_holdings(tick, jobs):
+    return sum(job.need for job in set(jobs) & set(tick.occupants))
+
+
+def rounded_up(row, letters, victims):
+    scale = -(-sum(cells.size for cells in row) // max(letters, 1))
+    sizes = [-(-cells.size // max(scale, 1)) for cells in row]
+    ends = [min(sum(sizes[:n]), letters) for n in range(len(sizes) + 1)]
+    return [cells._replace(size=b - a) for cells, a, b in zip(row, ends, ends[1:], strict=False)]
+
+
+def at_least_5_high(look, area, *rest, labelled=chart.labelled):
+    return labelled(look, (*area[:3], max(area[3], 5)), *rest)
+
+
+FAULTS = {
+    "a job has what it needs": (Round, "gpus_of", needs_for_holdings),
+    "all GPUs are idle": (Round, "idle", property(lambda tick: tick.view.gpus)),
+    "no work is lost": (Round, "lost", lambda tick, job: 0),
+    "every job fits": (Round, "has_room", lambda tick, job, beside=None: True),
+    "rivals stay": (story_facts.Facts, "stays", lambda facts, job: job in facts.last.jobs),
+    "one job blocks": (story_causes, "blockers", lambda tick, job: tick.others(job)[:1]),
+    "rivals are smaller": (
+        story_reasons,
+        "described",
+        lambda *_: "other jobs that need fewer GPUs",
     ),
-    (
-        {"nodes": (3, 1), "leases": Leases(reconcile=False)},
-        {"events": ("crash", "fail")},
-        ["no-leak"],
+    "nobody takes over": (
+        story_pool,
+        "_again",
+        lambda facts: "and again, for ever" * bool(facts.loop),
     ),
-    ({"tenants": (Tenant(), Tenant(2, 1))}, {"tenants": (0, 1)}, ["fair-share"]),
-    ({"decisions": Decisions.EVENTS}, {"deadlines": (0, 4)}, ["deadlines"]),
-    ({}, {"estimates": (0, 1)}, ["minimal-eviction"]),
-]
-ORDERS = [
-    lambda job: -job.priority,
-    lambda job: -job.id,
-    lambda job: job.running,
-    lambda job: (not job.running, job.need),
-    lambda job: (not job.running, -job.priority),
-]
+    "letters round up": (timeline_grid, "_squeezed", rounded_up),
+    "bars have a least height": (chart, "labelled", at_least_5_high),
+}
 
 
-def policy_of(order, spare, partial_grants):
-    def policy(view):
-        free, run = view.gpus - spare, []
-        for job in sorted(
-            view.jobs, key=lambda job: (not (job.pinned and job.running), order(job))
-        ):
-            if job.need <= free or (partial_grants and free > 0):
-                run.append(Grant(job, min(job.need, free)) if partial_grants else job)
-                free -= job.need
-        return run
-
-    return policy
-
-
-def violations(seed, tries):
-    chance = random.Random(seed)
-    rules, asks, named = FEATURES[seed % len(FEATURES)]
-    for _ in range(tries):
-        spare = chance.choice([0, 0, 0, 0, 1, -1])
-        machine = base_machine(
-            policy_of(chance.choice(ORDERS), spare, "partial_grants" in rules),
-            gpus=4,
-            scope=Scope(jobs=4, needs=(1, 2, 4), durations=(1, 2), priorities=(0, 1), **asks),
-            rules=Rules(**rules),
-            also=named * chance.randint(0, 1),
-        )
-        submits = [event for event in machine.events if isinstance(event, Submit)]
-        others = [Tick()] * 3 + [event for event in machine.events if event not in submits]
-        with Stepper(machine) as stepper:
-            walk = Walk(stepper, machine.initial)
-            walk.follow(chance.choice(chance.choice([submits, others])) for _ in range(12))
-        if broken := walk.broken():
-            yield machine, broken
-            continue
-        loop = (*chance.sample(submits, chance.randint(0, 1)), *[Tick()] * chance.randint(1, 2))
-        run = Run(machine.initial, (*walk.events, *loop), len(walk.events))
-        for name in {"no-starvation", "no-livelock"} & machine.properties.keys():
-            if violation := judge(machine, name, run):
-                yield machine, violation
-
-
-def check(machine, violation):
-    story = story_of(machine, violation)
-    assert story.shape is Shape.POOL
-    assert story.victims or violation.failure
-    assert all(name in story.sentence for name in story.victims[:1])
-    assert story.sentence[:20] in printed(story.to_json(), Terminal(60))
-    ElementTree.fromstring(picture(story))
-    replay_page("", "", story, None)
-    for step in story.steps:
-        if step.kind is Kind.TICK and not step.failed:
-            before, after = violation.states[step.number - 1 : step.number + 1]
-            later = {job.id: job for job in after.jobs}
-            working = [
-                j for j in before.jobs if j.id not in later or later[j.id].waited == j.waited
-            ]
-            running = {span.job for span in step.spans if span.use is Use.RUNS}
-            assert running == {story.jobs[job.id].name for job in working}
-            assert len(step.ended) == len(before.jobs) - len(after.jobs)
-    return story
-
-
-@pytest.mark.parametrize("seed", range(len(FEATURES)))
-def test_every_violation_has_a_story(seed):
-    assert [check(*found) for found in violations(seed, 12)]
+@pytest.mark.parametrize("fault", FAULTS)
+def test_a_planted_fault_is_caught(fault, monkeypatch):
+    monkeypatch.setattr(*FAULTS[fault])
+    with pytest.raises(AssertionError, match="not true"):
+        check_all(SEEDS)

@@ -4,6 +4,7 @@ from functools import partial
 
 import pytest
 
+from schedproof.report.html.bars import columns_of
 from schedproof.report.narrator import printed
 from schedproof.report.story import story_of
 from schedproof.report.story_data import Span, Use
@@ -11,12 +12,14 @@ from schedproof.report.terminal import Terminal
 from schedproof.traces.judge import judge
 from schedspec import (
     Admission,
+    Always,
     Breach,
     Cancel,
     Crash,
     Decision,
     Decisions,
     Fail,
+    Grant,
     Kind,
     Layout,
     Lease,
@@ -37,7 +40,7 @@ from schedspec.policies import fcfs, first_fit, pinned_priority, preemptive_prio
 from specimens import T, everyone, longest_wait_first, run_of
 
 
-def tell(policy, property, prefix, loop=None, *, gpus=2, events=(), terms=None, **settings):
+def tell(policy, property, prefix, loop=None, *, gpus=2, jobs=5, events=(), terms=None, **settings):
     """The scope is just the jobs that the run submits."""
     asks = [Submit(*e) if type(e) is tuple else e for e in (*prefix, *(loop or ()))]
     kinds = [
@@ -49,7 +52,7 @@ def tell(policy, property, prefix, loop=None, *, gpus=2, events=(), terms=None, 
     machine = base_machine(
         policy,
         gpus=gpus,
-        scope=Scope(jobs=5, kinds=kinds, events=events),
+        scope=Scope(jobs=jobs, kinds=kinds, events=events),
         rules=Rules(**settings),
         also={} if "own" in extras else {property: terms or {}},
         **extras,
@@ -172,8 +175,9 @@ def test_tenants_show_in_the_sentence_and_in_each_tick():
     assert "GPUs by tenant: 2, 0" in text_of(story)
 
 
-def test_a_missed_deadline_is_not_blamed_on_a_wait_that_did_not_happen():
-    assert "never waited" in tell(fcfs, "deadlines", [Submit(1, 2, deadline=1), T]).sentence
+def test_a_missed_deadline_is_not_blamed_on_a_wait_that_made_no_difference():
+    hopeless = tell(fcfs, "deadlines", [(2, 1), Submit(1, 2, deadline=1), T])
+    assert hopeless.sentence.endswith("and with 2 in all it could never be in time.")
     late = tell(fcfs, "deadlines", [(2, 1), Submit(1, 1, deadline=1), T])
     assert "because in tick 1, A has GPUs that it needs" in late.sentence
 
@@ -220,3 +224,62 @@ def test_a_users_monitor_is_told_in_its_words(words, told):
 
     story = tell(fcfs, "polite", [(1, 1), T], own={"polite": Monitor(Rude, observe)})
     assert told in story.sentence and "test_rich_stories.py" in story.where
+
+
+def test_a_holder_is_said_to_hold_what_it_does():
+    def prefixes(view):
+        return [Grant(job, {1600: 512, 1200: 736}[job.need]) for job in view.jobs]
+
+    run = [(1600, 1), (1200, 1), T], [T]
+    story = tell(prefixes, "no-starvation", *run, gpus=2047, partial_grants=True)
+    assert story.sentence == (
+        "Job A waits for ever for 1,600 GPUs, of which it holds 512: B always holds 736 of the "
+        "pool's 2,047, and it does not fit in the rest."
+    )
+    assert "A has 512, B has 736, 799 idle" in text_of(story)
+
+
+def halves_first(view):
+    free, grants = view.gpus, []
+    for job in reversed(view.jobs):
+        grants.append(Grant(job, min(free, 2 if job.need == 4 == free else job.need)))
+        free -= grants[-1].gpus
+    return grants
+
+
+def test_rivals_are_compared_with_the_need_that_the_sentence_gives():
+    story = tell(halves_first, "no-starvation", [(4, 1)], [(1, 1), T], gpus=4, partial_grants=True)
+    assert story.sentence.startswith("Job A waits for ever for 4 GPUs, of which it holds 3: ")
+    assert story.sentence.endswith("overtaken by later jobs that need fewer GPUs.")
+
+
+def test_an_invariant_of_ones_own_is_not_told_as_a_circular_wait():
+    own = {"mine": Always(lambda state: not any(job.held for job in state.jobs))}
+    story = tell(halves_first, "mine", [(4, 1), (4, 1), T], gpus=4, partial_grants=True, own=own)
+    assert story.sentence == "mine is false after tick 1."
+
+
+def test_a_grant_that_the_machine_refuses_is_not_said_to_be_raised_by_the_policy():
+    def lavish(view):
+        return [Grant(job, 2) for job in view.jobs]
+
+    story = tell(lavish, "no-crash", [(1, 1), T], partial_grants=True)
+    assert "the policy gives an answer that is refused with ValueError" in story.sentence
+
+
+def test_nodes_that_are_nearly_full_are_drawn_so_on_one_line():
+    def forty(view):
+        return view.jobs[:40]
+
+    run = [Submit(18, 1, layout=Layout.ONE_NODE)] * 41 + [T]
+    story = tell(forty, "work-conserving", run, gpus=1600, nodes=(100,) * 16, jobs=41)
+    lines = printed(story.to_json(), Terminal(100)).splitlines()
+    assert "   1  " + "***· " * 8 + "···· " * 8 + " O2" in lines
+    assert "      (40 jobs have 720, 880 idle)" in lines
+
+
+def test_an_arrival_before_the_loop_is_not_drawn_in_it():
+    story = tell(preemptive_priority, "no-starvation", [(2, 1)], [(1, 1, 1), T])
+    once, lap, *_ = columns_of(story)
+    assert [step.job for _, step in once.events] == ["A"] and once.tick is None
+    assert [step.job for _, step in lap.events] == ["B"]

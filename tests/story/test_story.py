@@ -70,7 +70,7 @@ def newest_only(view):
             pool(fcfs, needs=(1, 9)),
             [(9, 1), (1, 1)],
             [T],
-            "needs 9 GPUs, the pool has 8, and nothing rejects it. It leaves B waiting too.",
+            "needs 9 GPUs, the pool has 8, and nothing rejects it. B waits for ever too.",
         ),
         (
             pool(preemptive_priority, priorities=(0, 1), **RESTART),

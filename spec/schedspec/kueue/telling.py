@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 from schedspec.kueue import properties
 from schedspec.kueue.cycle import Decision, Outcome, decide
@@ -58,17 +59,25 @@ class Teller:
         )
 
     def sentence(self, run: Counterexample) -> str | None:
+        """Of a property that somebody has added, nothing is known here but its name."""
         if run.loop is None:
-            return "The running workloads exceed a quota." if run.error is None else None
+            is_over = not properties.within_quota(self.cohort, run.states[-1])
+            is_asked = run.property == properties.CAPACITY and run.error is None
+            return "The running workloads exceed a quota." if is_over and is_asked else None
         states, events = run.states[run.loop :], run.events[run.loop :]
         decisions = [d for pair in zip(states, events, strict=False) for d in self._decided(*pair)]
         if run.property in (properties.STARVATION, properties.STARVATION_WITHOUT_ARRIVALS):
             starved = states[0].workloads[0]
             told = f"{self._who(starved)} never finishes: {self._fate(starved, decisions)}."
         elif run.property == properties.RECLAIM:
-            told = self._unreclaimed(states[0], run.victim, decisions)
+            told = self._unreclaimed(states, run.victim, decisions)
+        elif run.property in (properties.LIVELOCK, properties.LIVELOCK_WITH_ARRIVALS):
+            told = f"Preemption can loop for ever: {self._preemption_loop(states, decisions)}."
+        elif any(map(_evicted, decisions)):
+            opening = f"{run.property} is violated by a run in which preemption loops for ever"
+            told = f"{opening}: {self._preemption_loop(states, decisions)}."
         else:
-            told = self._preemption_loop(states[0], decisions)
+            return None
         fed = joined(self.queues[each.queue] for each in events if isinstance(each, Submit))
         if fed:
             return f"{told} This loop is fed by fresh arrivals in {fed}."
@@ -114,7 +123,9 @@ class Teller:
             return f"{name} evicts {joined(name_of(each.id) for each in evicted)}"
         return f"{name} awaits {joined(name_of(each.id) for each in decision.victims)}"
 
-    def _preemption_loop(self, first: State, decisions: Sequence[Decision]) -> str:
+    def _preemption_loop(self, lap: Sequence[State], decisions: Sequence[Decision]) -> str:
+        first, last = lap[0], lap[-1]
+
         def who(workload: Workload) -> str:
             if workload in first.workloads:
                 return f"{name_of(workload.id)} of {self.queues[workload.queue]}"
@@ -123,17 +134,26 @@ class Teller:
         evicting = [each for each in decisions if _evicted(each)]
         acts = [f"{who(d.head)} evicts {joined(map(who, _evicted(d)))}" for d in evicting]
         started = [each.head for each in decisions if each.outcome is Outcome.ADMITTED]
-        in_vain = joined(name_of(each.head.id) for each in evicting if each.head not in started)
-        end = f"the room goes to others, never to {in_vain}" if in_vain else "no preemptor finishes"
-        lap = ", then ".join(acts)
-        return f"Preemption can loop for ever: {lap}, over and over, and {end}."
+        # One that does not end the lap in its own place may well start in the next.
+        pairs = zip(first.workloads, last.workloads, strict=False)
+        left_out = [old for old, new in pairs if old == new and old not in started]
+        in_vain = joined(name_of(each.head.id) for each in evicting if each.head in left_out)
+        told = f"{', then '.join(acts)}, over and over"
+        if in_vain:
+            return f"{told}, and the room goes to others, never to {in_vain}"
+        finishes = any(properties.preemptor_finishes(*step) for step in pairwise(lap))
+        return told if finishes else f"{told}, and no preemptor finishes"
 
-    def _unreclaimed(self, first: State, victim: int | None, decisions: Sequence[Decision]) -> str:
-        waiter = next(each for each in first.workloads if each.id == victim)
+    def _unreclaimed(
+        self, lap: Sequence[State], victim: int | None, decisions: Sequence[Decision]
+    ) -> str:
+        waiter = next(each for each in lap[0].workloads if each.id == victim)
         queue, own = self.queues[waiter.queue], self.cohort.queues[waiter.queue]
-        unused = own.nominal - sum(
-            each.need for each in first.workloads if each.holds and each.queue == waiter.queue
-        )
+        used = {
+            sum(each.need for each in state.workloads if each.holds and each.queue == waiter.queue)
+            for state in lap
+        }
+        unused = f"{'at least ' * (len(used) > 1)}{own.nominal - max(used)}"
         why = self._fate(waiter, decisions)
         if own.reclaim is not Reach.ANY:
             why += f", and reclaimWithinCohort of {queue} is {own.reclaim.value}"
@@ -157,7 +177,8 @@ class Teller:
         if outcomes or workload.phase is Phase.PARKED:
             own = self.cohort.queues[workload.queue]
             may_preempt = own.within is not Reach.NEVER or own.reclaim is not Reach.NEVER
-            return "it never fits" + ", nor finds enough that it may preempt" * may_preempt
+            unfit = "it never fits when it is tried" if outcomes else "it never fits"
+            return unfit + ", nor finds enough that it may preempt" * may_preempt
         return "its queue tries one workload a cycle, and another is always ahead of it"
 
     def _who(self, workload: Workload) -> str:

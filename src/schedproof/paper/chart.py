@@ -6,7 +6,7 @@ from itertools import accumulate
 from schedproof.paper import tex
 from schedproof.paper.entries import placeless
 from schedproof.paper.picture import Picture, colour_of, fitting
-from schedproof.report.html.bars import Column, bars_of, columns_of, in_rows
+from schedproof.report.html.bars import Column, bars_of, columns_of, in_rows, stretches_of_ticks
 from schedproof.report.story_data import Kind, Shape, Step, Story, Use
 from schedspec.premises import counted
 
@@ -100,19 +100,22 @@ class _Band:
 
     def _pool(self, top: float) -> float:
         story, picture, columns = self._story, self._picture, self._columns
-        spans = [column.tick.spans or () if column.tick else () for column in columns]
+        spans = [column.spans for column in columns]
         drawn = max([story.gpus, *(span.first + span.count for each in spans for span in each)])
         unit = min(14.0, 76 / max(drawn, 1))
         nodes = story.nodes or (story.gpus,)
         firsts = list(accumulate(nodes, initial=0))
         gap = min(_GAP, 24 / len(nodes))
-        width = sum(column.tick is not None for column in columns) * self._pitch
+        stretches = stretches_of_ticks(columns)
+        width = max((each.stop for each in stretches), default=0) * self._pitch
 
         def y(gpu: int) -> float:
             return top + gpu * unit + gap * sum(first <= gpu for first in firsts[1:])
 
         for node, size in enumerate(nodes):
-            picture.fill("spIdle", _LEFT, y(firsts[node]), width, size * unit)
+            for each in stretches:
+                across = (each.stop - each.start) * self._pitch
+                picture.fill("spIdle", self._x(each.start), y(firsts[node]), across, size * unit)
             if size * unit >= 7:
                 name = f"node {node}" if len(nodes) > 1 else counted(size, "GPU")
                 self._heading(y(firsts[node]) + (size * unit - _ROW) / 2, name)
@@ -129,7 +132,7 @@ class _Band:
             if span.use is Use.DOWN or not job:
                 self._box("spDown", *area, span.count * unit, [f"{job} {span.use}".strip(), job])
             elif span.use is Use.RUNS:
-                after = columns[bar.stop].tick if bar.stop < len(columns) else None
+                after = columns[bar.stop] if bar.stop < len(columns) else None
                 evicted = [f"{job}, evicted", f"{job}*"] if after and job in after.evicted else []
                 self._box(colour_of(story, job), *area, span.count * unit, [*evicted, job])
             else:
@@ -139,7 +142,7 @@ class _Band:
 
     def _queue(self, top: float) -> float:
         story, rows = self._story, 0
-        waits = bars_of([column.tick.waiting if column.tick else () for column in self._columns])
+        waits = bars_of([column.waiting for column in self._columns])
         for row, bar in in_rows(waits, story.victims):
             rows = max(rows, row + 1)
             if row < _MOST_ROWS:
@@ -159,7 +162,10 @@ class _Band:
     def _box(
         self, colour: str, x: float, y: float, width: float, height: float, labels: Sequence[str]
     ) -> None:
-        area = x + 0.5, y + 0.5, width - 1, max(height - 1, 0.6)
+        if height < 2:  # A frame, or a least height, would make a node look fuller than it is.
+            self._picture.fill(colour, x + 0.5, y, width - 1, max(height, 0.1))
+            return
+        area = x + 0.5, y + 0.5, width - 1, height - 1
         self._picture.fill(colour, *area)
         self._picture.frame("spAlarm" if colour.startswith("spVictim") else "spAxis", *area)
         if height >= 7:

@@ -76,7 +76,10 @@ def _scope(results: list[Result]) -> str:
     result = limited[0]
     sizes = result.extent.scope if result.extent else {}
     if "gpus" in sizes:
-        return f"{counted(sizes['gpus'], 'GPU')}, {counted(sizes['jobs'], 'job')}"
+        # `--deepen` takes some verdicts further than others, and this speaks for them all.
+        extents = [each.extent.scope for each in limited if each.extent]
+        jobs = min(scope.get("jobs", sizes["jobs"]) for scope in extents)
+        return f"{counted(sizes['gpus'], 'GPU')}, {counted(jobs, 'job')}"
     if result.extent and result.extent.conclusions:
         is_cut = any(each.verdict is not Verdict.VIOLATED for each in limited)
         return "some sizes" if is_cut else "any size"

@@ -93,7 +93,7 @@ def in_words(facts: Facts, job: Job, cause: Cause, ticks: Sequence[Round]) -> st
     match cause:
         case Cause.NO_SLOTS:
             return f"{have} the host slots" if others else "there are too few host slots"
-        case Cause.NOMINATED if others and all(other.exiting for other in others):
+        case Cause.NOMINATED if all(any(o.exiting for o in tick.others(job)) for tick in ticks):
             return f"it is chosen, but {doing(names, 'is', 'are')} still exiting"
         case Cause.NOMINATED:
             return "it is chosen, but finds no room"

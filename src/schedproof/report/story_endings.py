@@ -36,8 +36,8 @@ def why_it_ends(facts: Facts) -> str | None:
         return _breach(facts, tick, tick.breach)
     opening = f"In tick {tick.number} the policy"
     if issubclass(failure.error, OverCapacity) and tick.decided:
-        shares = {job: job.held or job.need for job in tick.jobs if job.held or job in tick.ran}
-        chosen = [f"{facts.name(job)} ({gpus})" for job, gpus in shares.items()]
+        shares = {job: tick.gpus_of([job]) for job in tick.occupants}
+        chosen = [f"{facts.name(job)} ({gpus:,})" for job, gpus in shares.items()]
         has = "the pool has" if tick.view.gpus == facts.gpus else "it may use only"
         return (
             f"{opening} hands out {counted(sum(shares.values()), 'GPU')}, "
@@ -53,7 +53,8 @@ def why_it_ends(facts: Facts) -> str | None:
         return f"{opening} takes GPUs from {who} them."
     if issubclass(failure.error, NotLive):
         return f"In tick {tick.number} {failure.message}."
-    return f"{opening} raises {failure.what.removesuffix('.')}."
+    fault = "gives an answer that is refused with" if tick.answered else "raises"
+    return f"{opening} {fault} {failure.what.removesuffix('.')}."
 
 
 def _breach(facts: Facts, tick: Round, breach: Breach) -> str | None:
@@ -78,20 +79,24 @@ def _detail(facts: Facts, tick: Round, breach: Breach, victim: Job) -> str:
         case MissedDeadline():
             left = next(job.remaining for job in tick.moment.after.jobs if job == victim)
             work = f"it has {counted(left, 'tick')} of work left"
+            if victim.duration > victim.deadline:
+                return f"{work}, and with {victim.duration:,} in all it could never be in time"
             waits = account(facts, victim, facts.rounds)
-            return f"{work}, because {waits}" if waits else f"{work}, though it never waited"
+            return f"{work}, because {waits}" if waits else work
         case UnfairShare() | NotReclaimed():
             return _shares(facts, tick, victim, guaranteed=isinstance(breach, NotReclaimed))
         case IdleGpus():
-            needs = f"it needs {victim.need:,}, and {_idle(tick)}"
-            others = [facts.name(job) for job in tick.waiting if job != victim]
-            return needs + (f" while {doing(others, 'waits')} too" if others else "")
+            held = tick.gpus_of([victim])
+            needs = f"it needs {victim.need:,}{f', holds {held:,}' * bool(held)}, and {_idle(tick)}"
+            also = [facts.name(job) for job in tick.waiting if job != victim]
+            return needs + (f" while {doing(also, 'waits')} too" if also else "")
         case NeedlessEviction():
-            chosen = [job for job in tick.jobs if job in tick.holding or job.nominated]
+            others = [job for job in tick.jobs if job != victim]
+            chosen = [job for job in others if job in tick.holding or job.nominated or job.held]
             leaving = [facts.name(job) for job in tick.view.jobs if job.exiting]
             once = f" once {doing(leaving, 'has', 'have')} exited" if leaving else ""
             fits = f"it would fit beside {facts.names(chosen)}{once}"
-            return fits if chosen else "nothing is chosen"
+            return fits if chosen else "no other job is chosen"
         case TornGang() | Leak():
             if early := tick.started_early(victim):
                 nodes = doing([f"node {node}" for node in early], "starts")
@@ -111,12 +116,13 @@ def _overtakers(facts: Facts, victim: Job) -> str:
 def _shares(facts: Facts, tick: Round, victim: Job, *, guaranteed: bool) -> str:
     view, tenant = tick.moment.view, victim.tenant
     due = view.tenants[tenant].guarantee if guaranteed else entitlements(view)[tenant]
-    words = f"tenant {tenant} is due {counted(due, 'GPU')} and has {usage(tenant, tick.holding)}"
-    holders = [facts.name(job) for job in tick.occupants if job.tenant != tenant]
-    if holders:
-        taken = sum(job.held or job.need for job in tick.occupants if job.tenant != tenant)
+    own = [job for job in tick.jobs if job.tenant == tenant]
+    words = f"tenant {tenant} is due {counted(due, 'GPU')} and has {tick.gpus_of(own):,}"
+    if (counts := usage(tenant, tick.holding)) != tick.gpus_of(own):
+        words += f" (its running jobs need {counts:,})"
+    if holders := [job for job in tick.occupants if job.tenant != tenant]:
         whose = "of another tenant, has" if len(holders) == 1 else "not of that tenant, have"
-        return f"{words}, while {listed(holders)}, {whose} {taken:,}"
+        return f"{words}, while {facts.names(holders)}, {whose} {tick.gpus_of(holders):,}"
     return f"{words}, while {_idle(tick)}"
 
 

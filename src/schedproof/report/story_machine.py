@@ -103,7 +103,7 @@ class MachineTeller:
 
     def _victim(self) -> str:
         victim = self._violation.victim
-        return self._asked("job", one_line, victim) or shown(victim)
+        return (victim is not None and self._asked("job", one_line, victim)) or shown(victim)
 
     def _event(self, index: int) -> str:
         states, event = self._violation.states, self._violation.run.events[index]

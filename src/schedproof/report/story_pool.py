@@ -15,7 +15,6 @@ from schedproof.report.story_words import doing, listed, one_line, shown
 from schedspec import Job
 from schedspec.leases import covered
 from schedspec.premises import counted
-from schedspec.tenants import usage
 
 _MOST_WAITERS = 6
 _MOST_NOTES = 3
@@ -68,6 +67,8 @@ class _Ticks:
         waiting = self._names(tick.waiting)
         if not tick.decided:
             return Step(kind=Kind.TICK, tick=tick.number, text="no decision", waiting=waiting)
+        if tick.refused:
+            return self._refused(tick)
         ran, stalled = self._names(tick.ran), self._names(tick.stalled)
         clauses = [doing(ran, "runs") if ran else "nothing runs"]
         clauses += [
@@ -96,6 +97,23 @@ class _Ticks:
             parts=tuple(_parts(tick, tenants)),
         )
 
+    def _refused(self, tick: Round) -> Step:
+        """Nothing runs, waits or is evicted in it. There is only what the policy wanted."""
+        chosen, excess = self._names(tick.occupants), tick.gpus_of(tick.jobs) - tick.view.gpus
+        fates = {job: f"is given {counted(tick.gpus_of([job]), 'GPU')}" for job in tick.occupants}
+        return Step(
+            kind=Kind.TICK,
+            tick=tick.number,
+            text=f"the policy chooses {listed(chosen) or 'nothing'}",
+            spans=tuple(self._spans(tick)),
+            waiting=self._names(tick.waiting),
+            notes=(f"{counted(excess, 'GPU')} too many",) * (excess > 0),
+            standings=tuple(
+                Standing(self._name(job), job.remaining, job.waited, fates.get(job, "is left out"))
+                for job in tick.view.jobs
+            ),
+        )
+
     def _names(self, jobs: list[Job]) -> tuple[str, ...]:
         return tuple(map(self._name, jobs))
 
@@ -103,7 +121,7 @@ class _Ticks:
         state, spill = tick.moment.state, self._facts.gpus
         uses = {job.id: Use.EXITS if job.exiting else Use.HOLDS for job in tick.occupants}
         uses |= {job.id: Use.RUNS if job in tick.ran else Use.STALLS for job in tick.holding}
-        if not state.nodes or tick.moment.after is state:
+        if not state.nodes or tick.refused:
             yield from self._on_one_pool(tick, uses)
             return
         spans = []
@@ -211,7 +229,8 @@ class _Ticks:
 def _parts(tick: Round, tenants: int) -> Iterator[Part]:
     before, after = tick.moment.before, tick.moment.after
     if tenants:
-        yield Part("GPUs by tenant", ", ".join(str(usage(n, tick.holding)) for n in range(tenants)))
+        gpus = (tick.gpus_of(job for job in tick.jobs if job.tenant == n) for n in range(tenants))
+        yield Part("GPUs by tenant", ", ".join(map(str, gpus)))
     if before.memory is not None:
         changed = shown(before.memory) != shown(after.memory)
         yield Part("memory", one_line(shown(after.memory), 200), changed)

@@ -18,19 +18,19 @@ from schedproof.report.story_words import doing, listed
 from schedspec import Drains, Job, Layout, NeverSpins, State
 from schedspec.placement import fits, free_gpus
 from schedspec.premises import counted
-from schedspec.waiting import circular_wait, shortfall
+from schedspec.waiting import circular_wait
 
 
 def victims_of(facts: Facts) -> list[Job]:
-    stuck = sorted(circular_wait(facts.last), key=lambda job: job.id)
+    stuck = _deadlocked(facts)
     if facts.victim:
-        return stuck if facts.victim in stuck and facts.loop else [facts.victim]
+        return stuck if facts.victim in stuck else [facts.victim]
     staying = [job for job in facts.last.jobs if facts.stays(job)]
     if isinstance(facts.rule, NeverSpins) and not any(tick.ended for tick in facts.loop):
         return [job for job in staying if any(job in tick.evicted for tick in facts.loop)]
     if isinstance(facts.rule, Drains):
         return stuck or staying[:1]
-    return [] if facts.loop or facts.violation.failure else stuck
+    return [] if facts.loop else stuck
 
 
 def why_for_ever(facts: Facts) -> str | None:
@@ -38,8 +38,8 @@ def why_for_ever(facts: Facts) -> str | None:
     if not victims:
         return None
     victim, loop = victims[0], facts.loop
-    if victim in circular_wait(facts.last):
-        return _circular(facts, victims)
+    if victim in (stuck := _deadlocked(facts)):
+        return _circular(facts, stuck)
     if not loop:
         return None
     if victim.need > _most_for(facts, victim):
@@ -48,9 +48,24 @@ def why_for_ever(facts: Facts) -> str | None:
         return _restarted(facts, victim)
     if victim in loop[0].holding:
         return _stalled(facts, victim)
-    lacks = counted(shortfall(victim), "GPU") + LAYOUTS[victim.layout]
+    needs = counted(victim.need, "GPU") + LAYOUTS[victim.layout]
+    if any(held := {tick.gpus_of([victim]) for tick in loop}):
+        needs += f", of which it holds {'at most ' * (len(held) > 1)}{max(held):,}"
     why = _never_yielded(facts, victim) or _passed_over(facts, victim) or _crowded(facts, victim)
-    return f"Job {facts.name(victim)} waits for ever for {lacks}: {why}."
+    return f"Job {facts.name(victim)} waits for ever for {needs}: {why}."
+
+
+def _deadlocked(facts: Facts) -> list[Job]:
+    """The jobs in a circular wait, if that is the fault: it is what was asked about, or lasts."""
+    stuck = wait_for_cycle(facts.last)
+    if not facts.loop:
+        is_asked = facts.violation.property == "no-circular-wait" and not facts.violation.failure
+        return stuck if is_asked else []
+    lasts = all(
+        facts.stays(job) and all(tick.own(job).held == job.held for tick in facts.loop)
+        for job in stuck
+    )
+    return stuck if lasts else []
 
 
 def wait_for_cycle(state: State) -> list[Job]:
@@ -59,7 +74,7 @@ def wait_for_cycle(state: State) -> list[Job]:
 
 
 def _circular(facts: Facts, stuck: list[Job]) -> str:
-    holdings = [f"{facts.name(job)} holds {job.held} of its {job.need}" for job in stuck]
+    holdings = [f"{facts.name(job)} holds {job.held:,} of its {job.need:,}" for job in stuck]
     rest = facts.gpus - sum(job.held for job in stuck)
     others = f"The other {counted(rest, 'GPU')} would complete none of them."
     return f"Jobs {facts.names(stuck)} wait for each other's GPUs: {listed(holdings)}. " + (
@@ -89,7 +104,7 @@ def _oversized(facts: Facts, victim: Job) -> str:
         f"Job {facts.name(victim)} waits for ever: it needs {needs}, "
         f"the {'pool' if most == facts.gpus else 'largest node'} has {most:,}, "
         "and nothing rejects it."
-        + (f" It leaves {facts.names(blocked)} waiting too." if blocked else "")
+        + (f" {doing(list(map(facts.name, blocked)), 'waits')} for ever too." if blocked else "")
     )
 
 
@@ -100,16 +115,19 @@ def _restarted(facts: Facts, victim: Job) -> str:
     if not any(victim in tick.evicted for tick in loop):
         return f"Job {name} never finishes: again and again its lease expires, {fate}."
     rivals = _evictors(loop, victim)
-    mutual = [job for job in rivals if facts.stays(job) and _evictors(loop, job)]
-    if mutual and any(victim in _evictors(loop, job) for job in rivals if facts.stays(job)):
+    mutual = [j for j in dict.fromkeys(rivals) if facts.stays(j) and victim in _evictors(loop, j)]
+    if mutual:
+        worked = {any(job in tick.ran for tick in loop) for job in (victim, *mutual)}
         each = "each loses its work before it can finish, and starts again"
-        if not any(job in tick.ran for tick in loop for job in (victim, *mutual)):
+        if worked == {False}:
             each = "each loses its GPUs before it has made any progress"
+        elif False in worked:
+            each = "each loses its GPUs before it can finish"
         return f"Jobs {facts.names([victim, *mutual])} evict each other for ever: {each}."
     cause = f" for {described(facts, rivals, victim)}" if rivals else ""
     told = f"Job {name} never finishes: again and again it is evicted{cause}, {fate}."
     if rivals and all(job in _left_waiting(facts, victim) for job in rivals):
-        never = doing([facts.name(job) for job in rivals], "never starts")
+        never = doing([facts.name(job) for job in dict.fromkeys(rivals)], "never starts")
         told += f" It is all for nothing: {never}, and {name} is given GPUs again."
     return told
 
@@ -117,8 +135,7 @@ def _restarted(facts: Facts, victim: Job) -> str:
 def _evictors(loop: list[Round], job: Job) -> list[Job]:
     """The jobs that are chosen anew in the ticks in which `job` is evicted."""
     ticks = [tick for tick in loop if job in tick.evicted]
-    chosen = (o for t in ticks for o in t.jobs if o in t.started or (o.nominated and o != job))
-    return list(dict.fromkeys(chosen))
+    return [o for t in ticks for o in t.jobs if o in t.started or (o.nominated and o != job)]
 
 
 def _stalled(facts: Facts, victim: Job) -> str:
@@ -131,11 +148,15 @@ def _stalled(facts: Facts, victim: Job) -> str:
         if not any(tick.has_room(job, beside=[victim]) for tick in facts.loop)
     ]
     blocked = f" {doing([facts.name(job) for job in behind], 'waits')} for ever for those GPUs."
-    keeps = f"{'pins' if victim.pinned else 'keeps'} {counted(victim.need, 'GPU')}"
+    keeps = _keeps(facts, victim)
     return (
         f"Job {name} {keeps} for ever and makes no progress: {_why_stalled(facts, victim)}."
         + blocked * bool(behind)
     )
+
+
+def _keeps(facts: Facts, job: Job) -> str:
+    return f"{'pins' if job.pinned else 'keeps'} {counted(facts.loop[0].gpus_of([job]), 'GPU')}"
 
 
 def _why_stalled(facts: Facts, job: Job, waiter: Job | None = None) -> str:
@@ -163,19 +184,21 @@ def _never_yielded(facts: Facts, victim: Job) -> str | None:
     if not keepers or any(tick.has_room(victim, beside=keepers) for tick in loop):
         return None
     for job in keepers:
-        if all(job in tick.stalled for tick in loop):
+        if all(job in tick.stalled and not tick.has_room(victim, beside=[job]) for tick in loop):
             below = ", of lower priority," if job.priority < victim.priority else ""
-            keeps = f"{'pins' if job.pinned else 'keeps'} {counted(job.need, 'GPU')}"
             why = _why_stalled(facts, job, victim)
-            return f"{facts.name(job)}{below} {keeps} and never ends, because {why}"
-    return f"they are held by {facts.names(keepers)}, and never given up"
+            return f"{facts.name(job)}{below} {_keeps(facts, job)} and never ends, because {why}"
+    kept = {tick.gpus_of(keepers) for tick in loop}
+    hold = doing([facts.name(job) for job in keepers], "always holds")
+    share = f"{'at least ' * (len(kept) > 1)}{min(kept):,} of the pool's {facts.gpus:,}"
+    return f"{hold} {share}, and it does not fit in the rest"
 
 
 def _passed_over(facts: Facts, victim: Job) -> str | None:
     loop = facts.loop
     causes = [cause_of(tick, victim) for tick in loop]
     if {*causes} == {Cause.NOT_ASKED}:
-        return "it would fit, but no event comes and the policy is never asked again"
+        return "it would fit, but the policy is never asked again"
     if {*causes} == {Cause.NOMINATED} and not any(job.exiting for t in loop for job in t.jobs):
         return f"it is chosen in every tick and finds no room: {_too_few(facts, victim)}"
     if Cause.PASSED_OVER not in causes:
@@ -190,7 +213,8 @@ def _passed_over(facts: Facts, victim: Job) -> str | None:
 
 def _crowded(facts: Facts, victim: Job) -> str:
     chances = [t for t in facts.loop if fits(t.view, replace(victim, held=0), _kept(t, victim))]
-    if rivals := [job for tick in chances for job in tick.started]:
+    if chances and all(tick.started for tick in chances):
+        rivals = [job for tick in chances for job in tick.started]
         return f"whenever it could start, it is overtaken by {described(facts, rivals, victim)}"
     return account(facts, victim, facts.loop) if chances else _too_few(facts, victim)
 
@@ -200,10 +224,12 @@ def _too_few(facts: Facts, victim: Job) -> str:
     free = [free_gpus(tick.view, _kept(tick, victim)) for tick in facts.loop]
     if any(fits(t.view, replace(victim, held=0), _kept(t, victim)) for t in facts.loop):
         return "it finds no room once the jobs before it have been placed"
-    most = max(map(sum, free)) - victim.held
+    most = max(0, *map(sum, free))
     left = f"at most {most:,} {'is' if most == 1 else 'are'} ever free at once"
     left = left if most else "none is ever free"
-    if most >= shortfall(victim):
+    if any(victim in tick.occupants for tick in facts.loop):
+        left += ", counting its own"
+    if most >= victim.need:
         widest = max(map(max, free))
         place = f"more than {widest:,} on one node"
         place = place if victim.layout is Layout.ONE_NODE else "enough whole nodes"
@@ -213,7 +239,11 @@ def _too_few(facts: Facts, victim: Job) -> str:
         return left
     rivals = described(facts, started, victim, [NARROWER])
     if not any(tick.ended for tick in facts.loop):
-        return f"{left}, because what each eviction frees goes to {rivals} again"
+        evictions = [tick for tick in facts.loop if tick.evicted]
+        again = f", because what each eviction frees goes to {rivals} again"
+        return left + again * bool(evictions)
+    if not all(any(job.running for job in tick.view.jobs) for tick in facts.loop):
+        return left
     keep = "keeps" if rivals == facts.name(started[0]) else "keep"
     return f"{left}, because {rivals} {keep} starting before the running ones end"
 

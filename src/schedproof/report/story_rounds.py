@@ -1,6 +1,6 @@
 """One tick of the GPU machine, run again to see what its two states do not show."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
@@ -37,6 +37,10 @@ class Round:
     asked: bool = True
     decided: bool = True
     """False if the policy raised, or its answer made no sense."""
+    answered: bool = False
+    """No decision was made though the policy returned, so it is the machine that raised."""
+    refused: bool = False
+    """The decision was not carried out, so `moment` is only what the policy wanted."""
     breach: Breach | None = None
 
     @property
@@ -90,7 +94,16 @@ class Round:
     def idle(self) -> int:
         if self.view.nodes:
             return sum(free_gpus(self.moment.view, self.occupants))
-        return self.view.gpus - sum(job.held or job.need for job in self.occupants)
+        return max(self.view.gpus - self.gpus_of(self.occupants), 0)
+
+    def gpus_of(self, jobs: Iterable[Job]) -> int:
+        """How many these jobs have between them. Whole nodes may be more than a job needs."""
+        asked, leases = set(jobs), self.moment.state.leases
+        return sum(
+            sum(lease.gpus for lease in leases if lease.job == job.id) or job.held or job.need
+            for job in self.occupants
+            if job in asked
+        )
 
     @property
     def down(self) -> list[int]:
@@ -151,16 +164,17 @@ def round_of(
         dog.call(lambda: step(before, Tick(), policy=policy, rules=rules, watch=watch))
     except OverCapacity:
         if answers and not moments:
-            return Round(number, _refused(before, view, answers[0], rules), view)
+            return Round(number, _refused(before, view, answers[0], rules), view, refused=True)
     except Differs as error:
         with suppress(Exception):  # what differs may be no valid decision
-            return Round(number, _refused(before, view, error.decision, rules), view, breach=error)
+            wanted = _refused(before, view, error.decision, rules)
+            return Round(number, wanted, view, refused=True, breach=error)
     except Breach as error:
         breach = error
     except (Exception, SystemExit, Hang):
         pass
     if not moments:
-        return undecided
+        return replace(undecided, answered=bool(answers))
     return Round(number, moments[0], view, asked=bool(answers), breach=breach)
 
 
@@ -179,7 +193,7 @@ def _refused(before: State, view: View, answer: Any, rules: Rules) -> Moment:
     for item in answer.run if isinstance(answer, Decision) else answer:
         grant = item if isinstance(item, Grant) else Grant(item, needs[item.id])
         shares[grant.job.id] = max(shares[grant.job.id], grant.gpus)
-    jobs = tuple(replace(job, held=shares[job.id] % job.need) for job in view.jobs)
+    jobs = tuple(replace(job, held=shares[job.id] % job.need, exiting=0) for job in view.jobs)
     holders = [job for job in needs if shares[job] == needs[job]]
     state = replace(before, jobs=jobs, leases=(), holds=())
     return Moment(before, state, holders, holders, state, rules)

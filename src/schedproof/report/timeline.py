@@ -1,17 +1,20 @@
 """The GPU timeline: a line for each event and each tick, with the loop marked in the margin."""
 
 import textwrap
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import accumulate, groupby
+from itertools import groupby
 
 from rich.text import Text
 
 from schedproof.report.story_data import Kind, Span, Step, Story, Use
 from schedproof.report.story_words import doing, listed
+from schedproof.report.timeline_grid import Cells, Grid
 from schedspec.premises import counted
 
 VICTIM = "bold red"
+SEVERAL = "*"
 _COLOURS = ("cyan", "green", "yellow", "blue", "magenta")
 _LEAST_FOR_WAITING = 7
 _MOST_FOR_WAITING = 24
@@ -47,14 +50,14 @@ class Timeline:
         self._ticks = max(len("tick"), len(str(story.steps[-1].tick)))
         self._room = width - self._margin - self._ticks - 2
         most_cells = max(self._room - _LEAST_FOR_WAITING - 2, 8)
-        self._scale = -(-story.gpus // max(most_cells - max(len(story.nodes) - 1, 0), 1))
-        self._title = counted(story.gpus, "GPU")
-        self._title += f" on {len(story.nodes)} nodes" if len(story.nodes) > 1 else ""
-        self._title += f", {self._scale:,} to a letter" if self._scale > 1 else ""
-        self._pool = len(self._gpus(()))
+        self._grid = grid = Grid(story.nodes or (story.gpus,), most_cells)
+        gpus = counted(story.gpus, "GPU")
+        title = gpus + (f" on {len(story.nodes)} nodes" if len(story.nodes) > 1 else "")
+        self._title = title if len(title) <= most_cells else gpus
         # An overfull tick is drawn on past the edge of the pool.
-        drawn = max([len(self._gpus(tick.spans or ())) for tick in ticks] + [self._pool])
-        self._cells = min(max(drawn, len(self._title)), max(most_cells, self._pool + 2))
+        self._past_edge = max(most_cells - grid.width - 1, 1)
+        drawn = [len(self._gpus(tick.spans or ())) for tick in ticks]
+        self._cells = max([grid.width, len(self._title), *drawn])
         queues = (len(" ".join(tick.waiting)) for tick in ticks)
         wanted = min(max(len("waiting"), *queues, 0), _MOST_FOR_WAITING)
         self._queue = max(min(wanted, self._room - self._cells - 2), len("waits"))
@@ -75,10 +78,23 @@ class Timeline:
             yield self._line(" ", "", text, style="dim")
 
     def _legend(self) -> str:
-        uses = {span.use for tick in self._story.ticks() for span in tick.spans or ()}
+        grid, ticks = self._grid, self._story.ticks()
+        spans = [span for tick in ticks for span in tick.spans or ()]
+        uses = {span.use for span in spans}
         small = ", or ".join(words for use, words in _SMALL_LETTERS.items() if use in uses)
-        legend = f"A small letter is a GPU that a job {small}. " if small else ""
-        return legend + ("# is a GPU that is down." if Use.DOWN in uses else "")
+        rows = [self._gpus(tick.spans or ()).plain for tick in ticks]
+        named = {span.job for span in spans if span.job}
+        sentences = {
+            f"A letter is about {grid.scale:,} GPUs.": grid.scale > 1,
+            "The nodes are drawn as one.": len(grid.sizes) < len(self._story.nodes),
+            f"A small letter is a GPU that a job {small}.": small,
+            "# is a GPU that is down.": Use.DOWN in uses,
+            f"{SEVERAL} stands for several jobs.": any(SEVERAL in row for row in rows),
+            "A job such as A2 is drawn by its letter alone.": any(
+                job[1:] and job[0] in row.upper() for job in named for row in rows
+            ),
+        }
+        return " ".join(sentence for sentence, applies in sentences.items() if applies)
 
     def _line(self, mark: str, label: str, text: Text, style: str = "") -> Text:
         line = Text.assemble((mark * self._margin, "bold"), f"{label:>{self._ticks}}  ", text)
@@ -103,10 +119,10 @@ class Timeline:
                 lines += [("", text) for step in alike for text in self._event(step)]
         if len(lines) > _MOST_LINES:
             half = _MOST_LINES // 2
-            gap = Text(f"({len(lines) - 2 * half + 1:,} lines left out; the trace has them)", "dim")
-            if any(step.kind is Kind.GAP for step in steps):
-                gap = Text("(many lines left out; the trace has them)", "dim")
-            lines[half - 1 : -half] = [("...", gap)]
+            count = f"{len(lines) - 2 * half + 1:,}"
+            count = "many" if any(step.kind is Kind.GAP for step in steps) else count
+            gap = self._folded(f"({count} lines left out; the trace has them)", "dim")
+            lines[half - 1 : -half] = [("...", text) for text in gap]
         return lines
 
     def _event(self, step: Step) -> list[Text]:
@@ -121,9 +137,11 @@ class Timeline:
         return self._folded(f"+ {who} arrive: each {self._cards[names[0]].asks}")
 
     def _rounds(self, ticks: list[Step]) -> Iterator[tuple[str, Text]]:
-        drawn = [(step.tick, self._round(step)) for step in ticks]
-        for _, group in groupby(drawn, lambda pair: [text.plain for text in pair[1]]):
-            alike = list(group)
+        def likeness(pair: tuple[Step, list[Text]]) -> object:
+            return pair[0].spans, pair[0].waiting, [text.plain for text in pair[1]]
+
+        for _, group in groupby([(step, self._round(step)) for step in ticks], likeness):
+            alike = [(step.tick, texts) for step, texts in group]
             for place, (number, texts) in enumerate(alike):
                 if len(alike) <= 3 or place in (0, len(alike) - 1):
                     yield from zip([str(number), *[""] * len(texts)], texts, strict=False)
@@ -132,13 +150,14 @@ class Timeline:
 
     def _round(self, tick: Step) -> list[Text]:
         if tick.spans is None:
-            line = Text(f"{'?' * self._pool:{self._cells}}  ", VICTIM)
+            line = Text(f"{'?' * self._grid.width:{self._cells}}  ", VICTIM)
             return self._annotated(line + self._waiting(tick), [tick.text], [])
-        line = self._gpus(tick.spans)[: self._cells]
+        line = self._gpus(tick.spans)
         line.pad_right(self._cells + 2 - len(line))
         ends = [doing(tick.ended, "ends")] if tick.ended else []
         ends += [f"{part.label}: {part.text}" for part in tick.parts]
-        return self._annotated(line + self._waiting(tick), list(tick.notes), ends)
+        amounts = [self._amounts(tick.spans)] if self._grid.scale > 1 and tick.spans else []
+        return self._annotated(line + self._waiting(tick), [*amounts, *tick.notes], ends)
 
     def _annotated(self, line: Text, notes: list[str], optional: list[str]) -> list[Text]:
         """Notes go at the end of the line if they fit there, and the vital ones else below it."""
@@ -149,30 +168,29 @@ class Timeline:
         return [line, *self._folded("(" + "; ".join(notes) + ")", "dim")]
 
     def _gpus(self, spans: Sequence[Span]) -> Text:
-        story = self._story
-        sizes = story.nodes or (story.gpus,)
-        firsts = accumulate(sizes, initial=0)
-        text = Text(" ").join(self._node(spans, *node) for node in zip(firsts, sizes, strict=False))
-        if beyond := [span for span in spans if span.first >= story.gpus]:
-            text += Text("|", VICTIM) + Text().join(c for s in beyond for c in self._cells_of(s))
+        nodes = self._grid.nodes(spans, self._story.victims)
+        text = Text(" ").join(Text().join(map(self._letters, node)) for node in nodes)
+        if beyond := self._grid.beyond(spans, self._past_edge, self._story.victims):
+            text += Text("|", VICTIM) + Text().join(map(self._letters, beyond))
         return text
 
-    def _node(self, spans: Sequence[Span], first: int, size: int) -> Text:
-        idle, cells = Text(self._glyphs.idle, "dim"), list[Text]()
-        for span in spans:
-            if first <= span.first < first + size:
-                cells += [idle] * ((span.first - first) // self._scale - len(cells))
-                cells += self._cells_of(span)
-        width = -(-size // self._scale)
-        return Text().join((cells + [idle] * width)[:width])
+    def _letters(self, cells: Cells) -> Text:
+        if cells.use is None or cells.use is Use.DOWN:
+            return Text(("#" if cells.use else self._glyphs.idle) * cells.size, "dim")
+        if cells.job is None:
+            return Text(SEVERAL * cells.size)
+        letter = cells.job[0] if cells.use is Use.RUNS else cells.job[0].lower()
+        return Text(letter * cells.size, self._style(cells.job))
 
-    def _cells_of(self, span: Span) -> list[Text]:
-        if span.job is None or span.use is Use.DOWN:
-            cell = Text("#", "dim")
-        else:
-            letter = span.job[0]
-            cell = Text(letter if span.use is Use.RUNS else letter.lower(), self._style(span.job))
-        return [cell] * min(-(-span.count // self._scale), max(self._room, 10))
+    def _amounts(self, spans: Sequence[Span]) -> str:
+        """In numbers, what a scaled row can only suggest."""
+        gpus = Counter[str]()
+        for span in spans:
+            gpus.update({span.job: span.count} if span.job and span.use is not Use.DOWN else {})
+        shares = [f"{job} has {count:,}" for job, count in gpus.items()]
+        shares = shares if len(shares) <= 4 else [f"{len(shares)} jobs have {gpus.total():,}"]
+        idle = self._story.gpus - sum(s.count for s in spans if s.first < self._story.gpus)
+        return ", ".join([*shares, f"{idle:,} idle"])
 
     def _waiting(self, tick: Step) -> Text:
         jobs = sorted(tick.waiting, key=lambda job: job not in self._story.victims)

@@ -1,22 +1,30 @@
 """The ticks of a story, joined into the bars of a chart."""
 
 from collections.abc import Hashable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import count
 from typing import Generic, TypeVar
 
-from schedproof.report.story_data import Kind, Step, Story
+from schedproof.report.story_data import Kind, Span, Step, Story
 
 T = TypeVar("T", bound=Hashable)
 
 
 @dataclass(frozen=True)
 class Column:
-    """A tick, and the events since the one before. Each comes with its index among the steps."""
+    """A tick, and the events since the one before. Each comes with its index among the steps.
+
+    No column lies partly in the loop: events on the other side of its edge have one with no tick.
+    """
 
     events: tuple[tuple[int, Step], ...]
     tick: Step | None
     index: int
+    spans: tuple[Span, ...] = ()
+    waiting: tuple[str, ...] = ()
+    """With no tick, this and `spans` are what lasts from the tick before to the next."""
+    evicted: tuple[str, ...] = ()
+    """With no tick, those of the next."""
 
 
 @dataclass
@@ -27,16 +35,29 @@ class Bar(Generic[T]):
 
 
 def columns_of(story: Story) -> list[Column]:
-    columns, events = [], list[tuple[int, Step]]()
-    for index, step in enumerate((*story.steps, *story.echo)):
+    columns, events = list[Column](), list[tuple[int, Step]]()
+    steps = (*story.steps, *story.echo)
+    for index, step in enumerate(steps):
         if step.kind in (Kind.TICK, Kind.GAP):
-            columns.append(Column(tuple(events), step, index))
+            spans = step.spans or ()
+            columns.append(Column(tuple(events), step, index, spans, step.waiting, step.evicted))
             events = []
-        else:
-            events.append((index, step))
-    if events and events[0][0] < len(story.steps):
-        columns.append(Column(tuple(events), None, events[-1][0]))
+            continue
+        events.append((index, step))
+        if index + 1 in (story.loop, len(story.steps)):
+            columns.append(Column(tuple(events), None, index))
+            events = []
+    for place in range(1, len(columns) - 1):
+        before, column, after = columns[place - 1 : place + 2]
+        if column.tick is None:
+            spans = tuple(span for span in before.spans if span in after.spans)
+            waiting = tuple(job for job in before.waiting if job in after.waiting)
+            columns[place] = replace(column, spans=spans, waiting=waiting, evicted=after.evicted)
     return columns
+
+
+def stretches_of_ticks(columns: Sequence[Column]) -> list[Bar[bool]]:
+    return bars_of([[True] * (column.tick is not None) for column in columns])
 
 
 def bars_of(contents: Sequence[Sequence[T]]) -> list[Bar[T]]:

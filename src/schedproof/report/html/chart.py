@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from itertools import accumulate
 
-from schedproof.report.html.bars import bars_of, columns_of, in_rows
+from schedproof.report.html.bars import bars_of, columns_of, in_rows, stretches_of_ticks
 from schedproof.report.html.key import Key
 from schedproof.report.html.markup import Markup, joined, tag
 from schedproof.report.html.shapes import LETTER, Area, box, eviction_mark, labelled, text
@@ -30,12 +30,13 @@ class Chart:
         self._columns = columns = columns_of(story)
         self._pitch = min(max((room - _LEFT - _RIGHT) // len(columns), 30), 168)
         self.width = max(self._x(len(columns)) + _RIGHT, 330)
-        spans = [span for c in columns if c.tick for span in c.tick.spans or ()]
+        spans = [span for column in columns for span in column.spans]
         self._drawn = max([story.gpus, *(span.first + span.count for span in spans)])
-        self._unit = min(34.0 if self._drawn <= 4 else 22.0, 300 / self._drawn)
         self._nodes = story.nodes or (story.gpus,)
+        height = max(300, 24 * len(self._nodes))
+        self._unit = min(34.0 if self._drawn <= 4 else 22.0, height / self._drawn)
         self._firsts = list(accumulate(self._nodes, initial=0))
-        waits = bars_of([c.tick.waiting if c.tick else () for c in columns])
+        waits = bars_of([column.waiting for column in columns])
         self._queue = list(in_rows(waits, story.victims))
         rows = min(max([row + 1 for row, _ in self._queue] + [1]), _MOST_QUEUE_ROWS + 1)
         self._ticks_top = 0 if story.loop is None else 26
@@ -65,11 +66,6 @@ class Chart:
         lap = [n for n, c in enumerate(self._columns) if story.loop <= c.index < len(story.steps)]
         left, right, end = self._x(lap[0]), self._x(lap[-1] + 1), self._x(len(self._columns))
         yield box("loop-wash", left, 20, right - left, self._bottom - 20)
-        # The events before a tick may lie on the other side of an end of the loop.
-        for place, column in enumerate(self._columns):
-            for row, (index, _) in enumerate(column.events[:_MOST_EVENTS]):
-                if (story.loop <= index < len(story.steps)) != (place in lap):
-                    yield box("paper" if place in lap else "loop-wash", *self._slot(place, row))
         yield tag("path", "loop-line", d=f"M{left} 26v-6H{right}v6")
         if end > right:
             yield tag("path", "loop-line again", d=f"M{right} 20H{end}")
@@ -83,14 +79,17 @@ class Chart:
 
     def _frame(self) -> Iterator[Markup]:
         story, columns = self._story, self._columns
-        width = sum(column.tick is not None for column in columns) * self._pitch
+        stretches = stretches_of_ticks(columns)
+        width = max((each.stop for each in stretches), default=0) * self._pitch
         yield text("axis end", _LEFT - 10, self._ticks_top + 15, "tick")
         if any(column.events for column in columns):
             yield text("axis end", _LEFT - 10, self._events_top + 15, "events")
         yield text("axis end", _LEFT - 10, self._queue_top + 15, "waiting")
         for node, (first, size) in enumerate(zip(self._firsts, self._nodes, strict=False)):
             top, height = self._y(first), size * self._unit
-            yield box("idle", _LEFT, top, width, height, 3)
+            for each in stretches:
+                across = (each.stop - each.start) * self._pitch
+                yield box("idle", self._x(each.start), top, across, height, 3)
             rows = range(1, size) if self._unit >= 6 else ()
             lines = [f"M{_LEFT} {top + row * self._unit:.1f}h{width}" for row in rows]
             lines += [f"M{self._x(n)} {top:.1f}v{height:.1f}" for n in range(1, len(columns))]
@@ -119,13 +118,13 @@ class Chart:
             yield text("alarm small end", _LEFT - 8, edge + 18, "too many")
 
     def _pool(self) -> Iterator[Markup]:
-        for bar in bars_of([c.tick.spans or () if c.tick else () for c in self._columns]):
+        for bar in bars_of([column.spans for column in self._columns]):
             span: Span = bar.what
             area = (
                 self._x(bar.start),
                 self._y(span.first),
                 (bar.stop - bar.start) * self._pitch,
-                max(span.count * self._unit, 5),
+                span.count * self._unit,
             )
             if span.job is None or span.use is Use.DOWN:
                 labels = [f"down, {span.job} frozen"] * bool(span.job) + ["down", "#"]
@@ -136,7 +135,7 @@ class Chart:
             title = f"{job}{does}: {self._cards[job].asks}"
             look = f"{self._key.colour(job)} {span.use}"
             yield labelled(look, area, title, [job + does, job])
-            after = self._columns[bar.stop].tick if bar.stop < len(self._columns) else None
+            after = self._columns[bar.stop] if bar.stop < len(self._columns) else None
             if after and job in after.evicted and span.use is not Use.EXITS:
                 yield eviction_mark(area[0] + area[2] - 1.5, area[1] + 1.5, f"{job} is evicted")
 
