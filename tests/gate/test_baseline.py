@@ -6,8 +6,9 @@ import pytest
 from schedproof.findings import Verdict
 from schedproof.report.json_report import json_report
 from schedproof.runner.baseline import read_baseline, weakenings
-from schedproof.runner.extent import extent_of
+from schedproof.runner.extent import extent_of, theorem_extent
 from schedproof.runner.results import Outcome, Result
+from schedproof.runner.scripts import theorems_in
 from schedproof.suite.assembly import assemble
 from schedproof.suite.model import read_model
 
@@ -145,6 +146,156 @@ def test_a_limit_outside_the_body_counts(project, source):
     old, same, new = map(result, (source, f"# moved\n{source}", source.replace("3", "30")))
     assert "no longer concludes" in causes(project, old, new)
     assert causes(project, old, same) == ""
+
+
+OWN = """\
+from schedspec import Breach, Monitor
+from schedspec.policies import fcfs
+class Limits:
+    QUEUE = 3
+def count(state): return len(state.jobs)
+def policy(view): return fcfs(view)
+def stub(view): return []
+def short(state): return count(state) <= Limits.QUEUE and policy is not None
+def small(state, request): return request.need in sizes()
+def sizes(): return (1, 8)
+def watch(memory, moment):
+    if memory > patience(): raise Breach("late")
+    return memory + 1
+def patience(): return 5
+late = Monitor(Breach, watch, memory=0)
+"""
+OWN_MODEL = """\
+policy = "own.py:policy"
+gpus = 8
+scope = { jobs = 3, needs = [1, 8], durations = [1], allow = "own.py:small" }
+invariants.short = "own.py:short"
+monitors.late = "own.py:late"
+"""
+MACHINE = """\
+from schedspec import *
+class Full(Exception): pass
+def room(): return 5
+def admit(queue, event):
+    if len(queue) > room(): raise Full
+    return (*queue, event)
+def step(queue, event): return admit(queue, event) if event >= 0 else queue[1:]
+machine = Machine(
+    initial=(), events=(-1, 0, 1), step=step, tick=-1, live=lambda queue: queue,
+    enabled=lambda queue, event: event not in queue,
+    assumptions={"calm": AgainAndAgain(lambda queue: len(queue) < 9)},
+    properties={
+        "once": Always(lambda queue: len(set(queue)) == len(queue)),
+        "leaves": EveryJobLeaves(),
+        "fits": NeverRaises(Full),
+    },
+)
+def pool():
+    scope = Scope(jobs=2, needs=[1], durations=[1])
+    return base_machine(first, gpus=1, scope=scope, also={"bounded-wait": {"ticks": 6}})
+def first(view): return view.jobs[:1]
+"""
+SCRIPT = """\
+from dataclasses import dataclass
+from schedproof.proofs import theorem
+@dataclass(frozen=True)
+class Ask:
+    need: int
+def size(ask: Ask, xs: list[int]) -> int: return abs(ask.need)
+def stub(ask: Ask, xs: list[int]) -> int: return 0
+def least(): return 0
+def sane(n): return n < 100
+def positive(result, ask, xs): return result >= least() and result == size(ask, xs)
+theorem("t", about=size, given=[lambda ask: sane(ask.need)], then=[positive])
+"""
+
+
+def after_edit(project, files, name, before, after):
+    """The causes of weakening, when `before` becomes `after` in these files."""
+
+    def result(before="", after=""):
+        for file, text in files.items():
+            project.write(file, text.replace(before, after))
+        if "m.toml" not in files:
+            with theorems_in(project.root / "p.py", {}) as stated:
+                return replace(HOLDS, extent=theorem_extent(stated[name]))
+        with assemble(read_model(project.root / "m.toml")) as assembly:
+            return replace(HOLDS, extent=extent_of(assembly, name))
+
+    assert any(before in text for text in files.values())
+    return causes(project, result(), result(before, after))
+
+
+@pytest.mark.parametrize(
+    ("name", "before", "after", "cause"),
+    [
+        ("short", "QUEUE = 3", "QUEUE = 3000", "changed, in own.py:Limits"),
+        ("short", "len(state.jobs)", "0", "changed, in own.py:count"),
+        ("short", "def stub", "Limits.QUEUE = 9\ndef stub", "changed, in own.py:Limits"),
+        ("short", "(1, 8)", "(1,)", "`request.need in sizes()` changed, in own.py:sizes"),
+        ("late", "return 5", "return 50", "changed, in own.py:patience"),
+        ("capacity", "own.py:policy", "own.py:stub", "no longer has own.py:policy as its policy"),
+        ("short", "fcfs(view)", "fcfs(view)[:1]", ""),
+        ("short", "return 5", "return 50", ""),
+        ("short", "def short(state)", "short = lambda s: brief(s)\ndef brief(state)", "no longer"),
+        ("short", "def short(state)", "def short(state: object)", ""),
+        ("capacity", "small", "modest", ""),
+        ("capacity", ', allow = "own.py:small"', "", ""),
+    ],
+)
+def test_all_that_a_models_checks_reach_counts(project, name, before, after, cause):
+    found = after_edit(project, {"own.py": OWN, "m.toml": OWN_MODEL}, name, before, after)
+    assert cause in found and bool(cause) == bool(found)
+
+
+@pytest.mark.parametrize(
+    ("name", "before", "after", "cause"),
+    [
+        ("once", "len(set(queue)) == len(queue)", "True", "the property changed"),
+        ("once", "event not in queue", "event < 0", "the machine's `enabled` changed"),
+        ("once", "(-1, 0, 1)", "(-1, 0)", "the machine's events changed"),
+        ("once", "initial=()", "initial=(0,)", "the machine's `initial` changed"),
+        ("leaves", " live=lambda queue: queue,", "", "it no longer has the machine's `live`"),
+        ("leaves", "tick=-1,", "tick=-1, waits=bool,", "it now has the machine's `waits`"),
+        ("leaves", "Leaves()", "Leaves(among=bool)", "the property changed"),
+        ("leaves", "< 9", "< 1", "`calm` changed"),
+        ("fits", "return 5", "return 50", "the code that raises Full changed"),
+        ("fits", "raise Full", "pass", "the code that raises Full changed"),
+        ("once", "(-1, 0, 1)", "(-1, 0, 1, 2)", ""),
+        ("once", "< 9", "< 1", ""),
+        ("fits", "queue[1:]", "queue[2:]", ""),
+        ("bounded-wait", '"ticks": 6', '"ticks": 7', "the code that raises"),
+        ("bounded-wait", "jobs[:1]", "jobs[:2]", ""),
+    ],
+)
+def test_all_of_a_machine_but_its_step_counts(project, name, before, after, cause):
+    model = f'machine = "own.py:{"pool" if name == "bounded-wait" else "machine"}"'
+    found = after_edit(project, {"own.py": MACHINE, "m.toml": model}, name, before, after)
+    assert cause in found and bool(cause) == bool(found)
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "cause"),
+    [
+        ("list[int]", "list[bool]", "the type hints of its inputs changed"),
+        ("need: int", "need: bool", "the type hints of its inputs changed, in p.py:Ask"),
+        ("about=size", "about=stub", "it no longer has p.py:size as its subject"),
+        ("least(): return 0", "least(): return -9", "changed, in p.py:least"),
+        ("n < 100", "n == 0", "`sane(ask.need)` changed, in p.py:sane"),
+        ("abs(ask.need)", "max(ask.need, 0)", ""),
+        ("positive", "natural", ""),
+        ("lambda ask: sane(ask.need)", "", ""),
+    ],
+)
+def test_all_that_a_theorem_reaches_counts_but_its_subject(project, before, after, cause):
+    found = after_edit(project, {"p.py": SCRIPT}, "t", before, after)
+    assert cause in found and bool(cause) == bool(found)
+
+
+def test_what_cannot_be_followed_is_never_the_same(project):
+    script = SCRIPT.replace("least(): return 0", "least(): return int(open('n').read())")
+    found = after_edit(project, {"p.py": script}, "t", "", "")
+    assert "cannot be compared, as it reaches open" in found
 
 
 def with_extent(project, name, top):

@@ -11,6 +11,7 @@ import pytest
 from command_line.test_verify import SCRIPT
 from schedproof.inputs import cache_folder
 from schedproof.runner.cache import store
+from schedproof.runner.installation import interpreter
 
 MACHINE = """\
 from schedspec import Always, Machine
@@ -136,6 +137,64 @@ def test_what_is_read_without_opening_a_file_is_noticed(project, monkeypatch, co
     assert is_noticed(project, lambda: set_to(2))
 
 
+@pytest.mark.parametrize(
+    "count",
+    [
+        "len(os.read(os.open('n', os.O_RDONLY, dir_fd=os.open('conf', os.O_RDONLY)), 9))",
+        "sum(entry.stat().st_size for entry in os.scandir('conf'))",
+        "int(os.stat('conf/n').st_mtime)",
+        "int(pathlib.Path('conf/n').stat().st_mtime)",
+        "1 + os.access('conf/n', os.X_OK)",
+        "len(mmap.mmap(os.open('conf/n', os.O_RDONLY), 0, access=mmap.ACCESS_READ))",
+    ],
+    ids=["dir_fd", "entries", "date", "date by pathlib", "permission", "mmap"],
+)
+def test_a_read_that_is_not_followed_is_not_kept(project, count):
+    def set_to(number):
+        file = project.root / project.write("conf/n", "x" * number)
+        file.chmod(0o600 + 0o100 * (number - 1))
+        os.utime(file, (number, number))
+
+    suite(project, f"import mmap, os, pathlib\nCOUNT = {count}")
+    set_to(1)
+    assert [capacity(project) for _ in "12"] == [("holds", False)] * 2
+    set_to(2)
+    assert capacity(project) == ("violated", False)
+
+
+def test_a_read_that_raises_no_event_is_noticed_by_the_digest(project):
+    """The mask of new files stands for a clock, or for what a compiled extension reads."""
+    suite(project, "import os\nMASK = os.umask(0o22)\nos.umask(MASK)\nCOUNT = 1 + (MASK == 0o27)")
+    before = os.umask(0o22)
+    try:
+        assert is_noticed(project, lambda: os.umask(0o27))
+    finally:
+        os.umask(before)
+
+
+def test_a_file_that_becomes_a_folder_is_noticed(project):
+    suite(project, "import os\nCOUNT = len(list(os.walk('conf')))")
+    file = project.root / project.write("conf/n", "")
+    assert is_noticed(project, lambda: (file.unlink(), file.mkdir()))
+
+
+def test_pure_code_is_not_loaded_again(project, monkeypatch):
+    suite(project, "import math\nCOUNT = math.floor(1.5)")
+    monkeypatch.delattr(store, "digest_elsewhere")
+    assert [capacity(project)[1] for _ in "12"] == [False, True]
+
+
+def test_the_interpreters_flags_count():
+    def described(*flags, **variables):
+        code = "from schedproof.runner.installation import interpreter; print(interpreter())"
+        command = [sys.executable, *flags, "-c", code]
+        return subprocess.check_output(command, env=os.environ | variables)
+
+    plain = described()
+    assert described("-P") == plain
+    assert plain not in (described(PYTHONOPTIMIZE="1"), described("-W", "error"))
+
+
 def test_a_model_that_another_names_is_missed_when_it_goes(project):
     project.model("fcfs", "other.toml")
     model = project.model("fcfs", top='fixed_by = ["other.toml"]\n', jobs=1)
@@ -165,6 +224,9 @@ def test_the_tool_and_its_solvers_count(project, monkeypatch):
     assert [capacity(project)[1] for _ in "12"] == [False, True]
     copy.write_text("# another version")
     assert not capacity(project)[1]
+    monkeypatch.setattr(store, "interpreter", lambda: "another")
+    assert [capacity(project)[1] for _ in "12"] == [False, False]  # Nor is the worker's the same.
+    monkeypatch.setattr(store, "interpreter", interpreter)
     assert any(name.startswith("z3_solver-") for name in store.installed())
     monkeypatch.setattr(store, "installed", lambda: ["z3_solver-9.9"])
     assert not capacity(project)[1]

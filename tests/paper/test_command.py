@@ -226,3 +226,12 @@ def test_a_bad_plan_writes_nothing(project, plan, complaint):
 
 def test_outside_a_suite_nothing_passes(project):
     assert paper(project, "--check").status == 2
+
+
+def test_a_statement_that_cannot_be_followed_is_never_fresh(project):
+    spare = "def most():\n    return int(open('spare').read())\n"
+    source = project.greedy.replace("    return run", "    return run if view else run[: most()]")
+    project.own(spare + source, "models/m.toml", top=EXPLORED)
+    paper(project)
+    ran = paper(project, "--check")
+    assert (ran.status, "it reaches open, which cannot be followed" in ran.out) == (1, True)

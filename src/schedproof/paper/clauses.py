@@ -9,6 +9,8 @@ from enum import Enum
 from types import FunctionType, ModuleType
 from typing import Any
 
+from schedproof.cpython.reach.homes import closure_of, file_of
+from schedproof.cpython.reach.syntax import is_dunder, outline, source_of, spelled, statements_of
 from schedproof.language.source import Definition, local_names
 from schedproof.paper import tex
 from schedproof.paper.formulas import (
@@ -21,8 +23,6 @@ from schedproof.paper.formulas import (
     row,
     sequence,
 )
-from schedproof.paper.reach import closure_of, file_of
-from schedproof.paper.syntax import is_dunder, outline, source_of, spelled, statements_of
 from schedproof.report.story_words import shown
 
 _MOST_HELPERS = 12

@@ -7,11 +7,11 @@ from pathlib import Path
 
 import msgspec
 
+from schedproof.cpython.reach.syntax import digest
 from schedproof.inputs import BadInput, read_bytes, read_text, shown
 from schedproof.paper.entries import Entry
 from schedproof.paper.plan import Plan
 from schedproof.paper.statements import Statement
-from schedproof.paper.syntax import digest
 from schedproof.report.story_words import listed
 
 NAME = "manifest.json"
@@ -115,7 +115,7 @@ def _stale_results(manifest: Manifest, statements: Sequence[Statement]) -> Itera
     causes: dict[tuple[str, str], list[str]] = {}
     for statement in statements:
         then = recorded.pop((statement.subject, statement.property), None)
-        if then is None or then.source != statement.digest:
+        if then is None or then.source != statement.digest or statement.unfollowed:
             cause = _change(manifest, statement) if then else "not in the fragments yet"
             causes.setdefault((statement.subject, cause), []).append(statement.property)
     for subject, name in recorded:
@@ -126,6 +126,9 @@ def _stale_results(manifest: Manifest, statements: Sequence[Statement]) -> Itera
 
 
 def _change(manifest: Manifest, statement: Statement) -> str:
+    if statement.unfollowed:
+        hidden = listed(sorted(statement.unfollowed))
+        return f"it reaches {hidden}, which cannot be followed, so it may have changed"
     changed = {
         name
         for name, each in statement.definitions

@@ -8,11 +8,11 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
+from schedproof.cpython.reach.syntax import digest
 from schedproof.findings import InternalFault, Verdict
 from schedproof.inputs import BadInput, write_atomically
 from schedproof.paper.entries import Entry
 from schedproof.paper.plan import Plan
-from schedproof.paper.syntax import digest
 from schedproof.runner.gate import ShowProgress, verify
 from schedproof.runner.installation import source_digest, versions
 from schedproof.runner.results import Result

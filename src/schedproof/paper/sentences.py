@@ -10,12 +10,12 @@ from functools import partial
 from types import FunctionType, UnionType
 from typing import Any
 
+from schedproof.cpython.reach.homes import closure_of, file_of
+from schedproof.cpython.reach.syntax import source_of
 from schedproof.engines.theorems import Theorem
 from schedproof.paper import tex
 from schedproof.paper.clauses import Clauses, bindings, reference
 from schedproof.paper.formulas import NoNotation, identifier
-from schedproof.paper.reach import closure_of, file_of
-from schedproof.paper.syntax import source_of
 from schedproof.report.story_words import listed
 from schedproof.suite.asked import predicate
 from schedproof.suite.assembly import Assembly

@@ -9,14 +9,14 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from schedproof.cpython.failure import MachineFault
+from schedproof.cpython.reach.syntax import digest
+from schedproof.cpython.reach.walk import Reach
 from schedproof.engines.theorems.statement import Theorem
 from schedproof.inputs import BadInput, nearest, read_bytes
 from schedproof.paper import tex
 from schedproof.paper.clauses import Clauses, verbatim
 from schedproof.paper.plan import Plan
-from schedproof.paper.reach import Reach
 from schedproof.paper.sentences import Sentence, of_property, of_theorem, raisers_of
-from schedproof.paper.syntax import digest
 from schedproof.runner.executor import executor
 from schedproof.runner.scripts import theorems_in
 from schedproof.runner.workers import Link
@@ -38,6 +38,8 @@ class Statement:
     claim: str | None
     digest: str
     definitions: frozenset[tuple[str, str]]
+    unfollowed: frozenset[str]
+    """What it reaches that the digest does not cover."""
     sentence: Sentence
     values: Mapping[str, str] = field(default_factory=dict)
     """LaTeX for the numbers that the model sets."""
@@ -89,6 +91,7 @@ def _of_theorem(subject: Subject, theorem: Theorem, symbols: Mapping[str, str]) 
         claim=theorem.claim,
         digest=reach.digest,
         definitions=frozenset(reach.definitions),
+        unfollowed=frozenset(reach.unfollowed),
         sentence=_unambiguous(partial(of_theorem, theorem), symbols),
         is_theorem=True,
         source=verbatim(theorem.about),
@@ -109,6 +112,7 @@ def _of_model(
             claim=model.claims.get(name),
             digest=digest(reach.digest, sorted(files)),
             definitions=frozenset(reach.definitions | files),
+            unfollowed=frozenset(reach.unfollowed),
             sentence=_unambiguous(partial(of_property, assembly, name, raisers), symbols),
             source="\n\\medskip\n".join(map(verbatim, raisers)),
             values=dict(_values("", {k: v for k, v in settings.items() if k != "worst_wait"})),

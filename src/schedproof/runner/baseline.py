@@ -10,7 +10,16 @@ import msgspec
 
 from schedproof.findings import Verdict
 from schedproof.inputs import BadInput, read_text
-from schedproof.runner.results import STRENGTH, Extent, Outcome, Place, Result, Weakening, ticks
+from schedproof.runner.results import (
+    STRENGTH,
+    Extent,
+    Outcome,
+    Part,
+    Place,
+    Result,
+    Weakening,
+    ticks,
+)
 
 MAX_BASELINE_BYTES = 32 << 20
 _ORDER = (Verdict.VIOLATED, *STRENGTH)
@@ -66,7 +75,7 @@ def weakenings(baseline: Sequence[Guarantee], outcome: Outcome) -> tuple[Weakeni
             places = (Place(old.subject, 1),) if old.subject in subjects else ()
             gone = f"it is no longer checked; it was {old.verdict}"
             found.append(Weakening(old.subject, old.property, gone, places))
-        elif causes := list(_causes(old, new)):
+        elif causes := dict.fromkeys(_causes(old, new)):
             found.append(Weakening(old.subject, old.property, "; ".join(causes), new.places))
     return tuple(found)
 
@@ -128,6 +137,39 @@ def _smaller(old: Extent, new: Extent, covered: Sequence[str]) -> Iterator[str]:
     for each in old.conclusions:
         if each not in new.conclusions:
             yield f"it no longer concludes `{each}`"
+    yield from _changed_parts(old, new)
+
+
+def _changed_parts(old: Extent, new: Extent) -> Iterator[str]:
+    """What the text of the premises and conclusions does not show."""
+    if old.parts is None:
+        return
+    before, now = old.parts, new.parts or ()
+    told = {*new.premises}.difference(old.premises) | {*old.conclusions}.difference(new.conclusions)
+    needed = [(part, before) for part in now if part.is_premise]
+    needed += [(part, now) for part in before if not part.is_premise]
+    for part, others in needed:
+        peers = [o for o in others if (o.is_premise, o.name) == (part.is_premise, part.name)]
+        is_told = part.name[1:-1] in told
+        if not is_told and not any(_is_within(part, other) for other in peers):
+            yield _change(part, peers)
+
+
+def _is_within(part: Part, other: Part) -> bool:
+    is_followed = not (part.unfollowed or other.unfollowed)
+    return is_followed and {*part.values} <= {*other.values} and {*part.sources} <= {*other.sources}
+
+
+def _change(part: Part, namesakes: Sequence[Part]) -> str:
+    if not namesakes:
+        return f"it now has {part.name}" if part.is_premise else f"it no longer has {part.name}"
+    other = namesakes[0]
+    if hidden := part.unfollowed or other.unfollowed:
+        return f"{part.name} cannot be compared, as it reaches {', '.join(hidden)}"
+    names = sorted(
+        {name for name, _ in {*part.sources} - {*other.sources}} & {*dict(other.sources)}
+    )
+    return f"{part.name} changed" + (f", in {', '.join(names)}" if names else "")
 
 
 def _covers(now: Any, before: Any) -> bool:

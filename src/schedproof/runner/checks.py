@@ -1,12 +1,13 @@
 """One task, as a worker runs it."""
 
 import time
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from schedproof.cpython.failure import MachineFault
 from schedproof.findings import InternalFault
 from schedproof.inputs import BadInput
 from schedproof.runner.cache.recorder import Record, recording
+from schedproof.runner.cache.reloading import digest_here
 from schedproof.runner.installation import versions
 from schedproof.runner.results import Outcome
 from schedproof.runner.settings import LOADING, Settings, Task, begin
@@ -29,7 +30,10 @@ def answer_to(task: Task, link: Link, settings: Settings, *, watched: bool) -> A
         return Answer(check(task, link, settings), time.monotonic() - started)
     with recording(task.subject.path) as recorder:
         outcome = check(task, link, settings)
-    return Answer(outcome, time.monotonic() - started, recorder.record(), versions())
+    record, seconds = recorder.record(), time.monotonic() - started
+    if record.complete and not (record.is_pure or outcome.errors or outcome.faults):
+        record = replace(record, digest=digest_here(task.subject, link))
+    return Answer(outcome, seconds, record, versions())
 
 
 def check(task: Task, link: Link, settings: Settings) -> Outcome:

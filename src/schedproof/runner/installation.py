@@ -1,18 +1,20 @@
 """Tells this copy of schedproof, with its solvers, from any other."""
 
 import hashlib
+import locale
 import os
+import platform
 import sys
 from contextlib import suppress
 from importlib.util import find_spec
 from pathlib import Path
 
+from schedproof.cpython.reach.libraries import LIBRARIES
+
 PACKAGES = ("schedproof", "schedspec")
-LIBRARIES = frozenset(
-    {"z3", "z3_solver", "cvc5", "llvmlite", "hypothesis", "sortedcontainers"}
-    | {"numpy", "scipy", "networkx", "msgspec", "rich", "pygments", "markdown_it"}
-)
-"""What a verdict or its story may rest on, by the names of their folders."""
+_STEERING = ("PYTHONHASHSEED", "HYPOTHESIS_", "LLVMLITE_", "NPY_", "Z3_")
+"""Variables that Python and the libraries read before any check is watched."""
+_IDLE_FLAGS = ("dont_write_bytecode", "inspect", "interactive", "quiet", "safe_path", "verbose")
 
 
 def package_folder(name: str) -> Path:
@@ -58,3 +60,16 @@ def versions() -> list[str]:
     """Of Python and of `LIBRARIES`."""
     libraries = {name for name in installed() if name.partition("-")[0] in LIBRARIES}
     return [f"python-{sys.version.split()[0]}", *sorted(libraries)]
+
+
+def interpreter() -> str:
+    """This Python with its flags and settings, all but those that cannot change what code does."""
+    flags = [name for name in dir(sys.flags) if isinstance(getattr(sys.flags, name), int)]
+    return repr(
+        (
+            (sys.version, sys.implementation.name, sys.platform, platform.machine()),
+            {name: getattr(sys.flags, name) for name in flags if name not in _IDLE_FLAGS},
+            (sys.warnoptions, sys._xoptions, locale.getencoding(), sys.getfilesystemencoding()),
+            sorted(pair for pair in os.environ.items() if pair[0].startswith(_STEERING)),
+        )
+    )

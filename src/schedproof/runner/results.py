@@ -30,6 +30,18 @@ class Place:
 
 
 @dataclass(frozen=True, kw_only=True)
+class Part:
+    """One part of a statement, with the digests of all the code and constants that it reaches."""
+
+    name: str
+    is_premise: bool = False
+    """A premise may go and may not come. Any other part may come and may not go."""
+    values: tuple[str, ...] = ()
+    sources: tuple[tuple[str, str], ...] = ()
+    unfollowed: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, kw_only=True)
 class Extent:
     """A scope as data, in the forms of JSON."""
 
@@ -41,6 +53,8 @@ class Extent:
     """The limits that the property sets, such as the ticks of `bounded-wait`."""
     premises: tuple[str, ...] = ()
     conclusions: tuple[str, ...] = ()
+    parts: tuple[Part, ...] | None = None
+    """None in the reports of version 0.1.0."""
 
 
 @dataclass(frozen=True)

@@ -20,7 +20,7 @@ class Aspect(Enum):
     CONTENT = "the content of a file"
     ENTRY = "whether a path is a file, a folder, a link or nothing"
     SIZE = "the size of a file"
-    LISTING = "the names in a folder"
+    LISTING = "the names in a folder, and the kind of each"
     MODULES = "what could be imported from a folder"
     VARIABLE = "an environment variable or, with no name, all of them"
 
@@ -67,7 +67,7 @@ def answer(question: Question) -> Any:
         return _modules(name)
     try:
         if aspect is Aspect.LISTING:
-            return _digest(sorted(os.listdir(name)))  # noqa: PTH208
+            return _digest(sorted(map(_listed, os.scandir(name))))
         if aspect is Aspect.SIZE:
             found = os.stat(name)  # noqa: PTH116
             return found.st_size if stat.S_ISREG(found.st_mode) else ABSENT
@@ -80,6 +80,10 @@ def answer(question: Question) -> Any:
 
 def _digest(lines: Iterable[str]) -> str:
     return hashlib.sha256(ascii(list(lines)).encode()).hexdigest()
+
+
+def _listed(entry: os.DirEntry[str]) -> str:
+    return f"{entry.name} {entry.is_dir()} {entry.is_file()} {entry.is_symlink()}"
 
 
 def _content(name: str) -> str:
@@ -96,7 +100,8 @@ def _entry(name: str) -> str:
     mode = os.lstat(name).st_mode
     if stat.S_ISLNK(mode):
         target = os.path.realpath(name)
-        return f"link to {target}: {os.path.isdir(target)}, {os.path.isfile(target)}"  # noqa: PTH112, PTH113
+        kind = os.path.isdir(target), os.path.isfile(target)  # noqa: PTH112, PTH113
+        return f"link to {os.readlink(name)}, {target}: {kind}"  # noqa: PTH115
     return "folder" if stat.S_ISDIR(mode) else "file" if stat.S_ISREG(mode) else "special"
 
 

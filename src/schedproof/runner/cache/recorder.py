@@ -1,7 +1,8 @@
 """Watches a check as it runs, and notes all that it reads from outside.
 
 Python's audit events show each file that is opened, whoever opens it. Looking a path up and reading
-the environment raise no event, so those functions are wrapped.
+the environment raise no event, so those functions are wrapped. What users' code does is followed
+by list: any other event, and any other way to look a path up, leaves the record incomplete.
 """
 
 import os
@@ -17,22 +18,42 @@ from enum import Enum, auto
 from functools import cache, wraps
 from importlib.util import source_from_cache
 from pathlib import Path
-from types import FrameType
+from types import CodeType, FrameType
 from typing import Any
 
+from schedproof.cpython.reach.libraries import LIBRARIES
 from schedproof.inputs import cache_folder
 from schedproof.runner.cache.facts import Aspect, Facts, Question, answer
-from schedproof.runner.installation import LIBRARIES, PACKAGES, package_folder
+from schedproof.runner.cache.reloading import is_pure
+from schedproof.runner.installation import PACKAGES, interpreter, package_folder
 from schedproof.runner.trace_files import SCRATCH
 from schedproof.suite.imports import SEARCH_EVENT
 
 _PROCESSES = {"subprocess.Popen", "os.system", "os.exec", "os.spawn", "os.posix_spawn", "os.fork"}
-_UNSEEN = {"socket.connect", "socket.sendto", "sqlite3.connect", "ctypes.dlopen"}
+_READING_NOTHING = frozenset(
+    {"array.__new__", "builtins.id", "code.__new__", "compile", "function.__new__"}
+    | {"marshal.load", "marshal.loads", "pickle.find_class", "sys._getframe", "glob.glob"}
+    | {"sys._getframemodulename", "glob.glob/2", "pathlib.Path.glob", "pathlib.Path.rglob"}
+    | {"object.__getattr__", "object.__setattr__", "object.__delattr__", "os.walk", "time.sleep"}
+    # Z3 raises these for every term. Loading a native library is another event.
+    | {"ctypes.addressof", "ctypes.call_function", "ctypes.cdata", "ctypes.cdata/buffer"}
+    | {"ctypes.create_string_buffer", "ctypes.string_at"}
+)
+"""Audit events that read nothing, or whose reads raise events of their own."""
+_WALKS = frozenset({"glob", "_iglob", "iglob", "rglob", "iterdir", "walk", "_walk"})
+_KINDS = {"exists", "lexists", "isdir", "isfile", "islink", "is_dir", "is_file", "is_symlink"}
+_FOLLOWED_THROUGH = {
+    "os.scandir": _WALKS,
+    "stat": _WALKS | _KINDS | {"getsize", "realpath", "resolve"},
+    "access": frozenset[str](),
+}
+"""These give dates and permissions, which the facts lack, but not through the functions listed."""
+_LOOK_UPS = {"os.listdir", "readlink", *_FOLLOWED_THROUGH}
+_WRAPPED = {"stat": "stat", "lstat": "stat", "readlink": "readlink", "access": "access"}
 _INSTALLED = re.compile(r"[/\\](?:site|dist)-packages[/\\](\w+)")
 _BYTECODE = re.compile(r"__pycache__[/\\]([^./\\]+)\.[^/\\]+\.pyc$")
 """Also as pytest names it, which `source_from_cache` refuses."""
 _DEVICES = ("/proc/", "/sys/", "/dev/")
-_WATCHED = {"open", "import", "os.listdir", "os.scandir", SEARCH_EVENT, *_PROCESSES, *_UNSEEN}
 _recorders: list["Recorder"] = []
 
 
@@ -50,7 +71,12 @@ class Record:
     tool: frozenset[str]
     """The source files of schedproof that were loaded, as "schedspec/base.py"."""
     complete: bool
-    """It ran no other program, and used no socket, database or native library of the user's."""
+    """It was seen to read nothing but `facts`."""
+    is_pure: bool
+    """Users' code has no way to read anything, so its text decides all its constants."""
+    interpreter: str
+    digest: str | None = None
+    """If it is not pure, that of all that the subject's statements reach."""
 
 
 class Recorder:
@@ -65,6 +91,7 @@ class Recorder:
         self._subject, self._scratch = _full(subject), _full(SCRATCH)
         self._code_cache = _full(cache_folder() / "code")
         self._tool_files: set[str] = set()
+        self._codes: list[CodeType] = []
 
     def record(self) -> Record:
         modules = list(sys.modules.items())
@@ -76,7 +103,8 @@ class Recorder:
             if path.startswith(folder)
         }
         sought = self._sought.union(name.partition(".")[0] for name, _ in modules)
-        return Record(Facts(self._answers, frozenset(sought)), frozenset(tool), self._complete)
+        facts = Facts(self._answers, frozenset(sought))
+        return Record(facts, frozenset(tool), self._complete, is_pure(self._codes), interpreter())
 
     def notice(self, event: str, arguments: tuple[Any, ...]) -> None:
         if (thread := threading.get_ident()) in self._busy:
@@ -91,8 +119,15 @@ class Recorder:
 
     def _notice(self, event: str, arguments: tuple[Any, ...]) -> None:
         if event == "open":
-            if not arguments[2] & (os.O_WRONLY | os.O_TRUNC | os.O_EXCL):
-                self._read(arguments[0])
+            file, mode, flags = arguments
+            if not flags & (os.O_WRONLY | os.O_TRUNC | os.O_EXCL):
+                # `os.open` gives no mode, and its event does not tell of a `dir_fd`.
+                if mode is None or isinstance(file, int):
+                    self._unfollowed()
+                self._read(file)
+        elif event == "exec":
+            if self._party(arguments[0].co_filename) is _Party.USER:
+                self._codes.append(arguments[0])
         elif event == "import":
             self._read(arguments[1])  # Only an extension module has a file here.
         elif event == SEARCH_EVENT:
@@ -101,17 +136,25 @@ class Recorder:
                 self._note(Aspect.MODULES, _full(folder))
         elif event in _PROCESSES:
             self._complete &= self._caller(through_imports=True) is _Party.LIBRARY
-        elif event in _UNSEEN:
-            self._complete &= self._caller() is not _Party.USER
         elif event == "environ":
             if self._caller() is _Party.USER:
                 self._note(Aspect.VARIABLE, os.fsdecode(arguments[0]))
-        elif not isinstance(arguments[0], int):
-            path = _full("." if arguments[0] is None else arguments[0])
-            if self._is_input(path) and (caller := self._caller()) in (_Party.USER, _Party.TOOL):
-                self._note(Aspect.ENTRY if event == "stat" else Aspect.LISTING, path)
-                if event == "stat" and caller is _Party.USER:
-                    self._note(Aspect.SIZE, path)
+        elif event in _LOOK_UPS and not isinstance(arguments[0], int):
+            self._look_up(event, _full("." if arguments[0] is None else arguments[0]))
+        else:
+            self._unfollowed()
+
+    def _unfollowed(self) -> None:
+        """schedproof's own reads are known, and so are those that it has libraries make."""
+        self._complete &= self._caller() is not _Party.USER
+
+    def _look_up(self, event: str, path: str) -> None:
+        if event in _FOLLOWED_THROUGH and self._called() not in _FOLLOWED_THROUGH[event]:
+            self._unfollowed()
+        if self._is_input(path) and (caller := self._caller()) in (_Party.USER, _Party.TOOL):
+            self._note(Aspect.LISTING if event.startswith("os.") else Aspect.ENTRY, path)
+            if event == "stat" and caller is _Party.USER:
+                self._note(Aspect.SIZE, path)
 
     def _read(self, file: Any) -> None:
         if file is None or isinstance(file, int):
@@ -120,7 +163,7 @@ class Recorder:
         with suppress(ValueError):  # It may lie under `sys.pycache_prefix`.
             path = source_from_cache(path) if path.endswith(".pyc") else path
         if path.startswith(_DEVICES) and not path.startswith("/dev/shm/"):
-            self._complete &= self._caller() is not _Party.USER
+            self._unfollowed()
         elif self._party(path) is _Party.TOOL:
             self._tool_files.add(path)
         elif self._is_input(path) and self._caller() is not _Party.LIBRARY:
@@ -155,10 +198,24 @@ class Recorder:
                 return _Party.LIBRARY if by_library else party
         return _Party.USER  # It is on a thread that we did not start.
 
+    def _called(self) -> str:
+        """The function of Python's own library through which the caller came here, if any."""
+        frame: FrameType | None = sys._getframe()
+        name = ""
+        while frame is not None:
+            code, frame = frame.f_code, frame.f_back
+            if code.co_filename != __file__:
+                if self._party(code.co_filename) is not _Party.PYTHON:
+                    break
+                name = code.co_name
+        return name
+
     def _party(self, path: str) -> _Party:
         if path.startswith(self._tool) and not path.startswith(self._bundled):
             return _Party.TOOL
         if installed := _INSTALLED.search(path):
+            if installed[1] == "importlib_metadata":  # It stands in for Python's own.
+                return _Party.PYTHON
             return _Party.LIBRARY if installed[1] in LIBRARIES else _Party.USER
         is_python = path.startswith(self._python) or path.startswith("<")
         return _Party.PYTHON if is_python else _Party.USER
@@ -169,9 +226,9 @@ def recording(subject: Path) -> Iterator[Recorder]:
     _listen()
     recorder = Recorder(subject)
     with ExitStack() as undo:
-        for name in ("stat", "lstat", "access", "readlink"):
+        for name, event in _WRAPPED.items():
             undo.callback(setattr, os, name, getattr(os, name))
-            setattr(os, name, _noticed(getattr(os, name), recorder))
+            setattr(os, name, _noticed(getattr(os, name), event, recorder))
         watched = _watched_environment(recorder)
         for environment in (os.environ, os.environb) if os.supports_bytes_environ else [os.environ]:
             undo.callback(setattr, environment, "__class__", type(environment))
@@ -186,17 +243,18 @@ def _listen() -> None:
     """An audit hook cannot be taken away, so there is one for all recorders."""
 
     def hook(event: str, arguments: tuple[Any, ...]) -> None:
-        if event in _WATCHED:
+        if event not in _READING_NOTHING:
             for recorder in _recorders:
                 recorder.notice(event, arguments)
 
     sys.addaudithook(hook)
 
 
-def _noticed(look_up: Callable[..., Any], recorder: Recorder) -> Callable[..., Any]:
+def _noticed(look_up: Callable[..., Any], event: str, recorder: Recorder) -> Callable[..., Any]:
     @wraps(look_up)
     def noticed(path: Any, *rest: Any, **named: Any) -> Any:
-        recorder.notice("stat", (path,))
+        # A name that starts at a descriptor is no more known than the descriptor is.
+        recorder.notice(event, (path if named.get("dir_fd") is None else named["dir_fd"],))
         return look_up(path, *rest, **named)
 
     return noticed

@@ -16,13 +16,14 @@ from schedproof.findings import Verdict
 from schedproof.inputs import cache_folder, write_atomically
 from schedproof.runner.cache.facts import Aspect, Facts, World
 from schedproof.runner.cache.recorder import Record
-from schedproof.runner.installation import installed, tool_files
+from schedproof.runner.cache.reloading import digest_elsewhere
+from schedproof.runner.installation import installed, interpreter, tool_files
 from schedproof.runner.results import Outcome
 from schedproof.runner.settings import Settings, Task
 from schedproof.runner.trace_files import is_of_another
-from schedproof.suite.discovery import Kind
+from schedproof.suite.discovery import Kind, Subject
 
-_FORMAT = 1
+_FORMAT = 2
 _VERSIONS = 4
 """Kept of one check, so that going back to another branch costs nothing."""
 _MAX_BYTES = 256 << 20
@@ -38,13 +39,16 @@ class _Entry:
     outcome: bytes
     """Unpickled only if the facts hold, for then its classes are as they were."""
     traces: Mapping[str, bytes]
+    digest: str | None
 
 
 class Cache:
     def __init__(self, settings: Settings) -> None:
         self._folder = cache_folder() / "results"
         self._seconds = settings.options.seconds
-        self._shared = repr((_FORMAT, sys.version, sys.path, installed(), _asked(settings)))
+        self._interpreter = interpreter()
+        self._digests: dict[Subject, str | None] = {}
+        self._shared = repr((_FORMAT, self._interpreter, sys.path, installed(), _asked(settings)))
         self._before = World()
         # Now, and not when a check ends: by then a file may differ from what was loaded.
         self._tool = {
@@ -58,7 +62,7 @@ class Cache:
     def find(self, task: Task) -> Outcome | None:
         with suppress(Exception):
             for entry in _read(self._file_of(task)) or ():
-                if self._before.bears_out(entry.facts) and _restore(entry.traces, task):
+                if self._is_current(entry, task.subject) and _restore(entry.traces, task):
                     outcome: Outcome = pickle.loads(entry.outcome)
                     results = tuple(replace(result, cached=True) for result in outcome.results)
                     return replace(outcome, results=results)
@@ -68,11 +72,13 @@ class Cache:
         self._timings[task.name], self._has_grown = seconds, True
         if record is None or not record.complete or not self._would_recur(task, outcome, seconds):
             return
+        if record.interpreter != self._interpreter or not (record.is_pure or record.digest):
+            return
         with suppress(OSError, KeyError):
             tool = dict(self._tool[name] for name in record.tool)
             facts = replace(record.facts, answers={**record.facts.answers, **tool})
             if World().bears_out(facts):
-                entry = _Entry(facts, pickle.dumps(outcome), _traces(task, outcome))
+                entry = _Entry(facts, pickle.dumps(outcome), _traces(task, outcome), record.digest)
                 older = _read(self._file_of(task)) or ()
                 _write(self._file_of(task), [entry, *older][:_VERSIONS])
 
@@ -93,6 +99,13 @@ class Cache:
                 room -= Path(name).stat().st_size
                 if room < 0:
                     Path(name).unlink()
+
+    def _is_current(self, entry: _Entry, subject: Subject) -> bool:
+        if not self._before.bears_out(entry.facts):
+            return False
+        if entry.digest and subject not in self._digests:
+            self._digests[subject] = digest_elsewhere(subject)
+        return entry.digest in (None, self._digests.get(subject))
 
     def _would_recur(self, task: Task, outcome: Outcome, seconds: float) -> bool:
         """Not if the clock or the memory of this moment had a say."""

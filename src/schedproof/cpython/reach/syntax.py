@@ -2,13 +2,14 @@
 
 import ast
 import copy
+import dis
 import hashlib
 import json
 import linecache
 import sys
 from dataclasses import dataclass
 from functools import cache
-from types import FunctionType
+from types import CodeType, FunctionType
 from typing import Any
 
 from schedproof.language.ir import Unsupported
@@ -23,6 +24,10 @@ class Outline:
     names: tuple[tuple[str, ...], ...]
     """Each name that it reads, with the attributes that follow: ("policies", "easy")."""
     imports: tuple[ast.Import | ast.ImportFrom, ...]
+    attributes: frozenset[str]
+    """The name of each attribute that it uses, of whatever object."""
+    bound: frozenset[str]
+    """The names that some scope within it binds."""
 
 
 def digest(*parts: Any) -> str:
@@ -87,7 +92,46 @@ def outline(node: ast.AST) -> Outline:
         fields = {key: value for key, value in ast.iter_fields(part) if value not in (None, [])}
         return [type(part).__name__, {k: plain(v) for k, v in fields.items() if k not in _LAYOUT}]
 
-    return Outline(digest(plain(node)), tuple(sorted(names)), tuple(imports))
+    text, parts = digest(plain(node)), list(ast.walk(node))
+    attributes = {part.attr for part in parts if isinstance(part, ast.Attribute)}
+    bound = {part.arg for part in parts if isinstance(part, ast.arg)}
+    bound |= {p.id for p in parts if isinstance(p, ast.Name) and isinstance(p.ctx, ast.Store)}
+    return Outline(
+        text, tuple(sorted(names)), tuple(imports), frozenset(attributes), frozenset(bound)
+    )
+
+
+def nameless(node: Definition) -> ast.AST:
+    """What a predicate says: its parameters and body, the same for a `def` as for a lambda."""
+    parameters = [each.arg for each in ast.walk(node.args) if isinstance(each, ast.arg)]
+    names = ast.Global(parameters)
+    return ast.Module([names, *statements_of(node)], [])
+
+
+def outline_of_bytecode(code: CodeType) -> Outline:
+    """For a function with no source. It differs between versions of Python."""
+    codes = codes_in(code)
+    names = {name for each in codes for name in each.co_names}
+    imports = (ast.Import([ast.alias(name)]) for name in sorted(operands(codes, "IMPORT_NAME")))
+    text = digest(
+        [(each.co_code.hex(), each.co_exceptiontable.hex(), each.co_names) for each in codes],
+        [[_constant(constant) for constant in each.co_consts] for each in codes],
+    )
+    loaded = sorted(operands(codes, "LOAD_GLOBAL", "LOAD_NAME", "IMPORT_NAME"))
+    return Outline(text, tuple(zip(loaded)), tuple(imports), frozenset(names), frozenset())
+
+
+def codes_in(code: CodeType) -> list[CodeType]:
+    """It, and the code of all that is defined in it."""
+    codes = [code]
+    for each in codes:
+        codes += (constant for constant in each.co_consts if isinstance(constant, CodeType))
+    return codes
+
+
+def operands(codes: list[CodeType], *operations: str) -> set[str]:
+    listing = (op for each in codes for op in dis.get_instructions(each))
+    return {op.argval for op in listing if op.opname in operations}
 
 
 def is_dunder(name: str) -> bool:
@@ -96,6 +140,12 @@ def is_dunder(name: str) -> bool:
 
 def literal(value: object) -> str:
     return hex(value) if type(value) is int else ascii(value)
+
+
+def _constant(value: object) -> Any:
+    if isinstance(value, frozenset):
+        return sorted(map(ascii, value))
+    return None if isinstance(value, CodeType) else literal(value)
 
 
 def _is_docstring(node: object) -> bool:
