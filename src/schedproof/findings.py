@@ -15,6 +15,12 @@ class Verdict(StrEnum):
     UNKNOWN = "unknown"
 
 
+MAY_END_EARLY = (
+    "some runs may end early, with an exception or a broken invariant; this holds up to that point"
+)
+"""The warning of an engine that could not rule it out. A whole search knows better."""
+
+
 @dataclass(frozen=True)
 class Run:
     """Events applied in turn to `initial`. In a lasso, `events[loop:]` repeat for ever."""
@@ -34,6 +40,8 @@ class Finding:
     scope: str
     reason: str = ""
     """For `unknown`: why, and what to try."""
+    bars_passing: bool = False
+    """For `unknown`: nothing was checked, or no check can be trusted, so no engine may pass it."""
     notes: tuple[str, ...] = ()
     warnings: tuple[str, ...] = ()
     counterexample: Run | None = None

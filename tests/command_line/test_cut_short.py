@@ -72,7 +72,7 @@ def test_a_crash_is_reported_though_the_model_leaves_it_out(project):
 def test_a_monitor_with_no_memory_cannot_return_one(project):
     project.write("checks.py", CHECKS)
     ran = project.explore(project.model("fcfs", top='monitors.m = "checks.py:FORGETFUL"\n', jobs=1))
-    assert ran.status == 1 and "memory=0" in ran.of("no-crash")["reason"]
+    assert ran.status == 2 and "memory=0" in ran.err
 
 
 def test_a_violation_only_in_the_wider_scope_hides_no_other_there(project):

@@ -165,17 +165,15 @@ def hidden_counter(view, calls=count()):  # noqa: B008
     return view.jobs[: next(calls) % 2]
 
 
-@pytest.mark.parametrize(
-    ("policy", "cause"),
-    [
-        (set_order, "order of a set"),
-        (looks_up_a_constant, "values of ids"),
-        (hidden_counter, "two results"),
-    ],
-)
-def test_what_escapes_the_vague_values_is_caught_by_the_audit(policy, cause):
-    with pytest.raises(Unreliable, match=cause):
-        search(pool(policy, jobs=2))
+def test_hidden_state_is_caught_by_the_audit():
+    with pytest.raises(Unreliable, match="two results"):
+        search(pool(hidden_counter, jobs=2))
+
+
+@pytest.mark.parametrize("policy", [set_order, looks_up_a_constant])
+def test_a_set_that_shows_the_values_of_ids_turns_renumbering_off(policy):
+    keys, _, notes = search(pool(policy, jobs=2), most=300)
+    assert len(keys) == 300 and "Job.id" in notes[0]
 
 
 PINNED = {12: "first"}
@@ -188,7 +186,6 @@ PINNED = {12: "first"}
         lambda job: PINNED.get(job.id),
         lambda job: {12: True}.get(job.id),
         lambda job: hash(job.id) == 12,
-        lambda job: type(job.waited) is int and job.waited > 1,
     ],
 )
 def test_code_that_could_see_through_a_stand_in_gets_real_integers(trigger):

@@ -56,3 +56,11 @@ def test_a_violation_fails_its_item_with_the_story(run_pytest):
 def test_a_path_with_nothing_to_check_is_an_error(run_pytest):
     status, out = run_pytest("schedproof = modles")
     assert (status, "Did you mean 'models'?" in out) == (4, True)
+
+
+def test_what_pytest_would_not_enter_is_collected_or_named(project, run_pytest):
+    project.model("fcfs", "models/build/deep.toml")
+    project.model("fcfs", "elsewhere/far.toml")
+    out = run_pytest("schedproof = .", "--collect-only", "models")[1]
+    assert "models/build/deep.toml::verify" in out
+    assert "elsewhere/far.toml: skipped" in out and "proofs/p.py: skipped" in out

@@ -42,6 +42,8 @@ def _run(arguments: Sequence[str]) -> int:
     try:
         parsed = parse(arguments)
     except SystemExit as request:
+        if request.code:
+            _void_reports(arguments)
         return int(request.code or 0)
 
     from schedproof.cli.output import complain
@@ -51,12 +53,20 @@ def _run(arguments: Sequence[str]) -> int:
     # In a checkout the reference scheduler is edited too, so its bytecode may be stale.
     with UserCode(()):
         import_module("schedspec")
+    _void_reports(arguments)
     try:
         status: int = import_module(f"schedproof.cli.{module_of(parsed.command)}").run(parsed)
     except BadInput as error:
         complain(f"error: {error}")
         return 2
     return int(status)
+
+
+def _void_reports(arguments: Sequence[str]) -> None:
+    if arguments and arguments[0] == "verify":
+        from schedproof.cli.report_files import void_reports
+
+        void_reports(arguments[1:])
 
 
 def _prepare_streams() -> None:

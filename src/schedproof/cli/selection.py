@@ -31,6 +31,12 @@ def chosen_subjects(arguments: Namespace) -> tuple[list[Subject], list[BadInput]
     return discovery.without_repeats(subjects), errors
 
 
+def passed_over(arguments: Namespace, subjects: list[Subject]) -> tuple[str, ...]:
+    paths = arguments.paths or ([] if arguments.bundled else ["."])
+    folders = [Path(path) for path in paths if os.path.isdir(path)]  # noqa: PTH112 (never raises)
+    return tuple(notice for path in folders for notice in discovery.passed_over(path, subjects))
+
+
 def chosen_options(arguments: Namespace) -> Options:
     default = Options()
     return Options(

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from schedproof.cli.output import complain, say
 from schedproof.cli.report_files import check_targets, write_reports
-from schedproof.cli.selection import chosen_options, chosen_subjects
+from schedproof.cli.selection import chosen_options, chosen_subjects, passed_over
 from schedproof.inputs import BadInput
 from schedproof.report.json_report import json_report
 from schedproof.report.narrator import Storyteller
@@ -57,7 +57,7 @@ def _outcome(arguments: Namespace) -> Outcome:
 
         baseline = read_baseline(Path(arguments.baseline))
     subjects, errors = chosen_subjects(arguments)
-    outcome = Outcome(errors=tuple(errors))
+    outcome = Outcome(errors=tuple(errors), notices=passed_over(arguments, subjects))
     if subjects:
         with Progress(sys.stderr) as progress:
             outcome += verify(subjects, _settings(arguments), progress.show)

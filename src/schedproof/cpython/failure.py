@@ -35,6 +35,11 @@ class Failure:
         return issubclass(self.error, Hang)
 
     @property
+    def ran_out(self) -> bool:
+        """Of time, memory or stack, none of which the compiled engines count."""
+        return issubclass(self.error, Hang | MemoryError | RecursionError)
+
+    @property
     def where(self) -> str:
         return place(self.file, self.line) if self.file else ""
 

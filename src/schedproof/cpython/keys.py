@@ -4,14 +4,15 @@ A key is a pair: the shape of the state, and the ranks of its serials in the ord
 """
 
 import math
-from collections.abc import Callable, Container, Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterator
 from enum import Enum
+from functools import cached_property
 from typing import Any
 
 from schedproof.cpython.failure import MachineFault
 from schedproof.cpython.reads import Ledger
 from schedproof.cpython.structure import ROOT, Slot, in_order, map_leaves, slots_of
-from schedproof.cpython.vague import Interval, Rank, RealInterval, Vague
+from schedproof.cpython.vague import Address, Interval, Rank, RealInterval, Vague
 
 Key = tuple[Hashable, tuple[int, ...]]
 _Freeze = Callable[[Any, list[Any]], Hashable]
@@ -27,8 +28,7 @@ _UNREAD, _SATURATED, _SERIAL = _Mark(), _Mark(), _Mark()
 
 
 class Keys:
-    """Integers are dropped unless their field is in `kept`. Counters stop at `limit`, but
-    for the fields named in `unlimited`.
+    """Integers are dropped unless their field is in `kept`. Counters stop at `limit`.
 
     Serials become ranks if `ranked`. Where a vague value would have to be stored exactly, that is
     a read of its sources.
@@ -40,9 +40,7 @@ class Keys:
         kept: Callable[[Slot], bool],
         limit: int,
         ranked: bool,
-        unlimited: Container[str] = (),
     ) -> None:
-        self._unlimited = unlimited
         self._ledger, self._kept, self._limit, self._ranked = ledger, kept, limit, ranked
         self._freezers: dict[type, _Freeze] = {}
         self._thawers: dict[type, _Thaw] = {}
@@ -80,7 +78,7 @@ class Keys:
             return "keep"
         if not self._kept(slot):
             return "drop"
-        return "saturate" if slot.role == "counter" and slot.name not in self._unlimited else "keep"
+        return "saturate" if slot.role == "counter" else "keep"
 
     def _freeze(self, value: Any, slot: Slot, serials: list[Any]) -> Hashable:
         cls = type(value)
@@ -117,7 +115,7 @@ class Keys:
 
     def _freeze_number(self, value: Any, slot: Slot, serials: list[Any]) -> Hashable:
         cls, treatment = type(value), self._treatment(slot)
-        if treatment == "drop" and cls is not RealInterval:
+        if treatment == "drop" and cls not in (RealInterval, Address):
             return _UNREAD
         if treatment == "rank" and (value >= 0 if cls is int else cls is Rank and value.sign > 0):
             serials.append(value)
@@ -188,6 +186,25 @@ class Keys:
         )
         exec(compile(source, "<schedproof converters>", "exec"), names)
         self._freezers[cls], self._thawers[cls] = names["to_shape"], names["to_record"]
+        if cls.__dictoffset__:
+            self._freezers[cls] = _with_fields_only(cls, names["to_shape"])
+
+
+def _with_fields_only(cls: type, freeze: _Freeze) -> _Freeze:
+    """A key holds only the fields, so states that differ in another attribute would be one."""
+    known = {slot.name for slot in slots_of(cls) or ()}
+    known |= {name for name in dir(cls) if isinstance(getattr(cls, name, None), cached_property)}
+
+    def checked(record: Any, serials: list[Any]) -> Hashable:
+        if not known.issuperset(vars(record)):
+            extra = min(vars(record).keys() - known)
+            raise MachineFault(
+                f"a {cls.__name__} in a state has an attribute '{extra}' that is no field; "
+                "declare it as one"
+            )
+        return freeze(record, serials)
+
+    return checked
 
 
 _USUAL_CASE = {

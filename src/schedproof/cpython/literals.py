@@ -11,20 +11,6 @@ _KEEP_ORDER = frozenset({"list", "tuple", "iter", "enumerate", "zip"})
 _CONSTANTS = frozenset({"LOAD_CONST", "LOAD_SMALL_INT"})
 
 
-def builds_integer_keys(listing: Sequence[Instruction]) -> bool:
-    """Whether a display such as `{40: x}` or `{40, y}` has a constant integer for a key."""
-    for index, op in enumerate(listing):
-        if op.opname == "BUILD_CONST_KEY_MAP":
-            keys = listing[index - 1].argval
-        elif op.opname in ("BUILD_MAP", "BUILD_SET") and op.arg:
-            keys = [i.argval for i in listing[:index] if i.opname in _CONSTANTS and _within(i, op)]
-        else:
-            continue
-        if any(type(key) is int and key >= 0 for key in keys):
-            return True
-    return False
-
-
 def unordered_strings(
     code: CodeType, listing: Sequence[Instruction], names: Mapping[str, Any]
 ) -> Iterator[str]:

@@ -11,12 +11,13 @@ from collections.abc import Callable, Hashable
 from typing import Any
 
 from schedproof.cpython.failure import place
+from schedproof.cpython.guarded_code import GuardedCode
 from schedproof.cpython.keys import Keys
 from schedproof.cpython.reads import Ledger
 from schedproof.cpython.scan import Reach
 from schedproof.cpython.stepper import Step, Stepper
 from schedproof.cpython.structure import Slot, briefly, exact, map_leaves, slots_of
-from schedproof.cpython.system import SET_ORDER
+from schedproof.cpython.system import SET_ORDER, hidden_input
 from schedspec.machine import Machine
 
 _RUNS, _EVENTS = 4, 24
@@ -33,11 +34,19 @@ def impurity(machine: Machine[Any, Any]) -> str | None:
 
 def _observed(machine: Machine[Any, Any], reach: Reach) -> str | None:
     before = [_snapshot(value) for _, value in reach.shared]
-    cause = _walk(machine)
+    cause = (_guarded_walk(machine) if reach.names_hidden_input else None) or _walk(machine)
     for (name, value), snapshot in zip(reach.shared, before, strict=True):
         if _snapshot(value) != snapshot:
             return f"a step changes `{name}`, which outlives the call"
     return next(filter(None, map(_stale_cache, reach.caches)), cause)
+
+
+def _guarded_walk(machine: Machine[Any, Any]) -> str | None:
+    """Passing a clock around is fine, as is telling objects apart by `id`. A run shows more."""
+    ledger = Ledger()
+    with GuardedCode(machine, ledger):
+        _walk(machine)
+    return ledger.read and hidden_input(ledger.read)
 
 
 def _walk(machine: Machine[Any, Any]) -> str | None:

@@ -2,16 +2,19 @@
 
 import ast
 import linecache
+import logging
 import sys
 import traceback
 from collections.abc import Iterator
 from functools import lru_cache
+from types import FrameType
 from typing import NamedTuple, NoReturn
 
 from schedproof.cpython.failure import is_library, nearest_user_line, place
 from schedproof.cpython.structure import Slot
 
 _LOGGING = frozenset({"debug", "info", "warning", "error", "critical"})
+_FORMATTING = frozenset({"str", "repr", "format", "len", "round", "sum", "min", "max", "sorted"})
 
 
 class Interrupted(BaseException):
@@ -23,6 +26,8 @@ class Read(NamedTuple):
     mutual: bool
     """Two vague values were compared with each other."""
     where: str
+    how: str = ""
+    """What the code does, if a guard signalled the read and not the stand-in itself."""
 
 
 class Ledger:
@@ -32,14 +37,13 @@ class Ledger:
         self.read: Read | None = None
         self.hashed = False
         """A serial was hashed, so the order of some set may depend on its true value."""
-        self.hashing_reads = False
         self._answers: list[bool] | None = None
         self._asked = 0
 
-    def signal(self, sources: frozenset[Slot], mutual: bool = False) -> NoReturn:
+    def signal(self, sources: frozenset[Slot], mutual: bool = False, how: str = "") -> NoReturn:
         if self.read is None:
             file, line = nearest_user_line(traceback.walk_stack(sys._getframe()))
-            self.read = Read(sources, mutual, place(file, line) if file else "")
+            self.read = Read(sources, mutual, place(file, line) if file else "", how)
         raise Interrupted
 
     def guess(self, sources: frozenset[Slot], mutual: bool) -> bool:
@@ -72,29 +76,51 @@ class Ledger:
         for frame, line in traceback.walk_stack(sys._getframe()):
             code = frame.f_code
             if not is_library(code.co_filename) and code.co_name not in ("__repr__", "__str__"):
-                if line in _printing_lines("".join(linecache.getlines(code.co_filename))):
+                lines = _printing_lines("".join(linecache.getlines(code.co_filename)))
+                if line in lines and _is_printer(lines[line], frame):
                     return "?"
                 break
         self.signal(sources)
 
 
+def _is_printer(name: str, frame: FrameType) -> bool:
+    found = frame.f_locals.get(name, frame.f_globals.get(name, frame.f_builtins.get(name)))
+    return found is print or found is logging or type(found) in (logging.Logger, logging.RootLogger)
+
+
 @lru_cache(maxsize=16)
-def _printing_lines(source: str) -> frozenset[int]:
-    """The lines that hold nothing but a call of `print` or of a logger."""
+def _printing_lines(source: str) -> dict[int, str]:
+    """The lines that hold nothing but a call that may print or log, with the name called."""
     try:
         statements = [node for node in ast.walk(ast.parse(source)) if isinstance(node, ast.stmt)]
     except (SyntaxError, ValueError):
-        return frozenset()
-    lines: set[int] = set()
-    for statement in filter(_prints, statements):
-        lines.update(range(statement.lineno, (statement.end_lineno or 0) + 1))
-    return frozenset(lines - {other.lineno for other in statements if not _prints(other)})
+        return {}
+    shared = {other.lineno for other in statements if not _printer(other)}
+    return {
+        line: name
+        for statement in statements
+        if (name := _printer(statement))
+        for line in range(statement.lineno, (statement.end_lineno or 0) + 1)
+        if line not in shared
+    }
 
 
-def _prints(statement: ast.stmt) -> bool:
+def _printer(statement: ast.stmt) -> str:
     match statement:
-        case ast.Expr(ast.Call(ast.Name("print"), _, keywords)):
-            return all(k.arg != "file" or ast.unparse(k.value) == "sys.stderr" for k in keywords)
-        case ast.Expr(ast.Call(ast.Attribute(ast.Name(logger), method))):
-            return method in _LOGGING and "log" in logger.lower()
-    return False
+        case ast.Expr(ast.Call(ast.Name("print" as name), _, keywords) as call):
+            prints = all(k.arg != "file" or ast.unparse(k.value) == "sys.stderr" for k in keywords)
+        case ast.Expr(ast.Call(ast.Attribute(ast.Name(name), method)) as call):
+            prints = method in _LOGGING
+        case _:
+            return ""
+    inner = (node for node in ast.walk(call) if node is not call)
+    return name if prints and not any(map(_may_keep_text, inner)) else ""
+
+
+def _may_keep_text(node: ast.AST) -> bool:
+    match node:
+        case ast.Call(ast.Name(name)):
+            return name not in _FORMATTING
+        case ast.Call(ast.Attribute(ast.Constant(str()))):
+            return False
+    return isinstance(node, ast.Call | ast.NamedExpr | ast.Yield)

@@ -15,7 +15,7 @@ from types import BuiltinFunctionType, CodeType, FunctionType, MethodType, Modul
 from typing import Any
 
 from schedproof.cpython.failure import is_library, place
-from schedproof.cpython.literals import builds_integer_keys, unordered_strings
+from schedproof.cpython.literals import unordered_strings
 from schedproof.cpython.structure import slots_of
 
 _MOST_OBJECTS = 50_000
@@ -28,10 +28,11 @@ _MUTATORS = frozenset(
     | {"add", "discard", "update", "setdefault", "sort", "reverse", "rotate", "subtract"}
 )
 _CLOCKS = ("time", "monotonic", "perf_counter", "process_time", "thread_time", "clock_gettime")
+_READS_CLOCK = "reads the clock"
 _HIDDEN_INPUTS = {
-    **{f"time.{clock}{unit}": "reads the clock" for clock in _CLOCKS for unit in ("", "_ns")},
-    **dict.fromkeys(("datetime.now", "datetime.utcnow"), "reads the clock"),
-    **dict.fromkeys(("datetime.today", "date.today"), "reads the clock"),
+    **{f"time.{clock}{unit}": _READS_CLOCK for clock in _CLOCKS for unit in ("", "_ns")},
+    **dict.fromkeys(("datetime.now", "datetime.utcnow"), _READS_CLOCK),
+    **dict.fromkeys(("datetime.today", "date.today"), _READS_CLOCK),
     **dict.fromkeys(("posix.urandom", "nt.urandom", "random.SystemRandom"), "is random"),
     **dict.fromkeys(("uuid.uuid1", "uuid.uuid4"), "is random"),
     "os.getenv": "reads the environment",
@@ -48,16 +49,10 @@ class Reach:
         self.shared: list[tuple[str, Any]] = []
         """Mutable objects that outlive a step, each with the name that it was found under."""
         self.caches: list[Any] = []
-        self.builtins: set[str] = set()
-        """The global names that users' code loads. The rest is of users' code too."""
-        self.integers: set[int] = set()
-        self.has_integer_keys = False
-        self.attributes: set[str] = set()
-        self.tests_identity = False
-        """By `is`, against something that may be an integer."""
-        self.hides_integers = False
-        """It handles exceptions, or has an `is` against what looks like an integer."""
-        self._packages: set[str] = set()
+        self.names_hidden_input = False
+        """It has `id` or a clock at hand, in a way that may be harmless."""
+        self.packages: set[str] = set()
+        """Those that the policy or the machine itself is from."""
         self._named: set[str] = set()
         self._dormant: dict[str, list[tuple[str, Any, bool]]] = defaultdict(list)
         self._seen: dict[int, object] = {}
@@ -66,8 +61,7 @@ class Reach:
             self._visit(*self._queue.popleft())
 
     def _visit(self, name: str, value: Any, by_user: bool) -> None:
-        if by_user:
-            self._note_integers(value)
+        self.names_hidden_input |= by_user and (value is id or outside_input(value) is not None)
         if isinstance(value, _ATOMS) or id(value) in self._seen:
             return
         self._seen[id(value)] = value
@@ -76,8 +70,6 @@ class Reach:
             self._function(value, {}, by_user)
         elif isinstance(value, partial):
             inner = [(name, value.func), *((name, a) for a in value.args), *value.keywords.items()]
-            for parameter in value.keywords.values():  # a model's params come this way
-                self._note_integers(parameter)
             if isinstance(value.func, FunctionType):
                 bound = dict(zip(value.func.__code__.co_varnames, value.args, strict=False))
                 self._function(value.func, bound | value.keywords, by_user)
@@ -97,18 +89,6 @@ class Reach:
         if isinstance(value, _MUTABLE):
             self.shared.append((name, value))
         self._queue.extend((label, item, by_user) for label, item in inner)
-
-    def _note_integers(self, value: Any) -> None:
-        members = value if isinstance(value, (*_COLLECTIONS, Mapping)) else [value]
-        found = {member for member in members if type(member) is int and member >= 0}
-        self.integers |= found
-        self.has_integer_keys |= bool(found) and isinstance(value, set | frozenset | Mapping)
-
-    def _note_identity_test(self, load: dis.Instruction, value: Any) -> None:
-        value = load.argval if load.opname == "LOAD_CONST" or "SMALL_INT" in load.opname else value
-        is_unknown = value is _UNKNOWN
-        self.tests_identity |= is_unknown or type(value) is int
-        self.hides_integers |= type(value) is int or (is_unknown and load.opname == "LOAD_ATTR")
 
     def _attributes(self, name: str, value: Any, by_user: bool) -> list[tuple[str, Any]]:
         cls = value if isinstance(value, type) else type(value)
@@ -141,8 +121,8 @@ class Reach:
         if package in sys.stdlib_module_names and (not file or is_library(file)):
             return False
         if not by_user and package != "schedproof":
-            self._packages.add(package)
-        return not file or not is_library(file) or package in self._packages
+            self.packages.add(package)
+        return not file or not is_library(file) or package in self.packages
 
     def _function(self, function: FunctionType, bound: dict[str, Any], by_user: bool) -> None:
         code = function.__code__
@@ -177,15 +157,8 @@ class Reach:
         listing = [i for i in dis.get_instructions(code) if i.opname not in _PADDING]
         for name in code.co_names:
             self._wake(name)
-        is_written = by_user and not code.co_filename.startswith("<string>")
-        if is_written:
-            self.builtins.update(op.argval for op in listing if op.opname == "LOAD_GLOBAL")
-            for constant in code.co_consts:
-                self._note_integers(constant)
+        if by_user and not code.co_filename.startswith("<string>"):
             self.complaints += unordered_strings(code, listing, module | known)
-            self.has_integer_keys |= builds_integer_keys(listing)
-            self.attributes.update(code.co_names)
-            self.hides_integers |= any(op.opname == "PUSH_EXC_INFO" for op in listing)
         starts: dict[object, str] = {}
         label, value = "", _UNKNOWN
         for op, following in pairwise(listing):
@@ -212,13 +185,14 @@ class Reach:
                 trouble = f"assigns to `{name}`, which outlives the call"
             elif op.opname in _STORES_INTO and start in starts:
                 trouble = f"changes `{starts[start]}`, which outlives the call"
-            if is_written and following.opname == "IS_OP":
-                self._note_identity_test(op, value)
             if value is not _UNKNOWN:
                 if following.opname != "CALL" and not isinstance(value, _PLAIN):
                     starts.setdefault(start, label)
                 called_bare = (following.opname, following.arg) == ("CALL", 0)
                 trouble = _hidden_input(label, value, called_bare)
+                is_named = op.opname == "LOAD_GLOBAL" or isinstance(previous, ModuleType | type)
+                if outside_input(value) == _READS_CLOCK and not (called_bare and is_named):
+                    trouble = None  # such as a default that is never called; the guards see a call
                 self._queue.append((label, value, by_user))
             if trouble:
                 self.complaints.append(f"{place(code.co_filename, line)}: {code.co_name} {trouble}")
@@ -253,7 +227,13 @@ def _hidden_input(label: str, value: Any, called_bare: bool) -> str | None:
         return f"uses `{label}`, which is random"
     if called_bare and (value is random.Random or module.startswith("numpy.random")):
         return f"calls `{label}` with no seed"
-    cause = _HIDDEN_INPUTS.get(f"{module}.{value.__name__}") or _HIDDEN_INPUTS.get(
-        value.__qualname__
-    )
+    cause = outside_input(value)
     return cause and f"uses `{label}`, which {cause}"
+
+
+def outside_input(function: Any) -> str | None:
+    """What a call of it does, if that is to look outside the step."""
+    if not issubclass(type(function), BuiltinFunctionType | FunctionType | type):
+        return None
+    full_name = f"{function.__module__}.{function.__name__}"
+    return _HIDDEN_INPUTS.get(full_name) or _HIDDEN_INPUTS.get(function.__qualname__)

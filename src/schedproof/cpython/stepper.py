@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import Any, NamedTuple, Self, TypeVar
 
+from schedproof.cpython.answers import strict
 from schedproof.cpython.failure import Failure, MachineFault, blamed, describe
 from schedproof.cpython.marks import Marks, is_tick
 from schedproof.cpython.watchdog import SECONDS, Watchdog
@@ -30,7 +31,7 @@ class Stepper:
     def __init__(
         self, machine: Machine[Any, Any], *, beyond_scope: bool = False, seconds: float = SECONDS
     ) -> None:
-        self.machine = machine
+        machine = self.machine = strict(machine)
         self.beyond_scope = beyond_scope
         self.watchdog = Watchdog(seconds)
         self.steps = 0
@@ -68,9 +69,9 @@ class Stepper:
         """A predicate that raises is not true, so it breaks its property."""
         for name, predicate in self._invariants:
             try:
-                if not self.watchdog.call(_is_true, predicate, state):
+                if not self.watchdog.call(predicate, state):
                     return Step(state, True, name)
-            except KeyboardInterrupt:
+            except (KeyboardInterrupt, MachineFault):
                 raise
             except BaseException as error:
                 return Step(state, True, name, describe(error))
@@ -109,7 +110,3 @@ class Stepper:
 
     def _waiting(self, state: Any) -> list[bool]:
         return list(map(bool, map(self.machine.waits, self.machine.live(state))))
-
-
-def _is_true(predicate: Callable[[Any], bool], state: Any) -> bool:
-    return bool(predicate(state))

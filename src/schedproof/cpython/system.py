@@ -1,25 +1,22 @@
 """A machine as a finite system of hashable keys, learning at run time what its code reads."""
 
-import sys
 from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple, Self
 
 from schedproof.cpython.failure import Failure, MachineFault
+from schedproof.cpython.guarded_code import GuardedCode
 from schedproof.cpython.keys import Key, Keys
 from schedproof.cpython.marks import AMONG_CHANGES, Marks
 from schedproof.cpython.reads import Interrupted, Ledger, Read
-from schedproof.cpython.scan import Reach
 from schedproof.cpython.stepper import SAME_IDENTITY, Step, Stepper
 from schedproof.cpython.structure import Slot
-from schedproof.cpython.vague import Rank
+from schedproof.cpython.vague import ADDRESS, Rank
 from schedspec.machine import Machine
 
-# Some uses of an integer, and hidden state, escape the ledger. So some keys are stepped again on
-# ordinary integers: all of the first, and then a sample.
+# No verdict rests on the audit. It looks for hidden state, and for a fault in the guards, by
+# stepping some keys again on ordinary integers: all of the first, and then a sample.
 _AUDIT_FIRST = 200
 _AUDIT_EVERY = 37
-_MOST_SHIFTS = 48
-_SWEEP, _FIRST_SWEEP = 101, 40
 
 SET_ORDER = (
     "a decision depends on the order of a set of jobs or ids, which changes with their "
@@ -78,25 +75,11 @@ class FiniteSystem:
         self.notes: list[str] = []
         self._essential = frozenset() if reduce else machine.essential
         self._read: set[Slot] = set()
-        reach = Reach(machine)
-        # `type(x) is int` sees through a stand-in without a read, so such code gets none.
-        self._exact = "type" in reach.builtins and not reach.builtins.isdisjoint({"int", "float"})
-        if self._exact:
-            self.notes.append(
-                "the code may test `type(...)` of a number, so every integer is kept as it is "
-                "and the states may never run out; use `isinstance`"
-            )
-        # Nor is it a read when `is` fails on one, or when C code refuses one and that is handled.
-        self._named = reach.attributes
-        self._unlimited = reach.attributes if reach.hides_integers else set()
-        if reach.tests_identity or reach.hides_integers:
-            self._essential |= reach.attributes
-        self._ranked = not self._exact
-        self._keeps_all = self._exact
         self._ledger = Ledger()
-        # So does `hash`, and so does a set or a dict that has plain integers among its keys.
-        self._ledger.hashing_reads = "hash" in reach.builtins or reach.has_integer_keys
-        self._landmarks = sorted(reach.integers)
+        self._guarded = GuardedCode(machine, self._ledger)
+        self._ranked, self._keeps_all = True, False
+        self.unranked_by = ""
+        """The use of a serial for which a guard turned renumbering off."""
         self._stepper = Stepper(machine)
         self._events = [(i, e, self._stepper.is_tick(e)) for i, e in enumerate(machine.events)]
         self.saturate_at(0)
@@ -108,12 +91,16 @@ class FiniteSystem:
     def __exit__(self, *exception: object) -> None:
         self._stepper.__exit__(*exception)
 
+    @property
+    def doubt(self) -> str:
+        """Why the outcomes are only a sample, if they are."""
+        return self._guarded.doubt
+
     def saturate_at(self, limit: int) -> None:
         """From now on, a counter of `limit` or more is known only to be that. Old keys are void."""
         self.limit = limit
         self._expanded = 0
-        limit = sys.maxsize if self._exact else limit
-        self._keys = Keys(self._ledger, self._is_kept, limit, self._ranked, self._unlimited)
+        self._keys = Keys(self._ledger, self._is_kept, limit, self._ranked)
 
     def start(self) -> Moved | Broken:
         step = self._stepper.inspect(self.machine.initial)
@@ -124,12 +111,12 @@ class FiniteSystem:
     def outcomes(self, key: Key) -> list[Outcome]:
         """One for each enabled event, in the machine's order."""
         self._ledger.hashed = False
-        outcomes = self._expand(self._keys.thaw(key))
+        with self._guarded:
+            outcomes = self._expand(self._keys.thaw(key))
         self._expanded += 1
         if (
             self._expanded <= _AUDIT_FIRST
             or self._expanded % _AUDIT_EVERY == 0
-            or self._ledger.hashed
             or Broken in map(type, outcomes)
         ):
             return self._audited(key, outcomes)
@@ -217,6 +204,8 @@ class FiniteSystem:
 
     def _learn(self, index: int, read: Read) -> Undecided:
         self._ledger.read = None
+        if any(slot.role == "hidden" for slot in read.sources):
+            raise Unreliable(f"not deterministic: {hidden_input(read)}")
         unread = {s for s in read.sources if s.role != "serial" and not self._is_kept(s)}
         serials = sorted(str(slot) for slot in read.sources if slot.role == "serial")
         if not unread and not serials:
@@ -224,29 +213,15 @@ class FiniteSystem:
         self._read |= unread
         if not unread:
             self._ranked = False
+            use = f"{read.how} {serials[0]}" if read.how else ""
+            place = read.where or "the machine"
+            self.unranked_by = use and f"{place} {use}"
             self.notes.append(
-                f"{read.where or 'the machine'} needs more of {serials[0]} than its order, "
+                f"{place} {use or f'needs more of {serials[0]} than its order'}, "
                 "so serials are not renumbered and the states may never run out"
             )
         self.saturate_at(self.limit)
         raise Restart
-
-    def _audit_near_constants(self, key: Key, expected: list[Outcome]) -> None:
-        """`40 in ids` reads no serial, so give each of them each constant of the code in turn."""
-        ranks = range(max(key[1], default=0) + 1)
-        shifts = sorted({c - rank for c in self._landmarks for rank in ranks if c >= rank})
-        if shifts and self._expanded > _AUDIT_FIRST:
-            shifts = [shifts[self._expanded % len(shifts)]]
-        # Constants may also be computed, so each state tries other small ids as well.
-        width = _FIRST_SWEEP if self._expanded <= _AUDIT_FIRST else 1
-        turn = self._expanded * width % _SWEEP
-        for shift in (*shifts[-_MOST_SHIFTS:], *range(turn, turn + width)):
-            outcomes = self._expand(self._keys.example(key, shift.__add__))
-            if list(map(_gist, outcomes)) != list(map(_gist, expected)):
-                raise Unreliable(
-                    "a decision depends on the values of ids, or on the order of a set of them; "
-                    "ids may only be compared with each other"
-                )
 
     def _audited(self, key: Key, outcomes: list[Outcome]) -> list[Outcome]:
         if any(type(o) is Broken and o.failure and o.failure.hung for o in outcomes):
@@ -254,27 +229,29 @@ class FiniteSystem:
         hashed = self._ledger.hashed
         # Small sets order integers by their last bits, so multiples of 7 come out backwards.
         plain = self._expand(self._keys.example(key, lambda rank: 7 * (rank + 1)))
-        if hashed:
-            self._audit_near_constants(key, plain)
         open_events = {o.event for o in outcomes if type(o) is Undecided}
         decided = [o for o in outcomes if o.event not in open_events]
         plain = [o for o in plain if o.event not in open_events]
         if list(map(_gist, decided)) == list(map(_gist, plain)):
             return sorted([*plain, *(o for o in outcomes if type(o) is Undecided)], key=_event)
         failures = [o.failure for o in decided if type(o) is Broken and o.failure]
-        may_keep_more = not self._keeps_all or self._unlimited != self._named
-        if may_keep_more and any(failure.error is TypeError for failure in failures):
-            # C code, such as json's, refused a stand-in without reading it.
-            self._unlimited = self._named if self._keeps_all else self._unlimited
+        if not self._keeps_all and any(failure.error is TypeError for failure in failures):
+            # C code refused a stand-in without reading it.
             self._keeps_all = True
             self.saturate_at(self.limit)
             raise Restart
         if hashed:
             raise Unreliable(f"not deterministic: {SET_ORDER}")
-        raise Unreliable(
-            "the same step gave two results: it is not deterministic, or it tells integers "
-            "apart by `type` or `is`"
-        )
+        raise Unreliable("the same step gave two results: it is not deterministic")
+
+
+def hidden_input(read: Read) -> str:
+    if ADDRESS not in read.sources:
+        return f"{read.where or 'the machine'} {read.how}"
+    return (
+        f"{read.where or 'the machine'} depends on what `id` gives, an address that changes from "
+        "run to run; a job's number is `job.id`"
+    )
 
 
 def _event(outcome: Outcome) -> int:

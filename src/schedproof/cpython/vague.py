@@ -269,8 +269,6 @@ class Rank(Vague):
         return Rank._equals(self, other)
 
     def __hash__(self) -> int:
-        if self.ledger.hashing_reads:
-            self.read()
         self.ledger.hashed = True
         return self.rank * self.sign
 
@@ -286,3 +284,28 @@ class Rank(Vague):
 
     def order(self) -> int:
         return self.rank * self.sign
+
+
+ADDRESS = Slot("", "an address", "hidden")
+
+
+class Address(Vague):
+    """What `id` gives. It differs from run to run, so only its equality with another is known."""
+
+    __slots__ = ("target",)
+
+    def __init__(self, target: object, ledger: Ledger) -> None:
+        self.target = target
+        self.sources = frozenset({ADDRESS})
+        self.ledger = ledger
+
+    __lt__ = __le__ = __gt__ = __ge__ = Vague.read
+
+    def __eq__(self, other: Any) -> Any:
+        if type(other) is Address:
+            return self.target is other.target
+        return self.read() if isinstance(other, Number) else NotImplemented
+
+    def __hash__(self) -> int:
+        self.ledger.hashed = True
+        return id(self.target)

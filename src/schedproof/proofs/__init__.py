@@ -29,6 +29,7 @@ def theorem(
     `result`. `lemmas` and `loops` are steps of the proof, so they are proved and never assumed.
     """
     script = sys._getframe(1)
+    statement.note_call(script)
     while script.f_code.co_name != "<module>" and script.f_back is not None:
         script = script.f_back
     try:

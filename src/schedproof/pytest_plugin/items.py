@@ -10,8 +10,8 @@ from typing import Any
 
 import pytest
 
-from schedproof.inputs import BadInput
-from schedproof.suite.discovery import subjects_at
+from schedproof.inputs import BadInput, printable, shown
+from schedproof.suite.discovery import passed_over, subjects_at
 
 
 class Suite:
@@ -22,6 +22,8 @@ class Suite:
         except BadInput as error:
             raise pytest.UsageError(f"schedproof: {error}") from None
         self._files = {subject.path.resolve(): subject.path for subject in found}
+        self._notices = [n for path in paths if path.is_dir() for n in passed_over(path, found)]
+        self._met: set[Path] = set()
 
     @pytest.hookimpl(trylast=True)
     def pytest_sessionstart(self) -> None:
@@ -42,8 +44,29 @@ class Suite:
         others = yield
         if file_path.resolve() not in self._files:
             return others
+        self._met.add(file_path.resolve())
         # pytest would import a proof script that is given by name, as if it held tests.
         return [SubjectFile.from_parent(parent, path=file_path)]
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_collection_modifyitems(
+        self, session: pytest.Session, items: list[pytest.Item]
+    ) -> None:
+        """pytest enters no folder such as build/, so what lies there is added here."""
+        config, here = self._config, self._config.invocation_params.dir
+        roots = [(here / name).resolve() for name in config.args]
+        ignored = [(here / name).resolve() for name in config.getoption("ignore") or ()]
+        for real, path in self._files.items():
+            if real in self._met:
+                continue
+            if any(map(real.is_relative_to, roots)) and not any(map(real.is_relative_to, ignored)):
+                items += SubjectFile.from_parent(session, path=path).collect()
+            else:
+                self._notices.append(f"{shown(path)}: skipped, as pytest's arguments leave it out")
+
+    def pytest_terminal_summary(self, terminalreporter: Any) -> None:
+        for notice in self._notices:
+            terminalreporter.write_line(f"schedproof: {printable(notice)}")
 
 
 class SubjectFile(pytest.File):
@@ -70,7 +93,9 @@ class Verification(pytest.Item):
         if ran.returncode:
             pytest.fail((ran.stdout + ran.stderr).strip(), pytrace=False)
         self.add_report_section("call", "verdicts", ran.stdout)
-        for warning in dict.fromkeys(re.findall(r"WARNING: (.*)", ran.stdout)):
+        warnings = re.findall(r"WARNING: (.*)", ran.stdout)
+        warnings += re.findall(r"(?m)^note: (.*)", ran.stderr)
+        for warning in dict.fromkeys(warnings):
             self.warn(UserWarning(warning))
 
     def reportinfo(self) -> tuple[Path, int, str]:

@@ -24,6 +24,7 @@ def json_report(outcome: Outcome, seed: int) -> str:
         "errors": errors,
         "faults": outcome.faults,
         "skipped": outcome.skipped,
+        "notices": outcome.notices,
         "cached": [index for index, result in enumerate(outcome.results) if result.cached],
         "weakened": [
             {"subject": each.subject, "property": each.property, "cause": each.cause}

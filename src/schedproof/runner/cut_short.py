@@ -30,14 +30,20 @@ def hidden(assembly: Assembly, results: Sequence[Result]) -> list[str]:
 
 
 def unlisted(assembly: Assembly, results: Iterable[Result]) -> list[str]:
-    """The faults of the policy that the model leaves out, where a pass may be owed to one.
+    """The faults of the policy that the model leaves out, where a verdict may be owed to one.
 
     Every engine warns of runs that end early, so a pass with no warning is owed to none.
     """
-    if assembly.model.pool is None or not any(r.warnings and r.verdict in _PASSES for r in results):
+    if assembly.model.pool is None or not any(map(_may_be_cut, results)):
         return []
     return [
         name
         for name, rule in assembly.machine.properties.items()
         if isinstance(rule, NeverRaises) and name not in (*assembly.properties, *assembly.observers)
     ]
+
+
+def _may_be_cut(result: Result) -> bool:
+    if result.verdict is Verdict.UNKNOWN:
+        return "mend that first" in result.reason or "runs end early" in result.reason
+    return result.verdict in _PASSES and bool(result.warnings)

@@ -39,7 +39,10 @@ def verify(subjects: Sequence[Subject], settings: Settings, show: ShowProgress) 
     run = _Run(settings, show)
     run.finish(tasks)
     outcome = sum((run.outcomes[key] for key in sorted(run.outcomes)), Outcome())
-    return _with_complaints(outcome, settings)
+    checked = tuple(f"{subject.label}: " for subject in subjects)
+    # A script that another imports is not skipped if it is a subject too.
+    notices = tuple(notice for notice in outcome.notices if not notice.startswith(checked))
+    return _with_complaints(replace(outcome, notices=notices), settings)
 
 
 def share_out(settings: Settings, tasks: int | None) -> Settings:
@@ -206,4 +209,6 @@ def _with_complaints(outcome: Outcome, settings: Settings) -> Outcome:
             f"--engine {settings.engine} is not for" if outcome.skipped else "--property leaves out"
         )
         errors = [BadInput(None, f"nothing to check: {why} these subjects")]
-    return replace(outcome, errors=tuple(errors))
+    notices = [*outcome.notices]
+    notices += (f"{name}: skipped, as it is not for {settings.engine}" for name in outcome.skipped)
+    return replace(outcome, errors=tuple(errors), notices=tuple(dict.fromkeys(notices)))

@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from schedproof.engines.prove import can_settle
-from schedproof.findings import Finding, InternalFault, Verdict
+from schedproof.findings import MAY_END_EARLY, Finding, InternalFault, Verdict
 from schedproof.runner.results import SETTLED, STRENGTH
 from schedspec.machine import Machine
 
@@ -13,7 +13,10 @@ _BEST_OF = {"explore": Verdict.HOLDS, "prove": Verdict.PROVED, "fuzz": Verdict.T
 
 
 def merge(findings: Sequence[Finding]) -> Finding:
-    """Of one property in one scope. Among equals the earlier engine speaks."""
+    """Of one property in one scope. Among equals the earlier engine speaks.
+
+    An engine which finds that nothing was checked outranks every pass.
+    """
     violated = [finding for finding in findings if finding.verdict is Verdict.VIOLATED]
     settled = [finding for finding in findings if finding.verdict in SETTLED]
     if violated and settled:
@@ -22,6 +25,11 @@ def merge(findings: Sequence[Finding]) -> Finding:
             f"but {settled[0].engine} answers '{settled[0].verdict}' for {settled[0].scope}"
         )
     best = violated[0] if violated else max(findings, key=lambda f: STRENGTH.index(f.verdict))
+    searched = [f for f in settled if f.engine == "explore"]
+    # What random runs never met, a whole search may have.
+    barring = [f for f in findings if f.bars_passing and not (searched and f.engine == "fuzz")]
+    if barring and not violated:
+        best = barring[0]
     others = [finding for finding in findings if finding is not best]
     notes = [*best.notes]
     for other in others:
@@ -33,6 +41,8 @@ def merge(findings: Sequence[Finding]) -> Finding:
             notes.append(f"{other.engine}: holds for {other.scope}")
         notes += other.notes
     warnings = [warning for finding in (best, *others) for warning in finding.warnings]
+    if searched:  # it has its own warning if a run ends early
+        warnings = [warning for warning in warnings if warning != MAY_END_EARLY]
     waits = next((f.worst_wait for f in findings if f.worst_wait is not None), None)
     return replace(
         best,

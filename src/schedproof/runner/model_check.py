@@ -8,6 +8,7 @@ from operator import attrgetter
 from typing import TYPE_CHECKING, Any
 
 from schedproof.cpython.purity import impurity
+from schedproof.cpython.stepper import Stepper
 from schedproof.findings import Finding, InternalFault, Options, Run, Verdict
 from schedproof.runner.cut_short import hidden, unlisted
 from schedproof.runner.deepening import DEEPENING, deepen
@@ -59,7 +60,9 @@ def check_model(task: Task, settings: Settings, link: Link) -> Outcome:
         with loaded(names.__contains__) as assembly:
             results |= answers(assembly, names)
     if names := [name for name in unlisted(assembly, results.values()) if name not in results]:
-        with loaded(names.__contains__) as assembly:
+        # The fault may be a monitor's own, so those that never object stay in.
+        heeded = {*names, *(n for n, r in results.items() if r.verdict is not Verdict.VIOLATED)}
+        with loaded(heeded.__contains__) as assembly:
             faults = answers(assembly, names)
         results |= {name: r for name, r in faults.items() if r.verdict is Verdict.VIOLATED}
     return Outcome(results=tuple(results.values()), offered=offered)
@@ -76,6 +79,15 @@ def _classed(assembly: Assembly, by: str | None) -> Assembly:
         machine=replace(assembly.machine, job_class=job_class),
         build=lambda pool: replace(assembly.resized(pool), job_class=job_class),
     )
+
+
+def _standstill(machine: Machine[Any, Any]) -> str | None:
+    with Stepper(machine) as stepper:
+        if stepper.inspect(machine.initial).ended or machine.tick is not None:
+            return None
+        if any(stepper.advance(machine.initial, event) for event in machine.events):
+            return None
+    return "no event is enabled in the initial state, so nothing was checked"
 
 
 class _Check:
@@ -122,7 +134,7 @@ class _Check:
             if stage in self.task.lost:
                 return f"no answer while {stage}: {self.task.lost[stage]}"
         self._begin(_PURITY)
-        return impurity(self.machine)
+        return impurity(self.machine) or _standstill(self.machine)
 
     def _run(self, engine: str) -> None:
         # One counterexample within the scope settles a property.
@@ -178,7 +190,16 @@ class _Check:
             self.findings[name] = [f for f in self.findings[name] if f is not finding] + [inside]
 
     def _merged(self, name: str) -> Finding:
-        finding = merge(self.findings[name])
+        findings, violation = self.findings[name], self.violations.get(name)
+        if violation and violation.failure and violation.failure.ran_out:
+            # No engine is at fault for missing this, but CPython has the last word.
+            refuted = (Verdict.PROVED,) if violation.beyond_scope else SETTLED
+            doubt = f"it does not count what a step uses, and CPython met {violation.failure}"
+            findings = [
+                replace(f, verdict=Verdict.UNKNOWN, reason=doubt) if f.verdict in refuted else f
+                for f in findings
+            ]
+        finding = merge(findings)
         breaks = [
             other
             for other in self.findings

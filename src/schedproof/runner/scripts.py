@@ -14,10 +14,16 @@ if TYPE_CHECKING:
 
 
 @contextmanager
-def theorems_in(script: Path, edits: Mapping[Path, str]) -> Iterator[dict[str, "Theorem"]]:
-    from schedproof.engines.theorems import theorems_of
+def theorems_in(
+    script: Path, edits: Mapping[Path, str], notices: list[str] | None = None
+) -> Iterator[dict[str, "Theorem"]]:
+    """What is left out is added to `notices`."""
+    from schedproof.engines.theorems.collection import collected
 
     with UserCode(import_folders(script), edits) as code:
         with blamed_on_user(code, script, "importing it"):
             module = code.load_file(script)
-        yield {theorem.name: theorem for theorem in theorems_of(module)}
+        theorems, left_out = collected(module, code.modules)
+        if notices is not None:
+            notices += left_out
+        yield {theorem.name: theorem for theorem in theorems}

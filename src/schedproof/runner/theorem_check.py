@@ -15,7 +15,8 @@ from schedproof.runner.workers import Link
 
 def check_script(task: Task, settings: Settings, link: Link) -> Outcome:
     subject = task.subject
-    with theorems_in(subject.path, settings.edits) as stated:
+    notices: list[str] = []
+    with theorems_in(subject.path, settings.edits, notices) as stated:
         if task.theorem is not None:
             return Outcome(results=(_check(stated[task.theorem], task, settings, link),))
     if not stated:
@@ -23,6 +24,7 @@ def check_script(task: Task, settings: Settings, link: Link) -> Outcome:
         raise BadInput(subject.path, f"nothing to check: it states no theorem.{advice}")
     return Outcome(
         offered=(*stated, *(theorem.claim for theorem in stated.values() if theorem.claim)),
+        notices=tuple(notices),
         pending=tuple(name for name in stated if settings.wants(name, stated[name].claim)),
     )
 

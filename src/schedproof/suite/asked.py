@@ -2,13 +2,16 @@
 
 import inspect
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
+from schedproof.cpython.answers import named
+from schedproof.cpython.failure import MachineFault
 from schedproof.suite.imports import UserCode
 from schedproof.suite.references import resolve
 from schedproof.suite.tables import Entry
 from schedspec.machine import Always, Eventually, Property
-from schedspec.moment import Monitor
+from schedspec.moment import Moment, Monitor
 from schedspec.properties import NAMED_PROPERTIES
 
 OWN_TABLES = ("invariants", "eventually", "monitors")
@@ -54,13 +57,43 @@ def own_property(code: UserCode, entry: Entry) -> Property | Monitor:
         found = resolve(code, entry)
         if not isinstance(found, Monitor):
             raise entry.error(f"'{entry.text()}' is not a schedspec.Monitor")
-        return found
+        return _monitor(found, entry)
     if not isinstance(entry.value, dict):
         return Eventually(predicate(code, entry, "state"))
     entry.allow(("goal", "after"))
     goal, after = entry.require("goal", 'goal = "checks.py:is_idle"'), entry.get("after")
     trigger = predicate(code, after, "state") if after else None
     return Eventually(predicate(code, goal, "state"), trigger)
+
+
+def _monitor(monitor: Monitor, entry: Entry) -> Monitor:
+    """Its own faults are bad input. Raised in a step, they would be blamed on the policy."""
+    error, observe = monitor.error, monitor.observe
+    if not (isinstance(error, type) and issubclass(error, Exception)):
+        raise entry.error(f"the first argument of '{entry.text()}' must be an exception class")
+    try:
+        inspect.signature(observe).bind("moment", "memory")
+    except (TypeError, ValueError) as cause:
+        wanted = f"must be a function of (moment, memory): {type(cause).__name__}: {cause}"
+        raise entry.error(
+            f"the `observe` of '{entry.text()}', {named(observe)}, {wanted}"
+        ) from None
+    forgets = monitor.memory is None
+    complaint = f"{named(observe)}, the monitor '{entry.keys[-1]}', " + (
+        "has no memory but returned a value. Give it a first one, as in Monitor(..., memory=0)"
+        if forgets
+        else "returned a bool where its next memory belongs"
+    )
+    complaint += ". To object, it must raise its error"
+    keeps_flag = isinstance(monitor.memory, bool)
+
+    def checked(moment: Moment, memory: Any) -> Any:
+        answer = observe(moment, memory)
+        if answer is not None if forgets else not keeps_flag and isinstance(answer, bool):
+            raise MachineFault(complaint)
+        return answer
+
+    return replace(monitor, observe=checked)
 
 
 def predicate(code: UserCode, entry: Entry, *arguments: str) -> Any:

@@ -2,12 +2,13 @@
 
 import os
 import re
+import tomllib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from enum import Enum
 from pathlib import Path
 
-from schedproof.inputs import BadInput, nearest, read_bytes, shown
+from schedproof.inputs import BadInput, nearest, read_bytes, read_text, shown
 
 
 class Kind(Enum):
@@ -29,7 +30,10 @@ class Subject:
 
 _OTHER_TOML = {"pyproject", "ruff", "uv", "pixi", "poetry", "hatch", "pdm", "Cargo", "mise", "tox"}
 _NOT_SEARCHED = {"__pycache__", "node_modules", "site-packages"}
-_MODEL_KEY = re.compile(rb"\[scope\]|\b(policy|machine)\s*=\s*[\"'][^\n]*:")
+_MODEL_KEYS = frozenset({"policy", "machine", "command", "service", "scope"})
+_MODEL_KEY = re.compile(rb"(?m)\[scope\]|^\W*(policy|machine|command|service|scope)\W*=")
+_STATES_THEOREM = re.compile(rb"(?m)^(\w+\.)*theorem\(")
+_CALLS_THEOREM = re.compile(rb"(?m)^\s*(\w+\.)*theorem\(|\btheorem as ")
 _IMPORTS_PROOFS = re.compile(rb"schedproof\.proofs|from\s+schedproof\s+import[^\n]*\bproofs\b")
 
 
@@ -85,6 +89,30 @@ def subjects_at(path: Path) -> list[Subject]:
     return [Subject(file, kind, shown(file)) for file, kind in found]
 
 
+def passed_over(path: Path, subjects: Sequence[Subject]) -> list[str]:
+    """A notice for each file of a suite that looks like a subject, and is not among `subjects`."""
+    if not is_suite(path):
+        return []
+    taken = {subject.path.resolve() for subject in subjects}
+    left: dict[Path, list[Path]] = {}
+    notices = []
+    for file in walk(path, strict=False):
+        kind = _kind_by_name(file)
+        if kind is None or not _belongs(file, kind) or file.resolve() in taken:
+            continue
+        if file.parent == path and kind is Kind.MODEL:
+            notices.append(f"{shown(file)}: skipped, as it names no policy, machine or scope")
+        elif _is_plainly(file, kind):
+            left.setdefault(path / file.relative_to(path).parts[0], []).append(file)
+    for folder, files in left.items():
+        more = f" and {len(files) - 1} more in {shown(folder)}/" * (len(files) > 1)
+        notices.append(
+            f"{shown(files[0])}{more}: skipped, as outside models/, proofs/ and counterexamples/. "
+            f"To check them, give {shown(folder)} as a path"
+        )
+    return notices
+
+
 def is_plain_python(path: Path) -> bool:
     """Whether `path` is Python source that is no proof script."""
     return path.suffix == ".py" and not _belongs(path, Kind.PROOF)
@@ -98,10 +126,14 @@ def without_repeats(subjects: Sequence[Subject]) -> list[Subject]:
 
 
 def _in_suite(root: Path) -> Iterator[tuple[Path, Kind]]:
-    # Models may lie loose beside counterexamples/, among the settings of other tools.
-    for path in sorted(root.glob("[!.]*.toml")):
-        if _belongs(path, Kind.MODEL) and _mentions(path, _MODEL_KEY):
-            yield path, Kind.MODEL
+    # `--save` makes counterexamples/, and must not thereby take any subject out of its folder.
+    is_whole = not any((root / kind.value).is_dir() for kind in (Kind.MODEL, Kind.PROOF))
+    loose = walk(root) if is_whole else sorted(root.glob("[!.]*.*"))
+    for path in loose:
+        is_saved = path.is_relative_to(root / Kind.TRACE.value)
+        kind = _kind_by_name(path)
+        if kind and not is_saved and _belongs(path, kind) and _is_plainly(path, kind):
+            yield path, kind
     for kind in Kind:
         if (root / kind.value).is_dir():
             yield from _below(root / kind.value)
@@ -143,12 +175,22 @@ def _kind_by_name(path: Path) -> Kind | None:
 def _belongs(path: Path, kind: Kind) -> bool:
     """Folders hold other files too: policies, modules that proofs share, settings of tools."""
     if kind is Kind.MODEL:
-        return path.stem not in _OTHER_TOML
+        return path.stem not in _OTHER_TOML or _is_plainly(path, kind)
     if kind is Kind.TRACE:
         return path.name.lower().endswith(".itf.json")
     if path.name.startswith("_"):
-        return False
+        return _mentions(path, _IMPORTS_PROOFS) and _mentions(path, _STATES_THEOREM)
     return path.absolute().parent.name == Kind.PROOF.value or _mentions(path, _IMPORTS_PROOFS)
+
+
+def _is_plainly(path: Path, kind: Kind) -> bool:
+    """By its content, where its place does not tell it from the files of other tools."""
+    if kind is not Kind.MODEL:
+        return kind is Kind.TRACE or _mentions(path, _CALLS_THEOREM)
+    try:
+        return not _MODEL_KEYS.isdisjoint(tomllib.loads(read_text(path, 4 << 20)))
+    except (BadInput, ValueError, RecursionError):
+        return _mentions(path, _MODEL_KEY)
 
 
 def _mentions(path: Path, pattern: re.Pattern[bytes]) -> bool:

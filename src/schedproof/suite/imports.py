@@ -66,6 +66,11 @@ class UserCode:
                 sys.modules.pop(name, None)
         sys.modules.update(self._hidden)
 
+    @property
+    def modules(self) -> list[ModuleType]:
+        """Those of the user's that were imported, by name."""
+        return [sys.modules[name] for name in sorted(self._loaded) if name in sys.modules]
+
     def load_file(self, path: Path) -> ModuleType:
         """Import a file, as a part of its package if it lies in one."""
         path = path.resolve()

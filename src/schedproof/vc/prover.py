@@ -7,9 +7,10 @@ import time
 from collections.abc import Sequence
 from functools import partial
 
+from schedproof.inputs import BadInput
 from schedproof.language import ir, lower
 from schedproof.language.ir import Location, Unsupported
-from schedproof.language.types import BOOL, INT, Type
+from schedproof.language.types import BOOL, INT, NEVER, Type
 from schedproof.smt.solver import OutOfTime
 from schedproof.vc.claims import Claim, LoopProof, Obligation, Outcome, Predicate
 from schedproof.vc.conditions.cuts import KEYS, Advice, Cut, Invariant, Moments, Variant, cut
@@ -102,6 +103,10 @@ class _Conditions:
         key = predicate, tuple(type_ for type_, _ in chosen.values())
         if (program := self._predicates.get(key)) is None:
             program = self._predicates[key] = lower(*key)
+        if program.result.type not in (BOOL, NEVER):
+            code = predicate.__code__
+            cause = f"`{code.co_name}` can return something that is not a bool"
+            raise BadInput(code.co_filename, cause, code.co_firstlineno)
         if program.result.type is not BOOL:
             raise Unsupported("a predicate must give True or False", _location(predicate))
         args = [value for _, value in chosen.values()]

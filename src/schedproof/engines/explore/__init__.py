@@ -7,6 +7,7 @@ from dataclasses import replace
 from functools import partial
 from typing import TypeVar
 
+from schedproof.cpython.answers import strict
 from schedproof.cpython.marks import Marks, is_liveness
 from schedproof.engines.explore.budget import Budget
 from schedproof.engines.explore.native_space import NativeSpace
@@ -31,7 +32,7 @@ def in_cpython(
     machine: AnyMachine, properties: Sequence[str], budget: Budget, note: str
 ) -> list[Finding]:
     conclude = partial(findings_of, machine, properties)
-    return _in_cpython(machine, properties, budget, note, conclude, costs=False)
+    return _in_cpython(strict(machine), properties, budget, note, conclude, costs=False)
 
 
 def searched(
@@ -42,6 +43,7 @@ def searched(
     *,
     costs: bool = False,
 ) -> T:
+    machine = strict(machine)
     if broken := _broken_at_start(machine):
         result = Result({name: Run(machine.initial, ()) for name in broken}, states=1)
         result.shortfall = f"the initial state violates {broken[0]}"
@@ -105,5 +107,6 @@ def _in_cpython(
         try:
             result = Search(machine, properties, space, budget, marks).run()
         except Unreliable as error:
-            result = Result(shortfall=str(error))
+            result = Result(shortfall=str(error), is_unreliable=True)
+        result.sampled = system.doubt
         return conclude(result, space.notes)

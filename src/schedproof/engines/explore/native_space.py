@@ -7,7 +7,7 @@ from contextlib import closing
 from functools import partial
 from itertools import accumulate, pairwise
 
-from schedproof.cpython.failure import blamed
+from schedproof.cpython.failure import MachineFault, blamed
 from schedproof.engines.explore import expansion as ex
 from schedproof.engines.explore import gaps, packing, rows
 from schedproof.engines.explore.choices import MAX_PARAMETERS, parameter_of
@@ -166,7 +166,7 @@ class NativeSpace:
             site = self._function.site(number)
             if site.error is None:
                 endings.note_undecided(Undecided(step, bool(is_mutual), str(site.where)))
-            elif issubclass(site.error, Exception | SystemExit):
+            elif issubclass(site.error, Exception | SystemExit) and site.error is not MachineFault:
                 endings.broken.setdefault(blamed(self._machine, site.error), step)
             else:
                 raise Unsupported(f"{site.error.__name__} is raised", site.where)

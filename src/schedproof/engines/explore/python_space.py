@@ -18,6 +18,8 @@ from schedproof.native.memory import Cells
 
 _STATES_A_BATCH = 64
 _OVERHEAD_BYTES = 30
+_MOST_UNRANKED = 20_000
+"""With plain ids a search can find a violation, but seldom an end."""
 
 Key = tuple[Hashable, tuple[int, ...]]
 
@@ -65,6 +67,8 @@ class PythonSpace:
             self._budget.need_memory(
                 len(self._keys) * _size_of(self._keys[-1]) + store.bytes_used()
             )
+            if self._system.unranked_by and len(store) > _MOST_UNRANKED:
+                raise OutOfBudget(f"{self._system.unranked_by}, whose values never run out")
             yield Batch(Cells.holding(words), len(words), size)
             state = end
 

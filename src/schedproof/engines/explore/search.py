@@ -29,6 +29,10 @@ class Result:
     states: int = 0
     shortfall: str = ""
     """Why some runs were not followed. Empty if all were."""
+    sampled: str = ""
+    """Why states that were taken to be alike may not be. Empty if that is known."""
+    is_unreliable: bool = False
+    """The machine is not deterministic."""
     answers: dict[str, Answer] = field(default_factory=dict)
     graph: JobGraph | None = None
     wants_gaps: bool = False

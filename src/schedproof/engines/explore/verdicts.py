@@ -7,7 +7,9 @@ from schedproof.engines.explore.liveness import Answer
 from schedproof.engines.explore.probe import AnyMachine
 from schedproof.engines.explore.search import Result
 from schedproof.findings import Finding, Verdict
-from schedspec.machine import Drains, EveryJobLeaves
+from schedspec.machine import Drains, EveryJobLeaves, Machine
+
+_VACUOUS = ("nothing was checked", "before anything is checked")
 
 
 def findings_of(
@@ -17,11 +19,14 @@ def findings_of(
     for name in properties:
         counterexample = result.counterexamples.get(name)
         reason = "" if counterexample else _doubt(machine, name, result)
-        verdict = (
-            Verdict.VIOLATED if counterexample else Verdict.UNKNOWN if reason else Verdict.HOLDS
-        )
+        passed = Verdict.TESTED if result.sampled else Verdict.HOLDS
+        verdict = Verdict.VIOLATED if counterexample else Verdict.UNKNOWN if reason else passed
         is_whole = not (result.shortfall or result.endings.undecided or result.endings.broken)
-        answer = result.answers.get(name, Answer()) if is_whole and not reason else Answer()
+        answer = (
+            result.answers.get(name, Answer())
+            if is_whole and not (reason or result.sampled)
+            else Answer()
+        )
         warnings = (*_warnings(machine, result), *answer.warnings)
         findings.append(
             Finding(
@@ -30,8 +35,9 @@ def findings_of(
                 engine="explore",
                 scope=scope_of(machine, name),
                 reason=reason,
-                notes=(*notes, *answer.notes),
-                warnings=warnings if verdict is Verdict.HOLDS else (),
+                bars_passing=result.is_unreliable or any(words in reason for words in _VACUOUS),
+                notes=(*notes, *filter(None, [result.sampled]), *answer.notes),
+                warnings=warnings if verdict is passed else (),
                 counterexample=counterexample,
                 states=result.states,
                 worst_wait=answer.worst_wait,
@@ -68,6 +74,9 @@ def _doubt(machine: AnyMachine, name: str, result: Result) -> str:
         return result.answers[name].doubt
     if cut and (not endings.had_jobs if _has_jobs(machine) else result.states == 1):
         return f"every run ends in {cut} before anything is checked; mend that first"
+    names_jobs = machine.live is not vars(Machine)["live"]
+    if names_jobs and _has_jobs(machine) and not endings.had_jobs:
+        return "no job is ever live in a tick, so nothing was checked"
     return ""
 
 

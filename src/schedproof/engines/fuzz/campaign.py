@@ -11,6 +11,7 @@ from hypothesis.configuration import set_hypothesis_home_dir
 from hypothesis.errors import FlakyStrategyDefinition
 from hypothesis.stateful import run_state_machine_as_test
 
+from schedproof.cpython.answers import strict
 from schedproof.cpython.failure import MachineFault
 from schedproof.cpython.marks import is_liveness, scope_of
 from schedproof.cpython.purity import impurity
@@ -33,7 +34,7 @@ class Campaign:
     def __init__(
         self, machine: Machine[Any, Any], properties: Sequence[str], options: Options
     ) -> None:
-        self._machine, self._properties, self._options = machine, properties, options
+        self._machine, self._properties, self._options = strict(machine), properties, options
         self._deadline = time.monotonic() + options.seconds
         self._stepper = Stepper(machine)
         self._tally = Tally()
@@ -112,6 +113,7 @@ class Campaign:
             engine="fuzz",
             scope=scope,
             reason=reason,
+            bars_passing=reason.startswith("nothing was checked"),
             warnings=tuple(self._warnings(name)) if verdict is Verdict.TESTED else (),
             counterexample=violation.run if violation else None,
         )
@@ -121,6 +123,8 @@ class Campaign:
         if self._cut_off:
             return self._cut_off
         if not is_liveness(self._machine, name):
+            if self._never_had_jobs():
+                return "nothing was checked: no job was ever live"
             # A policy that fails in every tick leaves nothing of its decisions to check.
             if tally.ticks if tally.endings and tally.saw_jobs else tally.moves:
                 return ""
@@ -140,6 +144,11 @@ class Campaign:
             return f"nothing was checked: no {which} was followed"
         has_premise = isinstance(rule, Eventually) and rule.after
         return f"nothing was checked: no run was followed{' on from `after`' * bool(has_premise)}"
+
+    def _never_had_jobs(self) -> bool:
+        machine, tally = self._machine, self._tally
+        has_jobs = machine.tick is not None and machine.max_live is not None
+        return has_jobs and not (tally.saw_jobs or tally.endings)
 
     def _warnings(self, name: str) -> Iterator[str]:
         if self._tally.endings:

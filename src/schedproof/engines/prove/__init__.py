@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
+from schedproof.cpython.answers import strict
 from schedproof.cpython.marks import scope_of
 from schedproof.findings import Finding, Options, Verdict
 from schedspec.machine import Always, Drains, EveryJobLeaves, Machine, NeverRaises, Property
@@ -36,7 +37,7 @@ def check(machine: Machine[Any, Any], properties: Sequence[str], options: Option
     }
     names = [name for name in properties if can_settle(machine, name)]
     if names:
-        findings |= _settle(machine, names, options)
+        findings |= _settle(strict(machine), names, options)
     return [findings[name] for name in properties]
 
 

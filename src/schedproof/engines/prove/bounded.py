@@ -8,7 +8,7 @@ from typing import Any
 
 from schedproof.engines.prove.attempt import MOST_ITEMS, Attempt
 from schedproof.engines.prove.programs import Programs
-from schedproof.findings import Finding, Options, Verdict
+from schedproof.findings import MAY_END_EARLY, Finding, Options, Verdict
 from schedproof.language import Unsupported
 from schedproof.smt.certificate import certify
 from schedproof.smt.conversion import WrongType
@@ -109,10 +109,13 @@ def _finding(
         return replace(finding, verdict=Verdict.VIOLATED, counterexample=own.runs[name])
     finding = replace(finding, beyond_scope=None if family is None else family.runs.get(name))
     if own is not None and name in own.proved and own.uncut:
+        if not own.walks.worked:
+            reason = "nothing was checked: no run was found in which anything happens; use explore"
+            return replace(finding, verdict=Verdict.UNKNOWN, reason=reason)
         return finding
     for attempt in (own, family):
         if attempt and attempt.covers_model and name in attempt.proved and attempt.walks.worked:
-            return replace(finding, warnings=(f"{_CUT_SHORT}; this holds up to that point",))
+            return replace(finding, warnings=(MAY_END_EARLY,))
     if own is None:
         reason = trouble
     elif name in own.proved:

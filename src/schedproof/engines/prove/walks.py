@@ -7,7 +7,7 @@ from itertools import islice
 from random import Random
 from typing import Any
 
-from schedproof.cpython.failure import blamed
+from schedproof.cpython.failure import MachineFault, blamed
 from schedproof.cpython.watchdog import Hang, Watchdog
 from schedproof.findings import Run
 from schedproof.language.records import build, field_values, is_record
@@ -68,6 +68,8 @@ class _Walker:
                 continue
             try:
                 after = call(machine.step, state, chosen[0])
+            except MachineFault:
+                raise
             except (Exception, SystemExit, Hang) as error:
                 self.broke(blamed(machine, type(error)), Run(initial, (*events, *chosen)))
                 if isinstance(error, Hang):
@@ -111,5 +113,7 @@ class _Walker:
 def _true(call: Callable[..., Any], predicate: Callable[..., Any], *args: Any) -> bool:
     try:
         return bool(call(predicate, *args))
+    except MachineFault:
+        raise
     except (Exception, SystemExit):
         return False

@@ -14,6 +14,7 @@ from schedproof.inputs import BadInput, nearest, shown
 
 Predicate: TypeAlias = Callable[..., Any]
 _REGISTER = "__theorems__"
+_REACHED = "__theorem_lines__"
 _NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_-]{0,99}")
 _EXPECTATIONS = ("proved", "holds", "violated")
 
@@ -57,6 +58,15 @@ class Theorem:
 
 def theorems_of(module: ModuleType) -> list[Theorem]:
     return list(vars(module).get(_REGISTER, {}).values())
+
+
+def note_call(caller: FrameType) -> None:
+    caller.f_globals.setdefault(_REACHED, set()).add(caller.f_lineno)
+
+
+def lines_reached(module: ModuleType) -> set[int]:
+    """Where the module's own text has called `theorem`."""
+    return set(vars(module).get(_REACHED, ()))
 
 
 def names_of(predicate: Predicate) -> tuple[str, ...]:

@@ -1,0 +1,169 @@
+"""Nothing is passed over in silence, and no older report outlives a run."""
+
+import json
+
+import pytest
+
+EXPLORE = 'engines = ["explore"]\n'
+ENGINES = ["explore", "prove", "fuzz"]
+CHECKS = """
+from schedspec import Monitor
+
+def generator(state):
+    return (job.need < 8 for job in state.jobs)
+
+def pair(state):
+    return len(state.jobs) < 2, "too long"
+
+def rarely(state):
+    if len(state.jobs) == 3 and state.jobs[2].waited == 1:
+        return 1
+    return True
+
+def forgets(state, request):
+    request.need <= state.gpus
+
+def nothing(state, request):
+    return False
+
+short = Monitor(KeyError, lambda moment: None)
+answers = Monitor(KeyError, lambda moment, memory: len(moment.holders) < 2)
+broken = Monitor(KeyError, lambda moment, memory: len(moment.holders) + "")
+"""
+THEOREMS = """
+from schedproof.proofs import Loop, main, theorem
+
+def double(n: int) -> int:
+    return 2 * n
+
+def count(items: list[int]) -> int:
+    total = 0
+    for _ in items:
+        total += 1
+    return total
+"""
+
+
+@pytest.fixture
+def verify(project):
+    project.write("checks.py", CHECKS)
+
+    def run(*flags, policy="fcfs", **parts):
+        return project.run("verify", "--json", project.model(policy, **parts), *flags)
+
+    return run
+
+
+@pytest.mark.parametrize("engine", ENGINES)
+@pytest.mark.parametrize(
+    ("bottom", "name"),
+    [
+        ('[invariants]\nmine = "checks.py:generator"', "generator"),
+        ('[invariants]\nmine = "checks.py:pair"', "pair"),
+        ('[invariants]\nmine = "checks.py:rarely"', "rarely"),
+        ('allow = "checks.py:forgets"', "forgets"),
+    ],
+)
+def test_a_predicate_that_gives_no_bool_is_bad_input(verify, engine, bottom, name):
+    ran = verify("--engine", engine, bottom=bottom)
+    assert ran.status == 2
+    assert f"`{name}` (checks.py:" in ran.err and "not a bool" in ran.err
+
+
+@pytest.mark.parametrize("engine", ["explore", "fuzz"])
+def test_so_is_a_goal(verify, engine):
+    ran = verify("--engine", engine, bottom='[eventually]\nmine = "checks.py:pair"')
+    assert (ran.status, "the `goal` of 'mine'" in ran.err) == (2, True)
+
+
+@pytest.mark.parametrize("flags", [(), *(("--engine", engine) for engine in ENGINES)])
+def test_no_engine_passes_a_scope_in_which_no_job_arrives(verify, flags):
+    ran = verify(*flags, bottom='allow = "checks.py:nothing"')
+    assert (ran.status, set(ran.verdicts.values())) == (3, {"unknown"})
+
+
+@pytest.mark.parametrize(
+    ("name", "status", "said"),
+    [("short", 2, "(moment, memory)"), ("answers", 2, "must raise"), ("broken", 1, "TypeError")],
+)
+def test_a_faulty_monitor_shows_its_fault(verify, name, status, said):
+    top = EXPLORE + 'properties = ["mine"]\n'
+    ran = verify(top=top, bottom=f'[monitors]\nmine = "checks.py:{name}"')
+    assert (ran.status, said in ran.out) == (status, True)
+
+
+def test_running_out_of_memory_is_a_crash_whatever_compiled_code_does(project, verify):
+    greedy = "    if len(view.jobs) > 1:\n        [0] * 10**15\n    run = ["
+    project.write("policies.py", project.patient.replace("    run = [", greedy))
+    ran = verify("--property", "no-crash", policy="policies.py:policy", jobs=2)
+    assert (ran.status, ran.verdicts) == (1, {"no-crash": "violated"})
+
+
+@pytest.mark.parametrize(("debug", "verdict"), [(False, "holds"), (True, "unknown")])
+def test_a_clock_counts_only_if_it_is_called(project, verify, debug, verdict):
+    source = f"""
+    import time
+    from schedspec.policies import fcfs
+
+    def policy(view, *, clock=time.monotonic, debug={debug}):
+        if debug:
+            clock()
+        return fcfs(view)
+    """
+    project.write("policies.py", source)
+    assert set(verify(policy="policies.py:policy", top=EXPLORE).verdicts.values()) == {verdict}
+
+
+def test_loose_subjects_count_and_other_folders_are_named(project):
+    project.model("fcfs", "models/fair.toml", top=EXPLORE, jobs=1)
+    project.model("first-fit", "loose.toml", top=EXPLORE)
+    project.model("fcfs", "models/tox.toml", top=EXPLORE, jobs=1)
+    project.model("fcfs", "more/far.toml")
+    project.write("netlify.toml", "[build]\ncommand = 'make'\n")
+    ran = project.run("verify", "--json")
+    subjects = {result["subject"] for result in ran.results}
+    assert (ran.status, subjects) == (1, {"loose.toml", "models/fair.toml", "models/tox.toml"})
+    skipped = {notice.partition(":")[0] for notice in json.loads(ran.out)["notices"]}
+    assert skipped == {"netlify.toml", "more/far.toml"}
+
+
+def test_saving_a_trace_takes_no_model_out_of_its_folder(project):
+    project.model("first-fit", "below/b.toml", top=EXPLORE)
+    (project.root / "counterexamples").mkdir()
+    assert project.run("verify", ".").status == 1
+
+
+def test_the_theorems_of_an_imported_module_are_checked(project):
+    project.write("_shared.py", THEOREMS + 'theorem("no", about=double, then=[lambda n: n > 0])')
+    project.write("p.py", 'from _shared import *\ntheorem("yes", about=double)')
+    assert project.run("verify", "--json", "p.py").verdicts == {"yes": "proved", "no": "violated"}
+
+
+@pytest.mark.parametrize(
+    ("ending", "status", "said"),
+    [
+        ('if __name__ == "__main__":\n    theorem("b", about=double)', 2, "never stated"),
+        ('def later():\n    theorem("b", about=double)', 2, "never stated"),
+        ('if False:\n    theorem("b", about=double)', 0, "p.py:14: skipped"),
+        ('theorem("b", about=double, then=[lambda n: n != 987654 or 1])', 2, "not a bool"),
+        ('theorem("b", about=count, loops=[Loop(count, invariants=[lambda total: 1])])', 2, "bool"),
+    ],
+)
+def test_no_theorem_is_dropped_or_taken_by_truthiness(project, ending, status, said):
+    project.write("p.py", f'{THEOREMS}theorem("a", about=double)\n{ending}\n')
+    ran = project.run("verify", "p.py")
+    assert (ran.status, said in ran.err) == (status, True)
+
+
+@pytest.mark.parametrize("ending", [KeyboardInterrupt, RuntimeError, "--mistyped", "--html=."])
+def test_a_run_that_does_not_finish_leaves_no_older_report(project, monkeypatch, ending):
+    def stop(*arguments):
+        raise ending
+
+    monkeypatch.setattr("schedproof.cli.verify.verify", stop)
+    formats = ["junit", "sarif", "summary", *["html"] * (ending != "--html=.")]
+    flags = [f"--{name}={project.write(name, 'all green')}" for name in formats]
+    extra = [ending] if isinstance(ending, str) else []
+    assert project.run("verify", project.model("fcfs"), *flags, *extra).status != 0
+    for name in formats:
+        assert "did not finish" in (project.root / name).read_text()
