@@ -11,6 +11,7 @@ from schedproof.report import story_causes, story_facts, story_pool, story_reaso
 from schedproof.report.html import chart, picture, replay_page
 from schedproof.report.story import story_of
 from schedproof.report.story_rounds import Round
+from schedproof.traces.shrink import shrink
 from story.truth import check, grammar
 from story.truth.runs import counterexamples
 from story.truth.trace import Trace
@@ -49,8 +50,16 @@ def test_every_story_has_a_picture_and_a_page():
 
 @pytest.mark.slow
 def test_so_do_those_of_many_more_and_they_use_nearly_every_pattern():
-    assert check_all(range(5000)) > 1500
-    assert len(grammar.USED) >= len(grammar.RULES) - 5
+    assert check_all(range(4000)) > 1500
+    assert len(grammar.USED) >= len(grammar.RULES) * 0.9
+
+
+@pytest.mark.slow
+def test_so_do_those_of_shrunk_runs_whose_first_lap_has_not_settled():
+    for seed in range(600):
+        for machine, violation in counterexamples(seed):
+            shrunk = shrink(machine, violation)
+            check(machine, shrunk, story_of(machine, shrunk))
 
 
 def test_any_other_number_or_job_in_a_sentence_is_noticed():

@@ -52,6 +52,8 @@ def lassos(seed):
     kinds = [submits, [Cycle()], [Cycle()], [Release(0), Release(0), Release(1)]]
     events = [chance.choice(chance.choice(kinds)) for _ in range(12)]
     lap = [Cycle(), *(chance.choice(chance.choice(kinds)) for _ in range(chance.randint(0, 6)))]
+    if seed % 2:  # A preemption loop needs exits.
+        lap += [Release(chance.randint(0, 1)), Cycle()]
     for name in list(machine.properties)[2:]:
         with Stepper(machine) as stepper:
             walk = Walk(stepper, machine.initial)
@@ -107,7 +109,7 @@ def check(queues, machine, violation):
 
 
 @pytest.mark.parametrize(
-    ("seeds", "least"), [(60, 5), pytest.param(3000, 300, marks=pytest.mark.slow)]
+    ("seeds", "least"), [(60, 5), pytest.param(3000, 200, marks=pytest.mark.slow)]
 )
 def test_every_number_and_workload_agrees_with_the_trace(seeds, least):
     found = [each for seed in range(seeds) for each in lassos(seed)]

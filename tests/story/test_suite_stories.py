@@ -1,4 +1,4 @@
-"""Every saved counterexample of the bundled suite reads as a story."""
+"""Every saved counterexample of the bundled suite reads as a story, and a true one."""
 
 import re
 from pathlib import Path
@@ -9,6 +9,7 @@ from schedproof.report.story_data import Shape
 from schedproof.runner.saved_trace import model_of, read_saved
 from schedproof.traces.itf import Trace
 from schedproof.traces.regression import replay
+from story.truth import check
 
 TRACES = Path(__file__).parents[2] / "counterexamples"
 
@@ -18,7 +19,10 @@ def test_each_names_its_victim_or_the_line_to_blame():
     for path in sorted(TRACES.rglob("*.itf.json")):
         if isinstance(trace := read_saved(path).content, Trace):
             with model_of(trace, trace.model, {}) as assembly:
-                story = story_of(assembly.machine, replay(assembly.machine, trace).violation)
+                violation = replay(assembly.machine, trace).violation
+                story = story_of(assembly.machine, violation)
+                if story.shape is Shape.POOL:
+                    check(assembly.machine, violation, story)
             assert "never leaves" not in story.sentence and not story.remarks, path.name
             assert story.sources and 'class="sentence"' in replay_page("", "", story, None)
             if story.shape is Shape.POOL:

@@ -129,15 +129,17 @@ class _Band:
         for bar in bars_of(spans):
             span, job = bar.what, bar.what.job or ""
             area = self._x(bar.start), y(span.first), (bar.stop - bar.start) * self._pitch
+            # What is past the edge is the fault itself, so it shows however little it is.
+            height = max(span.count * unit, 2 * (span.first >= story.gpus))
             if span.use is Use.DOWN or not job:
-                self._box("spDown", *area, span.count * unit, [f"{job} {span.use}".strip(), job])
+                self._box("spDown", *area, height, [f"{job} {span.use}".strip(), job])
             elif span.use is Use.RUNS:
                 after = columns[bar.stop] if bar.stop < len(columns) else None
                 evicted = [f"{job}, evicted", f"{job}*"] if after and job in after.evicted else []
-                self._box(colour_of(story, job), *area, span.count * unit, [*evicted, job])
+                self._box(colour_of(story, job), *area, height, [*evicted, job])
             else:
                 labels = [f"{job} {span.use}", f"({job})"]
-                self._box(f"{colour_of(story, job)}!35", *area, span.count * unit, labels)
+                self._box(f"{colour_of(story, job)}!35", *area, height, labels)
         return y(drawn - 1) + unit + _GAP
 
     def _queue(self, top: float) -> float:

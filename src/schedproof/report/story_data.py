@@ -3,6 +3,7 @@
 Jobs go by their names. Every text is free of control characters, but is not escaped for any format.
 """
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import StrEnum
 
@@ -62,6 +63,10 @@ class Span:
     job: str | None = None
     overfills: int | None = None
     """For a span past the pool, the node that it is really on."""
+
+
+def idle_gpus(spans: Iterable[Span], gpus: int) -> int:
+    return gpus - sum(span.count for span in spans if span.first < gpus)
 
 
 @dataclass(frozen=True)

@@ -56,6 +56,8 @@ class Facts:
         self.rounds = [tick for tick in self.happenings if isinstance(tick, Round)]
         lap_of = [] if violation.run.loop is None else self.happenings[violation.run.loop :]
         self.loop = [tick for tick in lap_of if isinstance(tick, Round)]
+        # The first lap may begin with other partial grants than the later ones do.
+        self.laps = self.loop + [tick for tick in self.echo if isinstance(tick, Round)]
 
     @staticmethod
     def apply_to(machine: Machine[Any, Any], violation: Violation) -> bool:

@@ -41,7 +41,7 @@ def pool_story(facts: Facts, sentence: str) -> Story:
         steps=tuple(steps[: len(facts.happenings)]),
         echo=tuple(steps[len(facts.happenings) :]),
         again=_again(facts),
-        cycle=tuple(map(facts.name, wait_for_cycle(facts.last))),
+        cycle=tuple(map(facts.name, wait_for_cycle(facts))),
     )
 
 

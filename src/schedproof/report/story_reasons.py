@@ -15,14 +15,14 @@ from schedproof.report.story_causes import (
 from schedproof.report.story_facts import Facts
 from schedproof.report.story_rounds import Round
 from schedproof.report.story_words import doing, listed
-from schedspec import Drains, Job, Layout, NeverSpins, State
+from schedspec import Drains, Job, Layout, NeverSpins
 from schedspec.placement import fits, free_gpus
 from schedspec.premises import counted
 from schedspec.waiting import circular_wait
 
 
 def victims_of(facts: Facts) -> list[Job]:
-    stuck = _deadlocked(facts)
+    stuck = wait_for_cycle(facts)
     if facts.victim:
         return stuck if facts.victim in stuck else [facts.victim]
     staying = [job for job in facts.last.jobs if facts.stays(job)]
@@ -38,7 +38,7 @@ def why_for_ever(facts: Facts) -> str | None:
     if not victims:
         return None
     victim, loop = victims[0], facts.loop
-    if victim in (stuck := _deadlocked(facts)):
+    if victim in (stuck := wait_for_cycle(facts)):
         return _circular(facts, stuck)
     if not loop:
         return None
@@ -55,9 +55,12 @@ def why_for_ever(facts: Facts) -> str | None:
     return f"Job {facts.name(victim)} waits for ever for {needs}: {why}."
 
 
-def _deadlocked(facts: Facts) -> list[Job]:
-    """The jobs in a circular wait, if that is the fault: it is what was asked about, or lasts."""
-    stuck = wait_for_cycle(facts.last)
+def wait_for_cycle(facts: Facts) -> list[Job]:
+    """The jobs in a circular wait, if that is the fault: it is what was asked about, or lasts.
+
+    GPUs are interchangeable, so each of them waits for all the others.
+    """
+    stuck = sorted(circular_wait(facts.last), key=lambda job: job.id)
     if not facts.loop:
         is_asked = facts.violation.property == "no-circular-wait" and not facts.violation.failure
         return stuck if is_asked else []
@@ -66,11 +69,6 @@ def _deadlocked(facts: Facts) -> list[Job]:
         for job in stuck
     )
     return stuck if lasts else []
-
-
-def wait_for_cycle(state: State) -> list[Job]:
-    """GPUs are interchangeable, so each job in a circular wait waits for all the others in it."""
-    return sorted(circular_wait(state), key=lambda job: job.id)
 
 
 def _circular(facts: Facts, stuck: list[Job]) -> str:
@@ -212,7 +210,7 @@ def _passed_over(facts: Facts, victim: Job) -> str | None:
 
 
 def _crowded(facts: Facts, victim: Job) -> str:
-    chances = [t for t in facts.loop if fits(t.view, replace(victim, held=0), _kept(t, victim))]
+    chances = _chances(facts, victim)
     if chances and all(tick.started for tick in chances):
         rivals = [job for tick in chances for job in tick.started]
         return f"whenever it could start, it is overtaken by {described(facts, rivals, victim)}"
@@ -221,8 +219,8 @@ def _crowded(facts: Facts, victim: Job) -> str:
 
 def _too_few(facts: Facts, victim: Job) -> str:
     """What the policy has to hand out, if it evicts nobody, is never enough."""
-    free = [free_gpus(tick.view, _kept(tick, victim)) for tick in facts.loop]
-    if any(fits(t.view, replace(victim, held=0), _kept(t, victim)) for t in facts.loop):
+    free = [free_gpus(tick.view, _kept(tick, victim)) for tick in facts.laps]
+    if _chances(facts, victim):
         return "it finds no room once the jobs before it have been placed"
     most = max(0, *map(sum, free))
     left = f"at most {most:,} {'is' if most == 1 else 'are'} ever free at once"
@@ -246,6 +244,11 @@ def _too_few(facts: Facts, victim: Job) -> str:
         return left
     keep = "keeps" if rivals == facts.name(started[0]) else "keep"
     return f"{left}, because {rivals} {keep} starting before the running ones end"
+
+
+def _chances(facts: Facts, victim: Job) -> list[Round]:
+    """The ticks in which it could start with nobody evicted."""
+    return [t for t in facts.laps if fits(t.view, replace(victim, held=0), _kept(t, victim))]
 
 
 def _kept(tick: Round, victim: Job) -> list[Job]:

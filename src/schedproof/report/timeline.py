@@ -8,7 +8,7 @@ from itertools import groupby
 
 from rich.text import Text
 
-from schedproof.report.story_data import Kind, Span, Step, Story, Use
+from schedproof.report.story_data import Kind, Span, Step, Story, Use, idle_gpus
 from schedproof.report.story_words import doing, listed
 from schedproof.report.timeline_grid import Cells, Grid
 from schedspec.premises import counted
@@ -189,8 +189,7 @@ class Timeline:
             gpus.update({span.job: span.count} if span.job and span.use is not Use.DOWN else {})
         shares = [f"{job} has {count:,}" for job, count in gpus.items()]
         shares = shares if len(shares) <= 4 else [f"{len(shares)} jobs have {gpus.total():,}"]
-        idle = self._story.gpus - sum(s.count for s in spans if s.first < self._story.gpus)
-        return ", ".join([*shares, f"{idle:,} idle"])
+        return ", ".join([*shares, f"{idle_gpus(spans, self._story.gpus):,} idle"])
 
     def _waiting(self, tick: Step) -> Text:
         jobs = sorted(tick.waiting, key=lambda job: job not in self._story.victims)

@@ -2,7 +2,7 @@
 
 from story.truth import endings, loops  # noqa: F401 (they add to the grammar)
 from story.truth.grammar import read
-from story.truth.pictures import check_chart, check_rows, check_spans
+from story.truth.pictures import check_amounts, check_chart, check_rows, check_spans
 from story.truth.steps import check_steps
 from story.truth.trace import Trace
 
@@ -14,4 +14,5 @@ def check(machine, violation, story):
     check_spans(trace, story)
     for width in (40, 100):
         check_rows(story, width)
+    check_amounts(trace, story)
     check_chart(story)

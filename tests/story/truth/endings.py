@@ -247,3 +247,10 @@ def unbooked(trace, tick, job, node):
 @says("fault", "<job> is lost: it counts as running, but has no GPUs")
 def lost(trace, tick, job):
     return job in tick.on and all(lease.job != job for lease in tick.midway.leases)
+
+
+@says("fault", r"<job> <any>\. In that tick <any>")
+def objected_to(trace, tick, job, words, cause):
+    """By a monitor of the model's own, in its own words."""
+    is_its_words = f"a job {words}" == trace.violation.failure.message
+    return is_its_words and job in tick.waiting and read(trace, "cause", cause, job, [tick])

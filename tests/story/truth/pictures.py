@@ -53,6 +53,22 @@ def check_rows(story, width):
             assert error <= (len(here) + 1 if size > len(letters) else 0), f"not true: {row}"
 
 
+def check_amounts(trace, story):
+    """The exact amounts beside the rows of a scaled picture."""
+    number = 0
+    for line in Timeline(story, 600, Glyphs()).lines() if not trace.rules.leases else ():
+        if row := re.match(r"[ ┌│]? *(\d+)  ", line.plain):
+            number = int(row[1])
+        found = re.search(r"(?:  |\()((?:\w+ has|\d+ jobs have) .*), ([\d,]+) idle", line.plain)
+        if found and not (tick := trace.ticks[number - 1]).error:
+            has = [
+                f"{name} has {tick.has[n]:,}" for name, n in trace.ids.items() if tick.has.get(n)
+            ]
+            has = has if len(has) <= 4 else [f"{len(has)} jobs have {tick.total(tick.jobs):,}"]
+            told = sorted(found[1].split(", ")), found[2]
+            assert told == (sorted(has), f"{tick.idle:,}"), f"not true: {line}"
+
+
 def check_chart(story):
     """No column is partly in the loop, and no bar is taller than its GPUs."""
     columns = columns_of(story)
@@ -68,5 +84,6 @@ def check_chart(story):
     groups = svg.iterfind(".//{*}g/{*}g")
     bars = [g.find("{*}rect") for g in groups if "waits" not in g.find("{*}rect").get("class")]
     for span, bar in zip(last[0].spans if last else (), bars, strict=False):
-        most = max(span.count * sum(pool) / story.gpus * 1.02, 0.5)
-        assert float(bar.get("height")) <= most + 0.05, f"not true: the bar of {span}"
+        most = max(span.count * sum(pool) / story.gpus * 1.02, 1)
+        is_past = span.first >= story.gpus
+        assert is_past or float(bar.get("height")) <= most + 0.05, f"not true: the bar of {span}"

@@ -11,12 +11,14 @@ from schedproof.traces.walk import Walk
 from schedspec import (
     Admission,
     Always,
+    Breach,
     Decision,
     Decisions,
     Grant,
     Layout,
     Lease,
     Leases,
+    Monitor,
     Preemption,
     Queue,
     Rules,
@@ -114,7 +116,7 @@ ODDS = {
 """How often a machine and its policy have each feature."""
 THEMES = [
     ({}, []),
-    ({}, ["bounded-wait", "work-conserving", "few-waits"]),
+    ({}, ["bounded-wait", "work-conserving", "few-waits", "patient"]),
     ({"partial": 1, "nodes": 0}, []),
     ({"partial": 1, "nodes": 0}, ["no-circular-wait", "work-conserving", "bounded-wait"]),
     ({"nodes": 1, "layouts": 1, "preempts": 0.2, "spreads": 0.8}, []),
@@ -165,6 +167,16 @@ def setting(chance, has):
     return gpus, Scope(needs=chance.sample(sizes, 3), durations=(1, 2, 3), **asks), Rules(**rules)
 
 
+class Impatient(Breach):
+    pass
+
+
+def _mind_waits(moment, memory):
+    for job in moment.waiting:
+        if job.waited > 0:
+            raise Impatient("{} waits again", job.id)
+
+
 def machine_of(chance, odds, asked):
     has = {name: chance.random() < each for name, each in (ODDS | odds).items()}
     gpus, scope, rules = setting(chance, has)
@@ -178,6 +190,8 @@ def machine_of(chance, odds, asked):
     name = chance.choice(asked or ["no-livelock"])
     if name == "few-waits":
         return build(own={name: Always(lambda state: all(j.waited < 3 for j in state.jobs))})
+    if name == "patient":
+        return build(own={name: Monitor(Impatient, _mind_waits)})
     terms = {"bounded-wait": {"ticks": chance.randint(0, 5)}, "fair-share": {"lag": 1}}
     try:
         return build(also={name: terms.get(name, {})})

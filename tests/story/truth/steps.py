@@ -48,6 +48,10 @@ def _check_tick(trace, tick, step):
         job, other = (trace.ids[name] for name in pair)
         assert job not in tick.ran and other in tick.occupants - {job}, f"not true: {pair}"
     for part in step.parts:
+        if part.label == "memory":
+            kept = repr(tick.memory)
+            assert re.findall(r"\d+", part.text) == re.findall(r"\d+", kept), f"not true: {part}"
+            continue
         tenants = range(len(trace.rules.tenants))
         gpus = [tick.total(n for n in tick.jobs if tick.jobs[n].tenant == t) for t in tenants]
         assert part.text == ", ".join(map(str, gpus)), f"not true: {part}"

@@ -62,6 +62,7 @@ class TickOf:
                 self.error = error
                 return
         self.after = later = {job.id: job for job in after.jobs}
+        self.memory = after.memory
         self.ended = self.jobs.keys() - later.keys()
         self.ran = self.ended | {n for n in later if later[n].waited == self.jobs[n].waited}
         self.on = self.ended | {n for n in later if later[n].running}

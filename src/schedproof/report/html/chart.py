@@ -7,7 +7,7 @@ from schedproof.report.html.bars import bars_of, columns_of, in_rows, stretches_
 from schedproof.report.html.key import Key
 from schedproof.report.html.markup import Markup, joined, tag
 from schedproof.report.html.shapes import LETTER, Area, box, eviction_mark, labelled, text
-from schedproof.report.story_data import Kind, Span, Step, Story, Use
+from schedproof.report.story_data import Kind, Span, Step, Story, Use, idle_gpus
 from schedspec.premises import counted
 
 _LEFT, _RIGHT = 66, 22
@@ -36,6 +36,9 @@ class Chart:
         height = max(300, 24 * len(self._nodes))
         self._unit = min(34.0 if self._drawn <= 4 else 22.0, height / self._drawn)
         self._firsts = list(accumulate(self._nodes, initial=0))
+        # What is past the edge is the fault itself, so it shows however little it is.
+        self._unit_past = max(self._unit, 16 / max(self._drawn - story.gpus, 1))
+        self._is_scaled = self._unit < 6
         waits = bars_of([column.waiting for column in columns])
         self._queue = list(in_rows(waits, story.victims))
         rows = min(max([row + 1 for row, _ in self._queue] + [1]), _MOST_QUEUE_ROWS + 1)
@@ -43,21 +46,30 @@ class Chart:
         self._events_top = self._ticks_top + _ROW + 2
         stacked = min(max(len(column.events) for column in columns), _MOST_EVENTS)
         self._pool_top = self._events_top + stacked * _ROW + _LANE_GAP // 2
-        self._queue_top = self._y(self._drawn - 1) + self._unit + _LANE_GAP
+        pool_end = self._y(self._drawn - 1) + self._unit_at(self._drawn - 1)
+        self._queue_top = pool_end + _LANE_GAP + _ROW * self._is_scaled
         self._bottom = self._queue_top + rows * _ROW + 4
         self._legend, end = self._key.legend(_LEFT, self._bottom, self.width)
         self.height = round(end) + 2
 
     def drawing(self) -> Markup:
-        parts = (self._loop, self._frame, self._pool, self._waiting, self._events, self._targets)
-        return joined(([shape, "\n"] for part in parts for shape in part()), self._legend)
+        parts = (self._loop, self._frame, self._pool, self._idle, self._waiting, self._events)
+        return joined(
+            ([shape, "\n"] for part in (*parts, self._targets) for shape in part()), self._legend
+        )
 
     def _x(self, column: int) -> int:
         return _LEFT + column * self._pitch
 
     def _y(self, gpu: int) -> float:
         gaps = sum(first <= gpu for first in self._firsts[1:])
-        return self._pool_top + gpu * self._unit + gaps * _NODE_GAP
+        past = max(gpu - self._story.gpus, 0)
+        return (
+            self._pool_top + (gpu - past) * self._unit + past * self._unit_past + gaps * _NODE_GAP
+        )
+
+    def _unit_at(self, gpu: int) -> float:
+        return self._unit if gpu < self._story.gpus else self._unit_past
 
     def _loop(self) -> Iterator[Markup]:
         story = self._story
@@ -90,13 +102,14 @@ class Chart:
             for each in stretches:
                 across = (each.stop - each.start) * self._pitch
                 yield box("idle", self._x(each.start), top, across, height, 3)
-            rows = range(1, size) if self._unit >= 6 else ()
+            rows = () if self._is_scaled else range(1, size)
             lines = [f"M{_LEFT} {top + row * self._unit:.1f}h{width}" for row in rows]
             lines += [f"M{self._x(n)} {top:.1f}v{height:.1f}" for n in range(1, len(columns))]
             yield tag("path", "grid", d="".join(lines) or None)
             labels = [f"node {node}"] * (len(self._nodes) > 1) + [counted(size, "GPU")]
             labels = labels[:1] if height < 30 else labels
-            labels = [f"{size:.3g}", "GPUs"] if len(labels[-1]) > 9 else labels
+            if len(labels[-1]) > 9:
+                labels[-1:] = [f"{size:,}" if size < 10**7 else f"≈{size:.2g}", "GPUs"]
             for line, label in enumerate(labels):
                 middle = top + height / 2 + 11 + 14 * line - 7 * len(labels)
                 yield text("axis end", _LEFT - 10, middle, label)
@@ -124,7 +137,7 @@ class Chart:
                 self._x(bar.start),
                 self._y(span.first),
                 (bar.stop - bar.start) * self._pitch,
-                span.count * self._unit,
+                span.count * self._unit_at(span.first),
             )
             if span.job is None or span.use is Use.DOWN:
                 labels = [f"down, {span.job} frozen"] * bool(span.job) + ["down", "#"]
@@ -134,10 +147,22 @@ class Chart:
             does = does if span.overfills is None else f" on node {span.overfills}"
             title = f"{job}{does}: {self._cards[job].asks}"
             look = f"{self._key.colour(job)} {span.use}"
-            yield labelled(look, area, title, [job + does, job])
+            amount = [f"{job}{does}: {span.count:,}"] * self._is_scaled
+            yield labelled(look, area, title, [*amount, job + does, job])
             after = self._columns[bar.stop] if bar.stop < len(self._columns) else None
             if after and job in after.evicted and span.use is not Use.EXITS:
                 yield eviction_mark(area[0] + area[2] - 1.5, area[1] + 1.5, f"{job} is evicted")
+
+    def _idle(self) -> Iterator[Markup]:
+        """In numbers, where the GPUs are too many to count or to see."""
+        gpus, y = self._story.gpus, self._queue_top - _LANE_GAP
+        if self._is_scaled:
+            yield text("axis end", _LEFT - 10, y, "idle")
+        for place, column in enumerate(self._columns if self._is_scaled else ()):
+            if column.tick and column.tick.spans is not None:
+                idle = f"{idle_gpus(column.spans, gpus):,}"
+                if len(idle) * LETTER <= self._pitch + 6:
+                    yield text("axis small middle", self._x(place) + self._pitch / 2, y, idle)
 
     def _waiting(self) -> Iterator[Markup]:
         hidden = [0] * len(self._columns)

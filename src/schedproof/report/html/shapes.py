@@ -30,7 +30,7 @@ def labelled(look: str, area: Area, title: str, labels: list[str], font: str = "
     anchor, offset = ("middle", width / 2) if width < 48 else ("", 9)
     words = text(f"{font} {ink} {anchor}", x + offset, y + height / 2 + 4.3, label)
     if height < 6:  # An outline, or a least height, would make a node look fuller than it is.
-        frame = box(f"{look} thin", x + 1.5, y + height / 8, width - 3, max(height * 0.75, 0.5))
+        frame = box(f"{look} thin", x + 1.5, y + height / 8, width - 3, max(height * 0.75, 1))
     else:
         frame = box(look, x + 1.5, y + 1.5, width - 3, height - 3, 4)
     return tag("g", "", tag("title", "", title), frame, words if height >= 13 else None)
