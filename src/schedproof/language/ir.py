@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Any, TypeAlias
 
 from schedproof.inputs import shown
-from schedproof.language.types import Type
+from schedproof.language.types import Type, Unit
 
 
 @dataclass(frozen=True)
@@ -47,12 +47,21 @@ class Var:
     """The Python variable that it stands for, if any."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Const:
     """An int, a bool, or the one value of a `Unit` type."""
 
     value: Any
     type: Type
+
+    # A user's object may have an `__eq__` of its own, so only its `Unit` is compared.
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, Const) or self.type != other.type:
+            return False
+        return isinstance(self.type, Unit) or bool(self.value == other.value)
+
+    def __hash__(self) -> int:
+        return hash(self.type if isinstance(self.type, Unit) else self.value)
 
 
 Atom: TypeAlias = Var | Const
@@ -204,6 +213,10 @@ class Program:
 
     params: tuple[Var, ...]
     body: Block
+    sources: tuple[Callable[..., Any], ...] = ()
+    """The function that this is the IR of, and then those that were inlined into it."""
+    premises: frozenset[str] = frozenset()
+    """In words, what must be true for the program to do as CPython does."""
 
     @property
     def result(self) -> Var:

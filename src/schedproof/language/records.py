@@ -37,9 +37,3 @@ def build(cls: Any, values: Sequence[Any]) -> Any:
     for name, value in zip(field_names(cls), values, strict=True):
         object.__setattr__(record, name, value)
     return record
-
-
-def is_generated(method: object) -> bool:
-    """Whether `dataclass` or `namedtuple` wrote this method, not the user."""
-    code = getattr(method, "__code__", None)
-    return code is not None and code.co_filename == "<string>"

@@ -1,7 +1,11 @@
 """The syntax tree of a Python function, and the names that it binds."""
 
+import __future__
+
 import ast
 import linecache
+import sys
+from collections.abc import Iterator
 from functools import lru_cache
 from types import CodeType, FunctionType
 from typing import Any, TypeAlias
@@ -18,19 +22,60 @@ def definition_of(function: FunctionType) -> Definition:
     found = [
         node
         for node in _definitions_at(text, code.co_firstlineno)
-        if getattr(node, "name", "<lambda>") == code.co_name and _covers(node, code)
+        if getattr(node, "name", "<lambda>") == code.co_name
     ]
+    if len(found) > 1:
+        found = [node for node in found if _covers(node, code)]
+    where = Location(code.co_filename, code.co_firstlineno, 1)
     if not found:
-        where = Location(code.co_filename, code.co_firstlineno, 1)
         raise Unsupported(f"the source of {function.__qualname__} cannot be read", where)
+    if not _is_compiled_from(code, text, found[-1]):
+        cause = f"the code of {function.__qualname__} is not what its source says"
+        raise Unsupported(cause, where, "import it again, and run Python without -O")
     return found[-1]
+
+
+@lru_cache(maxsize=4096)
+def _is_compiled_from(code: CodeType, text: str, node: Definition) -> bool:
+    """The file may have been edited since it was imported, or the function's code replaced."""
+    flags = code.co_flags & __future__.annotations.compiler_flag
+    if code in _codes(text, flags, 0, 0):
+        return True
+    if any("@pytest_ar" in each.co_names for each in within(code)):
+        return True  # pytest has rewritten its asserts, which keeps their meaning
+    asserts = any(
+        isinstance(part, ast.Assert) or getattr(part, "id", "") == "__debug__"
+        for part in ast.walk(node)
+    )
+    # A notebook compiles each statement of a cell on its own.
+    return any(
+        code in _codes(text, flags, 0 if asserts else sys.flags.optimize, line)
+        for line in (0, code.co_firstlineno)
+    )
+
+
+@lru_cache(maxsize=256)
+def _codes(text: str, flags: int, optimize: int, line: int) -> frozenset[CodeType]:
+    """All the code in a file, or in the one statement that covers `line`."""
+    body = [each for each in _parsed(text) if not line or _spans(each, line)]
+    flags |= ast.PyCF_ALLOW_TOP_LEVEL_AWAIT
+    module = compile(ast.Module(body, []), "", "exec", flags, dont_inherit=True, optimize=optimize)
+    return frozenset(within(module))
+
+
+def within(code: CodeType) -> Iterator[CodeType]:
+    """This code, and that of the functions and comprehensions in it."""
+    yield code
+    for constant in code.co_consts:
+        if isinstance(constant, CodeType):
+            yield from within(constant)
 
 
 def define(text: str, name: str, namespace: dict[str, Any]) -> dict[str, Any]:
     """Run generated source so that the front end can read the functions that it defines."""
     file = f"<{name} {hash(text):x}>"
     linecache.cache[file] = (len(text), None, text.splitlines(keepends=True), file)
-    exec(compile(text, file, "exec"), namespace)
+    exec(compile(text, file, "exec", dont_inherit=True, optimize=0), namespace)
     return namespace
 
 
@@ -46,15 +91,17 @@ def _first_line(node: ast.stmt | ast.expr) -> int:
     return min(part.lineno for part in (node, *getattr(node, "decorator_list", ())))
 
 
+def _spans(node: ast.stmt, line: int) -> bool:
+    return _first_line(node) <= line <= (node.end_lineno or line)
+
+
 @lru_cache(maxsize=4096)
 def _definitions_at(text: str, line: int) -> list[Definition]:
     """The outer before the inner."""
     nodes: list[ast.AST] = [*_parsed(text)]
     found: list[Definition] = []
     for node in nodes:
-        if isinstance(node, ast.stmt) and not _first_line(node) <= line <= (
-            node.end_lineno or line
-        ):
+        if isinstance(node, ast.stmt) and not _spans(node, line):
             continue
         if isinstance(node, ast.FunctionDef | ast.Lambda) and _first_line(node) == line:
             found.append(node)
@@ -107,7 +154,9 @@ def _own_nodes(scope: Definition) -> list[ast.AST]:
     for node in nodes:
         if isinstance(node, ast.comprehension):
             nodes.extend([node.iter, *node.ifs])
-        elif not isinstance(node, (ast.FunctionDef, ast.Lambda, ast.ClassDef)):
+        elif isinstance(node, ast.FunctionDef | ast.Lambda):
+            nodes.extend(filter(None, [*node.args.defaults, *node.args.kw_defaults]))
+        elif not isinstance(node, ast.ClassDef):
             nodes.extend(ast.iter_child_nodes(node))
     return nodes
 

@@ -17,6 +17,12 @@ class Scalar(Enum):
 INT, BOOL, NEVER = Scalar.INT, Scalar.BOOL, Scalar.NEVER
 
 
+class AnyOther(Enum):
+    """Stands for every value that a union's other members leave out. Using it is giving up."""
+
+    VALUE = "any other value"
+
+
 @dataclass(frozen=True, eq=False)
 class Unit:
     """Exactly one Python object, such as None, an enum member or a string. It takes no space."""

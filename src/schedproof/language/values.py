@@ -3,9 +3,10 @@
 from collections.abc import Iterable
 from typing import Any
 
+from schedproof.language.inspection import is_only_its_fields
 from schedproof.language.ir import Unsupported
 from schedproof.language.joins import join, join_all, same_family
-from schedproof.language.records import field_values, is_record
+from schedproof.language.records import field_values
 from schedproof.language.types import BOOL, INT, Seq, Struct, Type, Union, Unit
 
 COLLECTIONS = (list, dict, set, frozenset)
@@ -22,7 +23,7 @@ def type_of_value(value: Any) -> Type:
         return BOOL
     if cls is int:
         return INT
-    if cls is tuple or is_record(cls):
+    if cls is tuple or is_only_its_fields(value):
         return Struct(cls, tuple(map(type_of_value, field_values(value))))
     if cls in COLLECTIONS:
         return Seq(cls, join_all(map(type_of_value, items_of(value))))

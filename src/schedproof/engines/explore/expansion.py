@@ -87,7 +87,8 @@ def expander(machine: AnyMachine, probe: Probe, plan: Plan, codec: Codec) -> Cal
 
     def label_step(out: Memory, at: int, state: Any, after: Any, is_tick: bool, late: bool) -> int:
         fates, classes = probe.fates(state, after, is_tick), probe.classes(after)
-        assert max(len(fates), len(classes)) <= rows.MAX_LIVE
+        if max(len(fates), len(classes)) > rows.MAX_LIVE:
+            raise AssertionError("too many jobs are live")
         end = at + rows.FATES
         for fate in fates:
             out[end] = fate

@@ -1,6 +1,7 @@
 """What the search asks of a machine, as functions in the subset.
 
 These are compiled as the user's code is, with every check, and they are what the analyses see.
+They use no `assert`, which `python -O` would drop.
 """
 
 from collections.abc import Callable, Sequence
@@ -56,8 +57,9 @@ class Probe:
             """For each job: twice its new position from 1, or 0, plus 1 if it waited."""
             later = live(after)
             ids = [identity(job) for job in later]
-            if any(ids[at] <= ids[at - 1] for at in range(1, len(ids))):
-                assert len(set(ids)) == len(ids), "two live jobs have one identity"
+            is_rising = all(ids[at - 1] < ids[at] for at in range(1, len(ids)))
+            if not is_rising and len(set(ids)) != len(ids):
+                raise AssertionError("two live jobs have one identity")
             found = []
             for job in live(before):
                 fate = 0
@@ -71,7 +73,8 @@ class Probe:
         def outsiders(before: Any, after: Any, fates: list[int]) -> list[int]:
             found = [outside(job) for job in live(before)]
             for position, fate in enumerate(fates):
-                assert not fate or outside(live(after)[(fate >> 1) - 1]) == found[position]
+                if fate and outside(live(after)[(fate >> 1) - 1]) != found[position]:
+                    raise AssertionError("`among` changes its answer")
             return found
 
         def classes(state: Any) -> list[int]:

@@ -6,14 +6,14 @@ import ast
 import math
 from types import UnionType
 
-from schedproof.language import prelude
+from schedproof.language import prelude, understood
 from schedproof.language.ir import Atom, Const, Op
-from schedproof.language.lowering import calls, control, lists, storage, tables
+from schedproof.language.lowering import calls, comparisons, control, lists, storage, tables, text
 from schedproof.language.lowering.builder import Builder
 from schedproof.language.lowering.classes import class_of, is_plain_tuple
-from schedproof.language.lowering.comparisons import number
 from schedproof.language.lowering.floats import FloatUsed
-from schedproof.language.lowering.meanings import ONE, ZERO, Opaque, Value, integer, lift
+from schedproof.language.lowering.meanings import ONE, ZERO, Pack, Value, integer, lift
+from schedproof.language.understood import Use
 
 _TOTAL = {
     ast.Add: Op.ADD,
@@ -25,6 +25,7 @@ _TOTAL = {
 }
 _OF_SETS = {ast.BitOr: "|", ast.BitAnd: "&", ast.Sub: "-", ast.BitXor: "^"}
 _MAX_EXPONENT = 16
+_MOST_REPEATS = 1 << 24
 _PLAIN = (int, bool, type(None), list, tuple)
 
 
@@ -32,7 +33,7 @@ def as_int(b: Builder, value: Value) -> Atom:
     """For an index or a count."""
 
     def one(value: Value) -> Value:
-        if (found := number(b, value)) is not None:
+        if (found := comparisons.number(b, value)) is not None:
             return found
         if (cls := class_of(b, value)) in _PLAIN:
             b.throw(TypeError)
@@ -43,7 +44,7 @@ def as_int(b: Builder, value: Value) -> Atom:
 
 def negate(b: Builder, operator: ast.unaryop, value: Value) -> Value:
     def one(value: Value) -> Value:
-        if isinstance(value, Const) and isinstance(value.value, float):
+        if isinstance(value, Const) and type(value.value) is float:
             if isinstance(operator, ast.Invert) or math.isfinite(value.value):
                 raise FloatUsed(b.where)
             return lift(-value.value if isinstance(operator, ast.USub) else value.value)
@@ -65,21 +66,25 @@ def _binary(b: Builder, operator: type, left: Value, right: Value) -> Value:
     classes = class_of(b, left), class_of(b, right)
     if operator is ast.Div or float in classes:
         raise FloatUsed(b.where)
+    if operator not in understood.OPERATORS:
+        b.refuse("this operator is not compiled")
     if classes == (bool, bool) and operator in (ast.BitAnd, ast.BitOr, ast.BitXor):
         p, q = storage.atom(b, left), storage.atom(b, right)
         both, either = b.compute(Op.AND, p, q), b.compute(Op.OR, p, q)
         if operator is ast.BitXor:
             return b.compute(Op.AND, either, b.compute(Op.NOT, both))
         return both if operator is ast.BitAnd else either
-    x, y = number(b, left), number(b, right)
-    if x is not None and y is not None and operator is not ast.MatMult:
+    x, y = comparisons.number(b, left), comparisons.number(b, right)
+    if x is not None and y is not None:
         return on_ints(b, operator, x, y)
-    tuples = [is_plain_tuple(cls, "__add__", "__radd__", "__mul__", "__rmul__") for cls in classes]
+    tuples = [is_plain_tuple(b, each, Use.NUMBER) for each in (left, right)]
     if operator is ast.Add and (classes == (list, list) or all(tuples)):
         return lists.concatenate(b, left, right)
     if operator is ast.Mult and (x or y) and (list in classes or any(tuples)):
-        items, times = (right, left) if x else (left, right)
-        repeated = calls.call_python(b, prelude.repeated, items, times)
+        items = right if x else left
+        if isinstance(count := x or y, Const) and abs(count.value) > _MOST_REPEATS:
+            b.give_up("a list this long may not fit in memory")
+        repeated = calls.call_python(b, prelude.repeated, items, x or y or ZERO)
         return repeated if list in classes else lists.copy(b, repeated, tuple)
     if operator in _OF_SETS and all(cls in (set, frozenset) for cls in classes):
         return tables.combine(b, _OF_SETS[operator], left, right)
@@ -93,14 +98,14 @@ def _binary(b: Builder, operator: type, left: Value, right: Value) -> Value:
     if operator is ast.BitOr and len(hints) == 2 and hints != [None, None]:
         return lift(hints[0] | hints[1])
     if operator is ast.Add and classes == (str, str):
-        return Opaque(str)
+        return text.converted(b, Pack(tuple, (left, right)), "__repr__")
     if all(cls in _PLAIN for cls in classes):
         b.throw(TypeError)
     b.refuse(f"this operator on {classes[0].__name__} and {classes[1].__name__} is not compiled")
 
 
 def _is_hint(value: object) -> bool:
-    return isinstance(value, type | UnionType | None)
+    return value is None or type(value) in (UnionType, *understood.METACLASSES)
 
 
 def on_ints(b: Builder, operator: type, x: Atom, y: Atom) -> Atom:

@@ -1,24 +1,20 @@
-"""Reading `value.name`."""
+"""Reading `value.name`, in the order in which CPython looks for it."""
 
 from __future__ import annotations
 
-import inspect
-from enum import Enum
-from types import FunctionType, ModuleType
+import enum
+from types import FunctionType, MemberDescriptorType, ModuleType
 from typing import Any
 
+from schedproof.language import inspection, understood
+from schedproof.language.inspection import MISSING, is_descriptor, lookup
 from schedproof.language.ir import Const
 from schedproof.language.lowering import calls, construction, control, methods, storage
 from schedproof.language.lowering.builder import Builder
-from schedproof.language.lowering.classes import arity, class_of, written_method
-from schedproof.language.lowering.meanings import Partial, Primitive, Value, lift
-from schedproof.language.records import field_names, is_named_tuple, is_record
-
-_MISSING = object()
-
-
-def has(cls: type, name: str) -> bool:
-    return hasattr(cls, name) or (is_record(cls) and name in field_names(cls))
+from schedproof.language.lowering.classes import Iterator, arity, class_of, understood_class
+from schedproof.language.lowering.meanings import Closure, Opaque, Partial, Primitive, Value, lift
+from schedproof.language.records import field_names
+from schedproof.language.understood import Kind
 
 
 def attribute(b: Builder, value: Value, name: str) -> Value:
@@ -29,51 +25,57 @@ def attribute(b: Builder, value: Value, name: str) -> Value:
 
 def _attribute(b: Builder, value: Value, name: str) -> Value:
     cls = class_of(b, value)
-    if written_method(cls, "__getattribute__"):
-        b.refuse(f"the attributes of {cls.__name__} are not compiled")
-    if arity(value) is not None and is_record(cls):
+    kind = inspection.kind_of(cls)
+    if arity(value) is not None and cls is not tuple:
         if name in field_names(cls):
             return storage.field(b, value, field_names(cls).index(name))
-        if name == "_replace" and is_named_tuple(cls):
+        if name == "_replace" and kind is Kind.NAMED_TUPLE:
             return Primitive(
-                lambda _, changes: construction.with_changes(b, value, changes), (value,)
+                lambda args, changes: construction.tuple_with(b, value, args, changes), (value,)
             )
-        if not hasattr(cls, name) and _may_have_other_attributes(cls):
-            b.refuse(f"`{name}` is not a field of {cls.__name__}")
     if (method := methods.method_of(b, value, name)) is not None:
         return method
+    if cls is Iterator or (isinstance(value, Opaque | Closure) and cls is not str):
+        b.refuse(f"`.{name}` of this value is not compiled")
+    found = lookup(cls, name)
     if isinstance(value, Const):
         target = value.value
-        if isinstance(target, ModuleType | type):
-            if not hasattr(target, name):
-                b.throw(AttributeError)
-            return lift(getattr(target, name))
-        if isinstance(target, Enum) and name in ("name", "value"):
-            return lift(getattr(target, name))
-        if name in getattr(target, "__dict__", ()) and not hasattr(cls, name):
-            return lift(vars(target)[name])
-    return _from_class(b, value, cls, name)
+        if isinstance(target, type):
+            return _of_class(b, understood_class(b, target), name)
+        if kind is Kind.ENUM and name in ("name", "value") and found is vars(enum.Enum)[name]:
+            return attribute(b, value, f"_{name}_")
+        if type(found) is MemberDescriptorType and kind is not Kind.EXCEPTION:
+            return lift(getattr(target, name)) if hasattr(target, name) else b.throw(AttributeError)
+        held = inspection.instance_dict(target)
+        comes_first = is_descriptor(found, "__set__") or is_descriptor(found, "__delete__")
+        if name in held and not comes_first:
+            return lift(held[name])
+        if cls is ModuleType and "__getattr__" in held:
+            b.refuse(f"`{name}` comes from a module's `__getattr__`, which is not compiled")
+    return _bound(b, found, cls, name, value)
 
 
-def _may_have_other_attributes(cls: Any) -> bool:
-    if is_named_tuple(cls) or hasattr(cls, "__slots__"):
-        return False
-    return hasattr(cls, "__post_init__") or not cls.__dataclass_params__.frozen
-
-
-def _from_class(b: Builder, value: Value, cls: type, name: str) -> Value:
-    found = next((vars(base)[name] for base in cls.__mro__ if name in vars(base)), _MISSING)
-    is_known = isinstance(value, Const) or is_record(cls) or cls in (int, bool, *methods.CLASSES)
-    if found is _MISSING and is_known and not hasattr(cls, "__getattr__"):
-        b.throw(AttributeError)
-    if isinstance(value, Const) and name in getattr(value.value, "__dict__", ()):
-        found = _MISSING  # the instance hides the class's attribute
-    if isinstance(found, FunctionType):
-        return Partial(lift(found), (value,), {})
-    if type(found) is property and found.fget is not None:
-        return calls.call_python(b, found.fget, value)
-    if isinstance(found, staticmethod | classmethod):
-        return lift(getattr(cls, name))
-    if found is _MISSING or inspect.isroutine(found) or hasattr(found, "__get__"):
+def _of_class(b: Builder, cls: Any, name: str) -> Value:
+    if lookup(type(cls), name) is not MISSING:
         b.refuse(f"`{cls.__name__}.{name}` is not compiled")
-    return lift(found)
+    if inspection.kind_of(cls) is Kind.ENUM and name in cls.__members__:
+        return lift(getattr(cls, name))
+    return _bound(b, lookup(cls, name), cls, name, None)
+
+
+def _bound(b: Builder, found: Any, cls: type, name: str, instance: Value | None) -> Value:
+    """What a class's attribute becomes when it is read from an instance, or from the class."""
+    if found is MISSING:
+        b.throw(AttributeError)
+    if not is_descriptor(found):
+        return lift(found)
+    if type(found) in understood.METHOD_WRAPPERS:
+        if type(found) is FunctionType:
+            return lift(found) if instance is None else Partial(lift(found), (instance,), {})
+        if type(found) is staticmethod:
+            return lift(found.__func__)
+        if type(found) is classmethod and type(found.__func__) is FunctionType:
+            return lift(found.__get__(None, cls))
+        if type(found) is property and found.fget is not None and instance is not None:
+            return calls.call_python(b, found.fget, instance)
+    b.refuse(f"`{cls.__name__}.{name}` is not compiled")

@@ -82,8 +82,13 @@ class Builder:
         self.pinned: tuple[Value, ...] = ()
         """Dicts that a loop is going through."""
         self.generators = 0
-        self.comparing = False
-        """Which pairs a sort compares is CPython's secret, so nothing may raise meanwhile."""
+        self.unordered = ""
+        """Set while only CPython knows the order of the work, as in a sort: why to raise is to
+        give up."""
+        self.is_raising = False
+        """What is being lowered is the exception of a `raise`, or the message of an `assert`."""
+        self.inlined: dict[Callable[..., Any], None] = {}
+        self.premises: set[str] = set()
         self.reached: list[Target] = []
         self.loop_guesses: dict[Hashable, dict[Hashable, Any]] = {}
         self.possible: dict[Var, frozenset[int]] = {}
@@ -175,8 +180,8 @@ class Builder:
         for classes, target in reversed(self.handlers):
             if issubclass(error, classes):
                 self.leave(target, ZERO)
-        if self.comparing:
-            self.give_up("sorting compares values that have no order")
+        if self.unordered:
+            self.give_up(self.unordered)
         self.code.append(Raise(error, self.where))
         raise DeadEnd
 

@@ -1,15 +1,14 @@
-"""The built-in functions of the subset."""
+"""The lowering of each function in `understood.FUNCTIONS`: that of `f` is `f_`."""
 
 from __future__ import annotations
 
 import ast
-import dataclasses
-import functools
 import operator
 import typing
+from types import UnionType
 from typing import Any
 
-from schedproof.language import intrinsics, prelude, records
+from schedproof.language import inspection, intrinsics, prelude, understood
 from schedproof.language.ir import Atom, Const, Op
 from schedproof.language.joins import parts
 from schedproof.language.lowering import (
@@ -24,9 +23,16 @@ from schedproof.language.lowering import (
     storage,
     subscripts,
     tables,
+    text,
 )
 from schedproof.language.lowering.builder import Builder, item_type_of
-from schedproof.language.lowering.classes import Iterator, arity, class_of, is_plain_tuple
+from schedproof.language.lowering.classes import (
+    Iterator,
+    arity,
+    class_of,
+    has_no_items,
+    is_plain_tuple,
+)
 from schedproof.language.lowering.floats import FloatUsed
 from schedproof.language.lowering.meanings import (
     FALSE,
@@ -34,8 +40,8 @@ from schedproof.language.lowering.meanings import (
     ONE,
     TRUE,
     ZERO,
+    Closure,
     Indexed,
-    Opaque,
     Pack,
     Partial,
     Primitive,
@@ -44,22 +50,23 @@ from schedproof.language.lowering.meanings import (
     integer,
     lift,
 )
-from schedproof.language.records import is_record
-from schedproof.language.types import INT, NONE, Type
+from schedproof.language.types import INT, NONE, AnyOther, Type, Unit
 
 if typing.TYPE_CHECKING:
     from schedproof.language.lowering.methods import Lowering
 
 _EMPTY = Pack(tuple, ())
+# By identity, because a callable of the user's need not be hashable.
+_NAMES = {id(function): f"{function.__name__}_" for function in understood.FUNCTIONS}
 
 
 def lowering_of(function: object) -> Lowering | None:
-    return _BUILT_INS.get(id(function))
+    return globals()[_NAMES[id(function)]] if id(function) in _NAMES else None
 
 
 def known_object(b: Builder, target: Any) -> Value | None:
     """The meaning of a callable object of a class that the subset knows."""
-    if isinstance(target, intrinsics.Conform):
+    if type(target) is intrinsics.Conform:
         return Primitive(lambda args, _: storage.coerce(b, args[0], target.type))
     if type(target) not in (operator.attrgetter, operator.itemgetter):
         return None
@@ -68,11 +75,13 @@ def known_object(b: Builder, target: Any) -> Value | None:
 
 def _getter(is_attribute: bool) -> Lowering:
     def make(b: Builder, first: Value, /, *more: Value) -> Value:
-        def one(source: Value, key: Value) -> Value:
+        for key in (first, *more) if is_attribute else ():
+            if not (isinstance(key, Const) and type(key.value) is str):
+                b.refuse("attrgetter needs constant names")
+
+        def one(source: Value, key: Any) -> Value:
             if not is_attribute:
                 return subscripts.item(b, source, key)
-            if not (isinstance(key, Const) and isinstance(key.value, str)):
-                b.refuse("attrgetter needs constant names")
             for name in key.value.split("."):
                 source = attributes.attribute(b, source, name)
             return source
@@ -83,12 +92,15 @@ def _getter(is_attribute: bool) -> Lowering:
             found = tuple(one(args[0], key) for key in (first, *more))
             return Pack(tuple, found) if more else found[0]
 
-        return Primitive(get)
+        return Primitive(get, (first, *more))
 
     return make
 
 
-def _length(b: Builder, value: Value, /) -> Value:
+attrgetter_, itemgetter_ = _getter(is_attribute=True), _getter(is_attribute=False)
+
+
+def len_(b: Builder, value: Value, /) -> Value:
     def one(value: Value) -> Value:
         cls = class_of(b, value)
         if isinstance(value, Range):
@@ -96,17 +108,17 @@ def _length(b: Builder, value: Value, /) -> Value:
             return value.count
         if isinstance(value, Indexed) and value.once is None:
             return value.count()
-        if cls in (list, dict, set, frozenset) or is_plain_tuple(cls, "__len__"):
+        if cls in (list, dict, set, frozenset) or is_plain_tuple(b, value):
             size = arity(value)
             return b.length(storage.peek(b, value)) if size is None else integer(size)
-        if cls is not Iterator and not hasattr(cls, "__len__"):
+        if has_no_items(b, value):
             b.throw(TypeError)
         b.refuse(f"len of a {cls.__name__} is not compiled")
 
     return control.split(b, value, one)
 
 
-def _range(b: Builder, first: Value, second: Value | None = None, by: Value = ONE, /) -> Value:
+def range_(b: Builder, first: Value, second: Value | None = None, by: Value = ONE, /) -> Value:
     bounds = (ZERO, first, by) if second is None else (first, second, by)
     start, stop, step = (arithmetic.as_int(b, bound) for bound in bounds)
     control.require(b, b.compute(Op.NOT, b.compute(Op.EQ, step, ZERO)), ValueError)
@@ -159,143 +171,207 @@ def _extreme(largest: Const) -> Lowering:
     return find
 
 
-def _sorted(b: Builder, source: Value, /, *, key: Value = NOTHING, reverse: Value = FALSE) -> Value:
+min_, max_ = _extreme(FALSE), _extreme(TRUE)
+
+
+def sorted_(b: Builder, source: Value, /, *, key: Value = NOTHING, reverse: Value = FALSE) -> Value:
     items = iteration.to_sequence(b, _in_any_order(b, source) if key == NOTHING else source, list)
     return storage.new_collection(b, lists.in_order(b, items, key, reverse))
 
 
-def _folded(function: Any) -> Lowering:
-    return lambda b, items, /: calls.call_python(b, function, _in_any_order(b, items))
+def any_(b: Builder, items: Value, /) -> Value:
+    return calls.call_python(b, prelude.any_true, _in_any_order(b, items))
 
 
-def _sum(b: Builder, items: Value, /, start: Value = ZERO) -> Value:
-    return calls.call_python(b, prelude.total, _in_any_order(b, items), start)
+def all_(b: Builder, items: Value, /) -> Value:
+    return calls.call_python(b, prelude.all_true, _in_any_order(b, items))
 
 
-def _absolute(b: Builder, value: Value, /) -> Value:
+def sum_(b: Builder, items: Value, /, start: Value = ZERO) -> Value:
+    def one(start: Value) -> Value:
+        cls = class_of(b, start)
+        if issubclass(cls, str):
+            b.refuse("a sum of strings is not compiled")
+        # Tuples do not add up the same in any order.
+        return calls.call_python(
+            b, prelude.total, _in_any_order(b, items) if cls is int else items, start
+        )
+
+    return control.split(b, start, one)
+
+
+def abs_(b: Builder, value: Value, /) -> Value:
     number = arithmetic.as_int(b, value)
     return b.select(b.compute(Op.LT, number, ZERO), b.compute(Op.SUB, ZERO, number), number)
 
 
-def _divmod(b: Builder, left: Value, right: Value, /) -> Value:
+def divmod_(b: Builder, left: Value, right: Value, /) -> Value:
     results = (arithmetic.binary(b, op, left, right) for op in (ast.FloorDiv(), ast.Mod()))
     return Pack(tuple, tuple(results))
 
 
-def _zip(b: Builder, first: Value, /, *more: Value, strict: Value = FALSE) -> Value:
+def zip_(b: Builder, first: Value, /, *more: Value, strict: Value = FALSE) -> Value:
     if strict not in (TRUE, FALSE):
         b.refuse("`strict` must be a constant")
     return iteration.zipped(b, [first, *more], strict == TRUE)
 
 
-def _is_instance(b: Builder, value: Value, classes: Value, /) -> Value:
-    def constant(value: Value) -> Any:
-        if isinstance(value, Pack) and value.cls is tuple:
-            return tuple(map(constant, value.items))
-        if not isinstance(value, Const):
-            b.refuse("isinstance needs constant classes")
-        return value.value
+def _classes_in(b: Builder, value: Value) -> tuple[type, ...]:
+    if isinstance(value, Pack) and value.cls is tuple:
+        return tuple(cls for item in value.items for cls in _classes_in(b, item))
+    if isinstance(value, Const) and type(value.value) is UnionType:
+        return _classes_in(b, lift(value.value.__args__))
+    return (class_to_test(b, value),)
+
+
+def class_to_test(b: Builder, value: Value) -> type:
+    """A class of which an object is an instance just if the object's class is a subclass."""
+    if not (isinstance(value, Const) and type(value.value) in understood.METACLASSES):
+        b.refuse("only a constant class with no metaclass of its own can be tested for")
+    if type(value.value) is type(typing.Protocol):
+        b.refuse("testing for a protocol is not compiled")
+    return typing.cast(type, value.value)
+
+
+def isinstance_(b: Builder, value: Value, classes: Value, /) -> Value:
+    asked = _classes_in(b, classes)
 
     def test(member: Value) -> bool:
         cls = class_of(b, member)
-        try:
-            if cls is not Iterator:
-                return issubclass(cls, constant(classes))
-        except TypeError:
-            pass
         # Whichever iterator it is, it is no record.
-        if cls is Iterator and isinstance(asked := constant(classes), type) and is_record(asked):
-            return False
-        b.refuse("this isinstance is not compiled")
+        if cls is Iterator and not all(
+            type(c) is type and inspection.is_record_class(c) for c in asked
+        ):
+            b.refuse("this isinstance is not compiled")
+        return issubclass(cls, asked)
 
     if not control.is_union(value):
         return comparisons.boolean(test(value))
     union: Any = value
+    if Unit(AnyOther.VALUE) in union.type.members:
+        return control.split(b, value, lambda member: comparisons.boolean(test(member)))
     kinds = [storage.known(b.variable(member)) for member in union.type.members]
     return control.holds_member(
         b, union, frozenset(i for i, kind in enumerate(kinds) if test(kind))
     )
 
 
-def _float(b: Builder, value: Value, /) -> Value:
-    if isinstance(value, Const) and value.value in ("inf", "-inf", "+inf"):
+def float_(b: Builder, value: Value, /) -> Value:
+    if isinstance(value, Const) and value in map(lift, ("inf", "-inf", "+inf")):
         return lift(float(value.value))
     raise FloatUsed(b.where)
 
 
-def _dict(b: Builder, source: Value = _EMPTY, /) -> Value:
+def dict_(b: Builder, source: Value = _EMPTY, /) -> Value:
     result = storage.empty(b, dict)
     tables.put_all(b, result, source)
     return result
 
 
-def _next(b: Builder, source: Value, /, *default: Value) -> Value:
+def next_(b: Builder, source: Value, /, *default: Value) -> Value:
     if getattr(source, "once", None) is None or len(default) > 1:
         b.refuse("next is compiled only on a generator expression or iter(...)")
     return calls.call_python(b, prelude.first, source, *default)
 
 
-def _iter(b: Builder, source: Value, /) -> Value:
+def iter_(b: Builder, source: Value, /) -> Value:
     return calls.call_python(b, prelude.mapped, lift(prelude.itself), source)
+
+
+def enumerate_(b: Builder, iterable: Value, start: Value = ZERO) -> Value:
+    return iteration.enumerated(b, iterable, arithmetic.as_int(b, start))
+
+
+def reversed_(b: Builder, items: Value, /) -> Value:
+    return iteration.reversed_(b, items)
+
+
+def map_(b: Builder, function: Value, items: Value, /) -> Value:
+    return calls.call_python(b, prelude.mapped, function, items)
+
+
+def filter_(b: Builder, function: Value, items: Value, /) -> Value:
+    return calls.call_python(b, prelude.filtered, function, items)
+
+
+def list_(b: Builder, items: Value = _EMPTY, /) -> Value:
+    return iteration.to_sequence(b, items, list)
+
+
+def tuple_(b: Builder, items: Value = _EMPTY, /) -> Value:
+    return iteration.to_sequence(b, items, tuple)
+
+
+def set_(b: Builder, items: Value = _EMPTY, /) -> Value:
+    return tables.to_set(b, items)
+
+
+def frozenset_(b: Builder, items: Value = _EMPTY, /) -> Value:
+    return tables.to_set(b, items, frozenset)
+
+
+def int_(b: Builder, value: Value = ZERO, /) -> Value:
+    return arithmetic.as_int(b, value)
+
+
+def bool_(b: Builder, value: Value = FALSE, /) -> Value:
+    return comparisons.truth(b, value)
+
+
+def str_(b: Builder, value: Value, /) -> Value:
+    return text.converted(b, value, "__str__")
+
+
+def repr_(b: Builder, value: Value, /) -> Value:
+    return text.converted(b, value, "__repr__")
+
+
+def print_(b: Builder, /, *values: Value, **options: Value) -> Value:
+    return text.printed(b, values, options)
+
+
+def replace_(b: Builder, record: Value, /, **changes: Value) -> Value:
+    return construction.replaced(b, record, changes)
+
+
+def partial_(b: Builder, function: Value, /, *args: Value, **named: Value) -> Value:
+    is_callable = isinstance(function, Const) and callable(function.value)
+    if not (is_callable or isinstance(function, Closure | Partial | Primitive)):
+        b.refuse("`partial` is compiled only of a function")
+    return Partial(function, args, named)
+
+
+def cast_(b: Builder, hint: Value, value: Value, /) -> Value:
+    return value
+
+
+# What follows is for the search kernels.
 
 
 def _native(op: Op, result: Type) -> Lowering:
     return lambda b, *args: b.emit(op, result, *(storage.atom(b, arg) for arg in args))
 
 
-_BY_FUNCTION: dict[Any, Lowering] = {
-    len: _length,
-    range: _range,
-    abs: _absolute,
-    divmod: _divmod,
-    min: _extreme(FALSE),
-    max: _extreme(TRUE),
-    sorted: _sorted,
-    sum: _sum,
-    any: _folded(prelude.any_true),
-    all: _folded(prelude.all_true),
-    enumerate: lambda b, iterable, start=ZERO: iteration.enumerated(
-        b, iterable, arithmetic.as_int(b, start)
-    ),
-    zip: _zip,
-    reversed: lambda b, items, /: iteration.reversed_(b, items),
-    map: lambda b, function, items, /: calls.call_python(b, prelude.mapped, function, items),
-    filter: lambda b, function, items, /: calls.call_python(b, prelude.filtered, function, items),
-    next: _next,
-    iter: _iter,
-    list: lambda b, items=_EMPTY, /: iteration.to_sequence(b, items, list),
-    tuple: lambda b, items=_EMPTY, /: iteration.to_sequence(b, items, tuple),
-    set: lambda b, items=_EMPTY, /: tables.to_set(b, items),
-    frozenset: lambda b, items=_EMPTY, /: tables.to_set(b, items, frozenset),
-    dict: _dict,
-    int: lambda b, value=ZERO, /: arithmetic.as_int(b, value),
-    bool: lambda b, value=FALSE, /: comparisons.truth(b, value),
-    float: _float,
-    isinstance: _is_instance,
-    str: lambda b, value, /: Opaque(str),
-    repr: lambda b, value, /: Opaque(str),
-    print: lambda b, *values, sep=None, end=None, file=None, flush=None: NOTHING,
-    dataclasses.replace: lambda b, record, /, **changes: construction.replaced(
-        b, record, **changes
-    ),
-    functools.partial: lambda b, function, /, *args, **named: Partial(function, args, named),
-    operator.attrgetter: _getter(is_attribute=True),
-    operator.itemgetter: _getter(is_attribute=False),
-    typing.cast: lambda b, hint, value, /: value,
-    intrinsics.mix: _native(Op.MIX, INT),
-    intrinsics.prefetch: _native(Op.PREFETCH, NONE),
-    intrinsics.flag: lambda b, value, kinds, /: b.emit(
-        Op.FLAG, storage.checked_type(b, value), storage.atom(b, value), kinds
-    ),
-    intrinsics.stored_items: lambda b, collection, /: lists.copy(b, collection, tuple),
-    intrinsics.collect: lambda b, cls, items, /: lists.copy(b, items, cls.value),
-    records.build: lambda b, cls, values, /: Pack(cls.value, values.items),
-    intrinsics.mark: _native(Op.MARK, INT),
-    intrinsics.release: _native(Op.RELEASE, NONE),
-    intrinsics.overwrite: _native(Op.OVERWRITE, NONE),
-    intrinsics.carry: lambda b, value, /: b.emit(
-        Op.CARRY, storage.checked_type(b, value), storage.atom(b, value)
-    ),
-}
-# By identity, because a callable of the user's need not be hashable.
-_BUILT_INS = {id(function): lowering for function, lowering in _BY_FUNCTION.items()}
+mix_, mark_ = _native(Op.MIX, INT), _native(Op.MARK, INT)
+prefetch_, release_ = _native(Op.PREFETCH, NONE), _native(Op.RELEASE, NONE)
+overwrite_ = _native(Op.OVERWRITE, NONE)
+
+
+def flag_(b: Builder, value: Value, kinds: Atom, /) -> Value:
+    return b.emit(Op.FLAG, storage.checked_type(b, value), storage.atom(b, value), kinds)
+
+
+def carry_(b: Builder, value: Value, /) -> Value:
+    return b.emit(Op.CARRY, storage.checked_type(b, value), storage.atom(b, value))
+
+
+def stored_items_(b: Builder, collection: Value, /) -> Value:
+    return lists.copy(b, collection, tuple)
+
+
+def collect_(b: Builder, cls: Const, items: Value, /) -> Value:
+    return lists.copy(b, items, cls.value)
+
+
+def build_(b: Builder, cls: Const, values: Pack, /) -> Value:
+    return Pack(cls.value, values.items)

@@ -8,6 +8,7 @@ from functools import partial
 from types import FunctionType, MethodType
 from typing import Any
 
+from schedproof.language import inspection
 from schedproof.language.ir import Const, Unsupported
 from schedproof.language.lowering import (
     attributes,
@@ -16,16 +17,16 @@ from schedproof.language.lowering import (
     control,
     expressions,
     methods,
+    names,
     statements,
     subscripts,
 )
 from schedproof.language.lowering.builder import Builder, Target
-from schedproof.language.lowering.classes import arity, class_of, written_method
+from schedproof.language.lowering.classes import arity, class_of, method_to_run
 from schedproof.language.lowering.meanings import (
     Closure,
     Frame,
     Keywords,
-    Opaque,
     Pack,
     Partial,
     Primitive,
@@ -34,8 +35,8 @@ from schedproof.language.lowering.meanings import (
     lift,
     reachable,
 )
-from schedproof.language.records import is_record
 from schedproof.language.source import Definition, definition_of, is_generator, local_names
+from schedproof.language.understood import Kind
 
 MAX_CALL_DEPTH = 40
 _MAX_REPEATS = 8
@@ -55,6 +56,7 @@ def call_node(b: Builder, frame: Frame, node: ast.Call) -> Value:
             else:
                 args += known
         for keyword in node.keywords:
+            names.refuse_private(b, keyword.arg or "")
             value = expressions.evaluate(b, frame, keyword.value)
             if keyword.arg is None and not isinstance(value, Keywords):
                 b.refuse("** in a call is not compiled", "name each argument")
@@ -98,7 +100,7 @@ def call(
         case Const(value=target) if callable(target):
             return _call_object(b, target, args, keywords)
     cls = class_of(b, callee)
-    if arity(callee) is not None and (method := written_method(cls, "__call__")):
+    if arity(callee) is not None and (method := method_to_run(b, cls, "__call__")):
         return call(b, lift(method), [callee, *args], keywords)
     if isinstance(callee, Const) or arity(callee) is not None or cls in (int, bool, list, tuple):
         b.throw(TypeError)
@@ -108,7 +110,7 @@ def call(
 def _call_object(b: Builder, target: Any, args: list[Value], keywords: dict[str, Value]) -> Value:
     if (known := builtin_calls.lowering_of(target)) is not None:
         return methods.apply(b, known, args, keywords)
-    if isinstance(target, FunctionType):
+    if type(target) is FunctionType:
         node = definition_of(target)
         positional = [*node.args.posonlyargs, *node.args.args]
         pairs = zip(reversed(positional), reversed(target.__defaults__ or ()), strict=False)
@@ -118,20 +120,10 @@ def _call_object(b: Builder, target: Any, args: list[Value], keywords: dict[str,
     if type(target) is partial:
         fixed = {name: lift(value) for name, value in target.keywords.items()}
         return call(b, lift(target.func), [*map(lift, target.args), *args], fixed | keywords)
-    if isinstance(target, MethodType):
+    if type(target) is MethodType:
         return call(b, lift(target.__func__), [lift(target.__self__), *args], keywords)
-    if isinstance(target, type) and is_record(target):
-        return construction.construct(b, target, args, keywords)
-    if isinstance(target, type) and hasattr(target, "__members__") and len(args) == 1:
-        return construction.enum_member(b, target, args[0])
-    if isinstance(target, type) and issubclass(target, BaseException):
-        if (
-            keywords
-            or written_method(target, "__init__")
-            or target.__new__.__class__ is FunctionType
-        ):
-            b.refuse(f"the constructor of {target.__name__} is not compiled")
-        return Opaque(target)
+    if isinstance(target, type) and inspection.kind_of(target) is not Kind.BUILT_IN:
+        return construction.instantiate(b, target, args, keywords)
     if (meaning := builtin_calls.known_object(b, target)) is not None:
         return call(b, meaning, args, keywords)
     if reason := getattr(type(target), "why_not_compiled", None):
@@ -184,6 +176,9 @@ def bind_arguments(
 
 def _inline(b: Builder, callee: Closure, args: list[Value], keywords: dict[str, Value]) -> Value:
     node = callee.node
+    b.inlined[callee.function] = None
+    for name in local_names(node):
+        names.refuse_private(b, name)
     bound = bind_arguments(node.args, callee.defaults, args, keywords)
     if bound is None:
         b.throw(TypeError)

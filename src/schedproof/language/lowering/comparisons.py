@@ -2,33 +2,39 @@
 
 from __future__ import annotations
 
-import dataclasses
 import math
 import operator
 from collections.abc import Callable, Sequence
-from enum import Enum
+from types import MethodType, UnionType
 from typing import Any
 
-from schedproof.language import prelude
+from schedproof.language import inspection, prelude
 from schedproof.language.ir import Atom, Const, Op, Var
+from schedproof.language.joins import members
 from schedproof.language.lowering import calls, control, iteration, storage, tables
 from schedproof.language.lowering.builder import Builder
 from schedproof.language.lowering.classes import (
     Iterator,
+    RawMemory,
     arity,
     class_of,
+    has_no_items,
     is_plain_tuple,
-    written_method,
+    method_to_run,
+    require_usual,
+    unchecked_class_of,
 )
 from schedproof.language.lowering.control import as_bool, branch, split
 from schedproof.language.lowering.floats import FloatUsed
 from schedproof.language.lowering.meanings import (
     FALSE,
+    NOTHING,
     ONE,
     TRUE,
     ZERO,
     Cell,
     Closure,
+    Indexed,
     Literal,
     Opaque,
     Range,
@@ -37,26 +43,25 @@ from schedproof.language.lowering.meanings import (
     is_unit,
     lift,
 )
-from schedproof.language.records import field_names, is_generated
-from schedproof.language.types import BOOL, INT, Union, Unit
+from schedproof.language.records import field_names
+from schedproof.language.types import BOOL, INT, AnyOther, Union, Unit
+from schedproof.language.understood import Kind, Use
 
 _SETS = (set, frozenset)
 _NONE = type(None)
+_MADE_ANEW = (int, str, float, MethodType, UnionType)
 
 
 def boolean(value: object) -> Const:
     return TRUE if value else FALSE
 
 
-def number(b: Builder, value: Value) -> Atom | None:
-    """The int that a value counts as, if it does. A union must be split first."""
+def number(b: Builder, value: Value, use: Use = Use.NUMBER) -> Atom | None:
+    """The int that a value counts as in this use, if it does. A union must be split first."""
     if isinstance(value, Var | Const) and value.type in (INT, BOOL):
         return value if value.type is INT else b.select(value, ONE, ZERO)
-    if isinstance(value, Const) and isinstance(value.value, int):
-        cls = type(value.value)
-        overrides = ("__eq__", "__lt__", "__add__", "__and__", "__or__", "__index__")
-        if issubclass(cls, Enum) and not any(written_method(cls, name) for name in overrides):
-            return integer(int(value.value))
+    if isinstance(value, Const) and _is_simple(value, use) and isinstance(value.value, int):
+        return integer(int.__int__(value.value))
     return None
 
 
@@ -64,33 +69,36 @@ def _both(b: Builder, left: Value, right: Value, use: Callable[[Value, Value], A
     return as_bool(split(b, left, lambda x: split(b, right, lambda y: use(x, y))))
 
 
-def _is_simple(value: Value) -> bool:
-    """A constant whose operators run no code of the user's, so they can be applied now."""
+def _is_simple(value: Value, use: Use) -> bool:
+    """A constant for which this use runs no code of the user's, so that it can be done now."""
     if not isinstance(value, Const):
         return False
     cls = type(value.value)
-    names = ("__eq__", "__ne__", "__lt__", "__le__", "__gt__", "__ge__", "__bool__", "__len__")
-    return not any(written_method(cls, name) for name in names) and (
-        isinstance(value.value, int | float | str | Enum | type | None) or callable(value.value)
-    )
+    is_plain = inspection.kind_of(cls) in (Kind.BUILT_IN, Kind.ENUM, Kind.OBJECT)
+    is_nan = cls is float and math.isnan(value.value)
+    return is_plain and cls is not AnyOther and not is_nan and not inspection.overrides(cls, use)
 
 
 def truth(b: Builder, value: Value) -> Atom:
     if control.is_union(value):
         return as_bool(split(b, value, lambda member: truth(b, member)))
-    if isinstance(value, Const) and _is_simple(value):
+    if isinstance(value, Const) and _is_simple(value, Use.TRUTH):
         return boolean(value.value)
     if isinstance(value, Var) and value.type in (INT, BOOL):
         return value if value.type is BOOL else b.compute(Op.NOT, b.compute(Op.EQ, value, ZERO))
     if isinstance(value, Range):
         return b.compute(Op.LT, ZERO, value.count)
     cls = class_of(b, value)
-    if method := written_method(cls, "__bool__") or written_method(cls, "__len__"):
+    if method := method_to_run(b, cls, "__bool__"):
         answer = calls.call_python(b, method, value)
-        if method.__name__ == "__bool__" and storage.checked_type(b, answer) is BOOL:
+        if storage.checked_type(b, answer) is BOOL:
             return as_bool(answer)
+    elif inspection.overrides(cls, Use.TRUTH):
+        b.refuse(f"`{cls.__name__}.__len__` is not compiled")
     elif (size := arity(value)) is not None:
         return boolean(size or not issubclass(cls, tuple))
+    elif inspection.kind_of(cls) is Kind.DATACLASS:
+        return TRUE
     elif cls in (list, tuple, dict, *_SETS):
         return b.compute(Op.LT, ZERO, b.length(storage.peek(b, value)))
     elif isinstance(value, Closure):
@@ -114,53 +122,64 @@ def _by_tag(b: Builder, left: Value, right: Value, same: Callable[[Any, Any], bo
 
 def identical(b: Builder, left: Value, right: Value) -> Atom:
     def is_singleton(value: Value) -> bool:
-        return isinstance(value, Const) and (
-            isinstance(value.value, Enum | type | bool | None) or callable(value.value)
-        )
+        """Whether CPython has one object for this constant, however often it is evaluated."""
+        if not isinstance(value, Const):
+            return False
+        cls = type(value.value)
+        return cls not in _MADE_ANEW and cls is not AnyOther and inspection.kind_of(cls) is not None
 
     def one(left: Value, right: Value) -> Atom:
-        classes = class_of(b, left), class_of(b, right)
+        classes = unchecked_class_of(b, left), unchecked_class_of(b, right)
+        if AnyOther in classes and _NONE not in classes:
+            b.give_up("a value that may be of any type is used")
         if Iterator not in classes and classes[0] is not classes[1]:
             return FALSE
         if classes == (bool, bool):
             return equal(b, left, right)
         if is_singleton(left) or is_singleton(right):
-            return boolean(isinstance(left, Const) and isinstance(right, Const) and left == right)
+            return boolean(left == right)
         if isinstance(left, Cell) and left is right:
             return TRUE
         b.refuse(f"`is` on {classes[0].__name__} objects is not compiled", "use == or !=")
 
-    by_tag = (is_singleton(left) or is_singleton(right)) and _by_tag(b, left, right, operator.is_)
+    is_open = any(
+        Unit(AnyOther.VALUE) in members(each.type)
+        for each in (left, right)
+        if isinstance(each, Var)
+    )
+    has_tag = NOTHING in (left, right) if is_open else is_singleton(left) or is_singleton(right)
+    by_tag = has_tag and _by_tag(b, left, right, operator.is_)
     return by_tag or _both(b, left, right, one)
 
 
 def equal(b: Builder, left: Value, right: Value) -> Atom:
     for union, constant in ((left, right), (right, left)):
-        if isinstance(union, Var) and isinstance(union.type, Union) and _is_simple(constant):
+        if isinstance(union, Var) and isinstance(union.type, Union):
             units = [Const(m.value, m) for m in union.type.members if isinstance(m, Unit)]
-            is_enum = len(units) == len(union.type.members) and all(map(_is_simple, units))
+            is_enum = len(units) == len(union.type.members) and all(
+                _is_simple(each, Use.EQUALITY) for each in (constant, *units)
+            )
             if is_enum and (found := _by_tag(b, left, right, operator.eq)):
                 return found
     return _both(b, left, right, lambda x, y: _equal(b, x, y))
 
 
 def _equal(b: Builder, left: Value, right: Value) -> Atom:
-    if _is_simple(left) and _is_simple(right):
+    if _is_simple(left, Use.EQUALITY) and _is_simple(right, Use.EQUALITY):
         assert isinstance(left, Const) and isinstance(right, Const)
         return boolean(left.value == right.value)
-    x, y = number(b, left), number(b, right)
+    x, y = number(b, left, Use.EQUALITY), number(b, right, Use.EQUALITY)
     if x is not None and y is not None:
         return b.compute(Op.EQ, x, y)
     classes = class_of(b, left), class_of(b, right)
     for value, cls in zip((left, right), classes, strict=True):
-        methods = [written_method(cls, name) for name in ("__eq__", "__ne__")]
+        require_usual(b, cls, Use.EQUALITY)
         if cls is float and (x or y) and math.isfinite(getattr(value, "value", 0)):
             raise FloatUsed(b.where)
         if (
-            cls in (Iterator, range, memoryview)
+            cls in (Iterator, range, RawMemory)
             or isinstance(value, Opaque | Closure)
-            or (is_unit(value) and not _is_simple(value))
-            or any(method and not is_generated(method) for method in methods)
+            or (is_unit(value) and not _is_simple(value, Use.EQUALITY))
         ):
             b.refuse(f"== on {cls.__name__} objects is not compiled")
     if all(issubclass(cls, tuple) for cls in classes) or classes == (list, list):
@@ -181,11 +200,10 @@ def _equal(b: Builder, left: Value, right: Value) -> Atom:
 
 def _compared(b: Builder, record: Value, method: str) -> list[Value]:
     """The fields that a dataclass's generated method looks at."""
-    cls: Any = class_of(b, record)
-    owner: Any = next(base for base in cls.__mro__ if method in vars(base))
-    if not is_generated(vars(owner)[method]):
+    cls = class_of(b, record)
+    names = inspection.generated_fields(cls, method)
+    if names is None:
         b.refuse(f"{cls.__name__} objects are compared by identity or by their own method")
-    names = [field.name for field in dataclasses.fields(owner) if field.compare]
     return [storage.field(b, record, field_names(cls).index(name)) for name in names]
 
 
@@ -208,27 +226,30 @@ def less(b: Builder, left: Value, right: Value, *, or_equal: bool) -> Atom:
 
 
 def _less(b: Builder, left: Value, right: Value, or_equal: bool) -> Atom:
-    x, y = number(b, left), number(b, right)
+    x, y = number(b, left, Use.ORDER), number(b, right, Use.ORDER)
     if x is not None and y is not None:
         return b.compute(Op.LE if or_equal else Op.LT, x, y)
     classes = class_of(b, left), class_of(b, right)
+    for value, cls in zip((left, right), classes, strict=True):
+        require_usual(b, cls, Use.ORDER, "compare a key")
+        if is_unit(value) and not _is_simple(value, Use.ORDER):
+            b.refuse(f"the order of {cls.__name__} objects is not compiled", "compare a key")
     if float in classes and all(issubclass(cls, int | float) for cls in classes):
         # An infinite float is a common stand-in for "none yet", and any int will do against it.
         values = [each.value if isinstance(each, Const) else 0 for each in (left, right)]
         if not any(isinstance(value, float) and math.isinf(value) for value in values):
             raise FloatUsed(b.where)
         return boolean(values[0] <= values[1] if or_equal else values[0] < values[1])
-    names = ("__lt__", "__le__", "__gt__", "__ge__")
-    written = [method for cls in classes for name in names if (method := written_method(cls, name))]
-    if not all(map(is_generated, written)):
-        b.refuse(f"the order of {classes[0].__name__} objects is not compiled", "compare a key")
     if all(issubclass(cls, tuple) for cls in classes) or classes == (list, list):
         if arity(left) is None or arity(right) is None:
             return truth(b, calls.call_python(b, prelude.precedes, left, right, boolean(or_equal)))
         return _lexical(b, storage.fields(b, left), storage.fields(b, right), or_equal)
-    if written and classes[0] is classes[1]:
+    orders = [inspection.generated_fields(classes[0], name) for name in Use.ORDER.value]
+    if classes[0] is classes[1] and orders != [None] * len(orders):
+        if any(fields != orders[0] for fields in orders):
+            b.refuse(f"the order of {classes[0].__name__} objects is not compiled", "compare a key")
         return _lexical(b, _compared(b, left, "__lt__"), _compared(b, right, "__lt__"), or_equal)
-    if all(cls in _SETS for cls in classes) and not b.comparing:
+    if all(cls in _SETS for cls in classes) and not b.unordered:
         sizes = [b.length(storage.peek(b, each)) for each in (left, right)]
         fewer = b.compute(Op.LE if or_equal else Op.LT, *sizes)
         return _and(b, fewer, lambda: _is_subset(b, left, right))
@@ -239,7 +260,7 @@ def _less(b: Builder, left: Value, right: Value, or_equal: bool) -> Atom:
     ):
         return boolean(left.value <= right.value if or_equal else left.value < right.value)
     if all(
-        cls in (int, bool, list, dict, tuple, _NONE) or arity(each) is not None or _is_simple(each)
+        cls in (int, bool, list, dict, tuple, _NONE) or arity(each) is not None or is_unit(each)
         for each, cls in zip((left, right), classes, strict=True)
     ):
         b.throw(TypeError)
@@ -268,13 +289,15 @@ def contains(b: Builder, container: Value, item: Value) -> Atom:
             offset = b.compute(Op.SUB, storage.atom(b, item), container.start)
             low, high = b.compute(Op.LE, ZERO, offset), b.compute(Op.LT, offset, container.count)
             return b.compute(Op.AND, low, high)
-        if hasattr(cls, "__contains__") and not (
-            cls in (list, range) or is_plain_tuple(cls, "__contains__")
-        ):
+        if isinstance(container, Indexed) and container.once is None:
+            tables.require_hashable(b, storage.checked_type(b, item))  # as a dict's keys do
+        elif not (cls in (list, range, Iterator) or is_plain_tuple(b, container)):
+            if has_no_items(b, container):
+                b.throw(TypeError)
             b.refuse(f"`in` on a {cls.__name__} is not compiled")
         if isinstance(container, Literal):
             container = lift(tuple(container.value))
         return truth(b, calls.call_python(b, prelude.contains, container, item))
 
-    class_of_item = None if control.is_union(item) else class_of(b, item)
+    class_of_item = None if control.is_union(item) else unchecked_class_of(b, item)
     return as_bool(split(b, container, within))

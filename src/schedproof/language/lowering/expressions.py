@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 from collections.abc import Callable, Sequence
 
+from schedproof.language import understood
 from schedproof.language.ir import Atom, Op
 from schedproof.language.lowering import (
     arithmetic,
@@ -20,6 +21,7 @@ from schedproof.language.lowering import (
     subscripts,
     tables,
     targets,
+    text,
 )
 from schedproof.language.lowering.builder import Builder
 from schedproof.language.lowering.classes import class_of
@@ -28,7 +30,6 @@ from schedproof.language.lowering.meanings import (
     FALSE,
     TRUE,
     Frame,
-    Opaque,
     Pack,
     Stream,
     Value,
@@ -60,6 +61,8 @@ def _evaluate(b: Builder, frame: Frame, node: ast.expr) -> Value:
     def inner(node: ast.expr) -> Value:
         return evaluate(b, frame, node)
 
+    if type(node) not in understood.EXPRESSIONS:
+        b.refuse(f"`{type(node).__name__.lower()}` is not compiled")
     match node:
         case ast.Name():
             return names.load(b, frame, node.id)
@@ -97,13 +100,8 @@ def _evaluate(b: Builder, frame: Frame, node: ast.expr) -> Value:
         case ast.ListComp() | ast.SetComp() | ast.DictComp() | ast.GeneratorExp():
             return _comprehension(b, frame, node)
         case ast.JoinedStr():
-            for part in node.values:
-                if isinstance(part, ast.FormattedValue):
-                    if part.format_spec is not None:
-                        b.refuse("a format specification is not compiled")
-                    inner(part.value)
-            return Opaque(str)
-    b.refuse(f"`{type(node).__name__.lower()}` is not compiled")
+            return text.f_string(b, frame, node)
+    raise AssertionError(f"{type(node)} is in the table, but has no lowering")
 
 
 def condition(b: Builder, frame: Frame, node: ast.expr) -> Atom:
@@ -207,6 +205,8 @@ def _dict(b: Builder, frame: Frame, node: ast.Dict) -> Value:
 
 def _comprehension(b: Builder, outer: Frame, node: Comprehension) -> Value:
     origin, where = (b.calls, node), b.where
+    if any(clause.is_async for clause in node.generators):
+        b.refuse("`async for` is not compiled")
     first = iteration.started(b, evaluate(b, outer, node.generators[0].iter))
 
     def each(consume: Callable[[Value], None]) -> None:

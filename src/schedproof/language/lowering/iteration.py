@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import replace
+from enum import EnumType
 from typing import NoReturn
 
-from schedproof.language.ir import Atom, Op, Var
+from schedproof.language.ir import Atom, Const, Op, Var
 from schedproof.language.lowering import control, lists, storage
 from schedproof.language.lowering.builder import Builder, item_type_of
-from schedproof.language.lowering.classes import arity, class_of, is_plain_tuple
+from schedproof.language.lowering.classes import arity, class_of, has_no_items, is_plain_tuple
 from schedproof.language.lowering.meanings import (
     ONE,
     TRUE,
@@ -24,7 +25,6 @@ from schedproof.language.lowering.meanings import (
     Stream,
     Value,
     integer,
-    is_unit,
     lift,
     reachable,
     unnamed_slot,
@@ -98,7 +98,7 @@ def _indexed(b: Builder, source: Value) -> Indexed:
     if control.is_union(source):
         return view(b, control.split(b, source, lambda each: to_sequence(b, each, tuple)))
     cls = class_of(b, source)
-    if cls is list or is_plain_tuple(cls, "__iter__"):
+    if cls is list or is_plain_tuple(b, source):
         return view(b, source)
     if cls is dict:
         return view(b, source, 0, lets_out=False)
@@ -106,14 +106,9 @@ def _indexed(b: Builder, source: Value) -> Indexed:
         b.refuse("the order of a set is up to CPython", "go through sorted(...) of it")
     if isinstance(source, Stream):
         b.refuse("a generator cannot be used here", "make it a list")
-    if is_unit(source) and isinstance(enum := getattr(source, "value", None), type):
-        if hasattr(enum, "__members__"):
-            return view(b, lift(tuple(enum)))  # type: ignore[arg-type]
-    elif cls in (int, bool, type(None)) or (
-        arity(source) is not None
-        and not hasattr(cls, "__iter__")
-        and not hasattr(cls, "__getitem__")
-    ):
+    if cls is EnumType and isinstance(source, Const):
+        return view(b, lift(tuple(source.value)))
+    if has_no_items(b, source):
         b.throw(TypeError)
     b.refuse(f"going through a {cls.__name__} is not compiled")
 
@@ -126,7 +121,7 @@ def started(b: Builder, source: Value) -> Value:
 
 
 def is_fixed_tuple(b: Builder, value: Value) -> bool:
-    return arity(value) is not None and is_plain_tuple(class_of(b, value), "__iter__")
+    return arity(value) is not None and is_plain_tuple(b, value)
 
 
 def each(
@@ -272,7 +267,7 @@ def to_sequence(b: Builder, source: Value, cls: type, frame: Frame | None = None
 
     def convert(source: Value) -> Value:
         own = class_of(b, source)
-        if own is list or is_plain_tuple(own, "__iter__"):
+        if own is list or is_plain_tuple(b, source):
             return lists.copy(b, source, cls)
         result = storage.empty(b, list)
         each(b, source, lambda item: lists.append(b, result, item), frame)

@@ -23,6 +23,8 @@ from schedproof.language.lowering.meanings import (
 )
 from schedproof.language.types import BOOL, NEVER, Seq
 
+_MACHINE_SIZE = 1 << 58
+
 
 def display(b: Builder, items: Iterable[Value]) -> Cell:
     result = storage.empty(b, list)
@@ -162,6 +164,7 @@ def pop(b: Builder, target: Value, index: Atom | None) -> Value:
         last = b.compute(Op.SUB, length, ONE)
         storage.change(b, target, lambda _: b.emit(Op.SLICE, items.type, items, ZERO, last))
         return b.extract(Op.ITEM, item_type_of(items), items, last)
+    _require_machine_size(b, index, length)
     index = checked_index(b, index, length)
     delete(b, target, index)
     return b.extract(Op.ITEM, item_type_of(items), items, index)
@@ -169,16 +172,21 @@ def pop(b: Builder, target: Value, index: Atom | None) -> Value:
 
 def within_machine_size(b: Builder, size: Atom) -> None:
     """Some built-ins raise OverflowError for an int that does not fit the platform's word."""
-    is_huge = b.compute(Op.LT, integer(1 << 58), size)
+    is_huge = b.compute(Op.LT, integer(_MACHINE_SIZE), size)
     control.when(b, is_huge, lambda: b.give_up("an int may be too large for this built-in"))
+
+
+def _require_machine_size(b: Builder, index: Atom, length: Atom) -> None:
+    if not (isinstance(index, Const) and abs(index.value) <= _MACHINE_SIZE):
+        size = b.select(b.compute(Op.LT, index, ZERO), b.compute(Op.SUB, ZERO, index), index)
+        control.when(b, b.compute(Op.LT, length, size), lambda: within_machine_size(b, size))
 
 
 def insert(b: Builder, target: Value, index: Atom, item: Value) -> None:
     stored = absorb(b, target, item)
     items = storage.peek(b, target)
     length = b.length(items)
-    size = b.select(b.compute(Op.LT, index, ZERO), b.compute(Op.SUB, ZERO, index), index)
-    control.when(b, b.compute(Op.LT, length, size), lambda: within_machine_size(b, size))
+    _require_machine_size(b, index, length)
     index = clamp(b, index, length)
     storage.change(b, target, lambda _: b.emit(Op.SLICE, items.type, items, ZERO, index))
     append_stored(b, target, stored)
@@ -221,15 +229,15 @@ def in_order(b: Builder, source: Value, key: Value, reverse: Value) -> Var:
             left, right = (b.variable(item_type_of(items)) for _ in range(2))
             label = Label((b.variable(BOOL),))
             body: Code = []
-            saved = b.handlers, b.comparing
-            b.handlers, b.comparing = [], True
+            saved = b.handlers, b.unordered
+            b.handlers, b.unordered = [], "sorting compares values that have no order"
             try:
                 with b.writing(body, dict(b.environment)):
                     ranks = [rank(storage.known(item)) for item in (left, right)]
                     first, second = reversed(ranks) if descending else ranks
                     body.append(Jump(label, (comparisons.less(b, first, second, or_equal=False),)))
             finally:
-                b.handlers, b.comparing = saved
+                b.handlers, b.unordered = saved
             b.code.append(Sort(target, items, left, right, Block(label, body), b.where))
             return target
 

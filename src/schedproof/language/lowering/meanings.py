@@ -5,10 +5,12 @@ from __future__ import annotations
 from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass, field
 from enum import IntEnum
-from typing import Any, TypeAlias
+from types import FunctionType
+from typing import Any, TypeAlias, cast
 
+from schedproof.language.inspection import is_only_its_fields
 from schedproof.language.ir import Atom, Const, Var
-from schedproof.language.records import field_values, is_record
+from schedproof.language.records import field_values
 from schedproof.language.source import Definition
 from schedproof.language.types import BOOL, INT, NONE, Unit
 from schedproof.language.values import COLLECTIONS
@@ -56,7 +58,7 @@ class Frame:
 
     names: frozenset[str]
     parent: Frame | None
-    function: Callable[..., Any]
+    function: FunctionType
     number: int
     origin: Hashable
     returns: Any = None
@@ -66,7 +68,7 @@ class Frame:
 @dataclass(frozen=True, eq=False)
 class Closure:
     node: Definition
-    function: Callable[..., Any]
+    function: FunctionType
     """Where globals and outer constants are looked up."""
     parent: Frame | None
     defaults: dict[str, Value]
@@ -178,18 +180,19 @@ def lift(value: Any) -> Value:
     cls = type(value)
     if cls is int or cls is bool:
         return Const(value, INT if cls is int else BOOL)
-    if cls is tuple or is_record(cls):
+    if cls is tuple or is_only_its_fields(value):
         return Pack(cls, tuple(map(lift, field_values(value))))
     if cls in COLLECTIONS:
         return Literal(value)
     if cls is range:
-        return Range(integer(value.start), integer(len(value)), integer(value.step))
+        count = max(0, -((value.start - value.stop) // value.step))
+        return Range(integer(value.start), integer(count), integer(value.step))
     return Const(value, Unit(value))
 
 
 def unnamed_slot(number: int) -> Slot:
     """A place in the environment for a value that no variable holds."""
-    return Frame(frozenset(), None, unnamed_slot, number, None), ""
+    return Frame(frozenset(), None, cast(FunctionType, unnamed_slot), number, None), ""
 
 
 def is_unit(value: Value) -> bool:

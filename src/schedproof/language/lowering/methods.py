@@ -1,4 +1,4 @@
-"""The methods of lists, tuples, dicts and sets."""
+"""The lowering of each method of a list, tuple, dict or set that `understood` lists."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ import inspect
 from collections.abc import Callable
 from functools import cache
 
-from schedproof.language import prelude
+from schedproof.language import prelude, understood
 from schedproof.language.ir import Op
 from schedproof.language.lowering import (
     arithmetic,
@@ -33,9 +33,7 @@ from schedproof.language.lowering.meanings import (
 Lowering = Callable[..., Value | None]
 """Takes the builder, then the arguments as Python would. None stands for Python's None."""
 
-CLASSES = (list, tuple, dict, set, frozenset)
-MUTATORS = {"append", "extend", "insert", "pop", "remove", "clear", "sort", "reverse"}
-MUTATORS |= {"add", "discard", "update", "setdefault"}
+MUTATORS = {name for names in understood.CHANGING_METHODS.values() for name in names}
 _signature = cache(inspect.signature)
 
 
@@ -48,27 +46,29 @@ def apply(b: Builder, lowering: Lowering, args: list[Value], keywords: dict[str,
 
 
 def method_of(b: Builder, receiver: Value, name: str) -> Value | None:
-    lowering = _METHODS.get(class_of(b, receiver), {}).get(name)
-    if lowering is None:
+    cls = class_of(b, receiver)
+    listed = (understood.READING_METHODS, understood.CHANGING_METHODS)
+    if not any(name in table.get(cls, ()) for table in listed):
         return None
+    lowering = globals().get(f"{cls.__name__}_{name}") or globals()[name]
     return Primitive(lambda args, named: apply(b, lowering, [receiver, *args], named), (receiver,))
 
 
-def _index(b: Builder, items: Value, wanted: Value, /) -> Value:
-    index = storage.atom(b, calls.call_python(b, prelude.position, items, wanted))
-    control.require(b, b.compute(Op.LE, ZERO, index), ValueError)
-    return index
+def index(b: Builder, items: Value, wanted: Value, /) -> Value:
+    found = storage.atom(b, calls.call_python(b, prelude.position, items, wanted))
+    control.require(b, b.compute(Op.LE, ZERO, found), ValueError)
+    return found
 
 
-def _remove(b: Builder, items: Value, wanted: Value, /) -> None:
-    lists.delete(b, items, storage.atom(b, _index(b, items, wanted)))
+def list_remove(b: Builder, items: Value, wanted: Value, /) -> None:
+    lists.delete(b, items, storage.atom(b, index(b, items, wanted)))
 
 
-def _pop(b: Builder, items: Value, index: Value | None = None, /) -> Value:
-    return lists.pop(b, items, arithmetic.as_int(b, index) if index else None)
+def list_pop(b: Builder, items: Value, at: Value | None = None, /) -> Value:
+    return lists.pop(b, items, arithmetic.as_int(b, at) if at else None)
 
 
-def _sort(b: Builder, items: Value, /, *, key: Value = NOTHING, reverse: Value = FALSE) -> None:
+def sort(b: Builder, items: Value, /, *, key: Value = NOTHING, reverse: Value = FALSE) -> None:
     storage.writable(b, items)
     unsorted = storage.read(b, items)
     assert isinstance(items, Cell)
@@ -79,24 +79,24 @@ def _sort(b: Builder, items: Value, /, *, key: Value = NOTHING, reverse: Value =
     storage.change(b, items, lambda _: ordered)
 
 
-def _reverse(b: Builder, items: Value, /) -> None:
+def reverse(b: Builder, items: Value, /) -> None:
     backwards = storage.peek(b, iteration.to_sequence(b, iteration.reversed_(b, items), list))
     storage.change(b, items, lambda _: backwards)
 
 
-def _clear(b: Builder, target: Value, /) -> None:
+def clear(b: Builder, target: Value, /) -> None:
     storage.change(b, target, lambda items: b.emit(Op.EMPTY, items.type))
 
 
-def _copy(b: Builder, source: Value, /) -> Value:
+def copy(b: Builder, source: Value, /) -> Value:
     return lists.copy(b, source, class_of(b, source))
 
 
-def _set_default(b: Builder, table: Value, key: Value, default: Value = NOTHING, /) -> Value:
+def setdefault(b: Builder, table: Value, key: Value, default: Value = NOTHING, /) -> Value:
     return tables.value_at(b, table, tables.ensure(b, table, key, default))
 
 
-def _discard(b: Builder, target: Value, item: Value, /) -> None:
+def discard(b: Builder, target: Value, item: Value, /) -> None:
     tables.remove(b, target, item, NOTHING)
 
 
@@ -104,55 +104,60 @@ def _combined(operator: str) -> Lowering:
     return lambda b, left, right, /: tables.combine(b, operator, left, tables.to_set(b, right))
 
 
-def _is_subset(b: Builder, left: Value, right: Value, /) -> Value:
+def issubset(b: Builder, left: Value, right: Value, /) -> Value:
     return comparisons.less(b, left, tables.to_set(b, right), or_equal=True)
 
 
-_OF_TUPLES: dict[str, Lowering] = {
-    "index": _index,
-    "count": lambda b, items, wanted, /: calls.call_python(b, prelude.occurrences, items, wanted),
-}
-_OF_FROZEN_SETS: dict[str, Lowering] = {
-    "copy": _copy,
-    "union": _combined("|"),
-    "intersection": _combined("&"),
-    "difference": _combined("-"),
-    "issubset": _is_subset,
-}
-_METHODS: dict[type, dict[str, Lowering]] = {
-    tuple: _OF_TUPLES,
-    list: {
-        **_OF_TUPLES,
-        "append": lambda b, items, item, /: lists.append(b, items, item),
-        "extend": lambda b, items, more, /: lists.extend(b, items, more),
-        "insert": lambda b, items, at, item, /: lists.insert(
-            b, items, arithmetic.as_int(b, at), item
-        ),
-        "pop": _pop,
-        "remove": _remove,
-        "sort": _sort,
-        "reverse": _reverse,
-        "clear": _clear,
-        "copy": _copy,
-    },
-    dict: {
-        "get": lambda b, table, key, default=NOTHING, /: tables.get(b, table, key, default),
-        "pop": lambda b, table, key, default=None, /: tables.remove(b, table, key, default),
-        "setdefault": _set_default,
-        "update": lambda b, table, more, /: tables.put_all(b, table, more),
-        "keys": lambda b, table, /: iteration.view(b, table, 0, lets_out=False),
-        "values": lambda b, table, /: iteration.view(b, table, 1),
-        "items": lambda b, table, /: iteration.view(b, table),
-        "clear": _clear,
-        "copy": _copy,
-    },
-    frozenset: _OF_FROZEN_SETS,
-    set: {
-        **_OF_FROZEN_SETS,
-        "add": lambda b, target, item, /: tables.add(b, target, item),
-        "update": lambda b, target, more, /: tables.add_all(b, target, more),
-        "remove": lambda b, target, item, /: tables.remove(b, target, item, None),
-        "discard": _discard,
-        "clear": _clear,
-    },
-}
+union, intersection, difference = _combined("|"), _combined("&"), _combined("-")
+
+
+def count(b: Builder, items: Value, wanted: Value, /) -> Value:
+    return calls.call_python(b, prelude.occurrences, items, wanted)
+
+
+def append(b: Builder, items: Value, item: Value, /) -> None:
+    lists.append(b, items, item)
+
+
+def extend(b: Builder, items: Value, more: Value, /) -> None:
+    lists.extend(b, items, more)
+
+
+def insert(b: Builder, items: Value, at: Value, item: Value, /) -> None:
+    lists.insert(b, items, arithmetic.as_int(b, at), item)
+
+
+def get(b: Builder, table: Value, key: Value, default: Value = NOTHING, /) -> Value:
+    return tables.get(b, table, key, default)
+
+
+def dict_pop(b: Builder, table: Value, key: Value, default: Value | None = None, /) -> Value:
+    return tables.remove(b, table, key, default)
+
+
+def dict_update(b: Builder, table: Value, more: Value, /) -> None:
+    tables.put_all(b, table, more)
+
+
+def dict_keys(b: Builder, table: Value, /) -> Value:
+    return iteration.view(b, table, 0, lets_out=False)
+
+
+def dict_values(b: Builder, table: Value, /) -> Value:
+    return iteration.view(b, table, 1)
+
+
+def dict_items(b: Builder, table: Value, /) -> Value:
+    return iteration.view(b, table)
+
+
+def add(b: Builder, target: Value, item: Value, /) -> None:
+    tables.add(b, target, item)
+
+
+def set_update(b: Builder, target: Value, more: Value, /) -> None:
+    tables.add_all(b, target, more)
+
+
+def set_remove(b: Builder, target: Value, item: Value, /) -> None:
+    tables.remove(b, target, item, None)

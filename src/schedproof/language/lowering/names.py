@@ -2,12 +2,10 @@
 
 from __future__ import annotations
 
-import builtins
-
 from schedproof.language import prelude
 from schedproof.language.ir import Const, Location
 from schedproof.language.lowering.builder import Builder
-from schedproof.language.lowering.meanings import Cell, Contents, Frame, Poison, Value, lift
+from schedproof.language.lowering.meanings import TRUE, Cell, Contents, Frame, Poison, Value, lift
 
 
 def locate(b: Builder, frame: Frame, node: object) -> None:
@@ -23,7 +21,14 @@ def _owner(frame: Frame | None, name: str) -> Frame | None:
     return frame
 
 
+def refuse_private(b: Builder, name: str) -> None:
+    """Inside a class, CPython reads such a name as another."""
+    if name.startswith("__") and not name.endswith("__"):
+        b.refuse(f"the private name `{name}` is not compiled", "begin it with one underscore")
+
+
 def load(b: Builder, frame: Frame, name: str) -> Value:
+    refuse_private(b, name)
     if (owner := _owner(frame, name)) is not None:
         value = b.environment.get((owner, name), Poison("may not have a value yet"))
         for held in (value, b.environment.get(value) if isinstance(value, Cell) else None):
@@ -38,15 +43,22 @@ def load(b: Builder, frame: Frame, name: str) -> Value:
             return lift(function.__closure__[free.index(name)].cell_contents)
         except ValueError:
             b.throw(NameError)
-    for namespace in (function.__globals__, vars(builtins)):
+    if name == "__debug__":
+        return TRUE
+    for namespace in (function.__globals__, function.__builtins__):
+        if type(namespace) is not dict:
+            b.refuse("a function whose globals are not a plain dict is not compiled")
         if name in namespace:
             return lift(namespace[name])
-    if name.startswith("__"):
-        b.refuse(f"the private name `{name}` is not compiled")
     b.throw(NameError)
 
 
+def is_local(frame: Frame, name: str) -> bool:
+    return _owner(frame, name) is not None
+
+
 def bind(b: Builder, frame: Frame, name: str, value: Value | Poison) -> None:
+    refuse_private(b, name)
     owner = _owner(frame, name)
     if owner is None:
         b.refuse(f"this changes `{name}`, which outlives the call")

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from schedproof.language import inspection
 from schedproof.language.demand import without_dead_code
 from schedproof.language.ir import Block, Jump, Label, Program, Statement, Unsupported, nested
 from schedproof.language.lowering import calls, storage
@@ -16,6 +17,7 @@ from schedproof.language.types import NONE, Type
 def lower_program(
     function: Callable[..., Any], params: Sequence[Type], result: Type | None
 ) -> Program:
+    inspection.forget_classes()
     b = Builder()
     variables = tuple(b.variable(type_) for type_ in params)
     label = Label((b.variable(result or NONE),))
@@ -26,7 +28,8 @@ def lower_program(
             returned = storage.coerce(b, value, result or storage.checked_type(b, value))
             label.params = (b.variable(returned.type),)
             code.append(Jump(label, (returned,)))
-        return without_dead_code(Program(variables, Block(label, _flat([b.preamble, code]))))
+        body, sources = Block(label, _flat([b.preamble, code])), (function, *b.inlined)
+        return without_dead_code(Program(variables, body, sources, frozenset(b.premises)))
     except RecursionError:
         raise Unsupported("the code or its data is nested too deeply", b.where) from None
 

@@ -1,11 +1,14 @@
 """Lowering statements."""
 
 from __future__ import annotations
+import __future__
 
 import ast
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from typing import NoReturn
 
+from schedproof.language import understood
 from schedproof.language.ir import Const, Op, Var
 from schedproof.language.lowering import (
     arithmetic,
@@ -13,12 +16,11 @@ from schedproof.language.lowering import (
     control,
     iteration,
     names,
-    storage,
     subscripts,
     targets,
 )
 from schedproof.language.lowering import expressions as ex
-from schedproof.language.lowering.builder import Builder, Target
+from schedproof.language.lowering.builder import Builder, Code, Target
 from schedproof.language.lowering.meanings import NOTHING, Frame, Opaque, Pack, Poison, Value
 
 
@@ -33,6 +35,8 @@ def _run(b: Builder, frame: Frame, node: ast.stmt) -> None:
     def value_of(node: ast.expr) -> Value:
         return ex.evaluate(b, frame, node)
 
+    if type(node) not in understood.STATEMENTS:
+        _refuse(b, node)
     match node:
         case ast.Expr():
             value_of(node.value)
@@ -40,7 +44,7 @@ def _run(b: Builder, frame: Frame, node: ast.stmt) -> None:
             value = value_of(node.value)
             for target in node.targets:
                 targets.assign(b, frame, target, value)
-        case ast.AnnAssign():
+        case ast.AnnAssign(target=ast.Name()):
             if node.value is not None:
                 targets.assign(b, frame, node.target, value_of(node.value))
         case ast.AugAssign():
@@ -59,16 +63,14 @@ def _run(b: Builder, frame: Frame, node: ast.stmt) -> None:
         case ast.Match():
             _match(b, frame, node)
         case ast.Assert():
-            if __debug__:
-                failed = b.compute(Op.NOT, ex.condition(b, frame, node.test))
-                control.when(
-                    b, failed, lambda: (node.msg and value_of(node.msg), b.throw(AssertionError))
-                )
+            failed = b.compute(Op.NOT, ex.condition(b, frame, node.test))
+            control.when(b, failed, lambda: _fail(b, frame, node.msg))
         case ast.Raise(exc=ast.expr() as error):
-            _raise(b, value_of(error), value_of(node.cause) if node.cause else None)
+            _raise(b, frame, error, node.cause)
         case ast.Try(finalbody=[]):
             _try(b, frame, node)
         case ast.FunctionDef(decorator_list=[]):
+            _check_hints(b, frame, node)
             names.bind(b, frame, node.name, calls.closure(b, frame, node))
         case ast.Delete(targets=[ast.Subscript(base, key)]) if not isinstance(key, ast.Slice):
             subscripts.delete(b, value_of(base), value_of(key))
@@ -76,12 +78,33 @@ def _run(b: Builder, frame: Frame, node: ast.stmt) -> None:
             subscripts.splice(b, frame, part, Pack(tuple, ()))
         case ast.Pass() | ast.Nonlocal():
             pass
-        case ast.Global():
-            b.refuse("`global` is not compiled, because the value would outlive the call")
-        case ast.Import() | ast.ImportFrom():
-            b.refuse("an import in a function is not compiled", "move it to the top of the file")
         case _:
-            b.refuse(f"`{ast.unparse(node).splitlines()[0]}` is not compiled")
+            _refuse(b, node)
+
+
+def _refuse(b: Builder, node: ast.stmt) -> NoReturn:
+    if isinstance(node, ast.Global):
+        b.refuse("`global` is not compiled, because the value would outlive the call")
+    if isinstance(node, ast.Import | ast.ImportFrom):
+        b.refuse("an import in a function is not compiled", "move it to the top of the file")
+    b.refuse(f"`{ast.unparse(node).splitlines()[0]}` is not compiled")
+
+
+def _check_hints(b: Builder, frame: Frame, node: ast.FunctionDef) -> None:
+    """A `def` evaluates its hints. They are constants, so it is enough to do that once, now."""
+    if frame.function.__code__.co_flags & __future__.annotations.compiler_flag:
+        return
+    parameters = [each for each in ast.walk(node.args) if isinstance(each, ast.arg)]
+    for hint in filter(None, [*(each.annotation for each in parameters), node.returns]):
+        parts = list(ast.walk(hint))
+        named = {each.id for each in parts if isinstance(each, ast.Name)}
+        if all(type(each) in understood.IN_HINTS for each in parts):
+            values = {name: names.load(b, frame, name) for name in named}
+            constants = {name: v.value for name, v in values.items() if isinstance(v, Const)}
+            with suppress(Exception):
+                eval(ast.unparse(hint), {"__builtins__": {}}, constants)
+                continue
+        b.refuse(f"the hint `{ast.unparse(hint)}` is not compiled", "put it in quotes")
 
 
 def _update(b: Builder, frame: Frame, node: ast.AugAssign) -> None:
@@ -159,25 +182,47 @@ def _exception_class(b: Builder, value: Value) -> type[BaseException]:
     cls = value.cls if isinstance(value, Opaque) else getattr(value, "value", None)
     if not (isinstance(value, Opaque | Const) and isinstance(cls, type)):
         b.refuse("the class of this exception is not known at compile time")
-    if not issubclass(cls, BaseException):
-        b.refuse(f"{cls.__name__} is not an exception")
+    if not issubclass(cls, BaseException) or type(cls) is not type:
+        b.refuse(f"{cls.__name__} is not a plain exception")
     return cls
 
 
-def _raise(b: Builder, error: Value, cause: Value | None) -> None:
-    if cause not in (None, NOTHING):
-        _exception_class(b, cause)
-    if isinstance(error, Const) and isinstance(error.value, type):
-        error = calls.call(b, error, [])
-    b.throw(_exception_class(b, error))
+def _on_the_way_out(b: Builder, frame: Frame, node: ast.expr) -> Value:
+    outer, b.is_raising = b.is_raising, True
+    try:
+        return ex.evaluate(b, frame, node)
+    finally:
+        b.is_raising = outer
+
+
+def _fail(b: Builder, frame: Frame, message: ast.expr | None) -> NoReturn:
+    if message is not None:
+        _on_the_way_out(b, frame, message)
+    b.throw(AssertionError)
+
+
+def _raise(b: Builder, frame: Frame, error: ast.expr, cause: ast.expr | None) -> NoReturn:
+    values = [_on_the_way_out(b, frame, node) for node in (error, cause) if node is not None]
+    classes = [_exception_class(b, value) for value in values[: 1 if NOTHING in values[1:] else 2]]
+    for value in values:
+        if isinstance(value, Const) and isinstance(value.value, type):
+            calls.call(b, value, [])
+    b.throw(classes[0])
 
 
 def _try(b: Builder, frame: Frame, node: ast.Try) -> None:
     def caught_by(handler: ast.ExceptHandler) -> tuple[type, ...]:
         if handler.type is None:
             return (BaseException,)
-        named = ex.evaluate(b, frame, handler.type)
-        each = storage.fields(b, named) if isinstance(named, Pack) else (named,)
+        # CPython evaluates this only once something is raised, so it must be the same throughout.
+        parts = [part.id for part in ast.walk(handler.type) if isinstance(part, ast.Name)]
+        code: Code = []
+        named: Value = NOTHING
+        with b.writing(code, dict(b.environment)):
+            named = ex.evaluate(b, frame, handler.type)
+        if code or any(names.is_local(frame, name) for name in parts):
+            b.refuse("`except` is compiled only with classes that are constants")
+        each = named.items if isinstance(named, Pack) and named.cls is tuple else (named,)
         return tuple(_exception_class(b, one) for one in each)
 
     def guarded(done: Target, count: int, active: list[tuple[tuple[type, ...], Target]]) -> Value:

@@ -6,10 +6,23 @@ import ast
 from collections.abc import Callable
 
 from schedproof.language.ir import Atom, Const, Op
-from schedproof.language.lowering import control, expressions, iteration, lists, storage, tables
-from schedproof.language.lowering.arithmetic import as_int
+from schedproof.language.lowering import (
+    arithmetic,
+    control,
+    expressions,
+    iteration,
+    lists,
+    storage,
+    tables,
+)
 from schedproof.language.lowering.builder import Builder, item_type_of
-from schedproof.language.lowering.classes import arity, class_of, is_plain_tuple
+from schedproof.language.lowering.classes import (
+    RawMemory,
+    class_of,
+    has_no_items,
+    is_plain_tuple,
+    require_usual,
+)
 from schedproof.language.lowering.meanings import (
     NOTHING,
     Access,
@@ -22,6 +35,7 @@ from schedproof.language.lowering.meanings import (
     lift,
 )
 from schedproof.language.types import INT, NONE, Seq, Struct
+from schedproof.language.understood import Use
 
 
 def load(b: Builder, frame: Frame, container: Value, key: ast.expr) -> Value:
@@ -36,7 +50,7 @@ def load(b: Builder, frame: Frame, container: Value, key: ast.expr) -> Value:
 
 def _slice(b: Builder, source: Value, low: Value, high: Value, step: Value) -> Value:
     cls = class_of(b, source)
-    if cls is not list and not is_plain_tuple(cls, "__getitem__"):
+    if cls is not list and not is_plain_tuple(b, source):
         return _not_subscriptable(b, source)
     if step == integer(-1) and low == high == NOTHING:
         backwards = iteration.reversed_(b, source)
@@ -48,11 +62,15 @@ def _slice(b: Builder, source: Value, low: Value, high: Value, step: Value) -> V
         count = b.compute(Op.ADD, whole.count(), integer(step.value - 1))
         result = storage.empty(b, list)
         every = Range(integer(0), b.compute(Op.FLOORDIV, count, step), step)
-        iteration.each(b, every, lambda at: lists.append(b, result, whole.item(as_int(b, at))))
+        iteration.each(
+            b, every, lambda at: lists.append(b, result, whole.item(arithmetic.as_int(b, at)))
+        )
         return result if cls is list else lists.copy(b, result, tuple)
 
     def bound(value: Value) -> Atom | None:
-        return None if isinstance(value, Const) and value.type == NONE else as_int(b, value)
+        return (
+            None if isinstance(value, Const) and value.type == NONE else arithmetic.as_int(b, value)
+        )
 
     return control.split(
         b,
@@ -65,19 +83,21 @@ def item(b: Builder, container: Value, key: Value) -> Value:
     def one(container: Value) -> Value:
         cls = class_of(b, container)
         if isinstance(container, Literal) and isinstance(key, Const) and cls in (list, dict):
+            tables.require_hashable(b, key.type)
+            require_usual(b, class_of(b, key), Use.NUMBER)
             try:
                 return lift(container.value[key.value])
             except (LookupError, TypeError) as error:
                 b.throw(type(error))
         if cls is dict:
             return tables.get(b, container, key, None)
-        if cls is list or is_plain_tuple(cls, "__getitem__"):
-            return lists.item_at(b, container, as_int(b, key))
+        if cls is list or is_plain_tuple(b, container):
+            return lists.item_at(b, container, arithmetic.as_int(b, key))
         if isinstance(container, Range):
-            index = lists.checked_index(b, as_int(b, key), container.count)
+            index = lists.checked_index(b, arithmetic.as_int(b, key), container.count)
             return iteration.indexed(b, container).item(index)
-        if cls is memoryview:
-            return b.emit(Op.READ, INT, storage.atom(b, container), as_int(b, key))
+        if cls is RawMemory:
+            return b.emit(Op.READ, INT, storage.atom(b, container), arithmetic.as_int(b, key))
         return _not_subscriptable(b, container)
 
     return control.split(b, container, one)
@@ -85,9 +105,7 @@ def item(b: Builder, container: Value, key: Value) -> Value:
 
 def _not_subscriptable(b: Builder, value: Value) -> Value:
     cls = class_of(b, value)
-    if cls in (int, bool, type(None), set, frozenset) or (
-        arity(value) is not None and not hasattr(cls, "__getitem__")
-    ):
+    if cls in (set, frozenset) or has_no_items(b, value):
         b.throw(TypeError)
     b.refuse(f"[] on a {cls.__name__} is not compiled")
 
@@ -96,10 +114,16 @@ def store(b: Builder, container: Value, key: Value, value: Value) -> None:
     cls = None if control.is_union(container) else class_of(b, container)
     if cls is dict:
         tables.put(b, container, key, value)
-    elif cls is memoryview:
-        b.emit(Op.WRITE, NONE, storage.atom(b, container), as_int(b, key), as_int(b, value))
+    elif cls is RawMemory:
+        b.emit(
+            Op.WRITE,
+            NONE,
+            storage.atom(b, container),
+            arithmetic.as_int(b, key),
+            arithmetic.as_int(b, value),
+        )
     else:
-        index = lists.checked_index(b, as_int(b, key), b.length(_list(b, container)))
+        index = lists.checked_index(b, arithmetic.as_int(b, key), b.length(_list(b, container)))
         lists.store(b, container, index, lists.absorb(b, container, value))
 
 
@@ -108,7 +132,7 @@ def delete(b: Builder, container: Value, key: Value) -> None:
         tables.remove(b, container, key, None)
     else:
         length = b.length(_list(b, container))
-        lists.delete(b, container, lists.checked_index(b, as_int(b, key), length))
+        lists.delete(b, container, lists.checked_index(b, arithmetic.as_int(b, key), length))
 
 
 def splice(b: Builder, frame: Frame, target: ast.Subscript, source: Value) -> None:
@@ -126,7 +150,7 @@ def splice(b: Builder, frame: Frame, target: ast.Subscript, source: Value) -> No
         or any(bound and storage.checked_type(b, bound) is not INT for bound in bounds)
     ):
         b.refuse("only a list's slice between ints can be changed")
-    low, high = (as_int(b, bound) if bound else None for bound in bounds)
+    low, high = (arithmetic.as_int(b, bound) if bound else None for bound in bounds)
     lists.splice(b, container, low, high, source)
 
 
@@ -158,9 +182,13 @@ def changing(b: Builder, frame: Frame, node: ast.expr, action: Callable[[Value],
             b.refuse("setdefault is compiled only on a dict of the function's own")
         index = tables.ensure(b, outer, wanted, expressions.evaluate(b, frame, default))
     elif cls is dict:
-        index = as_int(b, tables.find(b, outer, wanted, lambda at: at, lambda: b.throw(KeyError)))
+        index = arithmetic.as_int(
+            b, tables.find(b, outer, wanted, lambda at: at, lambda: b.throw(KeyError))
+        )
     elif cls is list:
-        index = lists.checked_index(b, as_int(b, wanted), b.length(storage.peek(b, outer)))
+        index = lists.checked_index(
+            b, arithmetic.as_int(b, wanted), b.length(storage.peek(b, outer))
+        )
     else:
         return action(item(b, outer, wanted))
     assert isinstance(outer, Cell)

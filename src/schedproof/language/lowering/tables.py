@@ -4,33 +4,46 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from schedproof.language import prelude
+from schedproof.language import inspection, prelude
 from schedproof.language.ir import Atom, Op
-from schedproof.language.joins import has_mutable, parts
+from schedproof.language.joins import parts
 from schedproof.language.lowering import calls, control, iteration, lists, storage
 from schedproof.language.lowering.builder import Builder, item_type_of
-from schedproof.language.lowering.classes import class_of, written_method
+from schedproof.language.lowering.classes import class_of
 from schedproof.language.lowering.meanings import FALSE, NOTHING, TRUE, ZERO, Cell, Pack, Value
-from schedproof.language.records import is_generated
-from schedproof.language.types import Struct, Type
+from schedproof.language.types import Seq, Struct, Type, Unit
+from schedproof.language.understood import Kind, Use
+
+
+def require_hashable(b: Builder, type_: Type) -> None:
+    """Keys are found by `==` alone, which is exact if equal keys are sure to hash alike."""
+    if not _is_hashable(type_):
+        b.refuse(f"a {storage.describe(type_)} as a key is not compiled", "use an int")
 
 
 def _is_hashable(type_: Type) -> bool:
-    if isinstance(type_, Struct):
-        own = written_method(type_.cls, "__hash__")
-        if type_.cls.__hash__ is None or (own and not is_generated(own)):
+    if isinstance(type_, Struct | Seq | Unit):
+        cls = type(type_.value) if isinstance(type_, Unit) else type_.cls
+        if inspection.kind_of(cls) is None or cls.__hash__ is None:
             return False
-        fields = getattr(type_.cls, "__dataclass_fields__", {}).values()
-        if any(field.hash and not field.compare for field in fields):
-            return False  # equal records could hash apart
+        if inspection.overrides(cls, Use.HASH) or inspection.overrides(cls, Use.EQUALITY):
+            return False
+        if inspection.kind_of(cls) is Kind.DATACLASS:
+            hashed, compared = (inspection.generated_fields(cls, m) for m in ("__hash__", "__eq__"))
+            if isinstance(type_, Unit) or None in (hashed, compared):
+                return False
+            if not set(hashed or ()) <= set(compared or ()):
+                return False
     return all(map(_is_hashable, parts(type_)))
 
 
 def position(b: Builder, table: Value, key: Value) -> Atom:
     """Where `key` is stored, or -1."""
-    type_ = storage.checked_type(b, key)
-    if has_mutable(type_) or not _is_hashable(type_):
-        b.refuse(f"a {storage.describe(type_)} as a key is not compiled", "use an int")
+    require_hashable(b, storage.checked_type(b, key))
+    stored = item_type_of(storage.peek(b, table))
+    require_hashable(
+        b, parts(stored)[0] if class_of(b, table) is dict and parts(stored) else stored
+    )
     keys = iteration.view(b, table, 0 if class_of(b, table) is dict else None, lets_out=False)
     return storage.atom(b, calls.call_python(b, prelude.position, keys, key))
 
@@ -118,7 +131,10 @@ def add_all(b: Builder, target: Value, source: Value) -> None:
 
 def put_all(b: Builder, target: Value, source: Value) -> None:
     def entries(source: Value) -> Value:
-        pairs = iteration.view(b, source) if class_of(b, source) is dict else source
+        cls = class_of(b, source)
+        if cls is not dict and inspection.lookup(cls, "keys") is not inspection.MISSING:
+            b.refuse(f"a {cls.__name__} has `keys`, and is not compiled as a mapping")
+        pairs = iteration.view(b, source) if cls is dict else source
         iteration.each(b, pairs, lambda pair: put(b, target, *iteration.unpack(b, pair, 2, None)))
         return NOTHING
 

@@ -6,9 +6,11 @@ import ast
 from collections.abc import Callable, Sequence
 from typing import NoReturn
 
-from schedproof.language.ir import Atom, Const, Op
+from schedproof.language import inspection
+from schedproof.language.ir import Atom, Op
 from schedproof.language.lowering import (
     attributes,
+    builtin_calls,
     comparisons,
     control,
     expressions,
@@ -20,6 +22,8 @@ from schedproof.language.lowering import (
 from schedproof.language.lowering.builder import Builder, Target
 from schedproof.language.lowering.classes import Iterator, arity, class_of
 from schedproof.language.lowering.meanings import NOTHING, Frame, Pack, Value, integer, lift
+
+_MATCH_THEMSELVES = (int, float, str, list, tuple, dict, set, frozenset)
 
 
 def assign(b: Builder, frame: Frame, target: ast.expr, value: Value) -> None:
@@ -82,43 +86,63 @@ def match_pattern(
         case ast.MatchOr():
             return _alternatives(b, frame, pattern.patterns, subject, fail)
         case ast.MatchSequence():
-            subject = _narrowed(b, subject, (list, tuple, range), fail)
+            subject = _narrowed(b, subject, _is_sequence, fail)
             before, after = _around_star([isinstance(p, ast.MatchStar) for p in pattern.patterns])
-            size = arity(subject)
+            size = arity(subject) if iteration.is_fixed_tuple(b, subject) else None
             count = iteration.indexed(b, subject).count() if size is None else integer(size)
             least = integer(before + (after or 0))
             require(b.compute(Op.EQ if after is None else Op.LE, least, count))
             return inner(pattern.patterns, iteration.unpack(b, subject, before, after))
         case ast.MatchClass():
-            named = expressions.evaluate(b, frame, pattern.cls)
-            if not isinstance(named, Const) or not isinstance(cls := named.value, type):
-                b.refuse("a class pattern needs a class")
-            subject = _narrowed(b, subject, cls, fail)
-            if cls in (int, bool, list, tuple, str) and len(pattern.patterns) == 1:
-                return inner(pattern.patterns, [subject])
-            fields = [
-                *getattr(cls, "__match_args__", ())[: len(pattern.patterns)],
-                *pattern.kwd_attrs,
-            ]
-            patterns = [*pattern.patterns, *pattern.kwd_patterns]
-            if len(set(fields)) != len(patterns):
-                b.throw(TypeError)
-            if any(
-                control.is_union(subject) or not attributes.has(class_of(b, subject), field)
-                for field in fields
-            ):
-                b.refuse("this pattern names an attribute that its subject may not have")
-            return inner(patterns, [attributes.attribute(b, subject, field) for field in fields])
+            cls = builtin_calls.class_to_test(b, expressions.evaluate(b, frame, pattern.cls))
+            subject = _narrowed(b, subject, lambda own: issubclass(own, cls), fail)
+            values = _matched_attributes(b, cls, pattern, subject, fail)
+            return inner([*pattern.patterns, *pattern.kwd_patterns], values)
     b.refuse("mapping patterns are not compiled")
 
 
+def _matched_attributes(
+    b: Builder, cls: type, pattern: ast.MatchClass, subject: Value, fail: Callable[[], NoReturn]
+) -> list[Value]:
+    count, order = len(pattern.patterns), inspection.lookup(cls, "__match_args__")
+    whole = []
+    if order is inspection.MISSING and count == 1 and issubclass(cls, _MATCH_THEMSELVES):
+        whole, count = [subject], 0
+    order = order if count and order is not inspection.MISSING else ()
+    if type(order) is not tuple or any(type(name) is not str for name in order):
+        b.refuse(f"`{cls.__name__}.__match_args__` is not a tuple of names")
+    if len(order) < count:
+        b.throw(TypeError)
+    fields = [*order[:count], *pattern.kwd_attrs]
+    if len(set(fields)) < len(fields):
+        b.refuse("this pattern names an attribute twice")
+
+    def read(found: Target) -> Value:
+        def attempt(missing: Target) -> Value:
+            outer, b.handlers = b.handlers, [*b.handlers, ((AttributeError,), missing)]
+            try:
+                values = tuple(attributes.attribute(b, subject, name) for name in fields)
+            finally:
+                b.handlers = outer
+            b.leave(found, Pack(tuple, values))
+
+        control.block(b, attempt)
+        fail()
+
+    return [*whole, *storage.fields(b, control.block(b, read))]
+
+
+def _is_sequence(cls: type) -> bool:
+    return issubclass(cls, Sequence) and not issubclass(cls, str)
+
+
 def _narrowed(
-    b: Builder, subject: Value, classes: type | tuple[type, ...], fail: Callable[[], NoReturn]
+    b: Builder, subject: Value, accepts: Callable[[type], bool], fail: Callable[[], NoReturn]
 ) -> Value:
     def one(member: Value) -> Value:
         if (cls := class_of(b, member)) is Iterator:
             b.refuse("matching an iterator is not compiled")
-        return member if issubclass(cls, classes) else fail()
+        return member if accepts(cls) else fail()
 
     return control.split(b, subject, one)
 
