@@ -2,13 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import Any
 
 from schedproof.language.ir import Program, Unsupported
 from schedproof.language.types import Type
 
-__all__ = ["Program", "Unsupported", "lower"]
+__all__ = ["Program", "Unsupported", "lower", "recording"]
+
+_recordings: ContextVar[tuple[list[Program], ...]] = ContextVar("recordings", default=())
 
 
 def lower(
@@ -21,4 +25,18 @@ def lower(
     # Imported here so that the IR's data types load without the front end.
     from schedproof.language.lowering.program import lower_program
 
-    return lower_program(function, params, result)
+    program = lower_program(function, params, result)
+    for programs in _recordings.get():
+        programs.append(program)
+    return program
+
+
+@contextmanager
+def recording() -> Iterator[list[Program]]:
+    """Collects every program that is lowered meanwhile, so that none escapes the cross-check."""
+    programs: list[Program] = []
+    token = _recordings.set((*_recordings.get(), programs))
+    try:
+        yield programs
+    finally:
+        _recordings.reset(token)

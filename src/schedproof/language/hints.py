@@ -3,16 +3,16 @@
 import dataclasses
 import typing
 from collections import abc
-from enum import Enum, Flag
 from functools import cache
 from types import NoneType, UnionType
 from typing import Annotated, Any, Literal, get_args, get_origin
 
-from schedproof.language import lower
+from schedproof.language import inspection, lower
 from schedproof.language.ir import Unsupported
 from schedproof.language.joins import join, join_all
-from schedproof.language.records import field_names, is_record
+from schedproof.language.records import field_names
 from schedproof.language.types import BOOL, INT, NONE, Seq, Struct, Type, Unit
+from schedproof.language.understood import Kind
 from schedproof.language.values import has_type, type_of_value
 from schedspec.machine import Machine
 
@@ -21,40 +21,67 @@ _MAX_WIDENINGS = 12
 _SEQUENCES = {list: list, abc.Sequence: list, set: set, frozenset: frozenset}
 
 
-def type_of_hint(hint: Any, _depth: int = 0) -> Type:
+def type_of_hint(hint: Any, memory: Type = NONE, _depth: int = 0) -> Type:
+    """`memory` is the type of a field that is marked as a memory."""
     if _depth > _MAX_NESTING:
         raise Unsupported(f"the type {hint} is recursive, or nested over {_MAX_NESTING} deep")
 
     def inner(*hints: Any) -> tuple[Type, ...]:
-        return tuple(type_of_hint(each, _depth + 1) for each in hints)
+        return tuple(type_of_hint(each, memory, _depth + 1) for each in hints)
 
+    if get_origin(hint) is Annotated and "memory" in get_args(hint)[1:]:
+        return memory
+    if (plain := unaliased(hint)) is not hint:
+        return inner(plain)[0]
     origin, args = get_origin(hint), get_args(hint)
     if hint is int or hint is bool:
         return INT if hint is int else BOOL
     if hint is None or hint is NoneType:
         return NONE
-    if origin is Annotated:
-        return NONE if "memory" in args[1:] else inner(args[0])[0]
     if origin in (typing.Union, UnionType):
         return join_all(inner(*args))
     if origin is Literal:
         return join_all(map(type_of_value, args))
-    if origin is tuple:
+    if origin is tuple and hint is not typing.Tuple:  # noqa: UP006
         unsized = len(args) == 2 and args[1] is Ellipsis
         return Seq(tuple, *inner(args[0])) if unsized else Struct(tuple, inner(*args))
     if origin in _SEQUENCES and args:
         return Seq(_SEQUENCES[origin], *inner(args[0]))
     if origin in (dict, abc.Mapping) and args:
         return Seq(dict, Struct(tuple, inner(*args)))
-    if isinstance(hint, type) and issubclass(hint, Enum) and not issubclass(hint, Flag):
-        return join_all(map(Unit, hint))
-    if isinstance(hint, type) and is_record(hint):
-        hints = _field_hints(hint)
-        return Struct(hint, inner(*(hints.get(name, Any) for name in field_names(hint))))
-    for alias_of in ("__supertype__", "__value__"):  # NewType, and the `type` statement
-        if hasattr(hint, alias_of):
-            return inner(getattr(hint, alias_of))[0]
+    if (
+        isinstance(hint, type)
+        and inspection.kind_of(hint) is Kind.ENUM
+        and len(vars(hint)["_member_names_"])
+    ):
+        return join_all(map(Unit, hint))  # type: ignore[call-overload]
+    if isinstance(hint, type) and inspection.is_record_class(hint):
+        record = Struct(hint, inner(*field_hints(hint).values()))
+        if inspection.has_own_creation(hint) and (hint.__dictoffset__ or issubclass(hint, tuple)):
+            # No attribute can be set in the subset, so what compiles leaves only the fields.
+            lower(_remade if dataclasses.is_dataclass(hint) else hint, [record])
+        return record
     raise Unsupported(f"values of type {getattr(hint, '__name__', hint)} are not compiled")
+
+
+def _remade(record: Any) -> Any:
+    return dataclasses.replace(record)
+
+
+def unaliased(hint: Any) -> Any:
+    """What `Annotated`, `NewType` and the `type` statement stand for."""
+    for _ in range(_MAX_NESTING):
+        if get_origin(hint) is Annotated:
+            hint = get_args(hint)[0]
+        elif isinstance(hint, typing.NewType):
+            hint = hint.__supertype__
+        elif type(hint) is getattr(typing, "TypeAliasType", None):
+            hint = hint.__value__
+    return hint
+
+
+def field_hints(cls: Any) -> dict[str, Any]:
+    return {name: _field_hints(cls).get(name, Any) for name in field_names(cls)}
 
 
 @cache

@@ -56,6 +56,11 @@ def overrides(cls: type, use: Use) -> bool:
     return not describe(cls).own.isdisjoint(use.value)
 
 
+def has_own_creation(cls: type) -> bool:
+    """Whether making a record runs code of the user's, which may refuse it or add to it."""
+    return overrides(cls, Use.CREATION) or lookup(cls, "__post_init__") is not MISSING
+
+
 def own_method(cls: type, name: str) -> Any:
     """What the class has for a special method, if that is not the usual one; or else `MISSING`."""
     return lookup(cls, name) if name in describe(cls).own else MISSING

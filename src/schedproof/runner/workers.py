@@ -10,6 +10,7 @@ import signal
 import sys
 import time
 import traceback
+import warnings
 from collections.abc import Callable
 from contextlib import redirect_stdout, suppress
 from dataclasses import dataclass, field
@@ -163,8 +164,11 @@ class Workers(Generic[T]):
 
 
 def _attempt(work: Callable[[T, Link], Any], task: T, link: Link) -> Any:
+    # The interpreter's flags must change no verdict.
+    sys.set_int_max_str_digits(sys.int_info.default_max_str_digits)
     try:
-        return work(task, link)
+        with warnings.catch_warnings(action="ignore"):
+            return work(task, link)
     except Exception:
         return Crash(traceback.format_exc())
 

@@ -163,7 +163,9 @@ class _TextLoader(SourceFileLoader):
 def _is_editable(spec: ModuleSpec) -> bool:
     """Installed packages keep their bytecode: nobody edits them, and they can be large."""
     folders = Path(spec.origin).parts if spec.origin else ()
-    return bool(folders) and not {"site-packages", "dist-packages"}.intersection(folders)
+    is_installed = not {"site-packages", "dist-packages"}.isdisjoint(folders)
+    # Under -O their bytecode has no asserts, and a flag must change no verdict.
+    return bool(folders) and (not is_installed or sys.flags.optimize > 0)
 
 
 def _refuse_shadowed_imports(path: Path, text: str, folders: Sequence[str]) -> None:

@@ -16,7 +16,7 @@ from schedproof.vc.claims import Claim, LoopProof, Obligation, Outcome, Predicat
 from schedproof.vc.conditions.cuts import KEYS, Advice, Cut, Invariant, Moments, Variant, cut
 from schedproof.vc.conditions.evaluator import Evaluator, LoopRule
 from schedproof.vc.conditions.steps import Assume, Exit, Named, Part, Show, Step
-from schedproof.vc.conditions.summaries import evaluate, summarise, unroll
+from schedproof.vc.conditions.summaries import evaluate, may_be_true, summarise, unroll
 from schedproof.vc.discharge import Discharge, utmost
 from schedproof.vc.inference import loops
 from schedproof.vc.logic import terms as t
@@ -72,7 +72,7 @@ class _Conditions:
         outputs = {**inputs, "result": (self._program.result.type, result)}
         late = [lemma for lemma in claim.lemmas if "result" in inspect.signature(lemma).parameters]
         return [
-            Assume([Part(self._holds(premise, inputs)) for premise in claim.premises]),
+            Assume([Part(self._assumed(premise, inputs)) for premise in claim.premises]),
             *self._shown("lemma", [each for each in claim.lemmas if each not in late], inputs),
             *evaluator.steps,
             *self._shown("lemma", late, outputs),
@@ -99,6 +99,13 @@ class _Conditions:
 
     def _truth(self, predicate: Predicate, named: Named) -> tuple[Term, Term]:
         """Its value, and, given that this is true, that it raises nothing."""
+        holds, is_defined = evaluate(*self._call(predicate, named), self._symbols, self._deadline)
+        return holds, assuming(t.conjuncts(holds), is_defined)
+
+    def _assumed(self, premise: Predicate, named: Named) -> Term:
+        return may_be_true(*self._call(premise, named), self._symbols, self._deadline)
+
+    def _call(self, predicate: Predicate, named: Named) -> tuple[ir.Program, list[Term]]:
         chosen = _arguments(predicate, named)
         key = predicate, tuple(type_ for type_, _ in chosen.values())
         if (program := self._predicates.get(key)) is None:
@@ -109,9 +116,7 @@ class _Conditions:
             raise BadInput(code.co_filename, cause, code.co_firstlineno)
         if program.result.type is not BOOL:
             raise Unsupported("a predicate must give True or False", _location(predicate))
-        args = [value for _, value in chosen.values()]
-        holds, is_defined = evaluate(program, args, self._symbols, self._deadline)
-        return holds, assuming(t.conjuncts(holds), is_defined)
+        return program, [value for _, value in chosen.values()]
 
     def _number(self, variant: Predicate, named: Named) -> tuple[Term, Term]:
         """The variant's value, and that it has one."""

@@ -9,6 +9,7 @@ from typing import TypeVar
 
 from schedproof.cpython.answers import strict
 from schedproof.cpython.marks import Marks, is_liveness
+from schedproof.crosscheck import difference_in, examples_of
 from schedproof.engines.explore.budget import Budget
 from schedproof.engines.explore.native_space import NativeSpace
 from schedproof.engines.explore.probe import AnyMachine, Probe
@@ -16,7 +17,7 @@ from schedproof.engines.explore.reductions import plan_for
 from schedproof.engines.explore.search import Result, Search
 from schedproof.engines.explore.verdicts import findings_of
 from schedproof.findings import Finding, Options, Run
-from schedproof.language.ir import Unsupported
+from schedproof.language import Unsupported, recording
 from schedspec.machine import Always
 
 T = TypeVar("T")
@@ -50,7 +51,13 @@ def searched(
         return conclude(result, [])
     budget = Budget(options)
     try:
-        return conclude(_natively(machine, properties, budget, costs), [])
+        with recording() as programs:
+            result = _natively(machine, properties, budget, costs)
+        if not result.shortfall and set(properties) - set(result.counterexamples):
+            # No premise of a program matters here, since native code stops at a large int.
+            result.shortfall = difference_in(programs, examples_of(machine)) or ""
+            result.is_unreliable = bool(result.shortfall)
+        return conclude(result, [])
     except Unsupported as error:
         note = f"searched in CPython, which is slower: {error}"
         return _in_cpython(machine, properties, budget, note, conclude, costs)

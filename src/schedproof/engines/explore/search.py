@@ -32,7 +32,7 @@ class Result:
     sampled: str = ""
     """Why states that were taken to be alike may not be. Empty if that is known."""
     is_unreliable: bool = False
-    """The machine is not deterministic."""
+    """The machine is not deterministic, or its compiled code differs from CPython."""
     answers: dict[str, Answer] = field(default_factory=dict)
     graph: JobGraph | None = None
     wants_gaps: bool = False

@@ -7,7 +7,9 @@ from typing import Any
 
 from schedproof.cpython.answers import strict
 from schedproof.cpython.marks import scope_of
+from schedproof.crosscheck import examples_of, vouched
 from schedproof.findings import Finding, Options, Verdict
+from schedproof.language import recording
 from schedspec.machine import Always, Drains, EveryJobLeaves, Machine, NeverRaises, Property
 
 
@@ -37,7 +39,9 @@ def check(machine: Machine[Any, Any], properties: Sequence[str], options: Option
     }
     names = [name for name in properties if can_settle(machine, name)]
     if names:
-        findings |= _settle(strict(machine), names, options)
+        with recording() as programs:
+            settled = list(_settle(strict(machine), names, options).values())
+        findings |= {f.property: f for f in vouched(settled, programs, examples_of(machine))}
     return [findings[name] for name in properties]
 
 

@@ -19,7 +19,7 @@ from schedproof.vc.claims import Obligation
 from schedproof.vc.conditions.cuts import KEYS, cut
 from schedproof.vc.conditions.evaluator import Evaluator, LoopRule
 from schedproof.vc.conditions.steps import Assume, Part, Show, Step, formulas
-from schedproof.vc.conditions.summaries import evaluate, summarise, unroll
+from schedproof.vc.conditions.summaries import evaluate, may_be_true, summarise, unroll
 from schedproof.vc.discharge import Discharge, usual
 from schedproof.vc.inference import loops, states
 from schedproof.vc.inference.measures import comparisons
@@ -113,13 +113,13 @@ class Induction:
             self._next = choose(move.when, move.state, self._next)
         self._guesses = self._guess([step for move in moves for step in move.steps], samples)
         self._invariant = Assume([Part(g.assumed(self._state), g.guess) for g in self._guesses])
-        starts = self._holds(self._family.starts, self._start)
+        starts = self._assumed(self._family.starts, self._start)
         steps: list[Step] = [
             self._invariant_in("holds at the start", self._start, starts),
             self._keys_differ("holds at the start", self._start, starts),
             Show(_CONSTANTS, [Part(t.implies(starts, c.holds(self._start))) for c in constants]),
             self._invariant,
-            Assume([Part(self._holds(self._family.enabled, self._state, self._event))]),
+            Assume([Part(self._assumed(self._family.enabled, self._state, self._event))]),
         ]
         for move in moves:
             steps += [*move.steps, self._invariant_in("is kept by a step", move.state, move.when)]
@@ -159,7 +159,7 @@ class Induction:
     def _moves(self, samples: Sequence[Term]) -> tuple[Term, list[Constant], list[Move]]:
         advice = partial(loops.guess, thorough=self._thorough)
         rules: list[LoopRule] = [unroll, summarise, partial(cut, [advice])]
-        allowed = partial(self._holds, self._family.enabled, self._state)
+        allowed = partial(self._assumed, self._family.enabled, self._state)
         return moves_from(
             self._state,
             self._programs.of(self._machine.step, 2, self._types[0]),
@@ -199,6 +199,10 @@ class Induction:
     def _holds(self, predicate: Callable[..., Any], *args: Term) -> Term:
         return t.and_(*self._evaluate(predicate, BOOL, *args))
 
+    def _assumed(self, predicate: Callable[..., Any], *args: Term) -> Term:
+        program = self._programs.of(predicate, len(args), BOOL)
+        return may_be_true(program, args, self._symbols, self._deadline)
+
     def _from_invariant(self, title: str, goal: Term) -> Obligation:
         """For any event, whether the family allows it or not."""
         return self._discharge.also(Show(title, [Part(goal)]), [self._invariant])
@@ -214,7 +218,7 @@ class Induction:
         ]
         own = t.or_(*(same(self._event, from_python(event_type, e)) for e in machine.events))
         enabled, is_defined = self._evaluate(machine.enabled, BOOL, self._state, self._event)
-        allowed = self._holds(self._family.enabled, self._state, self._event)
+        allowed = self._assumed(self._family.enabled, self._state, self._event)
         goal = t.implies(t.and_(*fixed, own), t.and_(is_defined, t.implies(enabled, allowed)))
         return self._from_invariant("the model's own events are in its family", goal)
 
@@ -224,7 +228,7 @@ class Induction:
         is_tick, following = same(self._event, tick), self._next
         if isinstance(self._types[1], Union):
             following = self._after[t.eq(self._event.args[0], tick.args[0])]
-        allowed = self._holds(self._family.enabled, self._state, self._event)
+        allowed = self._assumed(self._family.enabled, self._state, self._event)
         (now, is_defined), (then, _) = (
             self._evaluate(work, INT, state) for state in (self._state, following)
         )

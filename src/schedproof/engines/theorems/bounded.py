@@ -28,7 +28,7 @@ class Lowered:
         known = {**types, "result": self.about.result.type}
         self.predicates: dict[Predicate, Program] = {
             predicate: lower(predicate, [known[name] for name in names_of(predicate)], BOOL)
-            for predicate in (*theorem.given, *theorem.then)
+            for predicate in (*theorem.premises, *theorem.then)
         }
 
 
@@ -47,7 +47,7 @@ class Unrolled:
 
         unsure: list[Expr] = []
         self.premises = t.and_(*map(well_formed, self._types.values(), values.values()))
-        for premise in theorem.given:
+        for premise in theorem.premises:
             outcome = run(lowered.predicates[premise], names_of(premise))
             unsure += [t.and_(self.premises, guard) for guard, _ in outcome.inexact]
             self.premises = t.and_(self.premises, outcome.true)

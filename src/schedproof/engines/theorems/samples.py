@@ -8,7 +8,7 @@ from typing import Any
 
 from schedproof.engines.theorems.trial import Counterexample, Inputs, Trial
 from schedproof.language.records import build, field_values, is_record
-from schedproof.language.types import BOOL, INT, Seq, Struct, Type, Union, Unit
+from schedproof.language.types import BOOL, INT, AnyOther, Seq, Struct, Type, Union, Unit
 from schedproof.language.values import items_of, member_index
 
 _SAMPLES = 400
@@ -33,13 +33,17 @@ def _draw(type_: Type, random: Random, low: int, high: int, longest: int) -> Any
         case Unit():
             return type_.value
         case Union():
-            return _draw(random.choice(type_.members), random, low, high, longest)
+            return _draw(random.choice(_real(type_)), random, low, high, longest)
         case Struct():
             return build(type_.cls, [_draw(f, random, low, high, longest) for f in type_.fields])
         case Seq():
             count = random.randint(0, longest)
             return type_.cls(_draw(type_.item, random, low, high, 3) for _ in range(count))
     return random.random() < 0.5 if type_ is BOOL else random.randint(low, high)
+
+
+def _real(union: Union) -> list[Type]:
+    return [member for member in union.members if member != Unit(AnyOther.VALUE)]
 
 
 def by_size(types: Mapping[str, Type], most: int = _LARGEST_SIZE) -> Iterator[Inputs]:
@@ -61,7 +65,7 @@ def _tuples(types: tuple[Type, ...], size: int) -> Iterator[tuple[Any, ...]]:
 def _of_size(type_: Type, size: int) -> Iterator[Any]:
     match type_:
         case Union():
-            yield from chain.from_iterable(_of_size(member, size) for member in type_.members)
+            yield from chain.from_iterable(_of_size(member, size) for member in _real(type_))
         case Struct():
             yield from (build(type_.cls, parts) for parts in _tuples(type_.fields, size))
         case Seq():

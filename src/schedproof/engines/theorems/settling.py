@@ -8,14 +8,15 @@ from functools import cached_property
 from itertools import islice
 
 from schedproof.cpython.watchdog import Watchdog
+from schedproof.crosscheck import vouched
 from schedproof.engines.theorems.bounded import Lowered, Unrolled
 from schedproof.engines.theorems.diagnosis import MOST_RUNS, explain, false_step, line_of
+from schedproof.engines.theorems.domains import input_type, limits_of
 from schedproof.engines.theorems.samples import by_size, plainest, samples, shrink, size_of
 from schedproof.engines.theorems.statement import Theorem
 from schedproof.engines.theorems.trial import Counterexample, Inputs, Stuck, Trial, listed
 from schedproof.findings import Finding, InternalFault, Options, Verdict
-from schedproof.language import Unsupported
-from schedproof.language.hints import type_of_hint
+from schedproof.language import Unsupported, recording
 from schedproof.language.joins import parts
 from schedproof.language.types import Seq, Type
 from schedproof.smt.certificate import certify
@@ -27,6 +28,7 @@ from schedproof.smt.solver import OutOfTime, Sat, Unsat
 from schedproof.vc.claims import Claim, LoopProof, Obligation, Outcome
 
 _LONGEST = 4
+_EXAMPLES = 20
 _LONGEST_WITNESS = 12
 _LARGEST_TRIED = 100_000  # the watchdog cannot stop a built-in, as in sum(range(n))
 
@@ -41,8 +43,13 @@ def check(theorem: Theorem, options: Options) -> Settled:
     for loop in theorem.loops:
         line_of(theorem, loop)
     try:
-        with Watchdog() as watchdog:
-            return _Settler(Trial(theorem, watchdog), options).settle()
+        with recording() as programs, Watchdog() as watchdog:
+            settler = _Settler(Trial(theorem, watchdog), options)
+            settled = settler.settle()
+        examples = (
+            value for inputs in settler.tried[::-1][:_EXAMPLES] for value in inputs.values()
+        )
+        return replace(settled, finding=vouched([settled.finding], programs, examples)[0])
     except (Unsupported, Stuck) as error:
         reason = str(error)
     except OutOfTime:
@@ -71,12 +78,12 @@ def claim_of(theorem: Theorem) -> Claim:
         LoopProof(x.function, x.number - 1, x.invariants, x.ranking, x.lemmas)
         for x in theorem.loops
     ]
-    given, lemmas, then = theorem.given, theorem.lemmas, theorem.then
+    given, lemmas, then = theorem.premises, theorem.lemmas, theorem.then
     return Claim(theorem.about, _types(theorem), given, lemmas, then, loops, infer=False)
 
 
 def _types(theorem: Theorem) -> dict[str, Type]:
-    return {name: type_of_hint(hint) for name, hint in theorem.hints.items()}
+    return {name: input_type(hint) for name, hint in theorem.hints.items()}
 
 
 def _has_sequence(type_: Type) -> bool:
@@ -91,6 +98,9 @@ def _finding(theorem: Theorem, verdict: Verdict, *, limit: str = "", reason: str
             for each in theorem.given
         )
         scope += f" with {', '.join(names)}"
+    with suppress(Unsupported):
+        limits = (each for hint in theorem.hints.values() for each in limits_of(hint))
+        limit += "".join(f"; {each}" for each in dict.fromkeys(limits))
     return Finding(
         property=theorem.name, verdict=verdict, engine="prove", scope=scope + limit, reason=reason
     )

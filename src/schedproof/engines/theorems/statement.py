@@ -5,6 +5,8 @@ import re
 import typing
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
+from functools import cached_property
+from itertools import starmap
 from pathlib import Path
 from types import FrameType, FunctionType, ModuleType
 from typing import Any, TypeAlias
@@ -51,6 +53,13 @@ class Theorem:
     witness: Mapping[str, Any] | None
     file: str
     line: int
+
+    @cached_property
+    def premises(self) -> tuple[Predicate, ...]:
+        """What the hints ask beyond their IR types, and then `given`. Raises `Unsupported`."""
+        from schedproof.engines.theorems.domains import premise_of
+
+        return (*filter(None, starmap(premise_of, self.hints.items())), *self.given)
 
     def error(self, message: str) -> BadInput:
         return BadInput(self.file, f"theorem '{self.name}': {message}", self.line)

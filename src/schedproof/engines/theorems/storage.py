@@ -7,10 +7,10 @@ from pathlib import Path
 from typing import Any
 
 from schedproof.cpython.watchdog import Watchdog
+from schedproof.engines.theorems.domains import input_type
 from schedproof.engines.theorems.statement import Theorem
 from schedproof.engines.theorems.trial import Counterexample, Stuck, Trial, listed
 from schedproof.language import Unsupported
-from schedproof.language.hints import type_of_hint
 from schedproof.language.records import build, field_names
 from schedproof.language.types import BOOL, INT, Seq, Struct, Type, Union, Unit
 from schedproof.traces import itf, itf_values
@@ -84,7 +84,7 @@ def replay_trace(theorem: Theorem, trace: TheoremTrace) -> Replayed:
     inputs = {}
     for name, hint in theorem.hints.items():
         try:
-            inputs[name] = _decode(type_of_hint(hint), trace.inputs[name])
+            inputs[name] = _decode(input_type(hint), trace.inputs[name])
         except (BadValue, Unsupported):
             raise TraceError(trace.path, f"{name} does not have its declared type") from None
     try:

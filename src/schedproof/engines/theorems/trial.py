@@ -84,7 +84,7 @@ class Trial:
         return None if answer else "is false"
 
     def meets_premises(self, inputs: Inputs) -> bool:
-        return all(self.objection(premise, inputs) is None for premise in self.theorem.given)
+        return all(self.objection(premise, inputs) is None for premise in self.theorem.premises)
 
     def counterexample(self, inputs: Inputs) -> Counterexample | None:
         theorem = self.theorem

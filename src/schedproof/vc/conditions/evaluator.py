@@ -165,7 +165,10 @@ class Evaluator:
                 )
             case ir.Raise() | ir.GiveUp():
                 if reached != FALSE:
-                    self.steps.append(Failure(reached, _denial(statement), statement.where))
+                    gives_up = isinstance(statement, ir.GiveUp)
+                    self.steps.append(
+                        Failure(reached, _denial(statement), statement.where, gives_up)
+                    )
                 return [], False
         return [], True
 

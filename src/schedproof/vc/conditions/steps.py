@@ -58,6 +58,8 @@ class Failure:
     condition: Term
     title: str
     where: Location | None
+    gives_up: bool = True
+    """False where it is known to be an exception, and nothing that only CPython can tell."""
 
 
 @dataclass(frozen=True)

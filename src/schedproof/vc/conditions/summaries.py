@@ -5,6 +5,7 @@ and whether it leaves, depends on its item alone. Comprehensions, sum, any, all 
 """
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import TypeAlias
 
 from schedproof.language import ir
@@ -125,7 +126,7 @@ def summarise(evaluator: Evaluator, loop: ir.Loop, reached: Term) -> list[Exit] 
         in_time = t.implies(stops, t.le(any_lap.index, stop))
         happens = lists.some(items, any_lap.of(t.and_(failure.condition, in_time)))
         if t.and_(reached, happens) != FALSE:
-            evaluator.steps.append(Failure(t.and_(reached, happens), failure.title, failure.where))
+            evaluator.steps.append(replace(failure, condition=t.and_(reached, happens)))
     finished = t.and_(reached, t.not_(stops))
     return exits + evaluator.finish(loop, lists.length(items), after(items), finished)
 
@@ -193,7 +194,24 @@ def evaluate(
     program: ir.Program, args: Sequence[Term], symbols: values.Symbols, deadline: float
 ) -> tuple[Term, Term]:
     """The exact result of a program with no loop to cut, and that it has one."""
+    result, failures = _run(program, args, symbols, deadline)
+    return result, t.not_(t.or_(*(failure.condition for failure in failures)))
+
+
+def may_be_true(
+    program: ir.Program, args: Sequence[Term], symbols: values.Symbols, deadline: float
+) -> Term:
+    """True wherever CPython finds a predicate true, which is what makes it safe to assume.
+
+    Where the program gives up, only CPython can tell, so nothing may be ruled out there.
+    """
+    result, failures = _run(program, args, symbols, deadline)
+    return t.or_(result, *(failure.condition for failure in failures if failure.gives_up))
+
+
+def _run(
+    program: ir.Program, args: Sequence[Term], symbols: values.Symbols, deadline: float
+) -> tuple[Term, list[Failure]]:
     evaluator = Evaluator(symbols, [unroll, summarise], deadline)
     result = evaluator.call(program, args)
-    failures = [step for step in evaluator.steps if isinstance(step, Failure)]
-    return result, t.not_(t.or_(*(failure.condition for failure in failures)))
+    return result, [step for step in evaluator.steps if isinstance(step, Failure)]
