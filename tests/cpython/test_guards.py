@@ -191,3 +191,13 @@ def test_code_without_source_is_only_tested():
 
 def test_an_order_by_address_is_not_deterministic():
     assert "what `id` gives" in impurity(pool(lambda view: sorted(view.jobs, key=id)[:1]))
+
+
+@pytest.mark.parametrize(("arrange", "verdict"), [(sorted, "holds"), (list, "tested")])
+def test_one_order_of_a_set_of_strings_is_a_sample(arrange, verdict):
+    def policy(view):
+        sizes = {"large" if each.need / 2 > 1 else "small" for each in view.jobs}
+        return fcfs(view) if arrange(sizes) and any(size != "" for size in sizes) else []
+
+    (finding,) = explore.check(pool(policy, 8, 2, (1, 8), (1,)), ["no-crash"], Options())
+    assert finding.verdict == verdict

@@ -5,14 +5,14 @@ import sys
 from collections.abc import Callable, Iterator, Mapping
 from enum import Enum, EnumType
 from functools import partial, wraps
-from itertools import chain, pairwise
+from itertools import chain, pairwise, tee
 from types import BuiltinMethodType, FunctionType, GeneratorType, MethodType, MethodWrapperType
 from typing import Any
 
 from schedproof.cpython import understood
 from schedproof.cpython.failure import is_reference
-from schedproof.cpython.guards import BY_LIBRARY, BY_ORDER, Guards, Unordered, is_vague, read
-from schedproof.cpython.holdings import TABLES, stand_ins_in, unordered
+from schedproof.cpython.guards import BY_LIBRARY, Guards, Unordered, is_vague, read
+from schedproof.cpython.holdings import TABLES, stand_ins_in
 from schedproof.cpython.reads import Ledger
 from schedproof.cpython.scan import outside_input
 from schedproof.cpython.structure import Slot
@@ -142,21 +142,22 @@ class Callees(Guards):
         if not args or (function in (min, max) and len(args) > 1):
             return function(*args, **named)
         items, *rest = args
-        loose = unordered(items) if self.ledger.hashed else []
-        if type(items) is GeneratorType and items.gi_frame and self.ledger.hashed:
+        loose = items if self.is_loose(items) else None
+        if type(items) is GeneratorType and items.gi_frame:
             source = items.gi_frame.f_locals.get(".0")
             if type(source) is Unordered:
-                source.is_allowed, loose = True, unordered(source.members)
+                source.is_allowed, loose = True, source.members
         if function is sum:
             items = list(items)
             self.meet(*items, *rest)
         if loose:
+            items, kept = tee(items)
             try:
-                items = list(items)
-                is_safe = _ignores_order(function, [*items, *rest], named.get("key"))
+                is_safe = _ignores_order(function, [*kept, *rest], named.get("key"))
             except Exception:
                 is_safe = False  # in another order, the fold might have ended before this
-            read([] if is_safe else loose, BY_ORDER)
+            if not is_safe:
+                self.walked(loose)
         return self.keyed(function(items, *rest, **named))
 
     def _foreign(self, function: Any, /, *args: Any, **named: Any) -> Any:

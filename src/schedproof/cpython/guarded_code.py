@@ -20,14 +20,17 @@ class GuardedCode:
     """While this is entered, the user's code can use a stand-in only in ways that are safe."""
 
     def __init__(self, machine: Machine[Any, Any], ledger: Ledger) -> None:
-        self.doubt = ""
-        """Names code that may meet a stand-in and could not be guarded."""
         self._packages = Reach(machine).packages - sys.stdlib_module_names - {"schedspec"}
         self._swaps: dict[FunctionType, tuple[CodeType, CodeType]] = {}
         self._known: dict[int, Any] = {}
         self._is_entered = False
         self._guards = Callees(ledger, cache(self._is_understood), self._is_guarded)
         self._adopt(machine)
+
+    @property
+    def doubt(self) -> str:
+        """Why a search with these guards is only a sample, if it is."""
+        return self._guards.doubt
 
     def __enter__(self) -> None:
         self._is_entered = True
@@ -51,7 +54,7 @@ class GuardedCode:
         if function in self._swaps or _is_generated(function):
             return
         if (guarded := guarded_code(code, self._guards)) is None:
-            self.doubt = (
+            self._guards.doubt = (
                 f"the source of {code.co_name} ({place(code.co_filename, code.co_firstlineno)}) "
                 "cannot be found, so its use of ids and counters was checked only on a sample"
             )

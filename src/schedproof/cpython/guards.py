@@ -9,13 +9,15 @@ import operator
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from numbers import Number
+from traceback import walk_stack
 from typing import Any
 
-from schedproof.cpython.failure import is_reference
+from schedproof.cpython.failure import is_reference, nearest_user_line, place
 from schedproof.cpython.holdings import (
     ATOMS,
     TABLES,
     confusable,
+    is_hashed_by_chance,
     keys_within,
     stand_ins_in,
     unordered,
@@ -40,10 +42,16 @@ def is_vague(value: Any) -> bool:
     return issubclass(type(value), Vague)
 
 
+def has_chance_order(value: Any) -> bool:
+    is_set = isinstance(value, set | frozenset)
+    return is_set and len(value) > 1 and any(map(is_hashed_by_chance, value))
+
+
 class Unordered:
     """The members of a set. Going through them is a read, until a fold takes `members`."""
 
-    def __init__(self, members: Iterable[Any]) -> None:
+    def __init__(self, members: Iterable[Any], guards: "Guards") -> None:
+        self._guards = guards
         self.members, self.is_allowed = members, False
         self._items = iter(members)
 
@@ -52,7 +60,7 @@ class Unordered:
 
     def __next__(self) -> Any:
         if not self.is_allowed:
-            read(unordered(self.members), BY_ORDER)
+            self._guards.walked(self.members)
         return next(self._items)
 
 
@@ -61,6 +69,8 @@ class Guards:
 
     def __init__(self, ledger: Ledger, is_understood: Callable[[type], bool]) -> None:
         self.ledger, self.is_understood = ledger, is_understood
+        self.doubt = ""
+        """Why what the code was seen to do is only a sample of what it may do."""
 
     def revealed(self, value: Any) -> Any:
         if type(value) not in ATOMS:
@@ -133,7 +143,15 @@ class Guards:
     def walked(self, value: Any) -> Any:
         if self.ledger.hashed:
             read(unordered(value), BY_ORDER)
+        if has_chance_order(value):
+            self.note_chance_order()
         return value
+
+    def note_chance_order(self) -> None:
+        self.doubt = self.doubt or (
+            f"{place(*nearest_user_line(walk_stack(sys._getframe())))} goes through a set whose "
+            "order changes from run to run, and only one order was searched; sort it"
+        )
 
     def unpacked(self, value: Any) -> Any:
         return map(self.taken_apart, self.walked(value))
@@ -152,7 +170,10 @@ class Guards:
         return value
 
     def in_any_order(self, value: Any) -> Any:
-        return Unordered(value) if self.ledger.hashed and unordered(value) else value
+        return Unordered(value, self) if self.is_loose(value) else value
+
+    def is_loose(self, value: Any) -> bool:
+        return bool(self.ledger.hashed and unordered(value)) or has_chance_order(value)
 
 
 class _Indexed:

@@ -78,6 +78,17 @@ def unordered(value: Any) -> list[Vague]:
     return [number for number in parts if issubclass(type(number), Vague)]
 
 
+def is_hashed_by_chance(key: Any) -> bool:
+    """Strings are hashed with a seed of the process, and plain objects by their address."""
+    cls = type(key)
+    if issubclass(cls, tuple | frozenset):
+        return any(map(is_hashed_by_chance, key))
+    if dataclasses.is_dataclass(cls) and cls.__hash__ is not object.__hash__:
+        compared = (field.name for field in dataclasses.fields(cls) if field.compare)
+        return any(is_hashed_by_chance(getattr(key, name)) for name in compared)
+    return not issubclass(cls, Vague | Number)
+
+
 def keys_within(value: Any) -> Iterator[Any]:
     """Of each table that `==` on this value would compare."""
     if isinstance(value, TABLES):

@@ -17,7 +17,7 @@ from schedproof.cpython.vague import Address, Interval, Rank, RealInterval, Vagu
 Key = tuple[Hashable, tuple[int, ...]]
 _Freeze = Callable[[Any, list[Any]], Hashable]
 _Thaw = Callable[[Any, Iterator[int], int], Any]
-_PLAIN = frozenset({int, bool, str, float, type(None)})
+_PLAIN = frozenset({int, bool, str, type(None)})  # a float is wrapped, or 1.0 would be 1
 
 
 class _Mark:
