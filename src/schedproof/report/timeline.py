@@ -119,10 +119,13 @@ class Timeline:
                 lines += [("", text) for step in alike for text in self._event(step)]
         if len(lines) > _MOST_LINES:
             half = _MOST_LINES // 2
-            count = f"{len(lines) - 2 * half + 1:,}"
+            # It resumes at a tick, since a note with no row would seem to be the last one's.
+            tail = range(len(lines) - half, len(lines))
+            resumes = next((place for place in tail if lines[place][0].isdigit()), tail[0])
+            count = f"{resumes - half + 1:,}"
             count = "many" if any(step.kind is Kind.GAP for step in steps) else count
             gap = self._folded(f"({count} lines left out; the trace has them)", "dim")
-            lines[half - 1 : -half] = [("...", text) for text in gap]
+            lines[half - 1 : resumes] = [("...", text) for text in gap]
         return lines
 
     def _event(self, step: Step) -> list[Text]:
