@@ -5,10 +5,13 @@ READY := .venv/.ready
 MUTATED := admission.py allocation.py arrival.py decision.py failures.py grants.py handover.py \
 	inheritance.py leases.py placement.py progress.py tenants.py transition.py policies
 
-.PHONY: verify test lint paper paper-check verify-full mutate benchmark studies install clean
+.PHONY: verify recheck test lint paper paper-check verify-full mutate benchmark studies install clean
 
 verify: $(READY)
 	@$(BIN)/schedproof verify
+
+recheck: $(READY)
+	$(BIN)/schedproof verify proofs --no-cache --recheck
 
 test: $(READY)
 	$(BIN)/pytest -q -n auto --dist worksteal
@@ -27,7 +30,7 @@ paper-check: $(READY)
 verify-full: $(READY)
 	$(BIN)/schedproof verify --no-cache --recheck
 	$(BIN)/schedproof verify deep --seconds 1200
-	$(BIN)/pytest -q -m slow
+	$(BIN)/pytest -q -n auto --dist worksteal -m slow
 	$(BIN)/python benchmarks/stability_calibration.py
 	$(MAKE) mutate
 

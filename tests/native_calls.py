@@ -10,7 +10,11 @@ GAVE_UP = object()
 
 def natively(function, types, optimise=False):
     """Like `function`, but it returns the class of an exception, or GAVE_UP."""
-    program = lower(function, types)
+    return native_call(lower(function, types), optimise)
+
+
+def native_call(program, optimise=False):
+    types = [param.type for param in program.params]
     native = NativeFunction(program)
     if optimise:
         native.optimise()

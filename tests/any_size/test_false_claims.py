@@ -1,34 +1,27 @@
 """Nothing that CPython refutes is proved."""
 
-import inspect
 from collections import Counter
 from random import Random
 
 import pytest
 
 import programs
+from programs.comparison import claim_about_a_run
 from schedproof.engines.prove.any_size import prove_any_size
 from schedproof.findings import Options, Verdict
 from schedproof.language import Unsupported
-from schedproof.vc.claims import Claim
 from schedproof.vc.prover import prove
 from schedspec import OverCapacity, Scope, State, Submit, Tick, base_machine, step
 
 
 def claim_that_the_run_differs(function, args, outcome):
     """It is false: on these very inputs, `function` has this outcome."""
-    one, two, truth, numbers, items, optional, member = args
-
-    def these_inputs(a, b, flag, given, stock, maybe, color):
-        scalars = a == one and b == two and flag == truth and maybe == optional and color is member
-        return scalars and given == numbers and stock == items
 
     def another_result(result):
         return result != outcome
 
-    params = dict(zip(inspect.signature(function).parameters, programs.PARAMS, strict=True))
     conclusions = [] if isinstance(outcome, type) else [another_result]
-    return Claim(function, params, [these_inputs], conclusions=conclusions)
+    return claim_about_a_run(function, args, conclusions)
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,5 @@
 """Turns a seed into a function, and draws inputs for it."""
 
-import copy
 import linecache
 import re
 from collections.abc import Callable
@@ -11,7 +10,7 @@ from programs import grammar, library
 from programs.library import Color, Item
 from schedproof.language.hints import type_of_hint
 
-_HINTS = {
+HINTS = {
     "a": int,
     "b": int,
     "flag": bool,
@@ -20,7 +19,7 @@ _HINTS = {
     "maybe": int | None,
     "color": Color,
 }
-PARAMS = tuple(map(type_of_hint, _HINTS.values()))
+PARAMS = tuple(map(type_of_hint, HINTS.values()))
 """The IR types of the parameters of every generated function."""
 LONGEST = 3
 
@@ -44,6 +43,8 @@ _RESULT = "<result>"
 class Generated:
     function: Callable
     source: str
+    argument: Callable | None = None
+    """Makes a last argument from the others, if the function takes one more."""
 
 
 def generate(seed, statements=4):
@@ -53,7 +54,7 @@ def generate(seed, statements=4):
     start = [f"    {name} = {value}" for name, value in _START.items() if name in used]
     shown = [name for names in grammar.VARIABLES.values() for name in names if name in used]
     result = f"({', '.join(['a', *shown])},)".replace("seen", "sorted(seen)")
-    lines = [f"def generated({', '.join(_HINTS)}):", *start, body, f"    return {_RESULT}", ""]
+    lines = [f"def generated({', '.join(HINTS)}):", *start, body, f"    return {_RESULT}", ""]
     source = "\n".join(lines).replace(_RESULT, result)
     return Generated(compiled(source, f"seed {seed} of {statements}")["generated"], source)
 
@@ -63,6 +64,7 @@ def compiled(source, name):
     file = f"<generated {name}>"
     linecache.cache[file] = (len(source), None, source.splitlines(keepends=True), file)
     namespace = {key: value for key, value in vars(library).items() if not key.startswith("__")}
+    namespace["__name__"] = "generated"
     exec(compile(source, file, "exec"), namespace)
     return namespace
 
@@ -90,8 +92,10 @@ def inputs(random):
 def outcome(function, args):
     """What CPython returns, or the class of what it raises."""
     try:
-        return function(*copy.deepcopy(args))
-    except Exception as error:
+        return function(*args)
+    except KeyboardInterrupt:
+        raise
+    except BaseException as error:
         return type(error)
 
 

@@ -7,70 +7,8 @@ import pytest
 
 import programs
 from schedproof.language import Unsupported, lower
-from schedproof.language.ir import Raise
 from schedproof.language.types import INT
-from schedproof.smt import terms as t
-from schedproof.smt.conversion import equal, from_python, to_python
-from schedproof.smt.evaluator import evaluate
-from schedproof.smt.rewriting import Rewriter
-from schedproof.smt.solver import Sat, Unsat, solve
-from schedproof.smt.values import Choice, Items, fresh
-
-INEXACT = object()
-
-
-class Symbolic:
-    def __init__(self, function, types, longest=3):
-        self.program, self.types = lower(function, types), types
-        terms = t.Terms()
-        self.args = tuple(fresh(terms, type_, "input", longest) for type_ in types)
-        self.outcome = evaluate(self.program, self.args, depth=8)
-
-    def under(self, valuation):
-        reached = [stop for guard, stop in self.outcome.stops if valuation(guard)]
-        assert len(reached) + valuation(self.outcome.returns) == 1
-        if reached:
-            return reached[0].error if isinstance(reached[0], Raise) else INEXACT
-        return to_python(self.program.result.type, self.outcome.value, valuation)
-
-    def concrete(self, args):
-        return tuple(map(from_python, self.types, args))
-
-    def by_substitution(self, args):
-        def unused(term, _):
-            return False if term.sort is t.Sort.BOOL else 0
-
-        return self.under(Rewriter(dict(bindings(self.args, self.concrete(args))), unused))
-
-    def by_z3(self, args):
-        """Z3 itself computes which exit is taken, so the printed terms are tested too."""
-        pinned = equal(self.args, self.concrete(args))
-        model = solve([pinned])
-        assert isinstance(model, Sat)
-        result = self.under(model.value)
-        if not model.value(self.outcome.returns):
-            guard = next(guard for guard, _ in self.outcome.stops if model.value(guard))
-        else:
-            expected = from_python(self.program.result.type, result)
-            guard = t.and_(self.outcome.returns, equal(self.outcome.value, expected))
-        assert isinstance(solve([pinned, t.not_(guard)]), Unsat)
-        return result
-
-
-def bindings(symbolic, concrete):
-    if concrete is None:
-        return
-    if isinstance(symbolic, tuple):
-        for pair in zip(symbolic, concrete, strict=True):
-            yield from bindings(*pair)
-    elif isinstance(symbolic, Choice):
-        yield from bindings((symbolic.tag, symbolic.members), (concrete.tag, concrete.members))
-    elif isinstance(symbolic, Items):
-        yield symbolic.length, concrete.length
-        for (_, slot), (_, item) in zip(symbolic.slots, concrete.slots, strict=False):
-            yield from bindings(slot, item)
-    else:
-        yield symbolic, concrete
+from symbolic_calls import INEXACT, Symbolic
 
 
 def compare(seeds):
@@ -78,7 +16,7 @@ def compare(seeds):
     for seed in seeds:
         generated = programs.generate(seed)
         try:
-            symbolic = Symbolic(generated.function, programs.PARAMS)
+            symbolic = Symbolic(lower(generated.function, programs.PARAMS))
         except Unsupported:
             refused += 1
             continue
@@ -121,7 +59,7 @@ FORMS = [f"a {op} b" for op in (*BINARY, "and", "or")] + [
 @pytest.mark.parametrize("form", FORMS)
 def test_every_operator_on_small_numbers(form):
     function = programs.compiled(f"def f(a, b):\n    return {form}\n", form)["f"]
-    symbolic = Symbolic(function, [INT, INT])
+    symbolic = Symbolic(lower(function, [INT, INT]))
     for number, args in enumerate(product(range(-4, 5), repeat=2)):
         run = symbolic.by_substitution if number % 7 else symbolic.by_z3
         assert repr(run(args)) == repr(programs.outcome(function, args)), args
@@ -138,6 +76,6 @@ def test_every_operator_on_small_numbers(form):
 )
 def test_what_is_not_unrolled_is_a_cutoff_and_never_a_value(body, within, beyond):
     function = programs.compiled(f"def f(a, b):\n    {body}\n", body)["f"]
-    symbolic = Symbolic(function, [INT, INT])
+    symbolic = Symbolic(lower(function, [INT, INT]))
     assert symbolic.by_substitution(within) == function(*within)
     assert symbolic.by_substitution(beyond) is INEXACT
