@@ -15,6 +15,7 @@ from programs.generator import PARAMS, inputs, outcome
 from programs.modules import generate_module, subject_of
 from schedproof.language import Unsupported, lower
 from schedproof.language.hints import type_of_hint
+from schedproof.language.interpreter import NoAnswer, Raised, interpret
 from schedproof.language.values import has_type
 from schedproof.smt.certificate import ask_cvc5
 from schedproof.vc.claims import Claim
@@ -24,10 +25,11 @@ from schedproof.vc.prover import prove
 from symbolic_calls import INEXACT, Symbolic
 
 RUNS = 10
+QUICK_SEEDS = range(1500)
 
 
 class Mismatch(AssertionError):
-    pass
+    seed: int
 
 
 @dataclasses.dataclass(frozen=True)
@@ -56,6 +58,18 @@ def plain(value):
     return getattr(value, "__name__", None), id(value)
 
 
+def _interpreted(program):
+    def call(*args):
+        try:
+            return interpret(program, args)
+        except Raised as raised:
+            return raised.error
+        except NoAnswer:
+            return GAVE_UP
+
+    return call
+
+
 def _bounded(program):
     symbolic = Symbolic(program)
 
@@ -81,7 +95,12 @@ def _summarised(program):
     return call
 
 
-BACK_ENDS = {"native": native_call, "bounded": _bounded, "summary": _summarised}
+BACK_ENDS = {
+    "interpreter": _interpreted,
+    "native": native_call,
+    "bounded": _bounded,
+    "summary": _summarised,
+}
 
 
 def compare(seeds, back_ends=tuple(BACK_ENDS), proofs=True):
@@ -93,6 +112,7 @@ def compare(seeds, back_ends=tuple(BACK_ENDS), proofs=True):
             with contextlib.redirect_stdout(io.StringIO()):
                 done = _compare(generated, Random(seed), back_ends, proofs)
         except Exception as error:
+            error.seed = seed
             error.add_note(f"seed {seed}\n{generated.source}")
             raise
         seen.update(done, **{"programs": 1, subject_of(seed): done["accepted"]})

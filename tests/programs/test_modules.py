@@ -1,0 +1,33 @@
+"""Every generated module is refused, or each back end and the prover agree with CPython."""
+
+import pytest
+
+from programs.comparison import BACK_ENDS, QUICK_SEEDS, compare
+from programs.modules import SUBJECTS
+
+
+def check(seeds, proofs):
+    seen = compare(seeds, proofs=proofs)
+    # Refusing everything, or giving up on every run, would satisfy the rule too.
+    assert seen["accepted"] >= 0.4 * len(seeds)
+    for subject in SUBJECTS:
+        assert seen[subject] >= 0.1 * len(seeds) * SUBJECTS.count(subject) / len(SUBJECTS), subject
+    for back_end in BACK_ENDS:
+        assert seen[back_end] >= 5 * seen["accepted"], back_end
+    if proofs:
+        assert seen["not proved"] >= 0.6 * seen["accepted"]
+        assert seen["rechecked"] >= 0.25 * seen["accepted"]
+
+
+def test_back_ends_and_prover():
+    check(QUICK_SEEDS[:300], proofs=True)
+
+
+def test_back_ends():
+    check(QUICK_SEEDS[300:], proofs=False)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("first", range(0, 20_000, 500))
+def test_many_modules(first):
+    check(range(first, first + 500), proofs=True)
