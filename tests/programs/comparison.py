@@ -110,7 +110,7 @@ def compare(seeds, back_ends=tuple(BACK_ENDS), proofs=True):
         generated = generate_module(seed)
         try:
             with contextlib.redirect_stdout(io.StringIO()):
-                done = _compare(generated, Random(seed), back_ends, proofs)
+                done = compare_module(generated, Random(seed), back_ends, proofs)
         except Exception as error:
             error.seed = seed
             error.add_note(f"seed {seed}\n{generated.source}")
@@ -119,7 +119,7 @@ def compare(seeds, back_ends=tuple(BACK_ENDS), proofs=True):
     return seen
 
 
-def _compare(generated, random, back_ends, proofs):
+def compare_module(generated, random, back_ends=tuple(BACK_ENDS), proofs=True):
     function = generated.function
     try:
         types = [*PARAMS, *map(type_of_hint, function.__annotations__.values())]

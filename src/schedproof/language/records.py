@@ -24,7 +24,7 @@ def field_names(cls: Any) -> tuple[str, ...]:
 def field_values(value: Any) -> tuple[Any, ...]:
     """The fields of a record, or the items of a tuple."""
     if isinstance(value, tuple):
-        return tuple(value)
+        return tuple(tuple.__iter__(value))
     cls: Any = type(value)
     return tuple(getattr(value, name) for name in field_names(cls))
 

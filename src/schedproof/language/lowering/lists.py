@@ -214,6 +214,15 @@ def in_order(b: Builder, source: Value, key: Value, reverse: Value) -> Var:
     def rank(item: Value) -> Value:
         return item if key == NOTHING else calls.call(b, key, [item])
 
+    if control.is_union(reverse) or class_of(b, reverse) not in (int, bool):
+        b.refuse("`reverse` is not a bool")
+    if class_of(b, reverse) is int:
+        flag = storage.atom(b, reverse)
+        beyond = (
+            b.compute(Op.LT, flag, integer(-(1 << 31))),
+            b.compute(Op.LE, integer(1 << 31), flag),
+        )
+        control.when(b, b.compute(Op.OR, *beyond), lambda: b.give_up("`reverse` is a huge int"))
     items = storage.read(b, source)
     if item_type_of(items) is NEVER:
         return items
@@ -243,8 +252,6 @@ def in_order(b: Builder, source: Value, key: Value, reverse: Value) -> Var:
 
         return lower
 
-    if control.is_union(reverse) or class_of(b, reverse) not in (int, bool):
-        b.refuse("`reverse` is not a bool")
     result = control.branch(b, comparisons.truth(b, reverse), sort(True), sort(False))
     assert isinstance(result, Var)
     return result

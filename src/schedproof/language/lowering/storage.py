@@ -191,14 +191,14 @@ def new_collection(b: Builder, items: Var, access: Access = Access.DEEP) -> Valu
     """A new Python object with these items. Nothing else may append to `items`."""
     if class_of_seq(items) in (tuple, frozenset):
         return items
-    cell = Cell((b.calls, b.where))
+    cell = Cell((b.calls, b.where, class_of_seq(items)))
     shared = has_mutable(item_type_of(items))
     b.environment[cell] = Contents(items, min(access, Access.SHALLOW) if shared else access)
     return cell
 
 
 def empty(b: Builder, cls: type) -> Cell:
-    cell = Cell((b.calls, b.where))
+    cell = Cell((b.calls, b.where, cls))
     b.environment[cell] = Contents(b.emit(Op.EMPTY, Seq(cls, NEVER)), Access.DEEP)
     return cell
 

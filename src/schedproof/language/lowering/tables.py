@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections.abc import Callable
 
 from schedproof.language import inspection, prelude
-from schedproof.language.ir import Atom, Op
+from schedproof.language.ir import Atom, Op, Var
 from schedproof.language.joins import parts
 from schedproof.language.lowering import calls, control, iteration, lists, storage
 from schedproof.language.lowering.builder import Builder, item_type_of
 from schedproof.language.lowering.classes import class_of
 from schedproof.language.lowering.meanings import FALSE, NOTHING, TRUE, ZERO, Cell, Pack, Value
-from schedproof.language.types import Seq, Struct, Type, Unit
+from schedproof.language.types import BOOL, INT, Seq, Struct, Type, Unit
 from schedproof.language.understood import Kind, Use
 
 
@@ -151,8 +151,8 @@ def combine(b: Builder, operator: str, left: Value, right: Value) -> Value:
     """`|`, `&`, `-` or `^` of two sets."""
 
     def kept(items: Value, others: Value, keep: bool) -> Value:
-        if any(isinstance(part, Struct) for part in _within(storage.peek(b, items))) and keep:
-            b.refuse("which of two equal records an intersection keeps is up to CPython")
+        if keep and _may_differ_if_equal([storage.peek(b, each) for each in (items, others)]):
+            b.refuse("which of two equal items an intersection keeps is up to CPython")
         flag = TRUE if keep else FALSE
         return calls.call_python(b, prelude.kept, iteration.members(b, items), others, flag)
 
@@ -163,8 +163,18 @@ def combine(b: Builder, operator: str, left: Value, right: Value) -> Value:
     return result if class_of(b, left) is set else lists.copy(b, result, frozenset)
 
 
+def _may_differ_if_equal(collections: list[Var]) -> bool:
+    """As two records can, or 1 and True, or a string and a member of a StrEnum."""
+    inside = [part for each in collections for part in _within(each)]
+    classes = {type(part.value) for part in inside if isinstance(part, Unit)}
+    classes |= {int if part is INT else bool for part in inside if part in (INT, BOOL)}
+    return any(isinstance(part, Struct) for part in inside) or any(
+        sum(issubclass(cls, family) for cls in classes) > 1 for family in ((int, float), str)
+    )
+
+
 def _within(items: Atom) -> list[Type]:
-    """The types inside a collection whose equal values can still be told apart."""
+    """The types inside a collection, other than plain tuples."""
     found, pending = [], [item_type_of(items)]
     while pending:
         type_ = pending.pop()
