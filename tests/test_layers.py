@@ -28,6 +28,7 @@ TOP_DOWN = [
     "protocol",
     "engines",
     "traces",
+    "crosscheck",
     "cpython",
     "vc",
     "smt",

@@ -13,13 +13,17 @@ from schedproof.language import Program
 from schedspec.machine import Machine
 
 _GREEN = (Verdict.PROVED, Verdict.HOLDS)
+# Effort is counted in statements run and not in seconds, so a verdict is the same on every run.
+_FOR_A_SCOPE, _FOR_ANY_SIZE = 60_000, 200_000
 
 
-def difference_in(programs: Sequence[Program], examples: Iterable[Any]) -> str | None:
+def difference_in(
+    programs: Sequence[Program], examples: Iterable[Any], effort: int = _FOR_A_SCOPE
+) -> str | None:
     """In words, an input on which one of the programs and CPython differ."""
     from schedproof.crosscheck.comparison import first_difference
 
-    return first_difference(programs, examples)
+    return first_difference(programs, examples, effort)
 
 
 def vouched(
@@ -31,7 +35,7 @@ def vouched(
     """
     if not programs or not any(finding.verdict in _GREEN for finding in findings):
         return list(findings)
-    difference = difference_in(programs, examples)
+    difference = difference_in(programs, examples, _FOR_ANY_SIZE)
     premises = sorted({premise for program in programs for premise in program.premises})
 
     def vouch(finding: Finding) -> Finding:

@@ -22,7 +22,7 @@ from schedproof.smt.terms import Expr, Term
 
 _MOST_QUERIES = 24
 _TRIES_PER_SIDE = 2
-_FUEL_FOR_ALL, _FUEL_FOR_ONE_RUN = 12_000, 3_000
+_FUEL_FOR_ALL, _FUEL_FOR_ONE_RUN = 5_000, 2_000
 _RLIMIT = 50_000
 
 
@@ -128,6 +128,10 @@ def _of_bools(connect: Callable[[Expr, Expr], Expr]) -> Callable[[Expr, Expr], E
     return lambda x, y: connect(x, y) if t.sort_of(x) is t.Sort.BOOL else None
 
 
+def _by_a_power(scale: Callable[[Expr, Expr], Expr]) -> Callable[[Expr, Expr], Expr | None]:
+    return lambda x, count: scale(x, 1 << count) if type(count) is int and count < 4096 else None
+
+
 class _Number:
     """An int or a bool, with the term that says how it came from the input."""
 
@@ -147,8 +151,8 @@ class _Number:
     __mul__, __rmul__ = _both_ways(operator.mul, t.mul)
     __floordiv__, __rfloordiv__ = _both_ways(operator.floordiv, t.floordiv)
     __mod__, __rmod__ = _both_ways(operator.mod, t.mod)
-    __lshift__, __rlshift__ = _both_ways(operator.lshift, lambda x, y: None)
-    __rshift__, __rrshift__ = _both_ways(operator.rshift, lambda x, y: None)
+    __lshift__, __rlshift__ = _both_ways(operator.lshift, _by_a_power(t.mul))
+    __rshift__, __rrshift__ = _both_ways(operator.rshift, _by_a_power(t.floordiv))
     __and__, __rand__ = _both_ways(operator.and_, _of_bools(t.and_))
     __or__, __ror__ = _both_ways(operator.or_, _of_bools(t.or_))
     __xor__, __rxor__ = _both_ways(operator.xor, _of_bools(lambda x, y: t.not_(t.eq(x, y))))

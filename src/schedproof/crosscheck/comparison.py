@@ -1,6 +1,8 @@
 """Runs each program in the interpreter and its function in CPython, on the same inputs."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import cycle
+from random import Random
 from typing import Any
 
 from schedproof.cpython.failure import describe, is_library, is_reference, place
@@ -18,25 +20,27 @@ from schedproof.language.interpreter import (
     from_plain,
     to_plain,
 )
+from schedproof.language.joins import parts
 from schedproof.language.types import Seq, Struct, Type, Union
 
-# Effort is counted in statements and not in seconds, so that a verdict is the same on every run.
-_FUEL_FOR_ALL = 200_000
 _FUEL_FOR_ONE_RUN = 40_000
-_COST_OF_A_RUN = 500
-_LEAST_RUNS = 8
+_COST_OF_A_RUN = 400
+_LEAST_RUNS = 6
+_MOST_CHOICES = 100
 _LONGEST_TEXT = 300
 _ADVICE = "This is a fault in schedproof, unless the code is not deterministic. Please report it"
 
 
-def first_difference(programs: Sequence[ir.Program], examples: Iterable[Any]) -> str | None:
+def first_difference(
+    programs: Sequence[ir.Program], examples: Iterable[Any], effort: int
+) -> str | None:
     """In words, an input on which a program and CPython differ."""
     sizes = {p: sum(1 for _ in ir.walk([p.body])) for p in _distinct(programs) if can_interpret(p)}
     inputs = Inputs(examples, constants_of(sizes))
     with Watchdog() as watchdog:
         # The largest is the step of a machine, whose results are inputs for the others.
         for program in sorted(sizes, key=lambda each: -sizes[each]):
-            fuel = _FUEL_FOR_ALL * sizes[program] // sum(sizes.values())
+            fuel = effort * sizes[program] // sum(sizes.values())
             if difference := _Comparison(program, inputs, watchdog).search(fuel):
                 return f"{_origin(program)}{difference}. {_ADVICE}"
     return None
@@ -67,26 +71,37 @@ class _Comparison:
         self._type = Struct(tuple, tuple(param.type for param in program.params))
         self._interpreter = Interpreter(program)
         self._compared = self._spent = 0
+        self._is_learning, self._has_keys = True, _has_keys(self._type)
         self._pioneers: list[Plain] = []
         """The inputs that took some side of a branch first."""
 
     def search(self, fuel: int) -> str | None:
-        runs = 0
-        while runs < _LEAST_RUNS or self._spent < fuel:
-            if difference := self._try(self._inputs.draw(self._type, plainly=runs < _LEAST_RUNS)):
-                return difference
-            runs += 1
-        for args in inputs_for_new_branches(self._interpreter, self._type, self._pioneers):
+        for args in self._inputs_to_try(fuel):
             if difference := self._try(args):
                 return difference
         return None if self._compared else "no input was found on which to compare with CPython"
+
+    def _inputs_to_try(self, fuel: int) -> Iterator[Plain]:
+        usual: list[tuple[int, Plain]] = []
+        while len(usual) < _LEAST_RUNS or self._spent < fuel // 5:
+            before = self._spent
+            yield (args := self._inputs.usual(self._type))
+            usual.append((self._spent - before - _COST_OF_A_RUN + 1, args))
+        self._is_learning = False
+        # An input that does little work, such as an arrival, has little to show.
+        work, inputs = zip(*usual, strict=True)
+        for runs, args in enumerate(cycle(Random(0).choices(inputs, work, k=_MOST_CHOICES))):
+            if runs >= _LEAST_RUNS and self._spent >= fuel:
+                break
+            yield self._inputs.unusual(self._type, args)
+        yield from inputs_for_new_branches(self._interpreter, self._type, self._pioneers)
 
     def _try(self, drawn: Plain) -> str | None:
         self._spent += _COST_OF_A_RUN
         try:
             # Keys that are drawn twice are one key in Python.
             args = self._watchdog.call(from_plain, self._type, drawn)
-            plain = to_plain(self._type, args)
+            plain = to_plain(self._type, args) if self._has_keys else drawn
         except (Exception, Hang):
             return None
         sides = len(self._interpreter.sides_taken)
@@ -123,8 +138,14 @@ class _Comparison:
         self._compared += 1
         if isinstance(expected, Raised) or not _is_same(type_, expected, actual):
             return f"it {_outcome(type_, expected)}, and CPython gives {_text(actual)}"
-        self._inputs.learn(type_, expected)
+        if self._is_learning:
+            self._inputs.learn(type_, expected)
         return None
+
+
+def _has_keys(type_: Type) -> bool:
+    is_keyed = isinstance(type_, Seq) and type_.cls in (dict, set, frozenset)
+    return is_keyed or any(map(_has_keys, parts(type_)))
 
 
 def _is_same(type_: Type, expected: Plain, actual: Any) -> bool:

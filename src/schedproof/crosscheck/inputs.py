@@ -18,10 +18,8 @@ from schedproof.language.types import BOOL, INT, NEVER, Seq, Struct, Type, Union
 
 Path: TypeAlias = tuple[int, ...]
 _LARGE_NUMBERS = (100, 1_000, 65_537, 1_000_003, (1 << 31) + 1, (1 << 64) + 3)
-_LARGE_LENGTHS = (12, 20, 40)
+_LARGE_LENGTHS = (12, 20, 35)
 _LONGEST = 130
-_MOST_KEPT = 200
-_SMALL_PARTS = 150
 _PLAIN_NUMBERS = range(-2, 4)
 
 
@@ -40,14 +38,24 @@ def constants_of(programs: Iterable[ir.Program]) -> set[int]:
     return found
 
 
-def parts_of(type_: Type, value: Plain, path: Path = ()) -> Iterator[tuple[Path, Type, Plain]]:
-    yield path, type_, value
-    if isinstance(type_, Union):
-        yield from parts_of(type_.members[value[0]], value[1], (*path, 1))
-    elif isinstance(type_, Struct | Seq):
-        for index, part in enumerate(value):
-            inner = type_.fields[index] if isinstance(type_, Struct) else type_.item
-            yield from parts_of(inner, part, (*path, index))
+def _sequences_in(type_: Type, value: Plain, path: Path = ()) -> Iterator[tuple[Path, Seq, Plain]]:
+    """Of the items of a sequence, only the first is looked into."""
+    if isinstance(type_, Seq) and type_.item is not NEVER:
+        yield path, type_, value
+    for index, inner in _parts(type_, value[:1] if isinstance(type_, Seq) else value):
+        if isinstance(inner, Struct | Seq | Union):
+            yield from _sequences_in(inner, value[index], (*path, index))
+
+
+def _parts(type_: Type, value: Plain) -> list[tuple[int, Type]]:
+    match type_:
+        case Union():
+            return [(1, type_.members[value[0]])]
+        case Struct():
+            return list(enumerate(type_.fields))
+        case Seq():
+            return [(index, type_.item) for index in range(len(value))]
+    return []
 
 
 def with_part(value: Plain, path: Path, part: Plain) -> Plain:
@@ -63,7 +71,8 @@ def map_numbers(type_: Type, value: Plain, change: Callable[[Any], Any]) -> Plai
         case Union():
             return value[0], map_numbers(type_.members[value[0]], value[1], change)
         case Struct():
-            return tuple(map(map_numbers, type_.fields, value, [change] * len(value)))
+            pairs = zip(type_.fields, value, strict=True)
+            return tuple([change(x) if t is INT else map_numbers(t, x, change) for t, x in pairs])
         case Seq():
             return tuple([map_numbers(type_.item, item, change) for item in value])
     return change(value) if type_ is INT or type_ is BOOL else value
@@ -79,24 +88,23 @@ class Inputs:
             each + step for each in marked if 0 < each < _LONGEST for step in (0, 1, 2)
         ]
 
-    def draw(self, params: Struct, *, plainly: bool) -> Plain:
-        """Arguments. Those drawn `plainly` are not changed, and so lead to reachable states."""
-        args = tuple(map(self._example, params.fields))
-        if plainly or self._random.random() < 0.25:
-            return args
-        changes = (self._one_number, self._one_value, self._scaled, self._redrawn, self._longer)
-        for change in changes:
-            args = change(params, args) if self._random.random() < 0.35 else args
+    def usual(self, params: Struct) -> Plain:
+        """Arguments from the examples and results so far, which for a machine are reachable."""
+        return tuple(map(self._example, params.fields))
+
+    def unusual(self, params: Struct, args: Plain) -> Plain:
+        larger = self._random.choice((self._one_value, self._scaled))
+        for change in (larger, self._longer, self._one_part):
+            args = change(params, args) if self._random.random() < 0.5 else args
         return args
 
     def learn(self, type_: Type, result: Plain) -> None:
-        """Keeps a result, or its fields, as examples. Large ones would use up the fuel."""
+        """Keeps a result, or its fields, as examples."""
         fields = zip(type_.fields, result, strict=True) if isinstance(type_, Struct) else ()
         for own, value in ((type_, result), *fields):
             known = self._known.get(own) if isinstance(own, Struct | Seq) else None
-            is_new = known is not None and len(known) < _MOST_KEPT and value not in known
-            if is_new and sum(1 for _ in parts_of(own, value)) < _SMALL_PARTS:
-                self._known[own].append(value)
+            if known is not None and value not in known:
+                known.append(value)
 
     def _example(self, type_: Type) -> Plain:
         if type_ not in self._known:
@@ -129,45 +137,45 @@ class Inputs:
         return self._random.choice((0, 1, 1, 2, 3, 5, 8, -1)) if type_ is INT else None
 
     def _number(self) -> int:
-        is_marked = self._numbers and self._random.random() < 0.5
+        is_marked = self._numbers and self._random.random() < 0.4
         return self._random.choice(self._numbers if is_marked else _LARGE_NUMBERS)
 
-    def _pick(self, type_: Type, value: Plain, wanted: Callable[[Type], bool]) -> Any:
-        found = [part for part in parts_of(type_, value) if part[0] and wanted(part[1])]
-        return self._random.choice(found) if found else None
-
-    def _one_number(self, type_: Type, value: Plain) -> Plain:
-        part = self._pick(type_, value, lambda each: each is INT)
-        sign = self._random.choice((1, 1, 1, -1))
-        return value if part is None else with_part(value, part[0], sign * self._number())
+    def _one_part(self, type_: Type, value: Plain) -> Plain:
+        parts = _parts(type_, value)
+        # A list holds more than a number does, so it is picked more often.
+        weights = [
+            4 if isinstance(value[index], tuple) and value[index] else 1 for index, _ in parts
+        ]
+        if parts and self._random.random() < 0.9:
+            ((index, inner),) = self._random.choices(parts, weights)
+            return with_part(value, (index,), self._one_part(inner, value[index]))
+        if type_ is INT and self._random.random() < 0.7:
+            return self._random.choice((1, 1, 1, -1)) * self._number()
+        return self._fresh(type_)
 
     def _one_value(self, type_: Type, value: Plain) -> Plain:
         """Each 8 becomes 100, say, so that a job still needs the whole pool."""
-        numbers = sorted({part for _, own, part in parts_of(type_, value) if own is INT} - {0})
-        old, new = self._random.choice([*numbers, *numbers[-1:] * 3] or [0]), self._number()
+        seen: list[int] = [1]
+        map_numbers(type_, value, seen.append)
+        (old,), new = self._random.choices(seen, [each * each for each in seen]), self._number()
         return map_numbers(type_, value, lambda x: new if type(x) is int and x == old else x)
 
     def _scaled(self, type_: Type, value: Plain) -> Plain:
-        factor = self._random.choice((2, 5, 13, 125, self._number()))
+        factor = self._random.choice((3, 13, 25, 125, self._number()))
         return map_numbers(type_, value, lambda x: x * factor if type(x) is int else x)
 
-    def _redrawn(self, type_: Type, value: Plain) -> Plain:
-        part = self._pick(type_, value, lambda each: True)
-        return value if part is None else with_part(value, part[0], self._fresh(part[1]))
+    def _some_of(self, items: Plain) -> Plain:
+        return self._random.sample(items, min(len(items), self._random.choice((1, 1, 2, 4))))
 
     def _longer(self, type_: Type, value: Plain) -> Plain:
-        sequences = [
-            (path, own, items)
-            for path, own, items in parts_of(type_, value)
-            if isinstance(own, Seq) and own.item is not NEVER
-        ]
+        sequences = list(_sequences_in(type_, value))
         if not sequences:
             return value
         path, own, items = self._random.choice([s for s in sequences if s[2]] or sequences)
         is_marked = self._lengths and self._random.random() < 0.7
         length = self._random.choice(self._lengths if is_marked else _LARGE_LENGTHS)
-        models = self._random.choice((items, items[-1:])) if own.cls in (list, tuple) else ()
-        longer = list(items)
+        models = self._some_of(items) if own.cls in (list, tuple) else ()
+        longer = list(self._random.choice((items, models, models)))
         while len(longer) < length:
             item = self._random.choice(models) if models else self._fresh(own.item)
             longer.append(_renumbered(own, item, longer))
@@ -175,7 +183,7 @@ class Inputs:
 
 
 def _renumbered(sequence: Seq, item: Plain, earlier: list[Plain]) -> Plain:
-    """With an id or a key that the earlier items do not have, as far as that is easily done."""
+    """With an id or a key after those of the earlier items."""
     type_ = sequence.item
     if type_ is INT and sequence.cls in (set, frozenset):
         return max(earlier, default=0) + 1
@@ -183,5 +191,5 @@ def _renumbered(sequence: Seq, item: Plain, earlier: list[Plain]) -> Plain:
         is_record = type_.cls is not tuple
         is_id = is_record and role_of(type_.cls, field_names(type_.cls)[0]) == "serial"
         if is_id or sequence.cls is dict:
-            return (max((each[0] for each in earlier), default=0) + 1, *item[1:])
+            return (earlier[-1][0] + 1, *item[1:]) if earlier else item
     return item

@@ -259,7 +259,10 @@ def to_plain(type_: Type, value: Any) -> Plain:
         case Struct() if cls is type_.cls:
             fields = records.field_values(value)
             if len(fields) == len(type_.fields):
-                return tuple(map(to_plain, type_.fields, fields))
+                pairs = zip(type_.fields, fields, strict=True)
+                return tuple(
+                    [x if t is INT and type(x) is int else to_plain(t, x) for t, x in pairs]
+                )
         case Seq() if cls is type_.cls:
             return tuple([to_plain(type_.item, item) for item in items_of(value)])
         case Union():
@@ -277,7 +280,8 @@ def from_plain(type_: Type, value: Plain) -> Any:
         case Unit():
             return type_.value
         case Struct():
-            return records.build(type_.cls, list(map(from_plain, type_.fields, value)))
+            pairs = zip(type_.fields, value, strict=True)
+            return records.build(type_.cls, [x if t is INT else from_plain(t, x) for t, x in pairs])
         case Seq():
             return type_.cls([from_plain(type_.item, item) for item in value])
         case Union():

@@ -1,0 +1,103 @@
+"""A theorem covers the values of its hints, no more and no fewer, or its scope says otherwise."""
+
+import textwrap
+
+import pytest
+
+from prove.scripts import load
+from schedproof.engines import theorems
+from schedproof.findings import Options
+
+HEADER = """\
+import typing
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+from schedproof.proofs import theorem
+from schedspec import State, Tick, step
+
+@dataclass(frozen=True)
+class Node:
+    size: Literal[4, 4096]
+
+@dataclass(frozen=True)
+class Positive:
+    n: int
+
+    def __post_init__(self):
+        if self.n < 1:
+            raise ValueError
+
+@dataclass
+class Derived:
+    n: int
+    extra = 0
+
+    def __post_init__(self):
+        self.extra = 1
+
+@dataclass
+class Base:
+    n: int
+
+class Special(Base):
+    pass
+
+def gives_up(x):
+    if 7 * x != 6427911:
+        return x < 5
+    try:
+        sorted([None, x])
+    except TypeError:
+        return True
+    return False
+"""
+
+
+def finding(tmp_path, hint, body, given=""):
+    path = tmp_path / "script.py"
+    function = f"def f(x: {hint}):\n{textwrap.indent(body, '    ')}\n"
+    stated = f"theorem('t', about=f, given=[{given}], then=[lambda result: result])\n"
+    path.write_text(HEADER + function + stated)
+    return theorems.check(load(path)["t"], Options()).finding
+
+
+@pytest.mark.parametrize(
+    ("hint", "body", "verdict"),
+    [
+        ("Literal[4, 8]", "return 64 // x >= 8", "proved"),
+        ("Literal[4, 8]", "return 64 // x > 8", "violated"),
+        ("Literal[True]", "return x", "proved"),
+        ("Literal[4] | None", "return x is None or x == 4", "proved"),
+        ("list[Node]", "return all(node.size >= 4 for node in x)", "proved"),
+        ("Node", "return x.size == 4", "violated"),
+        ("tuple[int, None] | tuple[None, int]", "return None in x", "proved"),
+        ("Positive", "return x.n > 0", "proved"),
+        ("Derived", "return x.extra == 0", "unknown"),
+        ("typing.Tuple", "return len(x) == 0", "unknown"),
+        ("State", "return x.memory is None", "violated"),
+        ("State", "return x.notes is not True", "unknown"),
+        ("State", "return x.memory is None or isinstance(x.memory, int)", "unknown"),
+        ("State", "return len(x.jobs) >= 0", "proved"),
+    ],
+)
+def test_a_hint_is_neither_narrowed_nor_widened(tmp_path, hint, body, verdict):
+    assert finding(tmp_path, hint, body).verdict == verdict
+
+
+@pytest.mark.parametrize(
+    ("hint", "body", "words"),
+    [
+        ("Sequence[int]", "return isinstance(x, list)", "each Sequence is a list"),
+        ("Base", "return not isinstance(x, Special)", "no Base is of a subclass"),
+        ("int", "print(x)\nreturn True", "4,300 digits"),
+    ],
+)
+def test_the_scope_says_what_is_left_out(tmp_path, hint, body, words):
+    found = finding(tmp_path, hint, body)
+    assert found.verdict == "proved"
+    assert words in found.scope
+
+
+def test_a_premise_that_gives_up_rules_nothing_out(tmp_path):
+    assert finding(tmp_path, "int", "return x < 5", "gives_up").verdict in ("violated", "unknown")
