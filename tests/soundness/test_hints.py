@@ -77,7 +77,7 @@ def finding(tmp_path, hint, body, given=""):
         ("typing.Tuple", "return len(x) == 0", "unknown"),
         ("State", "return x.memory is None", "violated"),
         ("State", "return x.notes is not True", "unknown"),
-        ("State", "return x.memory is None or isinstance(x.memory, int)", "unknown"),
+        ("State", "return x.memory is None or isinstance(x.memory, int)", "violated"),
         ("State", "return len(x.jobs) >= 0", "proved"),
     ],
 )

@@ -13,6 +13,8 @@ __all__ = ["main"]
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run `schedproof` with these arguments, and give its exit status."""
+    if arguments is None:
+        _start_again_without_flags()
     thresholds = gc.get_threshold()
     # The front end makes millions of objects and few cycles, so frequent collecting is wasted.
     gc.set_threshold(200_000, 20, 50)
@@ -34,6 +36,16 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return 70
     finally:
         gc.set_threshold(*thresholds)
+
+
+def _start_again_without_flags() -> None:
+    """Two flags drop what verdicts rest on: asserts, and the columns that code comes from."""
+    variables = {"PYTHONOPTIMIZE", "PYTHONNODEBUGRANGES"}
+    is_flagged = "no_debug_ranges" in sys._xoptions or os.environ.get("PYTHONNODEBUGRANGES")
+    if sys.flags.optimize or is_flagged:
+        environment = {name: os.environ[name] for name in os.environ.keys() - variables}
+        command = [sys.executable, "-P", "-m", "schedproof", *sys.argv[1:]]
+        os.execve(sys.executable, command, environment)
 
 
 def _run(arguments: Sequence[str]) -> int:

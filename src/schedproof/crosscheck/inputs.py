@@ -85,7 +85,7 @@ class Inputs:
         marked = sorted(each for each in constants if each not in _PLAIN_NUMBERS)
         self._numbers = [each + step for each in marked for step in (-1, 0, 1)]
         self._lengths = [
-            each + step for each in marked if 0 < each < _LONGEST for step in (0, 1, 2)
+            each + step for each in marked if 4 < each < _LONGEST for step in (0, 1, 2)
         ]
 
     def usual(self, params: Struct) -> Plain:
@@ -93,9 +93,12 @@ class Inputs:
         return tuple(map(self._example, params.fields))
 
     def unusual(self, params: Struct, args: Plain) -> Plain:
-        larger = self._random.choice((self._one_value, self._scaled))
-        for change in (larger, self._longer, self._one_part):
-            args = change(params, args) if self._random.random() < 0.5 else args
+        larger = self._one_value if self._random.random() < 0.8 else self._scaled
+        changes = [each for each in (larger, self._longer) if self._random.random() < 0.5]
+        if not changes or self._random.random() < 0.25:
+            changes.append(self._one_part)
+        for change in changes:
+            args = change(params, args)
         return args
 
     def learn(self, type_: Type, result: Plain) -> None:
