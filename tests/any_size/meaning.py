@@ -5,6 +5,7 @@ import operator
 import zlib
 from functools import cmp_to_key
 
+from programs.generator import plain
 from schedproof.language.records import build, field_values
 from schedproof.language.types import BOOL, INT, Seq, Struct, Union, Unit
 from schedproof.language.values import items_of, member_index
@@ -56,7 +57,7 @@ class Meaning:
         if isinstance(type_, Seq):
             positions = map(t.number, range(self.of(lists.length(term))))
             items = [self.python(type_.item, lists.item(term, at)) for at in positions]
-            assert self._from_pieces(type_.item, term) == items
+            assert plain(self._from_pieces(type_.item, term)) == plain(items)
             return type_.cls(items)
         return self.of(term)
 

@@ -6,12 +6,11 @@ import inspect
 import io
 import math
 from collections import Counter
-from enum import Enum
 from random import Random
 
 from any_size.meaning import Meaning
 from native_calls import GAVE_UP, native_call
-from programs.generator import PARAMS, inputs, outcome
+from programs.generator import PARAMS, inputs, outcome, plain
 from programs.modules import generate_module, subject_of
 from schedproof.language import Unsupported, lower
 from schedproof.language.hints import type_of_hint
@@ -37,25 +36,6 @@ class Case:
     args: tuple
     expected: object
     """A value, or the class of an exception."""
-
-
-def plain(value):
-    """The classes and contents of a value, read without its own `==` or `repr`."""
-    cls = type(value)
-    if isinstance(value, Enum):
-        return cls, value._name_, repr(value._value_)
-    if issubclass(cls, tuple | list):
-        items = (tuple if issubclass(cls, tuple) else list).__iter__(value)
-        return cls, *map(plain, items)
-    if cls is dict:
-        return cls, *map(plain, value.items())
-    if cls in (set, frozenset):
-        return cls, frozenset(map(plain, value))
-    if dataclasses.is_dataclass(cls):
-        return cls, *(plain(getattr(value, each.name, None)) for each in dataclasses.fields(cls))
-    if cls in (int, bool, float, str, type(None)):
-        return repr(value)
-    return getattr(value, "__name__", None), id(value)
 
 
 def _interpreted(program):

@@ -3,7 +3,8 @@
 import linecache
 import re
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, is_dataclass, replace
+from enum import Enum
 from random import Random
 
 from programs import grammar, library
@@ -97,6 +98,25 @@ def outcome(function, args):
         raise
     except BaseException as error:
         return type(error)
+
+
+def plain(value):
+    """The classes and contents of a value, read without its own `==` or `repr`."""
+    cls = type(value)
+    if isinstance(value, Enum):
+        return cls, value._name_, repr(value._value_)
+    if issubclass(cls, tuple | list):
+        items = (tuple if issubclass(cls, tuple) else list).__iter__(value)
+        return cls, *map(plain, items)
+    if cls is dict:
+        return cls, *map(plain, value.items())
+    if cls in (set, frozenset):
+        return cls, frozenset(map(plain, value))
+    if is_dataclass(cls):
+        return cls, *(plain(getattr(value, each.name, None)) for each in fields(cls))
+    if cls in (int, bool, float, str, type(None)):
+        return repr(value)
+    return getattr(value, "__name__", None), id(value)
 
 
 @dataclass(frozen=True)
