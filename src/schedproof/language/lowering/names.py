@@ -45,7 +45,7 @@ def load(b: Builder, frame: Frame, name: str) -> Value:
             b.throw(NameError)
     if name == "__debug__":
         return TRUE
-    for namespace in (function.__globals__, function.__builtins__):  # type: ignore[attr-defined]
+    for namespace in (function.__globals__, function.__builtins__):
         if type(namespace) is not dict:
             b.refuse("a function whose globals are not a plain dict is not compiled")
         if name in namespace:
