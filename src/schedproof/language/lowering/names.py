@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 from schedproof.language import prelude
 from schedproof.language.ir import Const, Location
 from schedproof.language.lowering.builder import Builder
@@ -36,7 +38,7 @@ def load(b: Builder, frame: Frame, name: str) -> Value:
                 b.refuse(f"`{name}` {held.cause}")
         assert not isinstance(value, Contents | Poison)
         return value
-    function = frame.function
+    function: Any = frame.function
     free = function.__code__.co_freevars
     if name in free and function.__closure__:
         try:
