@@ -94,8 +94,10 @@ class Inputs:
 
     def unusual(self, params: Struct, args: Plain) -> Plain:
         larger = self._one_value if self._random.random() < 0.8 else self._scaled
-        changes = [each for each in (larger, self._longer) if self._random.random() < 0.5]
-        if not changes or self._random.random() < 0.25:
+        changes = [each for each in (self._longer, larger) if self._random.random() < 0.5]
+        if self._longer not in changes:
+            changes.insert(0, self._reordered)
+        if self._random.random() < (0.2 if larger in changes else 0.5):
             changes.append(self._one_part)
         for change in changes:
             args = change(params, args)
@@ -166,6 +168,13 @@ class Inputs:
     def _scaled(self, type_: Type, value: Plain) -> Plain:
         factor = self._random.choice((3, 13, 25, 125, self._number()))
         return map_numbers(type_, value, lambda x: x * factor if type(x) is int else x)
+
+    def _reordered(self, type_: Type, value: Plain) -> Plain:
+        """States of one run share the head of their queue, which is what most policies look at."""
+        for path, _, items in _sequences_in(type_, value):
+            if len(items) > 1:
+                return with_part(value, path, tuple(self._random.sample(items, len(items))))
+        return value
 
     def _some_of(self, items: Plain) -> Plain:
         return self._random.sample(items, min(len(items), self._random.choice((1, 1, 2, 4))))
