@@ -11,10 +11,10 @@ from typing import Any
 import numpy as np
 from comparison_page import GUARANTEES, PAGE
 
-from schedproof.engines.explore.measures import measure
-from schedproof.findings import Options
 from schedproof.inputs import write_atomically
-from schedproof.simulation import NO_JOBS, Ending, Mix, Run, Simulator
+from schedproof.kernel.findings import Options
+from schedproof.kernel.search.worst_costs import measure
+from schedproof.tools.simulate.simulation import NO_JOBS, Ending, Mix, Run, Simulator
 from schedspec import Policy, Scope, base_machine
 from schedspec.policies import BUILT_IN
 

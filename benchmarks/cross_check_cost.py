@@ -15,7 +15,7 @@ ROOT = Path(__file__).resolve().parents[1]
 SMALL = 'policy = "{}"\ngpus = 8\nscope = {{ jobs = 3, needs = [1, 8], durations = [1, 2] }}\n'
 TIMED = """
 import sys, time
-import schedproof.crosscheck as crosscheck
+import schedproof.kernel.crosscheck as crosscheck
 from schedproof.cli import main
 
 def timed(*args, check=crosscheck.difference_in):

@@ -13,8 +13,8 @@ import sys
 import time
 from dataclasses import dataclass
 
-from schedproof.simulation import Mix, Simulator, theta_needs
-from schedproof.simulation.summary import summarise
+from schedproof.tools.simulate.simulation import Mix, Simulator, theta_needs
+from schedproof.tools.simulate.summary import summarise
 from schedspec import View
 from schedspec.policies import BUILT_IN
 

@@ -15,13 +15,13 @@ from typing import NamedTuple
 import numpy as np
 from scipy.optimize import brentq
 
-from schedproof.cli.flags.kinds import whole
-from schedproof.report.progress import Progress
-from schedproof.runner.executor import executor
-from schedproof.simulation import Ending, Mix, Simulator, theta_needs
-from schedproof.simulation.summary import summarise
-from schedproof.stability import Drawn, Stability, judge
-from schedproof.stability.theory import fcfs_capacity
+from schedproof.explain.progress import Progress
+from schedproof.project.runner.executor import executor
+from schedproof.tools.shared_flags import whole
+from schedproof.tools.simulate.simulation import Ending, Mix, Simulator, theta_needs
+from schedproof.tools.simulate.summary import summarise
+from schedproof.tools.stability.assessment import Drawn, Stability, judge
+from schedproof.tools.stability.theory import fcfs_capacity
 from schedspec.policies import fcfs, greedy_srpt, server_filling
 
 LOADS = (0.8, 0.95, 0.99, 1.01, 1.05, 1.2)

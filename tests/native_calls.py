@@ -1,9 +1,9 @@
 """Calling a Python function through the native back end."""
 
-from schedproof.language import lower
-from schedproof.native.assembly import Site
-from schedproof.native.function import NativeFunction
-from schedproof.native.marshal import from_words, to_words
+from schedproof.kernel.native.assembly import Site
+from schedproof.kernel.native.function import NativeFunction
+from schedproof.kernel.native.marshal import from_words, to_words
+from schedproof.kernel.python import lower
 
 GAVE_UP = object()
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, fields, replace
 from enum import Enum
 
-from schedproof.findings import Run
+from schedproof.kernel.findings import Run
 from schedspec import (
     Always,
     Counter,

@@ -1,12 +1,12 @@
 """Calling a program through the bounded SMT back end."""
 
-from schedproof.language.ir import Raise
-from schedproof.smt import terms as t
-from schedproof.smt.conversion import equal, from_python, to_python
-from schedproof.smt.evaluator import evaluate
-from schedproof.smt.rewriting import Rewriter
-from schedproof.smt.solver import Sat, Unsat, solve
-from schedproof.smt.values import Choice, Items, fresh
+from schedproof.kernel.ir import Raise
+from schedproof.kernel.logic import terms as t
+from schedproof.kernel.logic.conversion import equal, from_python, to_python
+from schedproof.kernel.logic.evaluator import evaluate
+from schedproof.kernel.logic.rewriting import Rewriter
+from schedproof.kernel.logic.solver import Sat, Unsat, solve
+from schedproof.kernel.logic.values import Choice, Items, fresh
 
 INEXACT = object()
 

@@ -9,38 +9,40 @@ ROOT = Path(__file__).parents[1]
 TOP_DOWN = [
     "__main__",
     "cli",
+    "tools",
     "pytest_plugin",
     "testing",
-    "starter",
-    "paper",
-    "report",
-    "mutation",
-    "tuning",
-    "studies",
     "proofs",
-    "runner",
-    "stability",
-    "simulation",
-    "audit",
-    "histories",
-    "kueue",
-    "suite",
-    "protocol",
-    "engines",
-    "traces",
-    "crosscheck",
-    "cpython",
-    "vc",
-    "smt",
-    "native",
-    "language",
-    "findings",
+    "explain",
+    "project",
+    "guessing",
+    "kernel.theorems",
+    "kernel.search",
+    "kernel.induction",
+    "kernel.replay",
+    "kernel.crosscheck",
+    "kernel.cpython",
+    "kernel.logic",
+    "kernel.native",
+    "kernel.python",
+    "kernel.ir",
+    "kernel.findings",
+    "kernel",
     "inputs",
     "__init__",
 ]
-GENERIC = TOP_DOWN[TOP_DOWN.index("engines") :]
-# A proof script that is run directly hands itself to the command line.
-EXCEPTIONS = {("proofs", "cli")}
+GENERIC = TOP_DOWN[TOP_DOWN.index("guessing") :]
+EXCEPTIONS = {
+    # A proof script that is run directly hands itself to the command line.
+    ("proofs", "cli"),
+    ("kernel.induction", "guessing"),
+    ("kernel.theorems", "guessing"),
+    ("kernel.theorems", "project"),
+}
+
+
+def layer_of(names):
+    return next(name for name in (".".join(names[:2]), names[0], "__init__") if name in TOP_DOWN)
 
 
 @cache
@@ -48,7 +50,7 @@ def imports(package):
     """Each import anywhere in the package: the part that has it, its target, and its place."""
     found = []
     for path in sorted(package.rglob("*.py")):
-        part = path.relative_to(package).parts[0].removesuffix(".py")
+        part = layer_of(path.relative_to(package).with_suffix("").parts)
         for node in ast.walk(ast.parse(path.read_text())):
             place = f"{path.relative_to(ROOT)}:{getattr(node, 'lineno', 0)}"
             if isinstance(node, ast.Import):
@@ -62,10 +64,11 @@ def imports(package):
 
 def test_imports_point_downwards():
     upwards = [
-        f"{place} imports {target[1]}"
+        f"{place} imports {layer}"
         for part, target, place in imports(ROOT / "src/schedproof")
         if target[0] == "schedproof" and len(target) > 1
-        if TOP_DOWN.index(target[1]) < TOP_DOWN.index(part) and (part, target[1]) not in EXCEPTIONS
+        if TOP_DOWN.index(layer := layer_of(target[1:])) < TOP_DOWN.index(part)
+        if (part, layer) not in EXCEPTIONS
     ]
     assert not upwards
 

@@ -14,18 +14,18 @@ from typing import Any
 from hypothesis import Phase, note, settings
 from hypothesis.stateful import RuleBasedStateMachine
 
-from schedproof.cpython.marks import is_liveness
-from schedproof.cpython.purity import impurity
-from schedproof.cpython.stepper import Stepper
-from schedproof.engines.fuzz.rules import Move, Player, base_settings, rules_for
-from schedproof.engines.fuzz.trial import Tally, Trial
+from schedproof.explain.story.telling import story
+from schedproof.explain.terminal import Terminal
+from schedproof.guessing.fuzz.random_run import Tally, Trial
+from schedproof.guessing.fuzz.state_machine import Move, Player, base_settings, rules_for
+from schedproof.guessing.shrinking.shrinker import shrink
 from schedproof.inputs import nearest
-from schedproof.report.story import story
-from schedproof.report.terminal import Terminal
-from schedproof.suite.assembly import assemble
-from schedproof.suite.model import read_model
-from schedproof.traces.shrink import shrink
-from schedproof.traces.violation import Violation
+from schedproof.kernel.cpython.liveness_marks import is_liveness
+from schedproof.kernel.cpython.purity import impurity
+from schedproof.kernel.cpython.stepper import Stepper
+from schedproof.kernel.replay.violation import Violation
+from schedproof.project.suite.assembly import assemble
+from schedproof.project.suite.model import read_model
 from schedspec import Machine
 
 __all__ = ["Inconclusive", "PropertyViolated", "state_machine"]

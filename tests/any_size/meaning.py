@@ -6,11 +6,11 @@ import zlib
 from functools import cmp_to_key
 
 from programs.generator import plain
-from schedproof.language.records import build, field_values
-from schedproof.language.types import BOOL, INT, Seq, Struct, Union, Unit
-from schedproof.language.values import items_of, member_index
-from schedproof.vc.logic import lists
-from schedproof.vc.logic import terms as t
+from schedproof.kernel.ir.records import build, field_values, items_of
+from schedproof.kernel.ir.types import BOOL, INT, Seq, Struct, Union, Unit
+from schedproof.kernel.logic.unbounded import lists
+from schedproof.kernel.logic.unbounded import terms as t
+from schedproof.kernel.python.value_types import member_index
 
 INDEXES = range(-3, 18)
 """Wide enough for every list in the tests."""

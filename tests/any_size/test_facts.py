@@ -8,13 +8,14 @@ import pytest
 
 import programs
 from any_size.meaning import INDEXES, Meaning
-from schedproof.language import Unsupported, lower
-from schedproof.language.types import INT, Seq
-from schedproof.vc.conditions.summaries import evaluate
-from schedproof.vc.logic import facts, lists, values
-from schedproof.vc.logic import terms as t
-from schedproof.vc.logic.binders import call, function
-from schedproof.vc.solving.grounding import Effort, Grounding
+from schedproof.kernel.induction.conditions.summaries import evaluate
+from schedproof.kernel.ir import Unsupported
+from schedproof.kernel.ir.types import INT, Seq
+from schedproof.kernel.logic.solving.grounding import Effort, Grounding
+from schedproof.kernel.logic.unbounded import facts, lists, values
+from schedproof.kernel.logic.unbounded import terms as t
+from schedproof.kernel.logic.unbounded.binders import call, function
+from schedproof.kernel.python import lower
 
 EVERYTHING = Effort(generations=1, order=True)
 

@@ -3,10 +3,10 @@
 import pytest
 import z3
 
-from schedproof.language import Unsupported
-from schedproof.language.types import INT, Seq
-from schedproof.vc.claims import Claim, LoopProof
-from schedproof.vc.prover import prove
+from schedproof.kernel.induction.claims import Claim, LoopProof
+from schedproof.kernel.induction.prover import prove
+from schedproof.kernel.ir import Unsupported
+from schedproof.kernel.ir.types import INT, Seq
 
 NUMBERS = Seq(list, INT)
 

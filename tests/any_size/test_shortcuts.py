@@ -5,11 +5,11 @@ from functools import partial
 
 import pytest
 
-from schedproof.engines.prove.any_size import prove_any_size
-from schedproof.findings import Options, Verdict
-from schedproof.language.types import INT, Seq
-from schedproof.vc.claims import Claim, LoopProof
-from schedproof.vc.prover import prove
+from schedproof.kernel.findings import Options, Verdict
+from schedproof.kernel.induction.claims import Claim, LoopProof
+from schedproof.kernel.induction.machines.any_size import prove_any_size
+from schedproof.kernel.induction.prover import prove
+from schedproof.kernel.ir.types import INT, Seq
 from schedspec import Always, Family, Machine, Serial
 
 NUMBERS = Seq(list, INT)

@@ -6,11 +6,11 @@ from pathlib import Path
 
 import pytest
 
-from schedproof.audit import CHECKS, audit
-from schedproof.audit.checks import Bounds
 from schedproof.cli import main
-from schedproof.cli.flags.audit import PROPERTIES
-from schedproof.histories import read_history
+from schedproof.tools.audit.auditing import CHECKS, audit
+from schedproof.tools.audit.checks import Bounds
+from schedproof.tools.audit.flags import PROPERTIES
+from schedproof.tools.histories.formats import read_history
 
 KTH = Path(__file__).parents[3] / "shared/data/KTH-SP2-1996-2.1-cln.swf"
 HEAD = "job,submit,start,end,gpus,priority\n"

@@ -5,10 +5,10 @@ from pathlib import Path
 
 import pytest
 
-from schedproof.engines import explore
-from schedproof.findings import Options
-from schedproof.suite.assembly import assemble
-from schedproof.suite.model import read_model
+from schedproof.kernel import search
+from schedproof.kernel.findings import Options
+from schedproof.project.suite.assembly import assemble
+from schedproof.project.suite.model import read_model
 
 MODELS = Path(__file__).parents[2] / "models"
 
@@ -19,7 +19,7 @@ def verdict_with(tmp_path, model, name, edited, old, new):
     assert text.count(old) == 1
     (folder / edited).write_text(text.replace(old, new))
     with assemble(read_model(folder / Path(model).name)) as assembly:
-        (finding,) = explore.check(assembly.machine, [name], Options())
+        (finding,) = search.check(assembly.machine, [name], Options())
     return finding.verdict
 
 

@@ -4,8 +4,8 @@ from pathlib import Path
 
 import pytest
 
-from schedproof.suite.assembly import assemble
-from schedproof.suite.model import read_model
+from schedproof.project.suite.assembly import assemble
+from schedproof.project.suite.model import read_model
 from schedspec import Preemption, Rules, Submit, Tenant, Tick, initial_state, step
 
 ROOT = Path(__file__).parents[2]

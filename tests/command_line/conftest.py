@@ -6,9 +6,9 @@ from functools import cache, partial
 import pytest
 
 from schedproof.cli import main
-from schedproof.findings import Options
-from schedproof.runner.settings import Settings
-from schedproof.runner.warming import preload, rehearse
+from schedproof.kernel.findings import Options
+from schedproof.project.runner.settings import Settings
+from schedproof.project.runner.warming import preload, rehearse
 
 SCOPE = "gpus = 8\n\n[scope]\njobs = 3\nneeds = [1, 8]\ndurations = [1, 2]\n"
 GREEDY = """\
@@ -89,7 +89,7 @@ def warm_up():
 @pytest.fixture
 def project(tmp_path, monkeypatch, capsys):
     warm_up()
-    monkeypatch.setattr("schedproof.cli.selection.Options", partial(Options, runs=40))
+    monkeypatch.setattr("schedproof.tools.verify.selection.Options", partial(Options, runs=40))
     monkeypatch.chdir(tmp_path)
     for name in ("CI", "COLUMNS", "NO_COLOR", "FORCE_COLOR"):
         monkeypatch.delenv(name, raising=False)

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from schedproof.suite.model import read_model
+from schedproof.project.suite.model import read_model
 
 GOOD = 'policy = "first-fit"\ngpus = 8\n[scope]\njobs = 2\nneeds = [1, 8]\ndurations = [1]\n'
 

@@ -6,10 +6,11 @@ import time
 
 import pytest
 
-from schedproof.engines import explore, fuzz
-from schedproof.findings import Finding, Run, Verdict
-from schedproof.runner.resources import usable_cores, usable_memory
-from schedproof.runner.workers import Loss, Workers
+from schedproof.guessing import fuzz
+from schedproof.kernel import search
+from schedproof.kernel.findings import Finding, Run, Verdict
+from schedproof.project.runner.resources import usable_cores, usable_memory
+from schedproof.project.runner.workers import Loss, Workers
 from schedspec import Submit, Tick
 
 STARVING = (Submit(1, 2), Submit(8, 1), Tick(), Submit(1, 2), Tick())
@@ -25,7 +26,7 @@ def answering(verdict, events=None, loop=None):
 
 
 def test_a_counterexample_that_does_not_replay_is_an_internal_fault(project, monkeypatch):
-    monkeypatch.setattr(explore, "check", answering(Verdict.VIOLATED, STARVING, 3))
+    monkeypatch.setattr(search, "check", answering(Verdict.VIOLATED, STARVING, 3))
     assert project.explore(project.model("first-fit"), "--property", "no-starvation").status == 1
     ran = project.explore(project.model("fcfs"), "--property", "no-starvation")
     assert (ran.status, ran.results) == (70, [])
@@ -33,7 +34,7 @@ def test_a_counterexample_that_does_not_replay_is_an_internal_fault(project, mon
 
 
 def test_engines_that_disagree_are_an_internal_fault(project, monkeypatch):
-    monkeypatch.setattr(explore, "check", answering(Verdict.HOLDS))
+    monkeypatch.setattr(search, "check", answering(Verdict.HOLDS))
     monkeypatch.setattr(fuzz, "check", answering(Verdict.VIOLATED, STARVING, 3))
     bad = project.write("bad.toml", "")
     ran = project.run("verify", project.model("first-fit"), bad, "--property", "no-starvation")
@@ -43,13 +44,13 @@ def test_engines_that_disagree_are_an_internal_fault(project, monkeypatch):
 
 @pytest.mark.parametrize("check", [lambda *arguments: [], lambda *arguments: 1 // 0])
 def test_an_engine_that_fails_to_answer_is_an_internal_fault(project, monkeypatch, check):
-    monkeypatch.setattr(explore, "check", check)
+    monkeypatch.setattr(search, "check", check)
     assert project.explore(project.model("fcfs")).status == 70
 
 
 @pytest.mark.parametrize(("deaths", "status", "verdict"), [(1, 0, "holds"), (2, 3, "unknown")])
 def test_a_worker_that_dies_is_tried_again_once(project, monkeypatch, deaths, status, verdict):
-    real = explore.check
+    real = search.check
 
     def check(*arguments):
         if (died := len(list(project.root.glob("died-*")))) < deaths:
@@ -57,7 +58,7 @@ def test_a_worker_that_dies_is_tried_again_once(project, monkeypatch, deaths, st
             os.kill(os.getpid(), signal.SIGKILL)
         return real(*arguments)
 
-    monkeypatch.setattr(explore, "check", check)
+    monkeypatch.setattr(search, "check", check)
     ran = project.explore(project.model("fcfs"))
     assert (ran.status, set(ran.verdicts.values())) == (status, {verdict})
 

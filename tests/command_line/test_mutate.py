@@ -5,10 +5,10 @@ from pathlib import Path
 import pytest
 
 import schedspec
-from schedproof.findings import Verdict
-from schedproof.mutation.mutants import mutants_of
-from schedproof.mutation.trial import Fate, _fate
-from schedproof.runner.results import Outcome, Result
+from schedproof.kernel.findings import Verdict
+from schedproof.project.runner.results import Outcome, Result
+from schedproof.tools.mutate.mutants import mutants_of
+from schedproof.tools.mutate.trial import Fate, _fate
 
 REFERENCE = Path(schedspec.__file__).parent
 ONE_AT_A_TIME = """\
@@ -79,7 +79,7 @@ def test_the_reference_scheduler_is_changed_in_the_worker_only(project):
 def test_a_mutant_with_which_no_machine_can_be_built_is_caught(project, monkeypatch):
     path = REFERENCE / "transition.py"
     fatal = [m for m in mutants_of(path, path.read_text()) if "None if memory is not" in m.text()]
-    monkeypatch.setattr("schedproof.mutation.campaign.mutants_of", lambda *_: fatal)
+    monkeypatch.setattr("schedproof.tools.mutate.campaign.mutants_of", lambda *_: fatal)
     ran = project.run(
         "mutate", project.model("fcfs", top=EXPLORED, jobs=2), "--json", f"--source={path}"
     )

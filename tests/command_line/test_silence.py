@@ -160,7 +160,7 @@ def test_a_run_that_does_not_finish_leaves_no_older_report(project, monkeypatch,
     def stop(*arguments):
         raise ending
 
-    monkeypatch.setattr("schedproof.cli.verify.verify", stop)
+    monkeypatch.setattr("schedproof.tools.verify.command.verify", stop)
     formats = ["junit", "sarif", "summary", *["html"] * (ending != "--html=.")]
     flags = [f"--{name}={project.write(name, 'all green')}" for name in formats]
     extra = [ending] if isinstance(ending, str) else []

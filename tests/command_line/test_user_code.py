@@ -6,8 +6,8 @@ import sys
 import pytest
 
 from schedproof.inputs import BadInput
-from schedproof.suite.assembly import assemble
-from schedproof.suite.model import read_model
+from schedproof.project.suite.assembly import assemble
+from schedproof.project.suite.model import read_model
 
 
 def answer(project, model):

@@ -14,13 +14,13 @@ from functools import partial
 import numpy as np
 import pytest
 
-from schedproof.cpython.guarded_code import GuardedCode
-from schedproof.cpython.purity import impurity
-from schedproof.cpython.reads import Interrupted, Ledger
-from schedproof.cpython.structure import Slot
-from schedproof.cpython.vague import Interval, Rank
-from schedproof.engines import explore
-from schedproof.findings import Options
+from schedproof.kernel import search
+from schedproof.kernel.cpython.guarded_code import GuardedCode
+from schedproof.kernel.cpython.purity import impurity
+from schedproof.kernel.cpython.reads import Interrupted, Ledger
+from schedproof.kernel.cpython.stand_in_numbers import Interval, Rank
+from schedproof.kernel.cpython.structure import Slot
+from schedproof.kernel.findings import Options
 from schedspec import Job
 from schedspec.policies import fcfs
 from specimens import pool
@@ -177,14 +177,14 @@ def test_the_search_finds_a_fault_that_only_one_age_shows():
         return fcfs(view)
 
     plain = policy.__code__
-    (finding,) = explore.check(pool(policy, 1, 3, (1,), (2,)), ["no-crash"], Options())
+    (finding,) = search.check(pool(policy, 1, 3, (1,), (2,)), ["no-crash"], Options())
     assert (finding.verdict, policy.__code__) == ("violated", plain)
 
 
 def test_code_without_source_is_only_tested():
     names = {"fcfs": fcfs}
     exec("def policy(view): return fcfs(view)", names)
-    (finding,) = explore.check(pool(names["policy"], jobs=2), ["no-crash"], Options())
+    (finding,) = search.check(pool(names["policy"], jobs=2), ["no-crash"], Options())
     assert finding.verdict == "tested"
     assert "cannot be found" in finding.notes[-1]
 
@@ -199,5 +199,5 @@ def test_one_order_of_a_set_of_strings_is_a_sample(arrange, verdict):
         sizes = {"large" if each.need / 2 > 1 else "small" for each in view.jobs}
         return fcfs(view) if arrange(sizes) and any(size != "" for size in sizes) else []
 
-    (finding,) = explore.check(pool(policy, 8, 2, (1, 8), (1,)), ["no-crash"], Options())
+    (finding,) = search.check(pool(policy, 8, 2, (1, 8), (1,)), ["no-crash"], Options())
     assert finding.verdict == verdict

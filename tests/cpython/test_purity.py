@@ -8,7 +8,7 @@ from random import shuffle
 
 import pytest
 
-from schedproof.cpython.purity import impurity
+from schedproof.kernel.cpython.purity import impurity
 from schedspec import Preemption
 from schedspec.policies import BUILT_IN, fcfs
 from specimens import crashes_at_three, hold_and_wait, pool, shop

@@ -2,8 +2,8 @@
 
 import pytest
 
-from schedproof.cpython.reach.walk import Reach
-from schedproof.suite.imports import UserCode
+from schedproof.kernel.cpython.reach.walk import Reach
+from schedproof.project.suite.imports import UserCode
 
 MAIN = '''\
 import argparse

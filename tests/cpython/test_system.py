@@ -6,8 +6,15 @@ from typing import NamedTuple
 
 import pytest
 
-from schedproof.cpython.failure import MachineFault
-from schedproof.cpython.system import Broken, FiniteSystem, Moved, Restart, Undecided, Unreliable
+from schedproof.kernel.cpython.failure import MachineFault
+from schedproof.kernel.cpython.finite_system import (
+    Broken,
+    FiniteSystem,
+    Moved,
+    Restart,
+    Undecided,
+    Unreliable,
+)
 from schedspec import Machine, NeverRaises, Preemption, Serial
 from schedspec.policies import fcfs, first_fit, greedy_srpt
 from specimens import crashes_at_three, everyone, longest_wait_first, patient, pool, shop

@@ -6,9 +6,9 @@ from math import inf
 
 import pytest
 
-from schedproof.cpython.reads import Interrupted, Ledger
-from schedproof.cpython.structure import Slot
-from schedproof.cpython.vague import Interval, Rank, RealInterval
+from schedproof.kernel.cpython.reads import Interrupted, Ledger
+from schedproof.kernel.cpython.stand_in_numbers import Interval, Rank, RealInterval
+from schedproof.kernel.cpython.structure import Slot
 
 SOURCE = frozenset({Slot("Job", "waited")})
 ENDS = (-inf, -3, -1, 0, 2, 5, inf)

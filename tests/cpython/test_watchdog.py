@@ -3,9 +3,9 @@ import sys
 
 import pytest
 
-from schedproof.cpython.failure import describe
-from schedproof.cpython.stepper import Stepper
-from schedproof.cpython.watchdog import Hang, Watchdog
+from schedproof.kernel.cpython.failure import describe
+from schedproof.kernel.cpython.stepper import Stepper
+from schedproof.kernel.cpython.watchdog import Hang, Watchdog
 from specimens import T, pool
 
 

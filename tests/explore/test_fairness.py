@@ -7,11 +7,12 @@ import networkx as nx
 import pytest
 
 import programs
-from schedproof.engines import explore, fuzz
-from schedproof.engines.explore.budget import Budget
-from schedproof.findings import Options
-from schedproof.traces.judge import judge
-from schedproof.traces.shrink import shrink
+from schedproof.guessing import fuzz
+from schedproof.guessing.shrinking.shrinker import shrink
+from schedproof.kernel import search as explore
+from schedproof.kernel.findings import Options
+from schedproof.kernel.replay.judge import judge
+from schedproof.kernel.search.budget import Budget
 from schedspec import AgainAndAgain, Drains, Eventually, EveryJobLeaves, FinitelyOften
 
 SOURCE = """

@@ -9,15 +9,15 @@ from random import Random
 import pytest
 
 import programs
-from schedproof.engines import explore
-from schedproof.engines.explore import gaps
-from schedproof.engines.explore.measures import measure
-from schedproof.engines.explore.reductions import plan_for
-from schedproof.findings import Options
-from schedproof.language.ir import Op
-from schedproof.native import ties
-from schedproof.native.stand_ins import UNDECIDED
-from schedproof.traces.judge import judge
+from schedproof.kernel import search
+from schedproof.kernel.findings import Options
+from schedproof.kernel.ir import Op
+from schedproof.kernel.native import gap_arithmetic
+from schedproof.kernel.native.stand_ins import UNDECIDED
+from schedproof.kernel.replay.judge import judge
+from schedproof.kernel.search import counter_gaps
+from schedproof.kernel.search.reductions import plan_for
+from schedproof.kernel.search.worst_costs import measure
 from schedspec import Scope, base_machine
 from schedspec.policies import fcfs, first_fit
 from schedspec.policies.aging import aging
@@ -42,15 +42,18 @@ def test_every_answer_is_true_whatever_the_slacks():
         pairs = [(n, n) for n in (-2, 2, 3, 7)]
         for chain, level in product(range(2), range(3)):
             bound = random.randrange(9)
-            value = ties.made(1, bound, ties.tag_of(chain, level + 1, 6))
+            value = gap_arithmetic.made(1, bound, gap_arithmetic.tag_of(chain, level + 1, 6))
             pairs.append((value, bound + 6 * slacks[chain][level]))
         for _ in range(12):
             op, (left, a), (right, b) = random.choice(list(MEANINGS)), *random.choices(pairs, k=2)
-            if not (ties.side_of(left) or ties.side_of(right)) or b == 0:
+            if not (gap_arithmetic.side_of(left) or gap_arithmetic.side_of(right)) or b == 0:
                 continue
-            answer, truth = ties.OF_TIED[op](left, right), int(MEANINGS[op](a, b))
+            answer, truth = gap_arithmetic.OF_TIED[op](left, right), int(MEANINGS[op](a, b))
             if answer > UNDECIDED:
-                side, slack = ties.side_of(answer), truth - ties.bound_of(answer)
+                side, slack = (
+                    gap_arithmetic.side_of(answer),
+                    truth - gap_arithmetic.bound_of(answer),
+                )
                 assert side * slack >= 0 if side else slack == 0, (op, a, b)
                 pairs.append((answer, truth))
                 decided.add(op)
@@ -63,13 +66,16 @@ def test_stored_gaps_still_cover_the_true_values():
         threshold, scale = random.randrange(4), random.choice((1, 2, 3))
         slacks = [0, *sorted(random.choices((0, 1, 4), k=2))]
         drawn = [(random.randrange(3), random.randrange(-1, 10)) for _ in range(4)]
-        values = [ties.made(level > 0, n, ties.tag_of(5, level, scale)) for level, n in drawn]
-        stored = gaps.stored([(5, value) for value in values], threshold, scale)
+        values = [
+            gap_arithmetic.made(level > 0, n, gap_arithmetic.tag_of(5, level, scale))
+            for level, n in drawn
+        ]
+        stored = counter_gaps.stored([(5, value) for value in values], threshold, scale)
         truths = [bound + scale * slacks[level] for level, bound in drawn]
         cut = {(0, 0)} | {
             (level, truth - bound)
             for (level, bound), truth in zip(stored, truths, strict=True)
-            if level != gaps.ALONE
+            if level != counter_gaps.ALONE
         }
         levels, amounts = zip(*sorted(cut), strict=True)
         assert len(set(levels)) == len(levels) and list(amounts) == sorted(amounts)
@@ -77,7 +83,7 @@ def test_stored_gaps_still_cover_the_true_values():
 
 
 def answers(machine):
-    findings = explore.check(machine, list(machine.properties), Options())
+    findings = search.check(machine, list(machine.properties), Options())
     assert not any("CPython" in note for note in findings[0].notes)
     assert all(judge(machine, f.property, f.counterexample) for f in findings if f.counterexample)
     return [str(finding.verdict) for finding in findings], findings[3].worst_wait
@@ -116,7 +122,7 @@ def test_gaps_change_no_answer_where_waits_are_bounded(policy, monkeypatch):
     machine = pool(policy, 2, 3, (1, 2), (1, 2), (0, 2))
     plain = answers(machine)
     monkeypatch.setattr(
-        explore, "plan_for", lambda *a, **k: replace(plan_for(*a, **k), by_gaps=True)
+        search, "plan_for", lambda *a, **k: replace(plan_for(*a, **k), by_gaps=True)
     )
     assert answers(machine) == plain
     assert plain[0] == ["holds"] * 4

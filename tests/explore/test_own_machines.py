@@ -5,9 +5,9 @@ from random import Random
 import pytest
 
 import programs
-from schedproof.engines import explore
-from schedproof.findings import Options
-from schedproof.traces.judge import judge
+from schedproof.kernel import search
+from schedproof.kernel.findings import Options
+from schedproof.kernel.replay.judge import judge
 
 SOURCE = """
 from dataclasses import dataclass, replace
@@ -97,7 +97,7 @@ def compare(seed):
     source = SOURCE.format(**{name: random.choice(forms) for name, forms in OPTIONS.items()})
     machine = programs.compiled(source, f"depot {seed}")["machine"]
     reduced, plain = (
-        explore.check(machine, list(machine.properties), Options(reduce=reduce))
+        search.check(machine, list(machine.properties), Options(reduce=reduce))
         for reduce in (True, False)
     )
     for left, right in zip(reduced, plain, strict=True):

@@ -10,10 +10,10 @@ import networkx as nx
 import pytest
 
 import programs
-from schedproof.engines import explore
-from schedproof.engines.explore.budget import Budget
-from schedproof.findings import Options
-from schedproof.traces.judge import judge
+from schedproof.kernel import search
+from schedproof.kernel.findings import Options
+from schedproof.kernel.replay.judge import judge
+from schedproof.kernel.search.budget import Budget
 from schedspec import OverCapacity, Preemption
 from specimens import pool
 
@@ -111,9 +111,9 @@ def compare(seed):
     asked = list(machine.properties)
     broken, worst = oracle(machine, CAP if "waited" in source else 0)
     searches = {
-        "reduced": explore.check(machine, asked, Options()),
-        "not reduced": explore.check(machine, asked, Options(reduce=False)),
-        "cpython": explore.in_cpython(machine, asked, Budget(Options()), "in CPython"),
+        "reduced": search.check(machine, asked, Options()),
+        "not reduced": search.check(machine, asked, Options(reduce=False)),
+        "cpython": search.in_cpython(machine, asked, Budget(Options()), "in CPython"),
     }
     for name, findings in searches.items():
         context = f"{name}, {machine.scope}{source}"

@@ -4,9 +4,9 @@ from functools import partial
 
 import pytest
 
-from schedproof.engines import explore
-from schedproof.findings import Options
-from schedproof.traces.judge import judge
+from schedproof.kernel import search as explore
+from schedproof.kernel.findings import Options
+from schedproof.kernel.replay.judge import judge
 from schedspec import Always, EveryJobLeaves, Machine, Preemption, Serial
 from schedspec.policies import BUILT_IN, fcfs, first_fit, greedy_srpt, preemptive_priority
 from specimens import (
@@ -61,7 +61,7 @@ def test_fcfs_waits_for_all_the_jobs_ahead():
 @pytest.mark.parametrize("policy", [fcfs, first_fit])
 def test_classes_followed_side_by_side_give_the_same_findings(policy, monkeypatch):
     one_by_one = search(standard(policy, 4))
-    monkeypatch.setattr("schedproof.engines.explore.liveness.passes_at_once", lambda *_: 3)
+    monkeypatch.setattr("schedproof.kernel.search.liveness.passes_at_once", lambda *_: 3)
     assert search(standard(policy, 4)) == one_by_one
 
 

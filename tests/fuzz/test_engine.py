@@ -4,10 +4,10 @@ from functools import partial
 
 import pytest
 
-from schedproof.cpython.failure import MachineFault
-from schedproof.engines.fuzz import check
-from schedproof.findings import Options, Verdict
-from schedproof.traces.judge import judge
+from schedproof.guessing.fuzz import check
+from schedproof.kernel.cpython.failure import MachineFault
+from schedproof.kernel.findings import Options, Verdict
+from schedproof.kernel.replay.judge import judge
 from schedspec import Always, EveryJobLeaves, Machine, NeverRaises, Preemption
 from schedspec.policies import fcfs, first_fit, greedy_srpt
 from specimens import everyone, hold_and_wait, large_pool, longest_wait_first, patient, pool, shop

@@ -6,11 +6,11 @@ from pathlib import Path
 
 import pytest
 
-from schedproof.engines.fuzz import campaign, check
-from schedproof.findings import Options
-from schedproof.suite.assembly import assemble
-from schedproof.suite.model import read_model
-from schedproof.traces.judge import judge
+from schedproof.guessing.fuzz import campaign, check
+from schedproof.kernel.findings import Options
+from schedproof.kernel.replay.judge import judge
+from schedproof.project.suite.assembly import assemble
+from schedproof.project.suite.model import read_model
 from schedspec import Scope, base_machine
 from schedspec.policies import fcfs
 

@@ -3,14 +3,14 @@ from dataclasses import replace
 
 import pytest
 
-from schedproof.findings import Verdict
-from schedproof.report.json_report import json_report
-from schedproof.runner.baseline import read_baseline, weakenings
-from schedproof.runner.extent import extent_of, theorem_extent
-from schedproof.runner.results import Outcome, Result
-from schedproof.runner.scripts import theorems_in
-from schedproof.suite.assembly import assemble
-from schedproof.suite.model import read_model
+from schedproof.explain.json_report import json_report
+from schedproof.kernel.findings import Verdict
+from schedproof.project.baselines.comparison import read_baseline, weakenings
+from schedproof.project.baselines.extent import extent_of, theorem_extent
+from schedproof.project.runner.results import Outcome, Result
+from schedproof.project.runner.scripts import theorems_in
+from schedproof.project.suite.assembly import assemble
+from schedproof.project.suite.model import read_model
 
 MODEL = """\
 policy = "fcfs"

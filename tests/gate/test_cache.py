@@ -10,8 +10,8 @@ import pytest
 
 from command_line.test_verify import SCRIPT
 from schedproof.inputs import cache_folder
-from schedproof.runner.cache import store
-from schedproof.runner.installation import interpreter
+from schedproof.project.cache import store
+from schedproof.project.cache.installation import interpreter
 
 MACHINE = """\
 from schedspec import Always, Machine

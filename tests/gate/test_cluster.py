@@ -4,7 +4,7 @@ import sys
 import pytest
 
 from command_line.test_verify import SCRIPT
-from schedproof.runner import cluster as far_side
+from schedproof.project.cluster import client as far_side
 
 
 def test_a_cluster_gives_the_same_results_and_traces(project, cluster):

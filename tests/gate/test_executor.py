@@ -4,9 +4,9 @@ from pathlib import Path
 
 import pytest
 
-from schedproof.findings import InternalFault
 from schedproof.inputs import BadInput, read_text
-from schedproof.runner.executor import executor
+from schedproof.kernel.findings import InternalFault
+from schedproof.project.runner.executor import executor
 
 
 def square(number, link):

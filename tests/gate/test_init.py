@@ -7,7 +7,7 @@ from types import SimpleNamespace
 import pytest
 import yaml
 
-from schedproof.starter import WORKFLOW
+from schedproof.tools.init.starter import WORKFLOW
 
 COMMIT = "0123abc"
 

@@ -6,14 +6,14 @@ from xml.etree import ElementTree
 import pytest
 from markdown_it import MarkdownIt
 
-from schedproof.findings import Verdict
+from schedproof.explain import job_summary as markdown
+from schedproof.explain.junit import junit_report
+from schedproof.explain.sarif import sarif_report
+from schedproof.explain.terminal import Terminal
+from schedproof.explain.verdict_table import text_report
 from schedproof.inputs import BadInput
-from schedproof.report import job_summary as markdown
-from schedproof.report.junit import junit_report
-from schedproof.report.sarif import sarif_report
-from schedproof.report.table import text_report
-from schedproof.report.terminal import Terminal
-from schedproof.runner.results import Extent, Outcome, Place, Result, Weakening
+from schedproof.kernel.findings import Verdict
+from schedproof.project.runner.results import Extent, Outcome, Place, Result, Weakening
 
 FLAGS = ("--junit", "out/j.xml", "--sarif", "out/s.sarif", "--summary", "out/s.md")
 ODD = "a|b <img src=x> *c* `d` [e](f) {0} &amp; \x1b[31m \udcff ]]>"

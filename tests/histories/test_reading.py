@@ -6,8 +6,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from schedproof.histories import Reading, read_history
 from schedproof.inputs import BadInput
+from schedproof.tools.histories.formats import Reading, read_history
 
 DATA = Path(__file__).parents[3] / "shared/data"
 CLEAN = "job,submit,duration,gpus\na,0,10.5,1\nb,60,20,8\n"
@@ -208,7 +208,7 @@ def test_a_doubtful_file_is_refused_with_its_cause(read, content, line, cause):
 
 
 def test_a_file_that_unpacks_past_the_limit_is_refused(read, monkeypatch):
-    monkeypatch.setattr("schedproof.histories.logs.LIMIT", 1 << 20)
+    monkeypatch.setattr("schedproof.tools.histories.logs.LIMIT", 1 << 20)
     with pytest.raises(BadInput, match="limit of 1 MiB"):
         read(gzip.compress(b"0" * (2 << 20)))
 

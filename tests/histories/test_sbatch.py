@@ -10,9 +10,9 @@ import pytest
 
 from local_slurm import local_slurm, obstacle
 from schedproof.cli import main
-from schedproof.histories.sbatch import sbatch_script
 from schedproof.inputs import BadInput
-from schedproof.traces import itf
+from schedproof.project.traces import itf
+from schedproof.tools.replay.sbatch import sbatch_script
 
 TRACES = Path(__file__).parents[2] / "counterexamples"
 STARVATION = TRACES / "first-fit.no-starvation.itf.json"

@@ -9,10 +9,10 @@ from dataclasses import replace
 import networkx as nx
 import pytest
 
-from schedproof.engines.explore import check
-from schedproof.findings import Options, Verdict
-from schedproof.report.story import sentence
-from schedproof.traces.judge import judge
+from schedproof.explain.story.telling import sentence
+from schedproof.kernel.findings import Options, Verdict
+from schedproof.kernel.replay.judge import judge
+from schedproof.kernel.search import check
 from schedspec.kueue import cohort_machine
 from schedspec.kueue.records import Cycle, Phase, Release, State, Submit
 from schedspec.kueue.telling import remarks

@@ -7,8 +7,9 @@ import pytest
 
 import programs
 from native_calls import GAVE_UP, natively
-from schedproof.language import Unsupported, lower
-from schedproof.language.types import INT, Seq
+from schedproof.kernel.ir import Unsupported
+from schedproof.kernel.ir.types import INT, Seq
+from schedproof.kernel.python import lower
 
 HEADER = """\
 import math

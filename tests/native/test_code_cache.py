@@ -1,9 +1,9 @@
 import pytest
 
-from schedproof.language import lower
-from schedproof.language.types import INT
-from schedproof.native import jit
-from schedproof.native.function import NativeFunction
+from schedproof.kernel.ir.types import INT
+from schedproof.kernel.native import jit
+from schedproof.kernel.native.function import NativeFunction
+from schedproof.kernel.python import lower
 
 
 def tripled(number):

@@ -8,16 +8,16 @@ import pytest
 
 import programs
 from programs.library import Item
-from schedproof.language import Unsupported, lower
-from schedproof.language.hints import type_of_hint
-from schedproof.language.ir import Loop, walk
-from schedproof.language.records import build
-from schedproof.language.types import INT, Seq, Struct, Union
-from schedproof.native.assembly import Site
-from schedproof.native.layout import Layout
-from schedproof.native.long_lists import LongListFunction
-from schedproof.native.long_lists.fusion import fuse
-from schedproof.native.marshal import from_words, to_words
+from schedproof.kernel.ir import Loop, Unsupported, walk
+from schedproof.kernel.ir.records import build
+from schedproof.kernel.ir.types import INT, Seq, Struct, Union
+from schedproof.kernel.native.assembly import Site
+from schedproof.kernel.native.layout import Layout
+from schedproof.kernel.native.marshal import from_words, to_words
+from schedproof.kernel.python import lower
+from schedproof.kernel.python.hints import type_of_hint
+from schedproof.tools.simulate.long_lists import LongListFunction
+from schedproof.tools.simulate.long_lists.fusion import fuse
 
 ITEM, ROWS = type_of_hint(Item), type_of_hint(tuple[tuple[int, int, bool], ...])
 NUMBERS = Seq(list, INT)

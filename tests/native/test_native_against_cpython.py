@@ -7,9 +7,9 @@ import pytest
 
 import programs
 from native_calls import GAVE_UP, natively
-from schedproof.language import Unsupported
-from schedproof.language.types import INT, Seq
-from schedproof.native import stand_ins
+from schedproof.kernel.ir import Unsupported
+from schedproof.kernel.ir.types import INT, Seq
+from schedproof.kernel.native import stand_ins
 
 
 def compare(seeds, optimise):

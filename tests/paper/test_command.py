@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from schedproof.paper import pdf
+from schedproof.tools.paper import pdf
 
 SCRIPT = """\
 from schedproof.proofs import theorem
@@ -98,7 +98,7 @@ def test_each_verdict_has_its_folder_and_two_runs_give_the_same_bytes(suite, mon
 def test_check_names_what_is_stale_and_nothing_else(suite, monkeypatch):
     assert "manifest.json: it is missing" in paper(suite, "--check").out
     paper(suite)
-    monkeypatch.setattr("schedproof.paper.generation.verify", None)
+    monkeypatch.setattr("schedproof.tools.paper.generation.verify", None)
     theorem, manifest = GENERATED / "theorems/sums.halves.tex", GENERATED / "manifest.json"
     for name, old, new, stale in [
         ("proofs/sums.py", "return 1", "return 2", None),

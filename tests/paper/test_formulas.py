@@ -6,8 +6,8 @@ import re
 
 import pytest
 
-from schedproof.language.source import define
-from schedproof.paper.clauses import Clauses
+from schedproof.kernel.python.source import define
+from schedproof.tools.paper.clauses import Clauses
 
 
 def rendered(body, *, top="", symbols=None):

@@ -2,7 +2,7 @@ import shutil
 import subprocess
 from pathlib import Path
 
-from schedproof.paper import pdf
+from schedproof.tools.paper import pdf
 
 ROOT = Path(__file__).parents[2]
 

@@ -12,15 +12,16 @@ from any_size.meaning import Meaning
 from native_calls import GAVE_UP, native_call
 from programs.generator import PARAMS, inputs, outcome, plain
 from programs.modules import generate_module, subject_of
-from schedproof.language import Unsupported, lower
-from schedproof.language.hints import type_of_hint
-from schedproof.language.interpreter import NoAnswer, Raised, interpret
-from schedproof.language.values import has_type
-from schedproof.smt.certificate import ask_cvc5
-from schedproof.vc.claims import Claim
-from schedproof.vc.conditions.summaries import evaluate
-from schedproof.vc.logic.values import Symbols
-from schedproof.vc.prover import prove
+from schedproof.kernel.induction.claims import Claim
+from schedproof.kernel.induction.conditions.summaries import evaluate
+from schedproof.kernel.induction.prover import prove
+from schedproof.kernel.ir import Unsupported
+from schedproof.kernel.ir.interpreter import NoAnswer, Raised, interpret
+from schedproof.kernel.logic.certificate import ask_cvc5
+from schedproof.kernel.logic.unbounded.values import Symbols
+from schedproof.kernel.python import lower
+from schedproof.kernel.python.hints import type_of_hint
+from schedproof.kernel.python.value_types import has_type
 from symbolic_calls import INEXACT, Symbolic
 
 RUNS = 10

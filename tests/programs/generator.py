@@ -9,7 +9,7 @@ from random import Random
 
 from programs import grammar, library
 from programs.library import Color, Item
-from schedproof.language.hints import type_of_hint
+from schedproof.kernel.python.hints import type_of_hint
 
 HINTS = {
     "a": int,

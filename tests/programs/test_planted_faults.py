@@ -6,7 +6,7 @@ import pytest
 
 from programs.comparison import QUICK_SEEDS, Mismatch, compare
 from programs.modules import subject_of
-from schedproof.language import lower
+from schedproof.kernel.python import lower
 
 FAULTS = {}
 
@@ -75,7 +75,9 @@ def a_handler_misses_subclasses(real, b, error):
 
 
 def namespaces():
-    return [each for name, each in sys.modules.items() if name.startswith("schedproof.language")]
+    return [
+        each for name, each in sys.modules.items() if name.startswith("schedproof.kernel.python")
+    ]
 
 
 def front_end(name):

@@ -14,9 +14,9 @@ from pathlib import Path
 import pytest
 
 from schedproof.cli import main
-from schedproof.cpython.failure import MachineFault
-from schedproof.protocol.command import CommandPolicy
-from schedproof.runner.gate import preload
+from schedproof.kernel.cpython.failure import MachineFault
+from schedproof.project.external.command import CommandPolicy
+from schedproof.project.runner.gate import preload
 from schedspec import Grant, Job, Lease, Node, Tenant, View
 
 EXAMPLE = Path(__file__).parents[2] / "examples/easy-in-javascript/easy.toml"
@@ -195,7 +195,7 @@ def test_a_view_may_be_larger_than_a_pipe():
 )
 def test_misbehaviour_is_named(monkeypatch, body, greeting, cause):
     if "no answer" in cause:
-        monkeypatch.setattr("schedproof.protocol.process.SECONDS", 0.5)
+        monkeypatch.setattr("schedproof.project.external.process.SECONDS", 0.5)
     policy = CommandPolicy(program(body, **greeting), Path(), {})
     # Even a caller that swallows the fault meets it again on leaving.
     with pytest.raises(MachineFault, match=cause), policy, suppress(MachineFault):

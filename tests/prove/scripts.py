@@ -6,7 +6,7 @@ from pathlib import Path
 from types import SimpleNamespace
 from unittest.mock import patch
 
-from schedproof.engines import theorems
+from schedproof.kernel import theorems
 
 ROOT = Path(__file__).parents[2]
 

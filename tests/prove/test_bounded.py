@@ -3,10 +3,10 @@ from functools import partial
 
 import pytest
 
-from schedproof.engines import prove
-from schedproof.engines.prove import bounded
-from schedproof.findings import Options
-from schedproof.traces.judge import judge
+from schedproof.kernel.findings import Options
+from schedproof.kernel.induction import machines
+from schedproof.kernel.induction.machines import bounded
+from schedproof.kernel.replay.judge import judge
 from schedspec import (
     Always,
     Drains,
@@ -167,9 +167,9 @@ def test_budgets_end_in_unknown():
 
 def test_starvation_is_left_to_explore():
     machine = pool(fcfs)
-    [finding] = prove.check(machine, ["no-starvation"], Options())
+    [finding] = machines.check(machine, ["no-starvation"], Options())
     assert (finding.verdict, "use explore" in finding.reason) == ("unknown", True)
-    assert not prove.can_settle(machine, "no-starvation")
+    assert not machines.can_settle(machine, "no-starvation")
 
 
 def test_obligations_are_exported_and_rechecked(tmp_path):

@@ -11,9 +11,9 @@ import pytest
 import programs
 import schedspec.allocation
 from prove.scripts import ROOT, load
-from schedproof.engines import theorems
-from schedproof.findings import Options
 from schedproof.inputs import BadInput
+from schedproof.kernel import theorems
+from schedproof.kernel.findings import Options
 
 
 @pytest.mark.parametrize(

@@ -6,10 +6,10 @@ from textwrap import dedent
 import pytest
 
 from prove.scripts import ROOT, load
-from schedproof.engines import theorems
-from schedproof.findings import Options
 from schedproof.inputs import BadInput
-from schedproof.traces.itf import TraceError
+from schedproof.kernel import theorems
+from schedproof.kernel.findings import Options
+from schedproof.project.traces.itf import TraceError
 
 
 @pytest.fixture

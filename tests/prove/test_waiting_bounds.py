@@ -9,10 +9,10 @@ import pytest
 
 import programs
 from prove.scripts import ROOT, load, names_in
-from schedproof.engines import explore, theorems
-from schedproof.engines.theorems.settling import claim_of
-from schedproof.findings import Options
-from schedproof.vc.prover import prove
+from schedproof.kernel import search, theorems
+from schedproof.kernel.findings import Options
+from schedproof.kernel.induction.prover import prove
+from schedproof.kernel.theorems.settling import claim_of
 from schedspec import Scope, base_machine
 from schedspec.policies import aging, drain
 
@@ -23,7 +23,7 @@ slow = partial(pytest.param, marks=pytest.mark.slow)
 def worst_waits(policy, gpus, limit, longest, needs, priorities):
     scope = Scope(jobs=limit, needs=needs, durations=range(1, longest + 1), priorities=priorities)
     machine = base_machine(policy, gpus=gpus, scope=scope)
-    [finding] = explore.check(machine, ["no-starvation"], Options())
+    [finding] = search.check(machine, ["no-starvation"], Options())
     assert finding.verdict == "holds"
     return finding.worst_wait
 

@@ -6,8 +6,8 @@ from functools import partial
 import numpy as np
 import pytest
 
-from schedproof.simulation import Ending, Simulator, Workload
-from schedproof.simulation.shelves import LAYOUTS, NEVER, REJECTED
+from schedproof.tools.simulate.loop_memory import LAYOUTS, NEVER, REJECTED
+from schedproof.tools.simulate.simulation import Ending, Simulator, Workload
 from schedspec.events import Submit, Tick
 from schedspec.policies import BUILT_IN
 from schedspec.policies.aging import aging

@@ -6,7 +6,8 @@ from functools import cache, partial
 import numpy as np
 import pytest
 
-from schedproof.simulation import (
+from schedproof.tools.simulate.pooling import Pooled, estimate
+from schedproof.tools.simulate.simulation import (
     AT_EVENTS,
     NO_JOBS,
     Ending,
@@ -16,8 +17,7 @@ from schedproof.simulation import (
     Workload,
     theta_needs,
 )
-from schedproof.simulation.pooling import Pooled, estimate
-from schedproof.simulation.summary import summarise
+from schedproof.tools.simulate.summary import summarise
 from schedspec import Decision
 from schedspec.policies import BUILT_IN, fcfs, greedy_srpt
 from schedspec.policies.aging import aging

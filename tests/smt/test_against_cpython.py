@@ -6,8 +6,9 @@ from random import Random
 import pytest
 
 import programs
-from schedproof.language import Unsupported, lower
-from schedproof.language.types import INT
+from schedproof.kernel.ir import Unsupported
+from schedproof.kernel.ir.types import INT
+from schedproof.kernel.python import lower
 from symbolic_calls import INEXACT, Symbolic
 
 

@@ -8,12 +8,12 @@ from random import Random
 
 import pytest
 
-from schedproof.findings import InternalFault, Options
-from schedproof.smt import terms as t
-from schedproof.smt.certificate import ask_cvc5, certify
-from schedproof.smt.rewriting import substitute
-from schedproof.smt.smtlib import script
-from schedproof.smt.solver import OutOfTime, Sat, Unknown, Unsat, solve
+from schedproof.kernel.findings import InternalFault, Options
+from schedproof.kernel.logic import terms as t
+from schedproof.kernel.logic.certificate import ask_cvc5, certify
+from schedproof.kernel.logic.rewriting import substitute
+from schedproof.kernel.logic.smtlib import script
+from schedproof.kernel.logic.solver import OutOfTime, Sat, Unknown, Unsat, solve
 
 ARITHMETIC = [(t.add, add), (t.sub, sub), (t.mul, mul), (t.floordiv, floordiv), (t.mod, mod)]
 RANGES = [(-3, 2), (1, 4), (-4, -1)]

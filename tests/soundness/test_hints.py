@@ -5,8 +5,8 @@ import textwrap
 import pytest
 
 from prove.scripts import load
-from schedproof.engines import theorems
-from schedproof.findings import Options
+from schedproof.kernel import theorems
+from schedproof.kernel.findings import Options
 
 HEADER = """\
 import typing

@@ -5,10 +5,11 @@ from textwrap import indent
 import pytest
 
 import programs
-from schedproof.language import Unsupported, lower, understood
-from schedproof.language.interpreter import NoAnswer, Raised, interpret
-from schedproof.language.lowering import builtin_calls, methods
-from schedproof.language.types import INT
+from schedproof.kernel.ir import Unsupported
+from schedproof.kernel.ir.interpreter import NoAnswer, Raised, interpret
+from schedproof.kernel.ir.types import INT
+from schedproof.kernel.python import lower, understood
+from schedproof.kernel.python.lowering import builtin_calls, methods
 
 HEADER = """\
 import sys

@@ -10,17 +10,18 @@ from pathlib import Path
 
 import pytest
 
-from schedproof.crosscheck import difference_in
-from schedproof.engines import explore, prove
-from schedproof.engines.prove.any_size import prove_any_size
-from schedproof.findings import Options, Verdict
-from schedproof.language import inspection, lower, values
-from schedproof.language.ir import Const, Let, Op, walk
-from schedproof.language.lowering import meanings
-from schedproof.language.records import is_record
-from schedproof.language.types import INT, Seq
-from schedproof.language.understood import Kind
-from schedproof.runner.merging import merge
+from schedproof.kernel import search
+from schedproof.kernel.crosscheck import difference_in
+from schedproof.kernel.findings import Options, Verdict
+from schedproof.kernel.induction import machines
+from schedproof.kernel.induction.machines.any_size import prove_any_size
+from schedproof.kernel.ir import Const, Let, Op, walk
+from schedproof.kernel.ir.records import is_record
+from schedproof.kernel.ir.types import INT, Seq
+from schedproof.kernel.python import inspection, lower, value_types
+from schedproof.kernel.python.lowering import static_values
+from schedproof.kernel.python.understood import Kind
+from schedproof.project.runner.merging import merge
 from schedspec import Scope, base_machine
 
 CASES = Path(__file__).with_name("cases")
@@ -46,7 +47,7 @@ def without_the_table(monkeypatch):
 
     monkeypatch.setattr(inspection, "_describe", as_it_claims)
     monkeypatch.setattr(inspection, "_descriptions", {})
-    for module in (values, meanings):
+    for module in (value_types, static_values):
         monkeypatch.setattr(module, "is_only_its_fields", lambda value: is_record(type(value)))
 
 
@@ -58,14 +59,14 @@ def test_the_table_alone_prevents_the_proof(case):
 
 @pytest.mark.parametrize("case", POLICIES)
 def test_the_cross_check_alone_withdraws_the_proof(case, without_the_table):
-    (finding,) = prove.check(machine_of(case), ["no-crash"], Options())
+    (finding,) = machines.check(machine_of(case), ["no-crash"], Options())
     assert finding.verdict is Verdict.UNKNOWN
     assert f"{case}.py" in finding.reason
     assert "the compiled code and CPython differ" in finding.reason
 
 
 def test_a_difference_withdraws_holds_and_no_other_engine_passes_it(without_the_table):
-    (searched,) = explore.check(machine_of("str_not_run"), ["no-crash"], Options(cache=False))
+    (searched,) = search.check(machine_of("str_not_run"), ["no-crash"], Options(cache=False))
     assert (searched.verdict, "CPython differ" in searched.reason) == (Verdict.UNKNOWN, True)
     proved = type(searched)(property="no-crash", verdict=Verdict.PROVED, engine="prove", scope="")
     assert merge([searched, proved]).verdict is Verdict.UNKNOWN

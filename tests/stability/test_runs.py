@@ -2,10 +2,10 @@ from dataclasses import replace
 
 import pytest
 
-from schedproof.simulation import Mix, Simulator
-from schedproof.stability import Drawn, Fate, Stability, judge
-from schedproof.stability.criteria import grows
-from schedproof.stability.verdicts import Course, Observation, Rate
+from schedproof.tools.simulate.simulation import Mix, Simulator
+from schedproof.tools.stability.assessment import Drawn, Fate, Stability, judge
+from schedproof.tools.stability.criteria import grows
+from schedproof.tools.stability.verdicts import Course, Observation, Rate
 from schedspec.policies import fcfs, first_fit
 
 MIX = Mix(gpus=8, needs={1: 0.9, 8: 0.1}, load=0.6028)

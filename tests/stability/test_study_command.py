@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from gate.conftest import cluster  # noqa: F401
-from schedproof.studies.expectations import Claim, Expectation, Match, compare
+from schedproof.tools.study.expectations import Claim, Expectation, Match, compare
 
 STUDIES = Path(__file__).parents[2] / "studies"
 STUDY = """\

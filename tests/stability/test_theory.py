@@ -2,9 +2,9 @@ from dataclasses import replace
 
 import pytest
 
-from schedproof.simulation import AT_EVENTS, Mix, Simulator, theta_needs
-from schedproof.stability import Drawn, Stability
-from schedproof.stability.theory import by_theory, fcfs_capacity
+from schedproof.tools.simulate.simulation import AT_EVENTS, Mix, Simulator, theta_needs
+from schedproof.tools.stability.assessment import Drawn, Stability
+from schedproof.tools.stability.theory import by_theory, fcfs_capacity
 from schedspec import Decision
 from schedspec.policies import fcfs, first_fit, server_filling
 

@@ -7,11 +7,12 @@ from xml.etree import ElementTree
 
 import pytest
 
-from schedproof.report import story_causes, story_facts, story_pool, story_reasons, timeline_grid
-from schedproof.report.html import chart, picture, replay_page
-from schedproof.report.story import story_of
-from schedproof.report.story_rounds import Round
-from schedproof.traces.shrink import shrink
+from schedproof.explain.html import chart, picture, replay_page
+from schedproof.explain.story import causes, gpu_pool, starvation, timeline_grid
+from schedproof.explain.story import facts as story_facts
+from schedproof.explain.story.telling import story_of
+from schedproof.explain.story.tick_replay import Round
+from schedproof.guessing.shrinking.shrinker import shrink
 from story.truth import check, grammar
 from story.truth.runs import counterexamples
 from story.truth.trace import Trace
@@ -108,14 +109,14 @@ FAULTS = {
     "no work is lost": (Round, "lost", lambda tick, job: 0),
     "every job fits": (Round, "has_room", lambda tick, job, beside=None: True),
     "rivals stay": (story_facts.Facts, "stays", lambda facts, job: job in facts.last.jobs),
-    "one job blocks": (story_causes, "blockers", lambda tick, job: tick.others(job)[:1]),
+    "one job blocks": (causes, "blockers", lambda tick, job: tick.others(job)[:1]),
     "rivals are smaller": (
-        story_reasons,
+        starvation,
         "described",
         lambda *_: "other jobs that need fewer GPUs",
     ),
     "nobody takes over": (
-        story_pool,
+        gpu_pool,
         "_again",
         lambda facts: "and again, for ever" * bool(facts.loop),
     ),

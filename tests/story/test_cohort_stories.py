@@ -7,12 +7,12 @@ from itertools import pairwise
 
 import pytest
 
-from schedproof.cpython.stepper import Stepper
-from schedproof.findings import Run
-from schedproof.report.story import sentence
-from schedproof.traces.judge import judge
-from schedproof.traces.lasso import Lassos
-from schedproof.traces.walk import Walk
+from schedproof.explain.story.telling import sentence
+from schedproof.kernel.cpython.stepper import Stepper
+from schedproof.kernel.findings import Run
+from schedproof.kernel.replay.growing_run import Walk
+from schedproof.kernel.replay.judge import judge
+from schedproof.kernel.replay.lasso import Lassos
 from schedspec import Always, Eventually
 from schedspec.kueue import cohort_machine
 from schedspec.kueue.records import Cycle, Phase, Release, Submit

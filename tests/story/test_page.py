@@ -6,12 +6,12 @@ from xml.etree import ElementTree
 
 import pytest
 
-from schedproof.findings import Run, Verdict
+from schedproof.explain.html import picture, verify_page
+from schedproof.explain.story.telling import story_of
 from schedproof.inputs import BadInput
-from schedproof.report.html import picture, verify_page
-from schedproof.report.story import story_of
-from schedproof.runner.results import Outcome, Result, Weakening
-from schedproof.traces.judge import judge
+from schedproof.kernel.findings import Run, Verdict
+from schedproof.kernel.replay.judge import judge
+from schedproof.project.runner.results import Outcome, Result, Weakening
 from schedspec.policies import first_fit
 from schedspec.wording import Wording
 from specimens import Door, T, crashes_at_three, hold_and_wait, pool, run_of, shop, starving_run

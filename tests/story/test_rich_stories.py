@@ -4,12 +4,12 @@ from functools import partial
 
 import pytest
 
-from schedproof.report.html.bars import columns_of
-from schedproof.report.narrator import printed
-from schedproof.report.story import story_of
-from schedproof.report.story_data import Span, Use
-from schedproof.report.terminal import Terminal
-from schedproof.traces.judge import judge
+from schedproof.explain.html.bars import columns_of
+from schedproof.explain.story.data import Span, Use
+from schedproof.explain.story.narrator import printed
+from schedproof.explain.story.telling import story_of
+from schedproof.explain.terminal import Terminal
+from schedproof.kernel.replay.judge import judge
 from schedspec import (
     Admission,
     Always,

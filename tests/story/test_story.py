@@ -2,10 +2,10 @@ from functools import partial
 
 import pytest
 
-from schedproof.findings import Run
-from schedproof.report.story import sentence, story
-from schedproof.report.terminal import Terminal
-from schedproof.traces.judge import judge
+from schedproof.explain.story.telling import sentence, story
+from schedproof.explain.terminal import Terminal
+from schedproof.kernel.findings import Run
+from schedproof.kernel.replay.judge import judge
 from schedspec import Preemption
 from schedspec.policies import fcfs, first_fit, greedy_srpt, preemptive_priority, strict_priority
 from specimens import (

@@ -4,15 +4,15 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from schedproof.findings import Run
-from schedproof.report.html import picture
-from schedproof.report.narrator import printed
-from schedproof.report.story import sentence, story_of
-from schedproof.report.story_data import Kind, Story, Use
-from schedproof.report.story_layout import Layout
-from schedproof.report.terminal import Terminal
-from schedproof.traces.judge import judge
-from schedproof.traces.violation import Violation
+from schedproof.explain.html import picture
+from schedproof.explain.story.data import Kind, Story, Use
+from schedproof.explain.story.layout import Layout
+from schedproof.explain.story.narrator import printed
+from schedproof.explain.story.telling import sentence, story_of
+from schedproof.explain.terminal import Terminal
+from schedproof.kernel.findings import Run
+from schedproof.kernel.replay.judge import judge
+from schedproof.kernel.replay.violation import Violation
 from schedspec import Eventually, Submit
 from schedspec.policies import fcfs, first_fit
 from schedspec.wording import Wording

@@ -3,12 +3,12 @@
 import re
 from pathlib import Path
 
-from schedproof.report.html import replay_page
-from schedproof.report.story import story_of
-from schedproof.report.story_data import Shape
-from schedproof.runner.saved_trace import model_of, read_saved
-from schedproof.traces.itf import Trace
-from schedproof.traces.regression import replay
+from schedproof.explain.html import replay_page
+from schedproof.explain.story.data import Shape
+from schedproof.explain.story.telling import story_of
+from schedproof.project.traces.itf import Trace
+from schedproof.project.traces.regression import replay
+from schedproof.project.traces.saved_trace import model_of, read_saved
 from story.truth import check
 
 TRACES = Path(__file__).parents[2] / "counterexamples"

@@ -4,10 +4,12 @@ from dataclasses import dataclass, replace
 
 import pytest
 
-from schedproof.cpython.failure import MachineFault
-from schedproof.engines import explore, fuzz, prove
-from schedproof.findings import Options, Run
-from schedproof.traces.judge import judge
+from schedproof.guessing import fuzz
+from schedproof.kernel import search
+from schedproof.kernel.cpython.failure import MachineFault
+from schedproof.kernel.findings import Options, Run
+from schedproof.kernel.induction import machines
+from schedproof.kernel.replay.judge import judge
 from schedspec import (
     AgainAndAgain,
     Counter,
@@ -45,21 +47,21 @@ def test_a_failed_worker_is_no_deadlock_where_it_can_be_repaired():
     assert judge(replace(FRAGILE, assumptions={}, repairs=None), "deadlock-free", run)
 
 
-@pytest.mark.parametrize("engine", [explore, fuzz])
+@pytest.mark.parametrize("engine", [search, fuzz])
 def test_with_no_repairs_the_stall_is_neither_a_violation_nor_a_pass(engine):
     (finding,) = engine.check(replace(FRAGILE, repairs=None), ["deadlock-free"], Options(runs=30))
     assert finding.verdict == "unknown" and "`repairs`" in finding.reason
 
 
 def test_a_wait_with_no_bound_can_still_end():
-    (finding,) = explore.check(FRAGILE, ["no-starvation"], Options())
+    (finding,) = search.check(FRAGILE, ["no-starvation"], Options())
     assert (finding.verdict, finding.worst_wait) == ("holds", {1: None})
     assert "ends in every fair run" in finding.notes[0]
     assert finding.scope.endswith("assuming failures stop in the end, and what fails comes back")
 
 
 def test_prove_leaves_alone_what_it_does_not_cover():
-    findings = prove.check(FRAGILE, ["deadlock-free", "no-starvation"], Options())
+    findings = machines.check(FRAGILE, ["deadlock-free", "no-starvation"], Options())
     assert [finding.verdict for finding in findings] == ["unknown"] * 2
 
 
@@ -91,10 +93,10 @@ def test_an_among_that_changes_its_answer_is_refused():
     rule = EveryJobLeaves(lambda job: not job.running)
     machine = replace(pool(first_fit, jobs=2), properties={"fickle": rule})
     with pytest.raises(MachineFault, match="`among` changes"):
-        explore.check(machine, ["fickle"], Options())
+        search.check(machine, ["fickle"], Options())
 
 
-@pytest.mark.parametrize("engine", [explore, fuzz])
+@pytest.mark.parametrize("engine", [search, fuzz])
 def test_premises_that_nothing_meets_are_no_pass(engine):
     vacuous = {
         "among": EveryJobLeaves(lambda job: job.need == 3),

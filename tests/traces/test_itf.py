@@ -4,11 +4,11 @@ from typing import NamedTuple
 import itf_py
 import pytest
 
-from schedproof.findings import Run
-from schedproof.traces import itf
-from schedproof.traces.itf_values import Decoder, check, encode
-from schedproof.traces.judge import judge
-from schedproof.traces.regression import replay
+from schedproof.kernel.findings import Run
+from schedproof.kernel.replay.judge import judge
+from schedproof.project.traces import itf
+from schedproof.project.traces.itf_values import Decoder, check, encode
+from schedproof.project.traces.regression import replay
 from schedspec import State, Submit
 from schedspec.policies import first_fit
 from specimens import Door, T, everyone, pool, shop, starving_run

@@ -3,10 +3,10 @@ from functools import partial
 
 import pytest
 
-from schedproof.cpython.failure import MachineFault
-from schedproof.findings import Run
-from schedproof.traces.judge import judge
-from schedproof.traces.pump import hunt
+from schedproof.kernel.cpython.failure import MachineFault
+from schedproof.kernel.findings import Run
+from schedproof.kernel.replay.judge import judge
+from schedproof.kernel.replay.lasso_hunt import hunt
 from schedspec import OverCapacity, Preemption, State, Submit
 from schedspec.policies import fcfs, first_fit
 from specimens import (

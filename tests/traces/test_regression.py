@@ -2,9 +2,9 @@ from functools import partial
 
 import pytest
 
-from schedproof.traces import itf
-from schedproof.traces.judge import judge
-from schedproof.traces.regression import regress, replay
+from schedproof.kernel.replay.judge import judge
+from schedproof.project.traces import itf
+from schedproof.project.traces.regression import regress, replay
 from schedspec.policies import easy, fcfs, first_fit
 from specimens import T, crashes_at_three, everyone, patient, pool, run_of, starving_run
 

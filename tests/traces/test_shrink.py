@@ -1,8 +1,8 @@
 import pytest
 
-from schedproof.findings import Run
-from schedproof.traces.judge import judge
-from schedproof.traces.shrink import shrink
+from schedproof.guessing.shrinking.shrinker import shrink
+from schedproof.kernel.findings import Run
+from schedproof.kernel.replay.judge import judge
 from schedspec import Preemption, State, Submit
 from schedspec.policies import fcfs, first_fit, greedy_srpt
 from specimens import T, everyone, idles_at_two, large_pool, longest_wait_first, pool, run_of

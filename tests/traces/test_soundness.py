@@ -4,7 +4,7 @@ import random
 
 import pytest
 
-from schedproof.traces.judge import judge
+from schedproof.kernel.replay.judge import judge
 from schedspec import Preemption, Tick
 from specimens import pool, run_of
 

@@ -6,9 +6,9 @@ from fractions import Fraction
 import networkx as nx
 import pytest
 
-from schedproof.engines.explore.measures import measure
-from schedproof.findings import Options
-from schedproof.traces.overdue import Limits, judge_wait
+from schedproof.kernel.findings import Options
+from schedproof.kernel.replay.wait_limits import Limits, judge_wait
+from schedproof.kernel.search.worst_costs import measure
 from schedspec import Scope, Tick, base_machine
 from schedspec.policies import easy, fcfs, first_fit
 from specimens import pool

@@ -49,7 +49,7 @@ def _start_again_without_flags() -> None:
 
 
 def _run(arguments: Sequence[str]) -> int:
-    from schedproof.cli.arguments import module_of, parse
+    from schedproof.cli.arguments import COMMANDS, parse
 
     try:
         parsed = parse(arguments)
@@ -58,16 +58,18 @@ def _run(arguments: Sequence[str]) -> int:
             _void_reports(arguments)
         return int(request.code or 0)
 
-    from schedproof.cli.output import complain
+    from schedproof.explain.output import complain
     from schedproof.inputs import BadInput
-    from schedproof.suite.imports import UserCode
+    from schedproof.project.suite.imports import UserCode
 
     # In a checkout the reference scheduler is edited too, so its bytecode may be stale.
     with UserCode(()):
         import_module("schedspec")
     _void_reports(arguments)
     try:
-        status: int = import_module(f"schedproof.cli.{module_of(parsed.command)}").run(parsed)
+        status: int = import_module(f"schedproof.tools.{COMMANDS[parsed.command]}.command").run(
+            parsed
+        )
     except BadInput as error:
         complain(f"error: {error}")
         return 2
@@ -76,7 +78,7 @@ def _run(arguments: Sequence[str]) -> int:
 
 def _void_reports(arguments: Sequence[str]) -> None:
     if arguments and arguments[0] == "verify":
-        from schedproof.cli.report_files import void_reports
+        from schedproof.tools.verify.report_files import void_reports
 
         void_reports(arguments[1:])
 

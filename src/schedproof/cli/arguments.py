@@ -4,29 +4,24 @@ import argparse
 import re
 from collections.abc import Sequence
 from importlib import import_module
-from keyword import iskeyword
 from typing import Any, NoReturn
 
-from schedproof.cli.flags.kinds import suggestion
+from schedproof.tools.shared_flags import suggestion
 
-# Each has its flags in `cli.flags` and its `run` in `cli`, under its own name.
-COMMANDS = (
-    "init",
-    "verify",
-    "replay",
-    "tune",
-    "mutate",
-    "paper",
-    "simulate",
-    "stability",
-    "study",
-    "audit",
-    "import",
-)
-
-
-def module_of(command: str) -> str:
-    return f"{command}_" if iskeyword(command) else command
+# The folder under `tools` that has each command's `flags` and `command`.
+COMMANDS = {
+    "init": "init",
+    "verify": "verify",
+    "replay": "replay",
+    "tune": "tune",
+    "mutate": "mutate",
+    "paper": "paper",
+    "simulate": "simulate",
+    "stability": "stability",
+    "study": "study",
+    "audit": "audit",
+    "import": "kueue",
+}
 
 
 def parse(arguments: Sequence[str]) -> argparse.Namespace:
@@ -36,7 +31,7 @@ def parse(arguments: Sequence[str]) -> argparse.Namespace:
     parser.add_argument("--version", action=_Version, nargs=0, help="show the version and exit")
     commands = parser.add_subparsers(dest="command", metavar="COMMAND")
     for name in COMMANDS:
-        flags = import_module(f"schedproof.cli.flags.{module_of(name)}")
+        flags = import_module(f"schedproof.tools.{COMMANDS[name]}.flags")
         flags.declare(commands.add_parser(name, help=flags.PURPOSE, description=flags.PURPOSE))
     parsed, unknown = parser.parse_known_args(_paths_together(arguments, commands.choices))
     chosen = commands.choices.get(parsed.command, parser)

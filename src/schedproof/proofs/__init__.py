@@ -4,9 +4,9 @@ import sys
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Literal, NoReturn
 
-from schedproof.engines.theorems import statement
-from schedproof.engines.theorems.statement import Loop, Predicate
 from schedproof.inputs import BadInput
+from schedproof.kernel.theorems import statement
+from schedproof.kernel.theorems.statement import Loop, Predicate
 
 __all__ = ["Loop", "main", "theorem"]
 

@@ -11,7 +11,7 @@ from typing import Any
 import pytest
 
 from schedproof.inputs import BadInput, printable, shown
-from schedproof.suite.discovery import passed_over, subjects_at
+from schedproof.project.suite.discovery import passed_over, subjects_at
 
 
 class Suite:

@@ -5,10 +5,10 @@ from collections import Counter
 from dataclasses import replace
 from xml.etree import ElementTree
 
-from schedproof.report.html import picture
-from schedproof.report.html.bars import columns_of
-from schedproof.report.story_data import Kind, Use
-from schedproof.report.timeline import Glyphs, Timeline
+from schedproof.explain.html import picture
+from schedproof.explain.html.bars import columns_of
+from schedproof.explain.story.data import Kind, Use
+from schedproof.explain.story.timeline import Glyphs, Timeline
 
 
 def check_spans(trace, story):

@@ -4,10 +4,10 @@ import random
 from dataclasses import dataclass, replace
 from functools import partial
 
-from schedproof.cpython.stepper import Stepper
-from schedproof.findings import Run
-from schedproof.traces.judge import judge
-from schedproof.traces.walk import Walk
+from schedproof.kernel.cpython.stepper import Stepper
+from schedproof.kernel.findings import Run
+from schedproof.kernel.replay.growing_run import Walk
+from schedproof.kernel.replay.judge import judge
 from schedspec import (
     Admission,
     Always,

@@ -2,7 +2,7 @@
 
 import re
 
-from schedproof.report.story_data import Kind
+from schedproof.explain.story.data import Kind
 from schedspec import Cancel, Crash, Fail, Recover, Return, Submit
 from story.truth.causes import LAYOUTS
 from story.truth.endings import places, wanted

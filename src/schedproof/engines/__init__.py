@@ -1,1 +1,0 @@
-"""The engines. Each has `check(machine, properties, options) -> list[Finding]`."""

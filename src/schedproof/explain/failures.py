@@ -1,0 +1,46 @@
+"""A result in plain words, for the reports that other programs show."""
+
+from collections.abc import Iterator
+
+from schedproof.explain.story.narrator import printed
+from schedproof.explain.terminal import Terminal
+from schedproof.kernel.findings import Verdict
+from schedproof.project.runner.results import Result, Status, waits_in_words
+
+
+def headline(result: Result) -> str:
+    """Such as "no-starvation is violated, expected holds"."""
+    said = f"{result.property} {'' if result.verdict is Verdict.HOLDS else 'is '}{result.verdict}"
+    if result.status() is Status.AS_EXPECTED:
+        return said
+    return (
+        f"{said}, but {result.mismatch}"
+        if result.mismatch
+        else f"{said}, expected {result.expected}"
+    )
+
+
+def particulars(result: Result) -> Iterator[str]:
+    if result.reason:
+        yield result.reason
+    yield f"Scope: {result.scope} [{result.engine}]"
+    if result.worst_wait:
+        yield f"Worst wait: {waits_in_words(result.worst_wait, result.classes)}"
+    yield from (f"Warning: {warning}" for warning in result.warnings)
+    if command := replay_command(result):
+        yield f"Replay: {command}"
+
+
+def account(result: Result) -> str:
+    """All there is to say, with the story."""
+    lines = [f"{result.subject}: {headline(result)}", *particulars(result)]
+    lines += [f"Note: {note}" for note in result.notes]
+    story = ["", printed(result.story, Terminal())] if result.story else []
+    return "\n".join([*Terminal().lines("\n".join(lines)), *story])
+
+
+def replay_command(result: Result) -> str | None:
+    from shlex import quote
+
+    trace = result.trace or result.beyond_scope_trace
+    return f"schedproof replay {quote(trace)}" if trace else None

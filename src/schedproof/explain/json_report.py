@@ -1,0 +1,62 @@
+"""The object that `--json` prints. Keys may be added; none is ever changed or taken away."""
+
+import json
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from schedproof.inputs import shown
+from schedproof.project.runner.results import Outcome, Result, Status
+
+
+def json_report(outcome: Outcome, seed: int) -> str:
+    errors = [
+        {
+            "file": error.path and shown(Path(error.path)),
+            "line": error.line,
+            "message": error.message,
+        }
+        for error in outcome.errors
+    ]
+    report = {
+        "format": 1,
+        "results": [_result(result) for result in outcome.results],
+        "errors": errors,
+        "faults": outcome.faults,
+        "skipped": outcome.skipped,
+        "notices": outcome.notices,
+        "cached": [index for index, result in enumerate(outcome.results) if result.cached],
+        "weakened": [
+            {"subject": each.subject, "property": each.property, "cause": each.cause}
+            for each in outcome.weakenings or ()
+        ],
+        "seed": seed,
+        "status": int(outcome.status()),
+    }
+    return json.dumps(report, indent=1)
+
+
+def _result(result: Result) -> dict[str, Any]:
+    waits = result.worst_wait
+    return {
+        "subject": result.subject,
+        "property": result.property,
+        "claim": result.claim,
+        "verdict": result.verdict,
+        "expected": result.expected,
+        "engine": result.engine,
+        "scope": result.scope,
+        "states": result.states,
+        "worst_wait": None if waits is None else {str(key): waits[key] for key in sorted(waits)},
+        "trace": result.trace,
+        "as_expected": result.status() is Status.AS_EXPECTED,
+        "reason": result.reason or None,
+        "mismatch": result.mismatch or None,
+        "notes": result.notes,
+        "warnings": result.warnings,
+        "worst_wait_by": None if waits is None else result.classes,
+        "extent": result.extent and asdict(result.extent),
+        "places": [asdict(place) for place in result.places],
+        "deepest_jobs": result.deepest_jobs,
+        "beyond_scope_trace": result.beyond_scope_trace,
+    }

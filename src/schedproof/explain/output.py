@@ -1,0 +1,23 @@
+"""Writes to streams whose reader may have gone, as `head` does."""
+
+import os
+import sys
+from collections.abc import Iterable
+from typing import TextIO
+
+from schedproof.explain.terminal import Terminal
+
+
+def say(lines: Iterable[str], stream: TextIO | None = None) -> None:
+    """A closed pipe changes nothing about the verdicts, so it does not change the exit status."""
+    stream = stream or sys.stdout
+    try:
+        stream.writelines(f"{line}\n" for line in lines)
+        stream.flush()
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+
+
+def complain(message: str) -> None:
+    colour = Terminal.of(sys.stderr).colour
+    say(Terminal(colour=colour).lines(message, style="red"), sys.stderr)

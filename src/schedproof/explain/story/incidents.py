@@ -1,0 +1,111 @@
+"""The events between ticks, in words."""
+
+from schedproof.explain.story.causes import LAYOUTS
+from schedproof.explain.story.data import Card, Kind, Step
+from schedproof.explain.story.facts import Facts, Incident
+from schedproof.explain.story.words import doing, listed
+from schedspec import Cancel, Crash, Fail, Recover, Return, State, Submit, refusal
+from schedspec.leases import covered
+from schedspec.premises import counted
+
+
+class Incidents:
+    def __init__(self, facts: Facts) -> None:
+        self._facts = facts
+        events = [h.event for h in facts.happenings + facts.echo if isinstance(h, Incident)]
+        requests = [event for event in events if isinstance(event, Submit)]
+        self._priorities = any(request.priority for request in requests)
+        tenants = max([len(facts.rules.tenants), *(request.tenant + 1 for request in requests)])
+        self.tenants = tuple(f"tenant {n}" for n in range(tenants)) if tenants > 1 else ()
+        self.cards = [
+            Card(
+                facts.name(job),
+                job.need,
+                job.duration,
+                f"{counted(job.need, 'GPU')} from the start",
+            )
+            for job in facts.violation.states[0].jobs
+        ]
+
+    def step(self, incident: Incident, ticks: int) -> Step:
+        facts, before, after = self._facts, incident.before, incident.after
+        job, notes = None, list[str]()
+        match incident.event:
+            case Submit() as request if len(after.jobs) > len(before.jobs):
+                card = self._card(request, after)
+                kind, job, text = Kind.ARRIVAL, card.name, f"{card.name} arrives: {card.asks}"
+            case Submit() as request:
+                why = refusal(before, request, facts.rules)
+                text = f"a job is rejected ({self._asks(request)})" + (
+                    f": {why.value}" if why else ""
+                )
+                kind = Kind.REJECTION
+            case Cancel(position):
+                job = facts.name(before.jobs[position])
+                kind, text = Kind.CANCEL, f"{job} is cancelled"
+            case Fail(node):
+                kind, text = Kind.FAIL, f"node {node} fails"
+                if on_it := [facts.name(hold.job) for hold in before.holds if hold.node == node]:
+                    notes = [f"{doing(on_it, 'is', 'are')} frozen there"]
+            case Return(node):
+                kind, text = Kind.RETURN, f"node {node} returns"
+                notes = self._dropped(before, after, "it stops")
+                left = [h for h in after.holds if h.node == node and not covered(h, after.leases)]
+                notes += [f"{facts.name(hold.job)} stays on it with no lease" for hold in left]
+            case Crash():
+                kind, text = Kind.CRASH, "the scheduler crashes"
+                lost = {
+                    facts.name(each.job): 0 for each in before.leases if each not in after.leases
+                }
+                notes = [f"it forgets the unfinished grant to {name}" for name in lost]
+            case _:
+                kind, text = Kind.RECOVER, "the scheduler recovers"
+                notes = self._dropped(before, after, "it frees the GPUs of")
+        waiting = tuple(facts.name(job) for job in after.jobs if not job.running)
+        return Step(kind=kind, tick=ticks, text=text, job=job, notes=tuple(notes), waiting=waiting)
+
+    def _dropped(self, before: State, after: State, verb: str) -> list[str]:
+        gone = {self._facts.name(hold.job): 0 for hold in before.holds if hold not in after.holds}
+        return [f"{verb} {listed(list(gone))}"] if gone else []
+
+    def _card(self, request: Submit, after: State) -> Card:
+        job, asks = after.jobs[-1], self._asks(request)
+        if job.duration < request.duration:
+            asks += f", to be stopped after {job.duration:,}"
+        if job.start_by:
+            asks += f", promised a wait of at most {job.start_by - 1:,}"
+        tenant = self.tenants[job.tenant] if self.tenants and job.tenant >= 0 else ""
+        self.cards.append(
+            Card(self._facts.name(job), job.need, job.duration, asks, tenant, job.priority)
+        )
+        return self.cards[-1]
+
+    def _asks(self, request: Submit) -> str:
+        gpus = counted(request.need, "GPU") + LAYOUTS[request.layout]
+        traits = {
+            f"{gpus} for {counted(request.duration, 'tick')}": True,
+            f"declared as {request.estimate:,}": request.estimate not in (0, request.duration),
+            f"tenant {request.tenant}": self.tenants,
+            f"priority {request.priority}": self._priorities,
+            f"deadline in {request.deadline:,}": request.deadline,
+            "pinned": request.pinned,
+            counted(request.slots, "host slot"): request.slots,
+            f"a grace of {request.grace:,}": request.grace,
+        }
+        return ", ".join(words for words, applies in traits.items() if applies)
+
+
+def mishap(facts: Facts, incident: Incident, jobs: tuple[int, ...]) -> str | None:
+    """In the past tense. None for an arrival, and if a job other than `jobs` is cancelled."""
+    match incident.event:
+        case Cancel(position) if incident.before.jobs[position].id in jobs:
+            return f"{facts.name(incident.before.jobs[position])} was cancelled"
+        case Fail(node):
+            return f"node {node} failed"
+        case Return(node):
+            return f"node {node} returned"
+        case Crash():
+            return "the scheduler crashed"
+        case Recover():
+            return "the scheduler recovered"
+    return None

@@ -1,0 +1,40 @@
+"""A story for the terminal."""
+
+from dataclasses import dataclass
+
+from rich.console import Console, ConsoleOptions, RenderResult
+from rich.text import Text
+
+from schedproof.explain.story.data import Shape, Story
+from schedproof.explain.story.event_table import event_table
+from schedproof.explain.story.timeline import ASCII, Glyphs, Timeline
+
+
+@dataclass(frozen=True)
+class StoryText:
+    story: Story
+
+    def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
+        story, glyphs = self.story, ASCII if options.ascii_only else Glyphs()
+        yield Text(story.sentence, "bold")
+        if story.blamed:
+            yield Text(f"  at {story.where}", overflow="fold")
+            yield Text(f"    {story.blamed}", "yellow")
+        elif story.where:
+            opening = "The policy is at" if story.shape is Shape.POOL else "  at"
+            yield Text(f"{opening} {story.where}", overflow="fold")
+        yield from map(Text, story.remarks)
+        if story.cycle:
+            yield Text(
+                "Wait-for cycle: " + f" {glyphs.arrow} ".join([*story.cycle, story.cycle[0]])
+            )
+        yield Text()
+        if story.shape is Shape.POOL:
+            yield from Timeline(story, options.max_width, glyphs).lines()
+        else:
+            yield event_table(story, glyphs, options.max_width)
+        if story.repeats:
+            yield Text()
+            yield Text(f"It really repeats: {story.repeats}.", "dim")
+        if story.assumptions:
+            yield Text(f"It meets the assumptions: {'; '.join(story.assumptions)}.", "dim")

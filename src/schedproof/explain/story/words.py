@@ -1,0 +1,44 @@
+"""Numbers, lists and users' values as words."""
+
+from collections.abc import Sequence
+from enum import Enum
+from typing import Any
+
+from schedproof.inputs import printable
+from schedproof.kernel.cpython.structure import in_order, slots_of
+
+_LONGEST_VALUE = 400
+
+
+def listed(words: Sequence[str], most: int = 6) -> str:
+    if len(words) > most:
+        words = [*words[: most - 1], f"{len(words) - most + 1} more"]
+    return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
+
+
+def doing(names: Sequence[str], verb: str, plural: str = "") -> str:
+    """Such as "A ends" or "A and B end"."""
+    return f"{listed(names)} {verb if len(names) == 1 else plural or verb.removesuffix('s')}"
+
+
+def one_line(text: str, longest: int = _LONGEST_VALUE) -> str:
+    text = printable(text[: longest + 1]).replace("\n", "\\n")
+    return text if len(text) <= longest else text[:longest] + "..."
+
+
+def shown(value: Any) -> str:
+    return one_line(_spelled(value))
+
+
+def _spelled(value: Any) -> str:
+    """Like `repr`, but shorter, and with sets in the same order on every run."""
+    if isinstance(value, Enum):
+        return str(value.name)
+    if (slots := slots_of(type(value))) is not None:
+        fields = ", ".join(f"{s.name}={_spelled(getattr(value, s.name))}" for s in slots)
+        return type(value).__name__ + (f"({fields})" if fields else "")
+    if isinstance(value, frozenset | set):
+        return "{" + ", ".join(map(_spelled, in_order(value))) + "}"
+    if isinstance(value, tuple | list):
+        return "[" + ", ".join(map(_spelled, value)) + "]"
+    return getattr(value, "__name__", "a function") if callable(value) else repr(value)

@@ -1,0 +1,176 @@
+"""Many random runs, and the verdicts that they allow."""
+
+import tempfile
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from typing import Any
+
+import hypothesis
+from hypothesis.configuration import set_hypothesis_home_dir
+from hypothesis.errors import FlakyStrategyDefinition
+from hypothesis.stateful import run_state_machine_as_test
+
+from schedproof.guessing.fuzz.random_run import Tally, Trial
+from schedproof.guessing.fuzz.state_machine import Move, Player, base_settings, rules_for
+from schedproof.kernel.cpython.failure import MachineFault
+from schedproof.kernel.cpython.liveness_marks import is_liveness, scope_of
+from schedproof.kernel.cpython.purity import impurity
+from schedproof.kernel.cpython.stepper import Stepper
+from schedproof.kernel.cpython.strict_predicates import strict
+from schedproof.kernel.findings import Finding, Options, Verdict
+from schedspec.machine import Drains, Eventually, EveryJobLeaves, Machine
+
+_MOST_STAMINA = 400
+
+
+class _Stop(BaseException):
+    """Ends the campaign. Hypothesis would take an `Exception` for a failure and replay it."""
+
+
+class Campaign:
+    """No run fails as Hypothesis sees it: violations are collected, and shrunk by the caller."""
+
+    def __init__(
+        self, machine: Machine[Any, Any], properties: Sequence[str], options: Options
+    ) -> None:
+        self._machine, self._properties, self._options = strict(machine), properties, options
+        self._deadline = time.monotonic() + options.seconds
+        self._stepper = Stepper(machine)
+        self._tally = Tally()
+        self._runs = 0
+        self._cut_off = ""
+        self._fault: MachineFault | None = None
+
+    def findings(self) -> list[Finding]:
+        self._cut_off = impurity(self._machine) or ""
+        if not self._cut_off and self._machine.events and self._options.runs > 0:
+            self._run()
+        return [self._finding(name) for name in self._properties]
+
+    def _run(self) -> None:
+        settings = base_settings(
+            hypothesis.settings.get_profile("default"),
+            max_examples=self._options.runs,
+            phases=[hypothesis.Phase.generate],
+            database=None,
+            derandomize=False,
+            verbosity=hypothesis.Verbosity.quiet,
+        )
+        rules = hypothesis.seed(self._options.seed)(rules_for(self._machine, self._start))
+        # Where a stop falls on a path that an earlier run went on from, Hypothesis calls it flaky.
+        with _scratch_home(), self._stepper, suppress(_Stop, FlakyStrategyDefinition):
+            run_state_machine_as_test(rules, settings=settings)
+        if self._fault:
+            raise self._fault
+
+    def _start(self) -> Player:
+        if self._runs == self._options.runs:  # Hypothesis does not count the runs that it discards
+            raise _Stop
+        self._runs += 1
+        self._options.progress(f"run {self._runs} of {self._options.runs}")
+        salt = f"{self._options.seed} {self._runs}"
+        # What the first runs miss is rare, so later ones go further.
+        stamina = min(3 * self._runs, _MOST_STAMINA)
+        trial = Trial(
+            self._stepper, self._properties, self._tally, self._mind_the_clock, salt, stamina
+        )
+
+        def play(move: Move) -> None:
+            try:
+                move(trial)
+            except MachineFault as fault:
+                self._fault = fault
+                raise _Stop from None
+            failure = self._tally.endings[-1].failure if self._tally.endings else None
+            if failure and failure.hung:
+                self._cut_off = f"stopped at run {self._runs}: {failure}"
+            if self._cut_off or all(name in self._tally.found for name in self._properties):
+                raise _Stop
+
+        return play
+
+    def _mind_the_clock(self) -> None:
+        if time.monotonic() > self._deadline:
+            self._cut_off = (
+                f"the time budget of {self._options.seconds:g} s ran out in run {self._runs} of "
+                f"{self._options.runs}; allow more time, or make the scope smaller"
+            )
+            raise _Stop
+
+    def _finding(self, name: str) -> Finding:
+        tally = self._tally
+        scope = (
+            f"{scope_of(self._machine, name)}; {self._runs:,} random run{'s' * (self._runs != 1)} "
+            f"of {tally.events:,} events in all, seed {self._options.seed}"
+        )
+        violation = tally.found.get(name)
+        reason = "" if violation else self._why_unknown(name)
+        verdict = Verdict.VIOLATED if violation else Verdict.UNKNOWN if reason else Verdict.TESTED
+        return Finding(
+            property=name,
+            verdict=verdict,
+            engine="fuzz",
+            scope=scope,
+            reason=reason,
+            bars_passing=reason.startswith("nothing was checked"),
+            warnings=tuple(self._warnings(name)) if verdict is Verdict.TESTED else (),
+            counterexample=violation.run if violation else None,
+        )
+
+    def _why_unknown(self, name: str) -> str:
+        tally = self._tally
+        if self._cut_off:
+            return self._cut_off
+        if not is_liveness(self._machine, name):
+            if self._never_had_jobs():
+                return "nothing was checked: no job was ever live"
+            # A policy that fails in every tick leaves nothing of its decisions to check.
+            if tally.ticks if tally.endings and tally.saw_jobs else tally.moves:
+                return ""
+            return f"nothing was checked: {self._cut_short() or 'no event was ever enabled'}"
+        if tally.endings:
+            return f"{self._cut_short()}; mend that first"
+        if name in tally.doubts:
+            return tally.doubts[name]
+        if not tally.saw_fair_run:
+            return "nothing was checked: no run met the assumptions"
+        if tally.followed[name]:
+            return ""
+        rule = self._machine.properties[name]
+        if isinstance(rule, Drains | EveryJobLeaves):
+            is_picky = isinstance(rule, EveryJobLeaves) and rule.among
+            which = "job that `among` accepts" if is_picky else "live job"
+            return f"nothing was checked: no {which} was followed"
+        has_premise = isinstance(rule, Eventually) and rule.after
+        return f"nothing was checked: no run was followed{' on from `after`' * bool(has_premise)}"
+
+    def _never_had_jobs(self) -> bool:
+        machine, tally = self._machine, self._tally
+        has_jobs = machine.tick is not None and machine.max_live is not None
+        return has_jobs and not (tally.saw_jobs or tally.endings)
+
+    def _warnings(self, name: str) -> Iterator[str]:
+        if self._tally.endings:
+            yield f"{self._cut_short()}, and what would follow is not checked"
+        starvation = isinstance(self._machine.properties[name], EveryJobLeaves)
+        if starvation and not self._tally.someone_waited:
+            yield "no job ever had to wait, so this scope may be too small to show a fault"
+
+    def _cut_short(self) -> str:
+        if not self._tally.endings:
+            return ""
+        end = self._tally.endings[0]
+        cause = f"a violation of {end.broken}" if end.broken else str(end.failure)
+        return f"some runs end early in {cause}"
+
+
+@contextmanager
+def _scratch_home() -> Iterator[None]:
+    """Even with no database, Hypothesis keeps caches in `.hypothesis` in the current folder."""
+    with tempfile.TemporaryDirectory(prefix="schedproof-") as folder:
+        set_hypothesis_home_dir(folder)
+        try:
+            yield
+        finally:
+            set_hypothesis_home_dir(None)

@@ -1,0 +1,32 @@
+"""A machine's events by kind, so that one `Crash` is not lost among a hundred `Submit`s."""
+
+import math
+from collections.abc import Sequence
+from random import Random
+from typing import Any
+
+from schedproof.kernel.cpython.liveness_marks import is_tick, repairs_of
+from schedspec.machine import FinitelyOften, Machine
+
+
+class Repertoire:
+    def __init__(self, machine: Machine[Any, Any]) -> None:
+        self.others = [e for e in machine.events if not is_tick(machine, e)] or [machine.tick]
+        kinds: dict[type, list[Any]] = {}
+        for event in self.others:
+            kinds.setdefault(type(event), []).append(event)
+        self.kinds = sorted(kinds.values(), key=len, reverse=True)
+        self.weights = [1 + 2 * math.ceil(math.log2(len(kind))) for kind in self.kinds]
+        self.repairs = repairs_of(machine)
+        stops = [a.matches for a in machine.assumptions.values() if isinstance(a, FinitelyOften)]
+        self._finite = {id(e) for e in self.others if any(matches(e) for matches in stops)}
+
+    def draw(self, random: Random) -> Any:
+        """Any event but the tick."""
+        if len(self.kinds) == 1:
+            return random.choice(self.others)
+        return random.choice(random.choices(self.kinds, self.weights)[0])
+
+    def lasting(self, pattern: Sequence[Any]) -> list[Any]:
+        """The events of `pattern` that a fair run may repeat for ever."""
+        return [event for event in pattern if id(event) not in self._finite]

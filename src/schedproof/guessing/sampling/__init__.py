@@ -1,0 +1,1 @@
+"""Seeded samples of runs and of inputs."""

@@ -1,0 +1,1 @@
+"""Makes a counterexample short. Each shorter run is judged again by the kernel."""

@@ -1,0 +1,1 @@
+"""All that `proved`, `holds` and `violated` trust. It imports no other wing."""

@@ -1,0 +1,200 @@
+"""The guard on calls: what is called in the place of each function that users' code names."""
+
+import operator
+import sys
+from collections.abc import Callable, Iterator, Mapping
+from enum import Enum, EnumType
+from functools import partial, wraps
+from itertools import chain, pairwise, tee
+from types import BuiltinMethodType, FunctionType, GeneratorType, MethodType, MethodWrapperType
+from typing import Any
+
+from schedproof.kernel.cpython import safe_uses
+from schedproof.kernel.cpython.failure import is_reference
+from schedproof.kernel.cpython.guards import BY_LIBRARY, Guards, Unordered, is_vague, read
+from schedproof.kernel.cpython.hidden_inputs import outside_input
+from schedproof.kernel.cpython.holdings import TABLES, stand_ins_in
+from schedproof.kernel.cpython.reads import Ledger
+from schedproof.kernel.cpython.stand_in_numbers import Address
+from schedproof.kernel.cpython.structure import Slot
+
+_BINARY = ("add", "sub", "mul", "truediv", "floordiv", "lt", "le", "gt", "ge", "eq", "ne")
+_OUTSIDE = frozenset({Slot("", "the outside world", "hidden")})
+_BOUND = (BuiltinMethodType, MethodType, MethodWrapperType)
+
+
+class Callees(Guards):
+    """`is_guarded` tells whether a function or a class is one whose own code asks these guards."""
+
+    def __init__(
+        self,
+        ledger: Ledger,
+        is_understood: Callable[[type], bool],
+        is_guarded: Callable[[Any], bool],
+    ) -> None:
+        super().__init__(ledger, is_understood)
+        self._is_guarded = is_guarded
+        self._stand_by: dict[int, Any] = {
+            **safe_uses.KEEPS,
+            **{key: partial(self._walk, each) for key, each in safe_uses.WALKS.items()},
+            **{key: partial(self._apply, each) for key, each in safe_uses.CALLS.items()},
+            **{key: partial(self._fold, each) for key, each in safe_uses.FOLDS.items()},
+            **{id(getattr(operator, name)): partial(self.binary, name) for name in _BINARY},
+            id(type): lambda *args: args[0].__class__ if is_vague(args[0]) else type(*args),
+            id(isinstance): lambda x, of: (
+                issubclass(x.__class__, of) if is_vague(x) else isinstance(x, of)
+            ),
+            id(getattr): lambda x, *rest: getattr(self.itself(x), *rest),
+            id(hasattr): lambda x, name: hasattr(self.itself(x), name),
+            id(id): lambda x: Address(self.itself(x), ledger),
+        }
+
+    def callee(self, function: Any) -> Any:
+        if (known := self._stand_by.get(id(function))) is not None:
+            return known
+        cls = type(function)
+        if cls is FunctionType:
+            if self._is_guarded(function):
+                return function
+            if is_reference(function.__code__.co_filename):
+                return partial(self._apply, function)
+        elif cls in _BOUND:
+            return self._method(function)
+        elif cls is partial:
+            return partial(self.callee(function.func), *function.args, **function.keywords)
+        elif cls is operator.attrgetter:
+            return lambda record: function(self.itself(record))
+        elif cls is operator.itemgetter:
+            return partial(self._items, function)
+        elif isinstance(function, type):
+            if self._builds_plainly(function):
+                # The reference scheduler has no guards, and goes through what its records hold.
+                is_ours = function.__module__.startswith("schedspec.")
+                return partial(self._walk, function) if is_ours else function
+        elif self._is_guarded(getattr(cls, "__call__", None)):  # noqa: B004
+            return function
+        return partial(self._foreign, function)
+
+    def _builds_plainly(self, cls: type) -> bool:
+        if issubclass(cls, (Enum, list, *TABLES)):
+            return False  # the constructor looks up its argument, or goes through it
+        return issubclass(cls, BaseException) or (self._is_guarded(cls) and self.is_understood(cls))
+
+    def _method(self, method: Any) -> Any:
+        owner, name = method.__self__, method.__name__
+        inner = getattr(method, "__func__", None)
+        if method is eval or method is exec:
+            self.revealed(dict(sys._getframe(2).f_locals))
+            return method
+        if inner is not None and (id(inner) in safe_uses.KEEPS or self._is_guarded(inner)):
+            return method
+        if type(inner) is FunctionType and is_reference(inner.__code__.co_filename):
+            return partial(self._apply, method)
+        if owner is chain:
+            return lambda groups: method(map(self.walked, self.walked(groups)))
+        if owner is dict and name == "fromkeys":
+            return partial(self._walk, method)
+        if self.is_understood(type(owner)):
+            if isinstance(owner, TABLES) and (name in safe_uses.LOOKUP_METHODS or name[0] != "_"):
+                return partial(self._of_table, method)
+            if isinstance(owner, safe_uses.SEQUENCES) and not name.startswith("__"):
+                return method if name in safe_uses.STORING_METHODS else partial(self._walk, method)
+        return partial(self._foreign, method)
+
+    def _of_table(self, method: Any, /, *args: Any, **named: Any) -> Any:
+        table, name = method.__self__, method.__name__
+        if name in safe_uses.LOOKUP_METHODS:
+            if args:
+                self.look_up(table, args[0])
+            else:
+                self.walked(table)  # `pop` of a set
+            return method(*args, **named)
+        if not isinstance(table, Mapping):
+            args = tuple(list(each) if isinstance(each, Iterator) else each for each in args)
+            self.together(table, *args)
+            return method(*args, **named)
+        result = self._walk(method, *args, **named)
+        self.keyed(table)
+        return result
+
+    def _items(self, getter: Any, container: Any) -> Any:
+        return getter(self.indexed(container))
+
+    def _passed(self, argument: Any) -> Any:
+        if isinstance(argument, EnumType):
+            return _EnumAtHand(argument, self.callee(argument))
+        return self.callee(argument) if callable(argument) else argument
+
+    def _apply(self, function: Any, /, *args: Any, **named: Any) -> Any:
+        named = {name: self._passed(value) for name, value in named.items()}
+        return self._walk(function, *map(self._passed, args), **named)
+
+    def _walk(self, function: Any, /, *args: Any, **named: Any) -> Any:
+        for argument in (*args, *named.values()):
+            self.walked(argument)
+        if function is not dict and callable(named.get("key")):
+            named["key"] = self.callee(named["key"])
+        return self.keyed(function(*args, **named))
+
+    def _fold(self, function: Any, /, *args: Any, **named: Any) -> Any:
+        if callable(named.get("key")):
+            named["key"] = self.callee(named["key"])
+        if not args or (function in (min, max) and len(args) > 1):
+            return function(*args, **named)
+        items, *rest = args
+        loose = items if self.is_loose(items) else None
+        if type(items) is GeneratorType and items.gi_frame:
+            source = items.gi_frame.f_locals.get(".0")
+            if type(source) is Unordered:
+                source.is_allowed, loose = True, source.members
+        if function is sum:
+            items = list(items)
+            self.meet(*items, *rest)
+        if loose:
+            items, kept = tee(items)
+            try:
+                is_safe = _ignores_order(function, [*kept, *rest], named.get("key"))
+            except Exception:
+                is_safe = False  # in another order, the fold might have ended before this
+            if not is_safe:
+                self.walked(loose)
+        return self.keyed(function(items, *rest, **named))
+
+    def _foreign(self, function: Any, /, *args: Any, **named: Any) -> Any:
+        """No stand-in gets in: not as an argument, nor later from a callback or an iterator."""
+        for each in (function, *args, *named.values()):
+            if cause := outside_input(each):
+                self.ledger.signal(_OUTSIDE, how=f"uses `{each.__name__}`, which {cause}")
+        given = [each for each in (*args, *named.values()) if not _is_lazy(each)]
+        read(stand_ins_in([function, *given]), BY_LIBRARY)
+        return function(*map(self._watched, args), **{k: self._watched(named[k]) for k in named})
+
+    def _watched(self, argument: Any) -> Any:
+        if type(argument) is FunctionType:
+            return wraps(argument)(lambda *args, **named: self.revealed(argument(*args, **named)))
+        return (self.revealed(item) for item in argument) if _is_lazy(argument) else argument
+
+
+class _EnumAtHand:
+    """A function such as `map` may call an enum, or go through it."""
+
+    def __init__(self, members: EnumType, call: Callable[..., Any]) -> None:
+        self._members, self._call = members, call
+
+    def __call__(self, value: Any) -> Any:
+        return self._call(value)
+
+    def __iter__(self) -> Iterator[Any]:
+        return iter(self._members)
+
+
+def _is_lazy(value: Any) -> bool:
+    return type(value) in (FunctionType, GeneratorType, map, filter)
+
+
+def _ignores_order(fold: Any, items: list[Any], key: Any) -> bool:
+    if fold is sum:
+        return all(isinstance(item, int) for item in items)
+    if fold not in (sorted, min, max) or (key is None and all(isinstance(x, int) for x in items)):
+        return True
+    return all(a < b for a, b in pairwise(sorted(map(key, items) if key else items)))

@@ -1,0 +1,262 @@
+"""A machine as a finite system of hashable keys, learning at run time what its code reads."""
+
+from collections.abc import Callable, Iterable
+from typing import Any, NamedTuple, Self
+
+from schedproof.kernel.cpython.failure import Failure, MachineFault
+from schedproof.kernel.cpython.guarded_code import GuardedCode
+from schedproof.kernel.cpython.liveness_marks import AMONG_CHANGES, Marks
+from schedproof.kernel.cpython.reads import Interrupted, Ledger, Read
+from schedproof.kernel.cpython.stand_in_numbers import ADDRESS, Rank
+from schedproof.kernel.cpython.state_keys import Key, Keys
+from schedproof.kernel.cpython.stepper import SAME_IDENTITY, Step, Stepper
+from schedproof.kernel.cpython.structure import Slot
+from schedspec.machine import Machine
+
+# No verdict rests on the audit. It looks for hidden state, and for a fault in the guards, by
+# stepping some keys again on ordinary integers: all of the first, and then a sample.
+_AUDIT_FIRST = 200
+_AUDIT_EVERY = 37
+
+SET_ORDER = (
+    "a decision depends on the order of a set of jobs or ids, which changes with their "
+    "numbering; sort the set, or use a list or a dict"
+)
+
+
+class Moved(NamedTuple):
+    event: int
+    key: Key
+    positions: tuple[int, ...]
+    """For each job that was live, where it is now, or -1 if it left."""
+    waited: tuple[bool, ...]
+    arrivals: tuple[tuple[int, int], ...]
+    """The position and the class of each new job."""
+    marks: int = 0
+    outsiders: tuple[int, ...] = ()
+    """For each job that was live, as in `Marks`; or empty, if there can be none."""
+
+
+class Broken(NamedTuple):
+    """The run ends. `property` is None for an exception that no property names."""
+
+    event: int
+    property: str | None
+    failure: Failure | None
+
+
+class Undecided(NamedTuple):
+    """The outcome depends on how far a counter is past the limit."""
+
+    event: int
+    mutual: bool
+    where: str
+
+
+Outcome = Moved | Broken | Undecided
+
+
+class Restart(Exception):
+    """A dropped field turned out to be read. Keys hold it from now on, and older ones are void."""
+
+
+class Unreliable(Exception):
+    """The machine does not do the same in states that should be alike."""
+
+
+class FiniteSystem:
+    """A context manager. All states with one key have the same outcomes."""
+
+    def __init__(
+        self, machine: Machine[Any, Any], *, reduce: bool = True, marks: Marks | None = None
+    ) -> None:
+        self.machine = machine
+        self._marks = marks or Marks(machine, ())
+        self.notes: list[str] = []
+        self._essential = frozenset() if reduce else machine.essential
+        self._read: set[Slot] = set()
+        self._ledger = Ledger()
+        self._guarded = GuardedCode(machine, self._ledger)
+        self._ranked, self._keeps_all = True, False
+        self.unranked_by = ""
+        """The use of a serial for which a guard turned renumbering off."""
+        self._stepper = Stepper(machine)
+        self._events = [(i, e, self._stepper.is_tick(e)) for i, e in enumerate(machine.events)]
+        self.saturate_at(0)
+
+    def __enter__(self) -> Self:
+        self._stepper.__enter__()
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self._stepper.__exit__(*exception)
+
+    @property
+    def doubt(self) -> str:
+        """Why the outcomes are only a sample, if they are."""
+        return self._guarded.doubt
+
+    def saturate_at(self, limit: int) -> None:
+        """From now on, a counter of `limit` or more is known only to be that. Old keys are void."""
+        self.limit = limit
+        self._expanded = 0
+        self._keys = Keys(self._ledger, self._is_kept, limit, self._ranked)
+
+    def start(self) -> Moved | Broken:
+        step = self._stepper.inspect(self.machine.initial)
+        if step.ended:
+            return Broken(-1, step.broken, step.failure)
+        return self._stepper.ask(self._move, -1, False, [], step.state)
+
+    def outcomes(self, key: Key) -> list[Outcome]:
+        """One for each enabled event, in the machine's order."""
+        self._ledger.hashed = False
+        with self._guarded:
+            outcomes = self._expand(self._keys.thaw(key))
+        self._expanded += 1
+        if (
+            self._expanded <= _AUDIT_FIRST
+            or self._expanded % _AUDIT_EVERY == 0
+            or Broken in map(type, outcomes)
+        ):
+            return self._audited(key, outcomes)
+        return outcomes
+
+    def _is_kept(self, slot: Slot) -> bool:
+        return self._keeps_all or slot in self._read or slot.name in self._essential
+
+    def _expand(self, state: Any) -> list[Outcome]:
+        stepper, ledger = self._stepper, self._ledger
+        before = self._attempt(self._identities, state)
+        if read := ledger.read:
+            return [self._learn(index, read) for index, _, _ in self._events]
+        candidates = self._attempt(self._enabled_events, state, lenient=True)
+        if candidates is None or ledger.read:  # let each event meet the trouble on its own
+            candidates, ledger.read = self._events, None
+        outcomes: list[Outcome] = []
+        for index, event, is_tick in candidates:
+            step = stepper.advance(state, event)
+            outcome = (
+                None
+                if step is None or ledger.read
+                else self._of(index, is_tick, state, before, step)
+            )
+            if ledger.read:
+                outcome = self._learn(index, ledger.read)
+            if outcome is not None:
+                outcomes.append(outcome)
+        return outcomes
+
+    def _attempt(self, function: Callable[..., Any], *args: Any, lenient: bool = False) -> Any:
+        try:
+            return self._stepper.ask(function, *args)
+        except (Interrupted, MachineFault):
+            if self._ledger.read is None and not lenient:
+                raise
+            return None
+
+    def _enabled_events(self, state: Any) -> list[tuple[int, Any, bool]]:
+        enabled = self.machine.enabled
+        return [entry for entry in self._events if entry[2] or enabled(state, entry[1])]
+
+    def _of(
+        self, index: int, is_tick: bool, state: Any, before: list[Any], step: Step
+    ) -> Outcome | None:
+        if step.ended:
+            return Broken(index, step.broken, step.failure)
+        moved: Moved | None = self._attempt(self._move, index, is_tick, before, step.state)
+        if moved is not None:
+            moved = self._attempt(self._marked, moved, is_tick, state, step.state)
+        return moved
+
+    def _marked(self, moved: Moved, is_tick: bool, before: Any, after: Any) -> Moved:
+        machine, marks = self.machine, self._marks
+        outsiders: tuple[int, ...] = ()
+        if marks.has_outsiders:
+            outsiders = tuple(map(marks.outsiders, machine.live(before)))
+            later = list(map(marks.outsiders, machine.live(after)))
+            pairs = zip(moved.positions, outsiders, strict=True)
+            if any(position >= 0 and later[position] != bits for position, bits in pairs):
+                raise MachineFault(AMONG_CHANGES)
+        own = marks.of(before, machine.events[moved.event], after, is_tick)
+        return Moved(*moved[:5], own, outsiders)
+
+    def _identities(self, state: Any) -> list[Any]:
+        identities: Iterable[Any] = map(self.machine.identity, self.machine.live(state))
+        # Plain numbers compare faster, and the tuple keeps a rank apart from a constant.
+        return [(i.rank, i.sign) if type(i) is Rank else i for i in identities]
+
+    def _move(self, index: int, is_tick: bool, before: list[Any], state: Any) -> Moved:
+        machine = self.machine
+        jobs, after = machine.live(state), self._identities(state)
+        place = {identity: position for position, identity in enumerate(after)}
+        if len(place) < len(after):
+            raise MachineFault(SAME_IDENTITY)
+        if type(jobs) is not tuple:
+            jobs = tuple(jobs)
+        positions = tuple([place.pop(identity, -1) for identity in before])
+        if is_tick:
+            waited = tuple([p >= 0 and bool(machine.waits(jobs[p])) for p in positions])
+        else:
+            waited = (False,) * len(before)
+        arrivals = tuple([(p, int(machine.job_class(jobs[p]))) for p in place.values()])
+        return Moved(index, self._keys.freeze(state), positions, waited, arrivals)
+
+    def _learn(self, index: int, read: Read) -> Undecided:
+        self._ledger.read = None
+        if any(slot.role == "hidden" for slot in read.sources):
+            raise Unreliable(f"not deterministic: {hidden_input(read)}")
+        unread = {s for s in read.sources if s.role != "serial" and not self._is_kept(s)}
+        serials = sorted(str(slot) for slot in read.sources if slot.role == "serial")
+        if not unread and not serials:
+            return Undecided(index, read.mutual, read.where)
+        self._read |= unread
+        if not unread:
+            self._ranked = False
+            use = f"{read.how} {serials[0]}" if read.how else ""
+            place = read.where or "the machine"
+            self.unranked_by = use and f"{place} {use}"
+            self.notes.append(
+                f"{place} {use or f'needs more of {serials[0]} than its order'}, "
+                "so serials are not renumbered and the states may never run out"
+            )
+        self.saturate_at(self.limit)
+        raise Restart
+
+    def _audited(self, key: Key, outcomes: list[Outcome]) -> list[Outcome]:
+        if any(type(o) is Broken and o.failure and o.failure.hung for o in outcomes):
+            return outcomes
+        hashed = self._ledger.hashed
+        # Small sets order integers by their last bits, so multiples of 7 come out backwards.
+        plain = self._expand(self._keys.example(key, lambda rank: 7 * (rank + 1)))
+        open_events = {o.event for o in outcomes if type(o) is Undecided}
+        decided = [o for o in outcomes if o.event not in open_events]
+        plain = [o for o in plain if o.event not in open_events]
+        if list(map(_gist, decided)) == list(map(_gist, plain)):
+            return sorted([*plain, *(o for o in outcomes if type(o) is Undecided)], key=_event)
+        failures = [o.failure for o in decided if type(o) is Broken and o.failure]
+        if not self._keeps_all and any(failure.error is TypeError for failure in failures):
+            # C code refused a stand-in without reading it.
+            self._keeps_all = True
+            self.saturate_at(self.limit)
+            raise Restart
+        if hashed:
+            raise Unreliable(f"not deterministic: {SET_ORDER}")
+        raise Unreliable("the same step gave two results: it is not deterministic")
+
+
+def hidden_input(read: Read) -> str:
+    if ADDRESS not in read.sources:
+        return f"{read.where or 'the machine'} {read.how}"
+    return (
+        f"{read.where or 'the machine'} depends on what `id` gives, an address that changes from "
+        "run to run; a job's number is `job.id`"
+    )
+
+
+def _event(outcome: Outcome) -> int:
+    return outcome.event
+
+
+def _gist(outcome: Outcome) -> object:
+    return (outcome.event, outcome.property) if isinstance(outcome, Broken) else outcome

@@ -1,0 +1,239 @@
+"""A walk over the code and the data that a machine can reach, looking for hidden inputs."""
+
+import builtins
+import dis
+import importlib
+import os
+import random
+import sys
+from collections import defaultdict, deque
+from collections.abc import Iterator, Mapping
+from enum import Enum
+from functools import partial
+from itertools import pairwise
+from types import BuiltinFunctionType, CodeType, FunctionType, MethodType, ModuleType
+from typing import Any
+
+from schedproof.kernel.cpython.failure import is_library, place
+from schedproof.kernel.cpython.literals import unordered_strings
+from schedproof.kernel.cpython.structure import slots_of
+
+_MOST_OBJECTS = 50_000
+_PLAIN = (int, float, str, bytes, type(None))
+_ATOMS = (*_PLAIN, ModuleType)
+_COLLECTIONS = (tuple, list, set, frozenset, deque)
+_MUTABLE = (list, dict, set, deque, bytearray)
+_MUTATORS = frozenset(
+    {"append", "appendleft", "extend", "insert", "pop", "popleft", "popitem", "remove", "clear"}
+    | {"add", "discard", "update", "setdefault", "sort", "reverse", "rotate", "subtract"}
+)
+_CLOCKS = ("time", "monotonic", "perf_counter", "process_time", "thread_time", "clock_gettime")
+_READS_CLOCK = "reads the clock"
+_HIDDEN_INPUTS = {
+    **{f"time.{clock}{unit}": _READS_CLOCK for clock in _CLOCKS for unit in ("", "_ns")},
+    **dict.fromkeys(("datetime.now", "datetime.utcnow"), _READS_CLOCK),
+    **dict.fromkeys(("datetime.today", "date.today"), _READS_CLOCK),
+    **dict.fromkeys(("posix.urandom", "nt.urandom", "random.SystemRandom"), "is random"),
+    **dict.fromkeys(("uuid.uuid1", "uuid.uuid4"), "is random"),
+    "os.getenv": "reads the environment",
+    "builtins.input": "reads the keyboard",
+}
+_UNKNOWN = object()
+
+
+class Reach:
+    """What `root` can reach, short of the insides of libraries."""
+
+    def __init__(self, root: object) -> None:
+        self.complaints: list[str] = []
+        self.shared: list[tuple[str, Any]] = []
+        """Mutable objects that outlive a step, each with the name that it was found under."""
+        self.caches: list[Any] = []
+        self.names_hidden_input = False
+        """It has `id` or a clock at hand, in a way that may be harmless."""
+        self.packages: set[str] = set()
+        """Those that the policy or the machine itself is from."""
+        self._named: set[str] = set()
+        self._dormant: dict[str, list[tuple[str, Any, bool]]] = defaultdict(list)
+        self._seen: dict[int, object] = {}
+        self._queue: deque[tuple[str, Any, bool]] = deque([("machine", root, False)])
+        while self._queue and len(self._seen) < _MOST_OBJECTS:
+            self._visit(*self._queue.popleft())
+
+    def _visit(self, name: str, value: Any, by_user: bool) -> None:
+        self.names_hidden_input |= by_user and (value is id or outside_input(value) is not None)
+        if isinstance(value, _ATOMS) or id(value) in self._seen:
+            return
+        self._seen[id(value)] = value
+        inner: list[tuple[str, Any]] = []
+        if isinstance(value, FunctionType):
+            self._function(value, {}, by_user)
+        elif isinstance(value, partial):
+            inner = [(name, value.func), *((name, a) for a in value.args), *value.keywords.items()]
+            if isinstance(value.func, FunctionType):
+                bound = dict(zip(value.func.__code__.co_varnames, value.args, strict=False))
+                self._function(value.func, bound | value.keywords, by_user)
+        elif isinstance(value, MethodType):
+            inner = [(name, partial(value.__func__, value.__self__))]
+        elif isinstance(value, property):
+            inner = [(name, value.fget)]
+        elif hasattr(type(value), "cache_clear") or isinstance(value, staticmethod | classmethod):
+            self.caches += [value] if hasattr(value, "cache_clear") else []
+            inner = [(name, value.__wrapped__)]
+        elif isinstance(value, Mapping):
+            inner = [(name, item) for item in value.values()]
+        elif isinstance(value, _COLLECTIONS) and slots_of(type(value)) is None:
+            inner = [(name, item) for item in value if not isinstance(item, _ATOMS)]
+        else:
+            inner = self._attributes(name, value, by_user)
+        if isinstance(value, _MUTABLE):
+            self.shared.append((name, value))
+        self._queue.extend((label, item, by_user) for label, item in inner)
+
+    def _attributes(self, name: str, value: Any, by_user: bool) -> list[tuple[str, Any]]:
+        cls = value if isinstance(value, type) else type(value)
+        ours = [base for base in cls.__mro__ if self._is_scanned(base.__module__, "", by_user)]
+        for key, member in ((k, m) for base in ours for k, m in vars(base).items()):
+            # From Python 3.14 on, a class keeps its annotations in a function of its own.
+            if not key.startswith("__") or (callable(member) and "annotate" not in key):
+                building = value is cls or key in ("__init__", "__post_init__")
+                if isinstance(member, FunctionType) and not building:
+                    member = partial(member, value)
+                self._dormant[key].append((key, member, by_user))
+                if key.startswith("__") or key in self._named:
+                    self._wake(key)
+        if value is cls or not ours:
+            return []
+        if hasattr(value, "__dict__") and slots_of(cls) is None and not isinstance(value, Enum):
+            self.shared.append((name, vars(value)))
+        fields = [slot.name for slot in slots_of(cls) or ()] or getattr(value, "__dict__", [])
+        return [(key, getattr(value, key, None)) for key in fields]
+
+    def _wake(self, name: str) -> None:
+        """A member of a class counts as reachable once some code names it."""
+        self._named.add(name)
+        self._queue.extend(self._dormant.pop(name, ()))
+
+    def _is_scanned(self, module: str | None, file: str, by_user: bool) -> bool:
+        """Users' code, and any installed package that the policy or the machine itself is from."""
+        package = (module or "").partition(".")[0]
+        file = file or getattr(sys.modules.get(module or ""), "__file__", None) or ""
+        if package in sys.stdlib_module_names and (not file or is_library(file)):
+            return False
+        if not by_user and package != "schedproof":
+            self.packages.add(package)
+        return not file or not is_library(file) or package in self.packages
+
+    def _function(self, function: FunctionType, bound: dict[str, Any], by_user: bool) -> None:
+        code = function.__code__
+        outer = {}
+        for name, cell in zip(code.co_freevars, function.__closure__ or (), strict=True):
+            try:
+                outer[name] = cell.cell_contents
+            except ValueError:
+                continue
+        # Not `__module__`, which a decorator copies from the function that it wraps.
+        module = str(function.__globals__.get("__name__"))
+        if not self._is_scanned(module, code.co_filename, by_user):
+            wrapped = getattr(function, "__wrapped__", None)
+            self._queue.append((function.__name__, wrapped, by_user))
+            return
+        by_user = by_user or not module.startswith("schedspec")
+        positional = reversed(code.co_varnames[: code.co_argcount])
+        defaults = dict(zip(positional, reversed(function.__defaults__ or ()), strict=False))
+        known = outer | defaults | (function.__kwdefaults__ or {}) | bound
+        self._queue.extend((name, value, by_user) for name, value in known.items())
+        self._code(code, function.__globals__, known, set(code.co_freevars), by_user)
+
+    def _code(
+        self,
+        code: CodeType,
+        module: dict[str, Any],
+        known: dict[str, Any],
+        lasting: set[str],
+        by_user: bool,
+    ) -> None:
+        """`known` has the local names whose values outlive a call; `lasting` the closure's own."""
+        listing = [i for i in dis.get_instructions(code) if i.opname not in _PADDING]
+        for name in code.co_names:
+            self._wake(name)
+        if by_user and not code.co_filename.startswith("<string>"):
+            self.complaints += unordered_strings(code, listing, module | known)
+        starts: dict[object, str] = {}
+        label, value = "", _UNKNOWN
+        for op, following in pairwise(listing):
+            name = op.argval[-1] if type(op.argval) is tuple and op.argval else op.argval
+            line = (op.positions and op.positions.lineno) or code.co_firstlineno
+            start = line, op.positions and op.positions.col_offset
+            previous, value, trouble = value, _UNKNOWN, None
+            if op.opname == "LOAD_GLOBAL":
+                label, value = name, module.get(name, getattr(builtins, name, _UNKNOWN))
+            elif op.opname.startswith("LOAD_FAST") or op.opname == "LOAD_DEREF":
+                label, value = name, known.get(name, _UNKNOWN)
+            elif op.opname == "IMPORT_NAME":
+                label, value = name, _imported(name)
+            elif op.opname in ("LOAD_ATTR", "LOAD_METHOD", "IMPORT_FROM"):
+                if name in _MUTATORS and isinstance(previous, _MUTABLE):
+                    trouble = f"changes `{label}`, which outlives the call"
+                elif isinstance(previous, ModuleType | type):
+                    label, value = f"{label}.{name}", getattr(previous, name, _UNKNOWN)
+                elif previous is not _UNKNOWN and name in getattr(previous, "__dict__", ()):
+                    label, value = f"{label}.{name}", vars(previous)[name]
+            elif op.opname in ("STORE_FAST", "STORE_DEREF") and name not in lasting:
+                known = known | {name: previous}
+            elif op.opname in ("STORE_GLOBAL", "DELETE_GLOBAL", "STORE_DEREF"):
+                trouble = f"assigns to `{name}`, which outlives the call"
+            elif op.opname in _STORES_INTO and start in starts:
+                trouble = f"changes `{starts[start]}`, which outlives the call"
+            if value is not _UNKNOWN:
+                if following.opname != "CALL" and not isinstance(value, _PLAIN):
+                    starts.setdefault(start, label)
+                called_bare = (following.opname, following.arg) == ("CALL", 0)
+                trouble = _hidden_input(label, value, called_bare)
+                is_named = op.opname == "LOAD_GLOBAL" or isinstance(previous, ModuleType | type)
+                if outside_input(value) == _READS_CLOCK and not (called_bare and is_named):
+                    trouble = None  # such as a default that is never called; the guards see a call
+                self._queue.append((label, value, by_user))
+            if trouble:
+                self.complaints.append(f"{place(code.co_filename, line)}: {code.co_name} {trouble}")
+        for nested in code.co_consts:
+            if isinstance(nested, CodeType):
+                visible = {name: known[name] for name in nested.co_freevars if name in known}
+                self._code(nested, module, visible, lasting & set(nested.co_freevars), by_user)
+
+
+_PADDING = frozenset({"EXTENDED_ARG", "PUSH_NULL", "PRECALL", "NOP"})
+_STORES_INTO = frozenset({"STORE_SUBSCR", "DELETE_SUBSCR", "STORE_ATTR", "STORE_SLICE"})
+
+
+def _imported(name: str) -> object:
+    if name not in sys.modules and name in ("random", "time", "datetime", "secrets", "uuid"):
+        importlib.import_module(name)
+    return sys.modules.get(name, _UNKNOWN)
+
+
+def _hidden_input(label: str, value: Any, called_bare: bool) -> str | None:
+    owner = value.__self__ if isinstance(value, BuiltinFunctionType | MethodType) else value
+    if isinstance(owner, random.Random) or type(owner).__module__.startswith("numpy.random"):
+        return f"uses `{label}`, which is random"
+    if value is os.environ:
+        return f"uses `{label}`, which reads the environment; pass it under [params]"
+    if isinstance(value, Iterator) and not hasattr(value, "write"):
+        return f"uses the iterator `{label}`, which outlives the call"
+    if not isinstance(value, BuiltinFunctionType | FunctionType | type):
+        return None
+    module = str(value.__module__)
+    if module == "secrets":
+        return f"uses `{label}`, which is random"
+    if called_bare and (value is random.Random or module.startswith("numpy.random")):
+        return f"calls `{label}` with no seed"
+    cause = outside_input(value)
+    return cause and f"uses `{label}`, which {cause}"
+
+
+def outside_input(function: Any) -> str | None:
+    """What a call of it does, if that is to look outside the step."""
+    if not issubclass(type(function), BuiltinFunctionType | FunctionType | type):
+        return None
+    full_name = f"{function.__module__}.{function.__name__}"
+    return _HIDDEN_INPUTS.get(full_name) or _HIDDEN_INPUTS.get(function.__qualname__)

@@ -1,0 +1,99 @@
+"""What a value holds: its stand-ins, the keys of its tables, and the user's functions."""
+
+import dataclasses
+import gc
+from collections.abc import Callable, ItemsView, Iterable, Iterator, KeysView, Mapping
+from numbers import Number
+from types import CodeType, FunctionType, ModuleType
+from typing import Any
+
+from schedproof.kernel.cpython.stand_in_numbers import Rank, Vague
+
+ATOMS = frozenset({int, bool, float, str, bytes, type(None), range})
+TABLES = (set, frozenset, Mapping, KeysView, ItemsView)
+
+
+def reached(roots: Iterable[Any], enters: Callable[[Any], bool]) -> Iterator[Any]:
+    """All that `roots` refer to. Modules, classes and globals count only if `enters` says so."""
+    seen: dict[int, Any] = {}
+    pending = list(roots)
+    while pending:
+        value = pending.pop()
+        cls = type(value)
+        if cls in ATOMS or id(value) in seen:
+            continue
+        seen[id(value)] = value
+        yield value
+        if cls is FunctionType:
+            pending += (value.__closure__, value.__defaults__, value.__kwdefaults__, vars(value))
+            pending += [value.__globals__] if enters(value) else []
+        elif issubclass(cls, ModuleType | type):
+            pending += gc.get_referents(value) if enters(value) else []
+        elif not issubclass(cls, Vague | CodeType):
+            pending += gc.get_referents(value)
+
+
+def stand_ins_in(values: Iterable[Any]) -> list[Vague]:
+    return [each for each in reached(values, lambda _: False) if issubclass(type(each), Vague)]
+
+
+def hashed_parts(key: Any, path: tuple[Any, ...] = ()) -> Iterator[tuple[tuple[Any, ...], Any]]:
+    """The numbers on which the hash of `key` depends, each with its place in the key."""
+    cls = type(key)
+    if issubclass(cls, Vague | Number):
+        yield path, key
+    elif issubclass(cls, tuple | frozenset):
+        for index, item in enumerate(key):
+            yield from hashed_parts(item, (*path, index if issubclass(cls, tuple) else None))
+    elif dataclasses.is_dataclass(cls) and cls.__hash__ is not object.__hash__:
+        for field in dataclasses.fields(cls):
+            if field.compare or field.hash:
+                yield from hashed_parts(getattr(key, field.name), (*path, field.name))
+
+
+def confusable(keys: Iterable[Any]) -> list[Vague]:
+    """The stand-ins that might equal a number in another of these keys.
+
+    A table compares only keys with the same hash, so it would never ask them.
+    """
+    kinds: dict[tuple[Any, ...], set[object]] = {}
+    found = []
+    for path, number in (part for key in keys for part in hashed_parts(key)):
+        cls = type(number)
+        if issubclass(cls, Vague):
+            found.append((path, number))
+            kinds.setdefault(path, set()).update(
+                (cls, Number) if cls is Rank and number.sign < 0 else (cls,)
+            )
+        elif cls is not int or number >= 0:  # no serial is negative
+            kinds.setdefault(path, set()).add(Number)
+    return [number for path, number in found if len(kinds[path]) > 1]
+
+
+def unordered(value: Any) -> list[Vague]:
+    """The stand-ins on whose true values the order of a set depends."""
+    if not isinstance(value, set | frozenset) or len(value) < 2:
+        return []
+    parts = (number for key in value for _, number in hashed_parts(key))
+    return [number for number in parts if issubclass(type(number), Vague)]
+
+
+def is_hashed_by_chance(key: Any) -> bool:
+    """Strings are hashed with a seed of the process, and plain objects by their address."""
+    cls = type(key)
+    if issubclass(cls, tuple | frozenset):
+        return any(map(is_hashed_by_chance, key))
+    if dataclasses.is_dataclass(cls) and cls.__hash__ is not object.__hash__:
+        compared = (field.name for field in dataclasses.fields(cls) if field.compare)
+        return any(is_hashed_by_chance(getattr(key, name)) for name in compared)
+    return not issubclass(cls, Vague | Number)
+
+
+def keys_within(value: Any) -> Iterator[Any]:
+    """Of each table that `==` on this value would compare."""
+    if isinstance(value, TABLES):
+        yield from value
+    if isinstance(value, list | tuple | Mapping):
+        for item in value.values() if isinstance(value, Mapping) else value:
+            if type(item) not in ATOMS and item is not value:
+                yield from keys_within(item)

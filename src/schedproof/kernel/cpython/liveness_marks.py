@@ -1,0 +1,195 @@
+"""What liveness asks of each step, as bits. CPython runs these functions, and they compile too.
+
+Every kind of liveness is violated by a loop of steps: none has a *barred* mark, and together they
+have each *wanted* one.
+"""
+
+from collections.abc import Callable, Iterable
+from typing import Any, NamedTuple
+
+from schedproof.kernel.cpython.failure import MachineFault, describe
+from schedspec.machine import (
+    AgainAndAgain,
+    Drains,
+    Eventually,
+    EveryJobLeaves,
+    Liveness,
+    Machine,
+    NeverSpins,
+)
+
+TICK, FINITE, ASIDE = 1, 2, 4
+"""FINITE is assumed to stop in the end. ASIDE is no step of draining a system that has jobs."""
+MOST_MARKS = 27
+"""The cost of a tick, where that is asked for, lies above so many bits."""
+MOST_COST = (1 << 19) - 1
+UNFAIR_STALL = (
+    "ticks alone can leave jobs live for ever, but only against the assumptions; "
+    "name the events that restore them in the machine's `repairs`"
+)
+AMONG_CHANGES = "`among` changes its answer while a job lives; ask it of what never changes"
+_COST_OUT_OF_RANGE = f"`cost` must give a whole number from 0 to {MOST_COST:,}"
+
+_Test = Callable[[Any, Any, Any, bool], Any]
+
+
+class Loops(NamedTuple):
+    """The loops that violate a property."""
+
+    barred: int
+    wanted: int
+    asked: int = 0
+    """A step with this mark leads to the loop, and from it on none is barred but by fairness."""
+    outsiders: int = 0
+    """The bit of `Marks.outsiders` for the jobs that may stay."""
+
+
+def is_liveness(machine: Machine[Any, Any], name: str) -> bool:
+    return isinstance(machine.properties[name], Liveness)
+
+
+def is_tick(machine: Machine[Any, Any], event: Any) -> bool:
+    tick = machine.tick
+    # Named tuples of different classes are equal when their fields are.
+    return tick is not None and type(event) is type(tick) and bool(event == tick)
+
+
+def repairs_of(machine: Machine[Any, Any]) -> list[Any]:
+    repairs = machine.repairs
+    try:
+        return [e for e in machine.events if repairs and not is_tick(machine, e) and repairs(e)]
+    except Exception as error:
+        raise MachineFault(f"{describe(error)} (in the machine's `repairs`)") from None
+
+
+def scope_of(machine: Machine[Any, Any], name: str) -> str:
+    """The machine's scope, with the premises of a verdict on this property."""
+    rule, scope = machine.properties[name], machine.scope
+    if isinstance(rule, Drains) and machine.repairs:
+        scope += "; repairs come before ticks"
+    if isinstance(rule, Liveness) and machine.assumptions:
+        scope += "; assuming " + ", and ".join(machine.assumptions)
+    return scope
+
+
+class Marks:
+    """For the named properties only, since whatever a predicate reads costs states."""
+
+    def __init__(
+        self, machine: Machine[Any, Any], names: Iterable[str], *, costs: bool = False
+    ) -> None:
+        self.of: Callable[[Any, Any, Any, bool], int] = _tick_mark
+        """Of the state before, the event, the state after, and whether that was a tick."""
+        self.outsiders: Callable[[Any], int] = _no_outsider
+        """Of a job: a bit for each property whose `among` leaves it out."""
+        self.has_outsiders = False
+        self.loops: dict[str, Loops] = {}
+        self._used = ASIDE.bit_length()
+        rules = {name: machine.properties[name] for name in names if is_liveness(machine, name)}
+        wanted, stops = TICK, None
+        for assumed in machine.assumptions.values() if rules else ():
+            if isinstance(assumed, AgainAndAgain):
+                wanted |= self._mark(_of_state(assumed.predicate))
+            else:
+                stops = assumed.matches if stops is None else _either(stops, assumed.matches)
+        barred = self._mark(_of_event(stops), FINITE) if stops else 0
+        self.fair = Loops(barred, wanted)
+        """Every loop with a tick that meets the assumptions."""
+        if any(isinstance(rule, Drains) for rule in rules.values()):
+            self._mark(_aside(machine), ASIDE)
+        for name, rule in rules.items():
+            self.loops[name] = self._loops(rule)
+        if costs and machine.cost:
+            self.of = _with_cost(self.of, machine.cost)
+
+    def _loops(self, rule: object) -> Loops:
+        barred, wanted, *_ = self.fair
+        if isinstance(rule, Drains):
+            return Loops(barred | ASIDE, wanted)
+        if isinstance(rule, Eventually):
+            asked = self._mark(_of_state(rule.after)) if rule.after else 0
+            return Loops(barred | self._mark(_of_state(rule.goal)), wanted, asked)
+        if isinstance(rule, NeverSpins):
+            progress, churn = self._mark(_of_step(rule.progress)), self._mark(_of_step(rule.churn))
+            return Loops(barred | progress, wanted | churn)
+        assert isinstance(rule, EveryJobLeaves)
+        if rule.among is None:
+            return self.fair
+        among, others, bit = rule.among, self.outsiders, self._new_bit()
+
+        def outsiders(job: Any) -> int:
+            return others(job) if among(job) else others(job) + bit
+
+        self.outsiders = outsiders
+        self.has_outsiders = True
+        return Loops(barred, wanted, outsiders=bit)
+
+    def _mark(self, test: _Test, bit: int = 0) -> int:
+        """Each bit has one test, so they can be added up, which Z3 can do and `|` it cannot."""
+        others, mark = self.of, bit or self._new_bit()
+
+        def of(before: Any, event: Any, after: Any, is_tick: bool) -> int:
+            own = mark if test(before, event, after, is_tick) else 0
+            return others(before, event, after, is_tick) + own
+
+        self.of = of
+        return mark
+
+    def _new_bit(self) -> int:
+        if self._used == MOST_MARKS:
+            raise MachineFault(
+                f"its assumptions and liveness properties have more than {MOST_MARKS - 3} "
+                "predicates; check fewer properties at once"
+            )
+        self._used += 1
+        return 1 << self._used - 1
+
+
+def _tick_mark(before: Any, event: Any, after: Any, is_tick: bool) -> int:
+    return TICK if is_tick else 0
+
+
+def _with_cost(marks: _Test, cost: Callable[[Any, Any], int]) -> _Test:
+    def of(before: Any, event: Any, after: Any, is_tick: bool) -> Any:
+        wasted = cost(before, after) if is_tick else 0
+        if not 0 <= wasted <= MOST_COST:
+            raise MachineFault(_COST_OUT_OF_RANGE)
+        return marks(before, event, after, is_tick) + (wasted << MOST_MARKS)
+
+    return of
+
+
+def _no_outsider(job: Any) -> int:
+    return 0
+
+
+def _either(one: Callable[[Any], bool], other: Callable[[Any], bool]) -> Callable[[Any], bool]:
+    return lambda event: bool(one(event)) or bool(other(event))
+
+
+def _of_state(predicate: Callable[[Any], bool]) -> _Test:
+    return lambda before, event, after, is_tick: bool(predicate(before))
+
+
+def _of_event(matches: Callable[[Any], bool]) -> _Test:
+    return lambda before, event, after, is_tick: bool(matches(event))
+
+
+def _of_step(test: Callable[[Any, Any], bool]) -> _Test:
+    return lambda before, event, after, is_tick: bool(test(before, after))
+
+
+def _aside(machine: Machine[Any, Any]) -> _Test:
+    live, enabled, repairs = machine.live, machine.enabled, machine.repairs
+    remedies = tuple(repairs_of(machine))
+
+    def is_aside(before: Any, event: Any, after: Any, is_tick: bool) -> bool:
+        if len(live(before)) == 0:
+            return True
+        if repairs is None or not remedies:
+            return not is_tick
+        if is_tick:
+            return any(enabled(before, remedy) for remedy in remedies)
+        return not repairs(event)
+
+    return is_aside

@@ -1,0 +1,125 @@
+"""Whether a machine is a function of its state and event, as every verdict assumes.
+
+The scan sees code that no short run reaches, and the runs see what the scan cannot name.
+"""
+
+import dataclasses
+import gc
+import random
+import sys
+from collections.abc import Callable, Hashable
+from typing import Any
+
+from schedproof.kernel.cpython.failure import place
+from schedproof.kernel.cpython.finite_system import SET_ORDER, hidden_input
+from schedproof.kernel.cpython.guarded_code import GuardedCode
+from schedproof.kernel.cpython.hidden_inputs import Reach
+from schedproof.kernel.cpython.reads import Ledger
+from schedproof.kernel.cpython.state_keys import Keys
+from schedproof.kernel.cpython.stepper import Step, Stepper
+from schedproof.kernel.cpython.structure import Slot, briefly, exact, map_leaves, slots_of
+from schedspec.machine import Machine
+
+_RUNS, _EVENTS = 4, 24
+_SECONDS = 0.3  # the engines report a hang, so there is no need to wait long for one here
+_RENUMBERINGS: tuple[Callable[[int], int], ...] = (lambda n: 7 * n + 7, lambda n: 3 * n + 5)
+
+
+def impurity(machine: Machine[Any, Any]) -> str | None:
+    """Why the machine is not deterministic, or None if nothing shows that."""
+    reach = Reach(machine)
+    cause = reach.complaints[0] if reach.complaints else _observed(machine, reach)
+    return cause and f"not deterministic: {cause}"
+
+
+def _observed(machine: Machine[Any, Any], reach: Reach) -> str | None:
+    before = [_snapshot(value) for _, value in reach.shared]
+    cause = (_guarded_walk(machine) if reach.names_hidden_input else None) or _walk(machine)
+    for (name, value), snapshot in zip(reach.shared, before, strict=True):
+        if _snapshot(value) != snapshot:
+            return f"a step changes `{name}`, which outlives the call"
+    return next(filter(None, map(_stale_cache, reach.caches)), cause)
+
+
+def _guarded_walk(machine: Machine[Any, Any]) -> str | None:
+    """Passing a clock around is fine, as is telling objects apart by `id`. A run shows more."""
+    ledger = Ledger()
+    with GuardedCode(machine, ledger):
+        _walk(machine)
+    return ledger.read and hidden_input(ledger.read)
+
+
+def _walk(machine: Machine[Any, Any]) -> str | None:
+    draw = random.Random(0)
+    with Stepper(machine, seconds=_SECONDS) as stepper:
+        for run in range(_RUNS if machine.events else 0):
+            state = machine.initial
+            for _ in range(_EVENTS):
+                ticks = machine.tick is not None and draw.random() < 0.25 + 0.1 * run
+                event = machine.tick if ticks else draw.choice(machine.events)
+                before = _snapshot(state)
+                step = stepper.advance(state, event)
+                if step and step.failure and step.failure.hung:
+                    return None
+                if _snapshot(state) != before:
+                    return "a step changes the state that it is given, and should return a new one"
+                if _result(step, _snapshot) != _result(stepper.advance(state, event), _snapshot):
+                    return f"{briefly(event)} gave two different results in the same state"
+                if ticks and _depends_on_set_order(stepper, state, event, step):
+                    return SET_ORDER
+                if step is not None and not step.ended:
+                    state = step.state
+    return None
+
+
+def _result(step: Step | None, view: Callable[[Any], object]) -> object:
+    return step and (step.broken, step.raised, view(step.state))
+
+
+def _depends_on_set_order(stepper: Stepper, state: Any, event: Any, step: Step | None) -> bool:
+    ledger = Ledger()
+    keys = Keys(ledger, lambda slot: True, sys.maxsize, ranked=True)
+    stepper.advance(keys.thaw(keys.freeze(state)), event)
+    if ledger.read or not ledger.hashed:
+        return False
+    results = [
+        _result(stepper.advance(_renumbered(state, number), event), keys.freeze)
+        for number in _RENUMBERINGS
+    ]
+    return any(result != _result(step, keys.freeze) for result in results)
+
+
+def _renumbered(state: Any, number: Callable[[int], int]) -> Any:
+    def change(leaf: Any, slot: Slot) -> Any:
+        return number(leaf) if slot.role == "serial" and type(leaf) is int and leaf >= 0 else leaf
+
+    return map_leaves(state, change)
+
+
+def _snapshot(value: Any) -> Hashable:
+    try:
+        if isinstance(value, dict):
+            return exact(dict(value))
+        return exact(list(value) if hasattr(value, "append") else value)
+    except RecursionError:  # it holds itself
+        return None
+
+
+def _stale_cache(cached: Any) -> str | None:
+    """A cache finds its entries by equality, which for some records leaves out fields."""
+    pending = [item for item in gc.get_referents(cached) if item is not vars(cached)]
+    pending = [key for item in pending for key in (item if type(item) is dict else [item])]
+    while pending:
+        value = pending.pop()
+        if dataclasses.is_dataclass(value) and not isinstance(value, type):
+            if not all(field.compare for field in dataclasses.fields(value)):
+                code = getattr(cached.__wrapped__, "__code__", None)
+                where = f"{place(code.co_filename, code.co_firstlineno)}: " if code else ""
+                return (
+                    f"{where}the cache of {cached.__name__} takes a changed "
+                    f"{type(value).__name__} for the same one; pass it the numbers that it needs"
+                )
+            pending += [getattr(value, slot.name) for slot in slots_of(type(value)) or ()]
+        elif isinstance(value, tuple | frozenset):
+            pending += value
+    return None

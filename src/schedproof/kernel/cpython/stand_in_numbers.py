@@ -1,0 +1,311 @@
+"""Stand-ins for numbers that are only partly known.
+
+Code that runs to its end on them without a read does the same on every number that they stand
+for. They are no subclasses of `int`, because C code would then see a value without asking.
+"""
+
+import math
+import operator
+from collections.abc import Callable
+from numbers import Number
+from typing import Any, NoReturn
+
+from schedproof.kernel.cpython.reads import Ledger
+from schedproof.kernel.cpython.structure import Slot
+
+Bounds = tuple[Any, Any]
+_NUMBERS = (int, bool, float)
+_OTHER_USES = (
+    "int float complex index hash bool round floor ceil trunc abs neg invert reduce_ex "
+    "add sub mul truediv floordiv mod divmod pow lshift rshift and or xor "
+    "radd rsub rmul rtruediv rfloordiv rmod rdivmod rpow rlshift rrshift rand ror rxor"
+)
+
+
+class Vague:
+    """Every use that a subclass does not define is a read of `sources`."""
+
+    __slots__ = ("ledger", "sources")
+    ledger: Ledger
+    sources: frozenset[Slot]
+
+    @property  # type: ignore[misc]
+    def __class__(self) -> type:  # so that `isinstance(value, int)` is true
+        return int
+
+    def read(self, *operands: Any) -> NoReturn:
+        others = [other.sources for other in operands if issubclass(type(other), Vague)]
+        self.ledger.signal(self.sources.union(*others))
+
+    def __getattr__(self, name: str) -> NoReturn:
+        if hasattr(self.__class__, name):
+            self.read()
+        raise AttributeError(f"{self.__class__.__name__!r} object has no attribute {name!r}")
+
+    def __repr__(self) -> str:
+        return self.ledger.text(self.sources)
+
+    def __format__(self, spec: str) -> str:
+        return self.ledger.text(self.sources)
+
+    def __pos__(self) -> Any:
+        return self
+
+    def __copy__(self) -> Any:
+        return self
+
+    def __deepcopy__(self, memo: object) -> Any:
+        return self
+
+
+for _use in _OTHER_USES.split():
+    setattr(Vague, f"__{_use}__", Vague.read)
+
+
+def _sum(a: Bounds, b: Bounds) -> Bounds:
+    return a[0] + b[0], a[1] + b[1]
+
+
+def _difference(a: Bounds, b: Bounds) -> Bounds:
+    return a[0] - b[1], a[1] - b[0]
+
+
+def _product(a: Bounds, b: Bounds) -> Bounds:
+    corners = [x * y if x and y else 0 for x in a for y in b]
+    return min(corners), max(corners)
+
+
+def _quotient(divide: Callable[[Any, Any], Any]) -> Callable[[Bounds, Bounds], Bounds | None]:
+    def corner(x: Any, y: Any) -> Any:
+        return x * (1 if y > 0 else -1) if abs(x) == math.inf else divide(x, y)
+
+    def bounds(a: Bounds, b: Bounds) -> Bounds | None:
+        if b[0] <= 0 <= b[1]:
+            return None
+        corners = [corner(x, y) for x in a for y in b]
+        return min(corners), max(corners)
+
+    return bounds
+
+
+def _remainder(a: Bounds, b: Bounds) -> Bounds | None:
+    if b[0] > 0:
+        return 0, b[1] - 1
+    return (b[0] + 1, 0) if b[1] < 0 else None
+
+
+def _power(a: Bounds, b: Bounds) -> Bounds | None:
+    return (a[0] ** b[0], a[1] ** b[0]) if a[0] >= 0 and b[0] == b[1] > 0 else None
+
+
+def _arithmetic(
+    rule: Callable[[Bounds, Bounds], Bounds | None], *, real: bool = False, floats: bool = True
+) -> tuple[Callable[..., Any], Callable[..., Any]]:
+    """An operator and its reflection. Rounding is monotonic, so bounds hold for floats too."""
+
+    def apply(self: "Interval", other: Any, reflected: bool = False) -> Any:
+        kind = type(other)
+        if kind is int or kind is bool or (kind is float and math.isfinite(other)):
+            theirs, sources = (other, other), self.sources
+        elif kind is Interval or kind is RealInterval:
+            theirs, sources = (other.low, other.high), self.sources | other.sources
+        else:
+            self.read(other)
+        inexact = kind is float or kind is RealInterval or type(self) is RealInterval
+        ours = self.low, self.high
+        try:
+            bounds = rule(theirs, ours) if reflected else rule(ours, theirs)
+        except OverflowError:
+            bounds = None
+        if bounds is None or (inexact and not floats):
+            self.read(other)
+        return _between(*bounds, real or inexact, sources, self.ledger)
+
+    def forward(self: "Interval", other: Any, *modulus: Any) -> Any:
+        return self.read(other, *modulus) if modulus else apply(self, other)
+
+    return forward, lambda self, other: apply(self, other, True)
+
+
+def _between(low: Any, high: Any, real: bool, sources: frozenset[Slot], ledger: Ledger) -> Any:
+    if low == high:
+        return float(low) if real else int(low)
+    if real:
+        return RealInterval(float(low), float(high), sources, ledger)
+    if type(low) is float and low != -math.inf:  # a finite number over an endless one
+        low = int(low)
+    if type(high) is float and high != math.inf:
+        high = int(high)
+    return Interval(low, high, sources, ledger)
+
+
+def _comparison(test: Callable[[Any, Any], bool]) -> Callable[..., Any]:
+    def compare(self: "Interval", other: Any) -> Any:
+        kind = type(other)
+        if other is self or (kind is float and not math.isfinite(other)):
+            return test(0, 0 if other is self else other)
+        mutual = kind is Interval or kind is RealInterval
+        if not mutual and kind not in _NUMBERS:
+            return self.read(other) if isinstance(other, Number) else NotImplemented
+        low, high = (other.low, other.high) if mutual else (other, other)
+        if self.high < low or self.low > high:
+            return test(self.low, low) if self.high < low else test(1, 0)
+        if test not in (operator.eq, operator.ne):
+            answer = test(self.low, high)
+            if answer == test(self.high, low):
+                return answer
+        return self.ledger.guess(self.sources | other.sources if mutual else self.sources, mutual)
+
+    return compare
+
+
+class Interval(Vague):
+    """Some integer from `low` to `high`, either of which may be infinite.
+
+    Two unknown numbers must never share one object: tuples take `a is b` to mean `a == b`.
+    """
+
+    __slots__ = ("high", "low")
+
+    def __init__(self, low: Any, high: Any, sources: frozenset[Slot], ledger: Ledger) -> None:
+        self.low = low
+        self.high = high
+        self.sources = sources
+        self.ledger = ledger
+
+    _add, __radd__ = _arithmetic(_sum)
+    __sub__, __rsub__ = _arithmetic(_difference)
+    __mul__, __rmul__ = _arithmetic(_product)
+    __truediv__, __rtruediv__ = _arithmetic(_quotient(operator.truediv), real=True)
+    __floordiv__, __rfloordiv__ = _arithmetic(_quotient(operator.floordiv), floats=False)
+    __mod__, __rmod__ = _arithmetic(_remainder, floats=False)
+    __pow__, __rpow__ = _arithmetic(_power, floats=False)
+    __lt__, __le__ = _comparison(operator.lt), _comparison(operator.le)
+    __gt__, __ge__ = _comparison(operator.gt), _comparison(operator.ge)
+    __eq__, __ne__ = _comparison(operator.eq), _comparison(operator.ne)
+    __hash__ = Vague.read
+
+    def __add__(self, other: Any) -> Any:
+        if type(other) is int and type(self) is Interval and -1 << 62 < other < 1 << 62:
+            return Interval(self.low + other, self.high + other, self.sources, self.ledger)
+        return Interval._add(self, other)
+
+    def __divmod__(self, other: Any) -> Any:
+        return Interval.__floordiv__(self, other), Interval.__mod__(self, other)
+
+    def __neg__(self) -> Any:
+        return type(self)(-self.high, -self.low, self.sources, self.ledger)
+
+    def __abs__(self) -> Any:
+        low = max(self.low, -self.high, 0)
+        return type(self)(low, max(self.high, -self.low), self.sources, self.ledger)
+
+    def __bool__(self) -> bool:
+        return bool(self != 0)
+
+    def _rounded(self, rounding: Callable[[Any], int]) -> Any:
+        low, high = (x if abs(x) == math.inf else rounding(x) for x in (self.low, self.high))
+        return _between(low, high, False, self.sources, self.ledger)
+
+    def __floor__(self) -> Any:
+        return self._rounded(math.floor)
+
+    def __ceil__(self) -> Any:
+        return self._rounded(math.ceil)
+
+    def __round__(self, digits: int | None = None) -> Any:
+        return self._rounded(round) if digits is None else self.read()
+
+    def order(self) -> NoReturn:
+        self.read()
+
+
+class RealInterval(Interval):
+    """Some finite float from `low` to `high`."""
+
+    __slots__ = ()
+
+    @property  # type: ignore[misc]
+    def __class__(self) -> type:
+        return float
+
+
+def _ordering(test: Callable[[Any, Any], bool]) -> Callable[..., Any]:
+    def compare(self: "Rank", other: Any) -> Any:
+        kind = type(other)
+        if kind is Rank and other.sign == self.sign:
+            return test(self.rank * self.sign, other.rank * self.sign)
+        if kind in _NUMBERS and (other * self.sign < 0 or abs(other) == math.inf):
+            return test(0, other)
+        return self.read(other) if isinstance(other, Number) else NotImplemented
+
+    return compare
+
+
+class Rank(Vague):
+    """A serial, which is 0 or more and known only by its place among the others; or its negation.
+
+    `top` is the rank of the largest serial in the state, above which there are no gaps.
+    """
+
+    __slots__ = ("rank", "sign", "top")
+
+    def __init__(
+        self, rank: int, top: int, sources: frozenset[Slot], ledger: Ledger, sign: int = 1
+    ) -> None:
+        self.rank = rank
+        self.top = top
+        self.sources = sources
+        self.ledger = ledger
+        self.sign = sign
+
+    __lt__, __le__ = _ordering(operator.lt), _ordering(operator.le)
+    __gt__, __ge__ = _ordering(operator.gt), _ordering(operator.ge)
+    _equals, __ne__ = _ordering(operator.eq), _ordering(operator.ne)
+
+    def __eq__(self, other: Any) -> Any:
+        if type(other) is Rank and other.sign == self.sign:
+            return self.rank == other.rank
+        return Rank._equals(self, other)
+
+    def __hash__(self) -> int:
+        self.ledger.hashed = True
+        return self.rank * self.sign
+
+    def __neg__(self) -> "Rank":
+        return Rank(self.rank, self.top, self.sources, self.ledger, -self.sign)
+
+    def __add__(self, other: Any) -> "Rank":
+        if type(other) is not int or other != 1 or self.sign < 0 or self.rank < self.top:
+            self.read(other)
+        return Rank(self.rank + 1, self.top, self.sources, self.ledger)
+
+    __radd__ = __add__
+
+    def order(self) -> int:
+        return self.rank * self.sign
+
+
+ADDRESS = Slot("", "an address", "hidden")
+
+
+class Address(Vague):
+    """What `id` gives. It differs from run to run, so only its equality with another is known."""
+
+    __slots__ = ("target",)
+
+    def __init__(self, target: object, ledger: Ledger) -> None:
+        self.target = target
+        self.sources = frozenset({ADDRESS})
+        self.ledger = ledger
+
+    __lt__ = __le__ = __gt__ = __ge__ = Vague.read
+
+    def __eq__(self, other: Any) -> Any:
+        if type(other) is Address:
+            return self.target is other.target
+        return self.read() if isinstance(other, Number) else NotImplemented
+
+    def __hash__(self) -> int:
+        self.ledger.hashed = True
+        return id(self.target)

@@ -1,0 +1,222 @@
+"""States to hashable keys and back, forgetting what need not be known.
+
+A key is a pair: the shape of the state, and the ranks of its serials in the order met.
+"""
+
+import math
+from collections.abc import Callable, Hashable, Iterator
+from enum import Enum
+from functools import cached_property
+from typing import Any
+
+from schedproof.kernel.cpython.failure import MachineFault
+from schedproof.kernel.cpython.reads import Ledger
+from schedproof.kernel.cpython.stand_in_numbers import Address, Interval, Rank, RealInterval, Vague
+from schedproof.kernel.cpython.structure import ROOT, Slot, in_order, map_leaves, slots_of
+
+Key = tuple[Hashable, tuple[int, ...]]
+_Freeze = Callable[[Any, list[Any]], Hashable]
+_Thaw = Callable[[Any, Iterator[int], int], Any]
+_PLAIN = frozenset({int, bool, str, type(None)})  # a float is wrapped, or 1.0 would be 1
+
+
+class _Mark:
+    """Takes the place of an integer in a shape."""
+
+
+_UNREAD, _SATURATED, _SERIAL = _Mark(), _Mark(), _Mark()
+
+
+class Keys:
+    """Integers are dropped unless their field is in `kept`. Counters stop at `limit`.
+
+    Serials become ranks if `ranked`. Where a vague value would have to be stored exactly, that is
+    a read of its sources.
+    """
+
+    def __init__(
+        self,
+        ledger: Ledger,
+        kept: Callable[[Slot], bool],
+        limit: int,
+        ranked: bool,
+    ) -> None:
+        self._ledger, self._kept, self._limit, self._ranked = ledger, kept, limit, ranked
+        self._freezers: dict[type, _Freeze] = {}
+        self._thawers: dict[type, _Thaw] = {}
+        self._shared: dict[Hashable, Any] = {}
+
+    def freeze(self, state: Any) -> Key:
+        serials: list[Any] = []
+        shape = self._freeze(state, ROOT, serials)
+        numbers = [serial.rank for serial in serials if type(serial) is Rank]
+        if not numbers:
+            numbers = serials
+        elif len(numbers) < len(serials):  # a constant, whose place among the ranks is not known
+            next(serial for serial in serials if type(serial) is Rank).read()
+        ranks = tuple(map(sorted(set(numbers)).index, numbers))
+        return shape, self._shared.setdefault(ranks, ranks)
+
+    def thaw(self, key: Key) -> Any:
+        shape, ranks = key
+        return self._thaw(shape, ROOT, iter(ranks), max(ranks, default=0))
+
+    def example(self, key: Key, serial: Callable[[int], int]) -> Any:
+        """One of the ordinary states that have this key."""
+
+        def pick(leaf: Any, slot: Slot) -> Any:
+            if type(leaf) is Rank:
+                return serial(leaf.rank)
+            return max(leaf.low, 1) if type(leaf) is Interval else leaf
+
+        return map_leaves(self.thaw(key), pick)
+
+    def _treatment(self, slot: Slot) -> str:
+        if slot.role == "serial":
+            return "rank" if self._ranked else "keep"
+        if slot.role == "exact":
+            return "keep"
+        if not self._kept(slot):
+            return "drop"
+        return "saturate" if slot.role == "counter" else "keep"
+
+    def _freeze(self, value: Any, slot: Slot, serials: list[Any]) -> Hashable:
+        cls = type(value)
+        freezers = self._freezers
+        if cls in freezers:
+            return freezers[cls](value, serials)
+        if cls is tuple or cls is list:
+            items: list[Hashable] = [cls]
+            for item in value:
+                if type(item) in freezers:
+                    shape = freezers[type(item)](item, serials)
+                    items.append(self._shared.setdefault(shape, shape))  # most recur in many keys
+                else:
+                    items.append(self._freeze(item, slot, serials))
+            return tuple(items)
+        if cls is int or issubclass(cls, Vague):
+            return self._freeze_number(value, slot, serials)
+        if cls is frozenset or cls is set:
+            return (cls, *[self._freeze(item, slot.as_key(), serials) for item in in_order(value)])
+        if cls is dict:
+            items = [dict]
+            for key, item in value.items():
+                items += (
+                    self._freeze(key, slot.as_key(), serials),
+                    self._freeze(item, slot, serials),
+                )
+            return tuple(items)
+        if cls in _PLAIN or isinstance(value, Enum):
+            return value  # type: ignore[no-any-return]
+        if slots_of(cls) is None:
+            return self._freeze_opaque(value, slot)
+        self._generate(cls)
+        return freezers[cls](value, serials)
+
+    def _freeze_number(self, value: Any, slot: Slot, serials: list[Any]) -> Hashable:
+        cls, treatment = type(value), self._treatment(slot)
+        if treatment == "drop" and cls not in (RealInterval, Address):
+            return _UNREAD
+        if treatment == "rank" and (value >= 0 if cls is int else cls is Rank and value.sign > 0):
+            serials.append(value)
+            return _SERIAL
+        least = value if cls is int else value.low if cls is Interval else -math.inf
+        if treatment == "saturate" and least >= self._limit:
+            return _SATURATED
+        return value if cls is int else value.read()  # type: ignore[no-any-return]
+
+    def _freeze_opaque(self, value: Hashable, slot: Slot) -> Hashable:
+        hashed, self._ledger.hashed = self._ledger.hashed, False
+        try:
+            hash(value)  # this reads any interval inside it
+        except TypeError:
+            raise MachineFault(
+                f"{slot} holds a {type(value).__name__}, which is not hashable; "
+                "build states from frozen dataclasses, tuples and frozensets"
+            ) from None
+        if self._ledger.hashed:
+            self._ledger.signal(frozenset({slot._replace(role="serial")}))
+        self._ledger.hashed = hashed
+        return (object, value)
+
+    def _thaw(self, shape: Any, slot: Slot, ranks: Iterator[int], top: int) -> Any:
+        if type(shape) is _Mark:
+            if shape is _SERIAL:
+                return Rank(next(ranks), top, frozenset({slot}), self._ledger)
+            low = -math.inf if shape is _UNREAD else self._limit
+            return Interval(low, math.inf, frozenset({slot}), self._ledger)
+        if type(shape) is not tuple:
+            return shape
+        cls = shape[0]
+        if cls in self._thawers:
+            return self._thawers[cls](shape, ranks, top)
+        if cls is object:
+            return shape[1]
+        if cls is dict:
+            return {
+                self._thaw(key, slot.as_key(), ranks, top): self._thaw(item, slot, ranks, top)
+                for key, item in zip(shape[1::2], shape[2::2], strict=True)
+            }
+        inner = slot if cls is tuple or cls is list else slot.as_key()
+        return cls([self._thaw(item, inner, ranks, top) for item in shape[1:]])
+
+    def _generate(self, cls: type) -> None:
+        """Write both converters for a record class, with each field's usual case in line."""
+        slots = slots_of(cls) or ()
+        names: dict[str, Any] = {
+            **{"cls": cls, "freeze": self._freeze, "thaw": self._thaw, "ledger": self._ledger},
+            **{"UNREAD": _UNREAD, "SERIAL": _SERIAL, "PLAIN": _PLAIN, "inf": math.inf},
+            **{"Interval": Interval, "Rank": Rank, "put": object.__setattr__},
+            "WHOLE": frozenset({int, Interval}),
+        }
+        frozen, thawed = [], []
+        for i, slot in enumerate(slots, 1):
+            names[f"slot{i}"], names[f"sources{i}"] = slot, frozenset({slot})
+            freeze, thaw = _USUAL_CASE[self._treatment(slot)]
+            frozen.append(f"{freeze} freeze(v, slot{i}, serials)".format(f"record.{slot.name}"))
+            thawed.append(f"{thaw} thaw(v, slot{i}, ranks, top)".format(f"shape[{i}]", i))
+        if issubclass(cls, tuple):
+            build = [f"record = tuple.__new__(cls, [{', '.join(thawed)}])"]
+        else:
+            build = ["record = object.__new__(cls)"]
+            build += [f"put(record, {s.name!r}, {v})" for s, v in zip(slots, thawed, strict=True)]
+        source = (
+            f"def to_shape(record, serials): return (cls, {', '.join(frozen)})\n"
+            f"def to_record(shape, ranks, top): {'; '.join(build)}; return record\n"
+        )
+        exec(compile(source, "<schedproof converters>", "exec"), names)
+        self._freezers[cls], self._thawers[cls] = names["to_shape"], names["to_record"]
+        if cls.__dictoffset__:
+            self._freezers[cls] = _with_fields_only(cls, names["to_shape"])
+
+
+def _with_fields_only(cls: type, freeze: _Freeze) -> _Freeze:
+    """A key holds only the fields, so states that differ in another attribute would be one."""
+    known = {slot.name for slot in slots_of(cls) or ()}
+    known |= {name for name in dir(cls) if isinstance(getattr(cls, name, None), cached_property)}
+
+    def checked(record: Any, serials: list[Any]) -> Hashable:
+        if not known.issuperset(vars(record)):
+            extra = min(vars(record).keys() - known)
+            raise MachineFault(
+                f"a {cls.__name__} in a state has an attribute '{extra}' that is no field; "
+                "declare it as one"
+            )
+        return freeze(record, serials)
+
+    return checked
+
+
+_USUAL_CASE = {
+    "keep": ("v if type(v := {0}) in PLAIN else", "v if type(v := {0}) in PLAIN else"),
+    "saturate": ("v if (v := {0}) is None else", "v if type(v := {0}) in PLAIN else"),
+    "drop": (
+        "UNREAD if type(v := {0}) in WHOLE else v if type(v) is bool else",
+        "Interval(-inf, inf, sources{1}, ledger) if (v := {0}) is UNREAD else "
+        "v if type(v) is bool else",
+    ),
+    "rank": (
+        "serials.append(v) or SERIAL if type(v := {0}) is Rank and v.sign > 0 else",
+        "Rank(next(ranks), top, sources{1}, ledger) if (v := {0}) is SERIAL else",
+    ),
+}

@@ -1,0 +1,112 @@
+"""One guarded step of a machine, with the safety properties checked."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple, Self, TypeVar
+
+from schedproof.kernel.cpython.failure import Failure, MachineFault, blamed, describe
+from schedproof.kernel.cpython.liveness_marks import Marks, is_tick
+from schedproof.kernel.cpython.strict_predicates import strict
+from schedproof.kernel.cpython.watchdog import SECONDS, Watchdog
+from schedspec.machine import Always, Machine
+
+T = TypeVar("T")
+
+SAME_IDENTITY = "two live jobs have the same identity; `identity` must tell them apart"
+
+
+class Step(NamedTuple):
+    """What came of an event. If `ended`, the run stops here, and `broken` names the property."""
+
+    state: Any
+    ended: bool = False
+    broken: str | None = None
+    failure: Failure | None = None
+    raised: bool = False
+    """The step itself raised, so `state` is still the one before it."""
+
+
+class Stepper:
+    """A context manager. With `beyond_scope`, it steps any member of the machine's family."""
+
+    def __init__(
+        self, machine: Machine[Any, Any], *, beyond_scope: bool = False, seconds: float = SECONDS
+    ) -> None:
+        machine = self.machine = strict(machine)
+        self.beyond_scope = beyond_scope
+        self.watchdog = Watchdog(seconds)
+        self.steps = 0
+        family = machine.family if beyond_scope else None
+        self.enabled = family.enabled if family else machine.enabled
+        self._invariants = [
+            (name, rule.predicate)
+            for name, rule in machine.properties.items()
+            if isinstance(rule, Always)
+        ]
+
+    def __enter__(self) -> Self:
+        self.watchdog.__enter__()
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.watchdog.__exit__(*exception)
+
+    def advance(self, state: Any, event: Any) -> Step | None:
+        """None if the event is disabled."""
+        try:
+            if not self.watchdog.call(self._is_enabled, state, event):
+                if self.is_tick(event):
+                    raise MachineFault("`enabled` refuses the tick, which must always be enabled")
+                return None
+            self.steps += 1
+            after = self.watchdog.call(self.machine.step, state, event)
+        except (KeyboardInterrupt, MachineFault):
+            raise
+        except BaseException as error:
+            return Step(state, True, blamed(self.machine, type(error)), describe(error), True)
+        return self.inspect(after)
+
+    def inspect(self, state: Any) -> Step:
+        """A predicate that raises is not true, so it breaks its property."""
+        for name, predicate in self._invariants:
+            try:
+                if not self.watchdog.call(predicate, state):
+                    return Step(state, True, name)
+            except (KeyboardInterrupt, MachineFault):
+                raise
+            except BaseException as error:
+                return Step(state, True, name, describe(error))
+        return Step(state)
+
+    def ask(self, question: Callable[..., T], *args: Any) -> T:
+        """Call something that has no right to fail, such as `live`."""
+        try:
+            return self.watchdog.call(question, *args)
+        except (KeyboardInterrupt, MachineFault):
+            raise
+        except BaseException as error:
+            raise MachineFault(f"{describe(error)} (outside the machine's step)") from None
+
+    def identities(self, state: Any) -> list[Any]:
+        return self.ask(self._identities, state)
+
+    def waiting(self, state: Any) -> list[bool]:
+        """For each live job of a state that follows a tick, whether it waited in that tick."""
+        return self.ask(self._waiting, state)
+
+    def marks(self, marks: Marks, before: Any, event: Any, after: Any) -> int:
+        return self.ask(marks.of, before, event, after, self.is_tick(event))
+
+    def outsiders(self, marks: Marks, state: Any) -> list[int]:
+        return self.ask(lambda: list(map(marks.outsiders, self.machine.live(state))))
+
+    def is_tick(self, event: Any) -> bool:
+        return is_tick(self.machine, event)
+
+    def _is_enabled(self, state: Any, event: Any) -> bool:
+        return bool(self.enabled(state, event))
+
+    def _identities(self, state: Any) -> list[Any]:
+        return list(map(self.machine.identity, self.machine.live(state)))
+
+    def _waiting(self, state: Any) -> list[bool]:
+        return list(map(bool, map(self.machine.waits, self.machine.live(state))))

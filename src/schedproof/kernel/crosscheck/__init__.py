@@ -1,0 +1,56 @@
+"""Compares the IR of the user's own code with CPython, before any `proved` or `holds`.
+
+The engines share the front end, so their agreement says nothing of it. This is a test and no proof:
+it is the second line of defence, behind the table of what the front end understands.
+"""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from typing import Any
+
+from schedproof.kernel.findings import Finding, Verdict
+from schedproof.kernel.ir import Program
+from schedspec.machine import Machine
+
+_GREEN = (Verdict.PROVED, Verdict.HOLDS)
+# Effort is counted in statements run and not in seconds, so a verdict is the same on every run.
+_FOR_A_SCOPE, _FOR_ANY_SIZE = 60_000, 200_000
+
+
+def difference_in(
+    programs: Sequence[Program], examples: Iterable[Any], effort: int = _FOR_A_SCOPE
+) -> str | None:
+    """In words, an input on which one of the programs and CPython differ."""
+    from schedproof.kernel.crosscheck.comparison import first_difference
+
+    return first_difference(programs, examples, effort)
+
+
+def vouched(
+    findings: Sequence[Finding], programs: Sequence[Program], examples: Iterable[Any]
+) -> list[Finding]:
+    """The findings, with none left green if one of the `programs` behind them is in doubt.
+
+    `examples` are some values that the programs are meant for, from which more are made.
+    """
+    if not programs or not any(finding.verdict in _GREEN for finding in findings):
+        return list(findings)
+    difference = difference_in(programs, examples, _FOR_ANY_SIZE)
+    premises = sorted({premise for program in programs for premise in program.premises})
+
+    def vouch(finding: Finding) -> Finding:
+        if difference:
+            return replace(
+                finding,
+                verdict=Verdict.UNKNOWN,
+                reason=difference,
+                worst_wait=None,
+                bars_passing=True,
+            )
+        return replace(finding, scope="; assuming that ".join([finding.scope, *premises]))
+
+    return [vouch(finding) if finding.verdict in _GREEN else finding for finding in findings]
+
+
+def examples_of(machine: Machine[Any, Any]) -> list[Any]:
+    return [machine.initial, *machine.events]

@@ -1,0 +1,90 @@
+"""A proof as a list of steps in the order in which the program gets to them.
+
+A step may use only those before it. That is what keeps an invariant from proving itself.
+"""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import NamedTuple, TypeAlias
+
+from schedproof.kernel.ir import Label, Location
+from schedproof.kernel.ir.types import Type
+from schedproof.kernel.logic.unbounded.terms import TRUE, Term
+
+Named: TypeAlias = Mapping[str, tuple[Type, Term]]
+
+
+@dataclass(eq=False)
+class Guess:
+    """An inferred invariant or variant. If one of its goals fails, all its parts are dropped."""
+
+    text: str
+    by_example: bool = False
+    """Showing it may take the items that give sums their signs."""
+
+
+@dataclass(frozen=True)
+class Part:
+    formula: Term
+    guess: Guess | None = None
+
+
+@dataclass(frozen=True)
+class Assume:
+    parts: list[Part]
+
+
+@dataclass(frozen=True, eq=False)
+class Show:
+    """A part that is no guess must follow. With `one_of`, some part must."""
+
+    title: str
+    parts: list[Part]
+    where: Location | None = None
+    stated: Location | None = None
+    named: Callable[[], Named] = field(default=dict)
+    """The variables to print if it fails."""
+    one_of: bool = False
+    is_hard: bool = True
+    """Whether inequalities between sums are worth looking for at the first attempt."""
+    case: Term = TRUE
+    """It is shown only for this case, which is written into it and into all that is known."""
+
+
+@dataclass(frozen=True)
+class Failure:
+    """Where the program raises or gives up. It must be shown not to, and is then assumed not to."""
+
+    condition: Term
+    title: str
+    where: Location | None
+    gives_up: bool = True
+    """False where it is known to be an exception, and nothing that only CPython can tell."""
+
+
+@dataclass(frozen=True)
+class Aside:
+    """Steps whose assumptions nothing after them needs."""
+
+    steps: "list[Step]"
+
+
+Step: TypeAlias = Assume | Show | Failure | Aside
+
+
+def formulas(steps: Iterable[Step]) -> Iterator[Term]:
+    for step in steps:
+        if isinstance(step, Failure):
+            yield step.condition
+        elif isinstance(step, Aside):
+            yield from formulas(step.steps)
+        else:
+            yield from (part.formula for part in step.parts)
+
+
+class Exit(NamedTuple):
+    """A jump. Of a list of exits, the first whose condition is true is taken."""
+
+    condition: Term
+    label: Label
+    args: tuple[Term, ...]

@@ -1,0 +1,192 @@
+"""Drops guesses until those that are left prove each other, and then shows what must be shown.
+
+The search for lemmas about sums is not trusted: an obligation that uses one is proved only when a
+fresh solver refutes its script.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import TypeAlias
+
+from schedproof.kernel.findings import InternalFault
+from schedproof.kernel.induction.claims import Obligation, Outcome
+from schedproof.kernel.induction.conditions.steps import (
+    Aside,
+    Assume,
+    Failure,
+    Guess,
+    Named,
+    Part,
+    Show,
+    Step,
+)
+from schedproof.kernel.logic.solving.grounding import Effort
+from schedproof.kernel.logic.solving.query import Query
+from schedproof.kernel.logic.solving.session import Answer, Session
+from schedproof.kernel.logic.unbounded import terms as t
+from schedproof.kernel.logic.unbounded.binders import assuming
+from schedproof.kernel.logic.unbounded.terms import TRUE, Term
+
+_RECHECK_RLIMIT = 60_000_000
+_CHEAP = Effort(generations=1)
+_WITH_SUMS = Effort(generations=1, sums=True)
+_WITH_POINTS = Effort(generations=1, sums=True, points=True)
+_MULTIPLYING = Effort(generations=1, multiplies=True, rlimit=1_000_000)
+Ladder: TypeAlias = Callable[[Term], Sequence[Effort]]
+"""The efforts that are made, in turn, to show a goal."""
+
+
+def usual(goal: Term) -> Sequence[Effort]:
+    return replace(_WITH_SUMS, examples=False, alike=True), _WITH_POINTS, _WITH_SUMS, _MULTIPLYING
+
+
+def utmost(goal: Term) -> Sequence[Effort]:
+    """A step of a written proof is mostly a small one, so look at the goal's own indexes first."""
+    sums = any(term.op == "sum" for term in t.subterms([goal], under_binders=True))
+    return (
+        Effort(generations=1, sums=sums, points=True, order=True, examples=False),
+        replace(_MULTIPLYING, generations=0, examples=False),
+        _WITH_POINTS if sums else _CHEAP,
+        *[Effort(generations=1, sums=True, splits=True, examples=False)] * sums,
+        replace(_MULTIPLYING, generations=0),
+        Effort(generations=1, order=True),
+        _WITH_SUMS,
+        *([] if sums else [_WITH_POINTS]),
+        _MULTIPLYING,
+        replace(_MULTIPLYING, sums=True, examples=False),
+        Effort(generations=2, sums=True, points=True, order=True, examples=False),
+    )
+
+
+def _is_plain(failure: Failure) -> bool:
+    """Whether its denial is worth assuming. That follows anyway, and quantifiers are costly."""
+    return all(term.op != "exists" for term in t.subterms([failure.condition]))
+
+
+def _has_sum(formula: Term) -> bool:
+    return any(term.op == "sum" for term in t.subterms([formula]))
+
+
+class Discharge:
+    def __init__(
+        self,
+        steps: Sequence[Step],
+        inputs: Named,
+        deadline: float,
+        efforts: Ladder,
+        *,
+        thorough: bool,
+    ) -> None:
+        """With `thorough`, a guess about sums gets more effort before it is dropped."""
+        self._efforts = efforts
+        self._inputs, self._deadline, self._thorough = inputs, deadline, thorough
+        self._known: dict[Show, list[Assume]] = {}
+        """Each thing to show, in order, with what may be assumed there."""
+        self._assumed = self._add(steps, [])
+        self._dropped: set[Guess | None] = set()
+        self._queries: dict[Show, tuple[set[Term], Query]] = {}
+
+    def _add(self, steps: Sequence[Step], known: list[Assume]) -> list[Assume]:
+        """What may be assumed after the steps."""
+        for step in steps:
+            if isinstance(step, Assume):
+                known = [*known, step]
+            elif isinstance(step, Aside):
+                self._add(step.steps, known)
+            elif isinstance(step, Failure):
+                never = [Part(t.not_(step.condition))]
+                self._known[Show(step.title, never, step.where)] = known
+                known = [*known, Assume(never * _is_plain(step))]
+            elif not step.one_of and all(part.guess for part in step.parts):
+                # Most guesses need no reasoning about sums, and are quicker to settle alone.
+                for hard in (False, True):
+                    parts = [part for part in step.parts if _has_sum(part.formula) == hard]
+                    self._known[replace(step, parts=parts, is_hard=hard and step.is_hard)] = known
+            else:
+                self._known[step] = known
+        return known
+
+    def outcome(self) -> Outcome:
+        while self._prune():
+            pass
+        for show in self._known:
+            if (failure := self._require(show)) is not None:
+                return Outcome([failure])
+        return Outcome([self._recheck(show) for show in self._known if self._is_used(show)])
+
+    def also(self, show: Show, given: Sequence[Assume] = ()) -> Obligation:
+        """Once `outcome` has proved the steps, show one more thing from some or all of them."""
+        self._known[show] = list(given or self._assumed)
+        return self._require(show) or self._recheck(show)
+
+    def is_kept(self, guess: Guess) -> bool:
+        return guess not in self._dropped
+
+    def _kept(self, step: Assume | Show) -> list[Part]:
+        return [part for part in step.parts if part.guess not in self._dropped]
+
+    def _is_used(self, show: Show) -> bool:
+        return any(goal != TRUE for goal in self._goals(show, self._kept(show)))
+
+    def _hypotheses(self, show: Show) -> list[Term]:
+        case = t.conjuncts(show.case)
+        known = [part.formula for step in self._known[show] for part in self._kept(step)]
+        return [*case, *(assuming(case, each) for each in known)]
+
+    def _goals(self, show: Show, parts: Sequence[Part]) -> list[Term]:
+        return [assuming(t.conjuncts(show.case), part.formula) for part in parts]
+
+    def _prune(self) -> bool:
+        """Go through the guesses once. Were any dropped?"""
+        count = len(self._dropped)
+        for show in self._known:
+            while parts := [part for part in self._kept(show) if part.guess]:
+                hypotheses = self._hypotheses(show)
+                if show in self._queries and self._queries[show][0] == set(hypotheses):
+                    break
+                effort = replace(
+                    _WITH_SUMS if show.is_hard else _CHEAP,
+                    examples=self._thorough or any(p.guess and p.guess.by_example for p in parts),
+                    alike=not self._thorough,
+                )
+                if self._thorough and _has_sum(t.and_(*(part.formula for part in parts))):
+                    effort = _WITH_POINTS
+                query = Query(hypotheses, self._goals(show, parts), effort, self._deadline)
+                query.close()
+                self._queries[show] = set(hypotheses), query
+                self._dropped.update(p.guess for n, p in enumerate(parts) if n not in query.shown)
+        return len(self._dropped) > count
+
+    def _require(self, show: Show) -> Obligation | None:
+        """The obligation, if it fails."""
+        failed = Obligation(show.title, False, show.where, show.stated)
+        if show.one_of and not self._kept(show):
+            return replace(failed, reason="no number was found that every lap lowers")
+        goals = self._goals(show, [part for part in show.parts if part.guess is None])
+        if not goals:
+            return None
+        hypotheses = self._hypotheses(show)
+        efforts = self._efforts(t.and_(*goals))
+        if all(term.op != "mul" for term in t.subterms(hypotheses + goals, under_binders=True)):
+            efforts = [effort for effort in efforts if not effort.multiplies]
+        for effort in efforts:
+            query = Query(hypotheses, [t.and_(*goals)], effort, self._deadline)
+            if query.shown:
+                query.close()
+                self._queries[show] = set(hypotheses), query
+                return None
+        if query.undecided:
+            return replace(failed, reason="Z3 reached its resource limit")
+        values = query.example(0, {**self._inputs, **show.named()})
+        return replace(failed, values=values, reason="it does not follow from what is known there")
+
+    def _recheck(self, show: Show) -> Obligation:
+        query, answer = self._queries[show][1], Answer.IMPOSSIBLE
+        if query.uses_lemmas:
+            answer = Session(self._deadline, _RECHECK_RLIMIT).run(query.script())
+        if answer is Answer.POSSIBLE:
+            raise InternalFault(f"the proof that {show.title} does not stand when checked alone")
+        reason = "" if answer is Answer.IMPOSSIBLE else "Z3 reached its resource limit"
+        return Obligation(
+            show.title, not reason, show.where, show.stated, query.script, reason=reason
+        )

@@ -1,0 +1,63 @@
+"""The `prove` engine: induction over the step, for any number of jobs or else a bounded one."""
+
+import time
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+from schedproof.kernel.cpython.liveness_marks import scope_of
+from schedproof.kernel.cpython.strict_predicates import strict
+from schedproof.kernel.crosscheck import examples_of, vouched
+from schedproof.kernel.findings import Finding, Options, Verdict
+from schedproof.kernel.python import recording
+from schedspec.machine import Always, Drains, EveryJobLeaves, Machine, NeverRaises, Property
+
+
+def can_settle(machine: Machine[Any, Any], name: str) -> bool:
+    rule = machine.properties[name]
+    is_plain = machine.repairs is None and not machine.assumptions
+    return isinstance(rule, Always | NeverRaises) or (isinstance(rule, Drains) and is_plain)
+
+
+def _no_method(rule: Property) -> str:
+    if isinstance(rule, Drains):
+        return "induction does not cover repairs or assumptions; use explore"
+    shown = "that every job leaves" if isinstance(rule, EveryJobLeaves) else "what endless runs do"
+    return f"induction does not show {shown}; use explore"
+
+
+def check(machine: Machine[Any, Any], properties: Sequence[str], options: Options) -> list[Finding]:
+    findings = {
+        name: Finding(
+            property=name,
+            verdict=Verdict.UNKNOWN,
+            engine="prove",
+            scope=scope_of(machine, name),
+            reason=_no_method(machine.properties[name]),
+        )
+        for name in properties
+    }
+    names = [name for name in properties if can_settle(machine, name)]
+    if names:
+        with recording() as programs:
+            settled = list(_settle(strict(machine), names, options).values())
+        findings |= {f.property: f for f in vouched(settled, programs, examples_of(machine))}
+    return [findings[name] for name in properties]
+
+
+def _settle(machine: Machine[Any, Any], names: list[str], options: Options) -> dict[str, Finding]:
+    from schedproof.kernel.induction.machines.any_size import prove_any_size
+
+    deadline = time.monotonic() + options.seconds
+    findings = prove_any_size(machine, names, options)
+    rest = [name for name in names if findings[name].verdict is not Verdict.PROVED]
+    if rest:
+        from schedproof.kernel.induction.machines import bounded
+
+        for finding in bounded.check(machine, rest, options, deadline):
+            why_not = findings[finding.property].reason
+            is_news = not finding.reason or finding.reason not in why_not
+            if is_news and finding.verdict is not Verdict.VIOLATED:
+                finding = replace(finding, notes=(*finding.notes, why_not))
+            findings[finding.property] = finding
+    return findings

@@ -1,0 +1,127 @@
+"""Verdicts by induction for a bounded number of jobs: `holds` at best, never `proved`."""
+
+import time
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any
+
+from schedproof.kernel.findings import MAY_END_EARLY, Finding, Options, Verdict
+from schedproof.kernel.induction.machines.attempt import MOST_ITEMS, Attempt
+from schedproof.kernel.induction.machines.programs import Programs
+from schedproof.kernel.ir import Unsupported
+from schedproof.kernel.logic.certificate import certify
+from schedproof.kernel.logic.conversion import WrongType
+from schedproof.kernel.logic.smtlib import script
+from schedproof.kernel.logic.solver import OutOfTime
+from schedspec.machine import Machine
+
+_CUT_SHORT = "some runs may end early, with an exception or a broken invariant"
+
+
+def check(
+    machine: Machine[Any, Any],
+    names: Sequence[str],
+    options: Options,
+    deadline: float | None = None,
+) -> list[Finding]:
+    deadline = deadline or time.monotonic() + options.seconds
+    attempts: list[Attempt] = []
+    trouble = ""
+    if (machine.max_live or 0) > MOST_ITEMS:
+        trouble = f"bounded induction stops at {MOST_ITEMS} live jobs; use explore or fuzz"
+    else:
+        try:
+            _attempt(machine, names, options, deadline, attempts)
+        except Unsupported as error:
+            trouble = str(error)
+        except WrongType as error:
+            trouble = f"in a state, {error}; correct the hint, or use explore"
+        except OutOfTime:
+            trouble = f"the time budget of {options.seconds:g} s ran out; raise it, or use explore"
+    family = next((attempt for attempt in attempts if attempt.encoding.family), None)
+    own = next((attempt for attempt in attempts if not attempt.encoding.family), None)
+    findings = [_finding(machine, name, family, own, trouble) for name in names]
+    held = [finding.property for finding in findings if finding.verdict is Verdict.HOLDS]
+    if held:
+        obligations = (
+            (title, script(query, title)) for each in attempts for title, query in each.obligations
+        )
+        notes, warnings = certify("bounded-induction", obligations, options)
+        findings = [
+            replace(f, notes=f.notes + notes, warnings=f.warnings + warnings)
+            if f.property in held
+            else f
+            for f in findings
+        ]
+    return findings
+
+
+def _attempt(
+    machine: Machine[Any, Any],
+    names: Sequence[str],
+    options: Options,
+    deadline: float,
+    attempts: list[Attempt],
+) -> None:
+    """Adds to `attempts` as it goes, so that what is settled outlives an interruption."""
+    programs = Programs(machine)
+    programs.of(machine.step, 2, programs.state)
+
+    def begin(names: Sequence[str], family: bool, deadline: float) -> Attempt:
+        options.progress("induction for the family" if family else "induction in the scope")
+        attempt = Attempt(programs, names, family=family, seed=options.seed, deadline=deadline)
+        attempts.append(attempt)
+        return attempt
+
+    family = None
+    if machine.family is not None:
+        # The model's own scope is the easier one, so it keeps half of the time.
+        with suppress(Unsupported, OutOfTime):
+            family = begin(names, True, (time.monotonic() + deadline) / 2)
+            if not family.walks.broken:
+                family.induct()
+    names = [name for name in names if not _by_family(family, name)]
+    if names:
+        own = begin(names, False, deadline)
+        if any(name not in own.runs for name in names):
+            own.induct()
+        options.progress("looking for a short counterexample")
+        own.refute(names)
+        if family is not None and not (own.runs or family.runs):
+            family.encoding = replace(family.encoding, deadline=deadline)
+            family.refute(names)
+
+
+def _by_family(family: Attempt | None, name: str) -> bool:
+    return family is not None and family.covers_model and family.uncut and name in family.proved
+
+
+def _finding(
+    machine: Machine[Any, Any], name: str, family: Attempt | None, own: Attempt | None, trouble: str
+) -> Finding:
+    finding = Finding(property=name, verdict=Verdict.HOLDS, engine="prove", scope=machine.scope)
+    if machine.family is not None and _by_family(family, name):
+        limit = machine.max_live
+        jobs = "" if limit is None else f"at most {limit} live job{'s' * (limit != 1)}, "
+        return replace(finding, scope=jobs + machine.family.scope)
+    if own is not None and name in own.runs:
+        return replace(finding, verdict=Verdict.VIOLATED, counterexample=own.runs[name])
+    finding = replace(finding, beyond_scope=None if family is None else family.runs.get(name))
+    if own is not None and name in own.proved and own.uncut:
+        if not own.walks.worked:
+            reason = "nothing was checked: no run was found in which anything happens; use explore"
+            return replace(finding, verdict=Verdict.UNKNOWN, reason=reason)
+        return finding
+    for attempt in (own, family):
+        if attempt and attempt.covers_model and name in attempt.proved and attempt.walks.worked:
+            return replace(finding, warnings=(MAY_END_EARLY,))
+    if own is None:
+        reason = trouble
+    elif name in own.proved:
+        reason = "runs end early before anything is checked; mend that first"
+    elif name in own.liveness and (own.walks.broken or own.runs):
+        reason = f"{_CUT_SHORT}; mend that first"
+    else:
+        reason = trouble or f"{own.reason}, and no short counterexample; use explore"
+    return replace(finding, verdict=Verdict.UNKNOWN, reason=reason)

@@ -1,0 +1,222 @@
+"""Proves a claim about a function for lists of any length."""
+
+import ast
+import inspect
+import textwrap
+import time
+from collections.abc import Sequence
+from functools import partial
+
+from schedproof.guessing.templates import loops
+from schedproof.inputs import BadInput
+from schedproof.kernel import ir
+from schedproof.kernel.induction.claims import Claim, LoopProof, Obligation, Outcome, Predicate
+from schedproof.kernel.induction.conditions.cuts import (
+    KEYS,
+    Advice,
+    Cut,
+    Invariant,
+    Moments,
+    Variant,
+    cut,
+)
+from schedproof.kernel.induction.conditions.evaluator import Evaluator, LoopRule
+from schedproof.kernel.induction.conditions.steps import Assume, Exit, Named, Part, Show, Step
+from schedproof.kernel.induction.conditions.summaries import (
+    evaluate,
+    may_be_true,
+    summarise,
+    unroll,
+)
+from schedproof.kernel.induction.discharge import Discharge, utmost
+from schedproof.kernel.ir import Location, Unsupported
+from schedproof.kernel.ir.types import BOOL, INT, NEVER, Type
+from schedproof.kernel.logic.solver import OutOfTime
+from schedproof.kernel.logic.unbounded import terms as t
+from schedproof.kernel.logic.unbounded.binders import assuming
+from schedproof.kernel.logic.unbounded.terms import Term
+from schedproof.kernel.logic.unbounded.values import Symbols
+from schedproof.kernel.python import lower
+
+_EARLIER = ("entry_", "old_")
+
+
+def prove(claim: Claim, seconds: float = 60.0) -> Outcome:
+    """Raises `Unsupported` if the code, or a predicate, is outside the subset or misplaced."""
+    deadline = time.monotonic() + seconds
+    try:
+        conditions = _Conditions(claim, deadline)
+        for keyed in (True, False):
+            steps, inputs = conditions.steps(keyed), conditions.inputs
+            outcome = Discharge(steps, inputs, deadline, utmost, thorough=False).outcome()
+            if outcome.failed is None or not outcome.failed.title.startswith(KEYS):
+                break
+    except OutOfTime:
+        return Outcome([Obligation("the proof ends in time", False, reason="time ran out")])
+    except RecursionError:
+        raise Unsupported("the function is nested too deeply for a proof for any size") from None
+    return outcome
+
+
+class _Conditions:
+    def __init__(self, claim: Claim, deadline: float) -> None:
+        self._claim, self._deadline = claim, deadline
+        self._symbols = Symbols()
+        self.inputs: Named = {
+            name: (type_, self._symbols.unknown(type_, self._symbols.name(name)))
+            for name, type_ in claim.params.items()
+        }
+        self._program = lower(claim.function, list(claim.params.values()))
+        self._predicates: dict[tuple[Predicate, tuple[Type, ...]], ir.Program] = {}
+        self._proofs: dict[ir.Loop, list[LoopProof]] = {}
+        for proof in claim.loops:
+            for loop in _loops_of(proof, self._program):
+                self._proofs.setdefault(loop, []).append(proof)
+
+    def steps(self, keyed: bool) -> list[Step]:
+        claim, inputs = self._claim, self.inputs
+        advisers: list[Advice] = [self._stated, self._inferred]
+
+        def cut_if_advised(evaluator: Evaluator, loop: ir.Loop, at: Term) -> list[Exit] | None:
+            return cut(advisers, evaluator, loop, at, keyed=keyed) if loop in self._proofs else None
+
+        rules: list[LoopRule] = [cut_if_advised, unroll, summarise, partial(cut, advisers)]
+        evaluator = Evaluator(self._symbols, rules, self._deadline)
+        result = evaluator.call(self._program, [value for _, value in inputs.values()])
+        outputs = {**inputs, "result": (self._program.result.type, result)}
+        late = [lemma for lemma in claim.lemmas if "result" in inspect.signature(lemma).parameters]
+        return [
+            Assume([Part(self._assumed(premise, inputs)) for premise in claim.premises]),
+            *self._shown("lemma", [each for each in claim.lemmas if each not in late], inputs),
+            *evaluator.steps,
+            *self._shown("lemma", late, outputs),
+            *self._shown("conclusion", claim.conclusions, outputs),
+        ]
+
+    def _shown(self, kind: str, predicates: Sequence[Predicate], named: Named) -> list[Step]:
+        steps: list[Step] = []
+        for predicate in predicates:
+            holds, is_defined = self._truth(predicate, named)
+            title, stated = _called(kind, predicate), _location(predicate)
+            steps += [
+                Show(f"{title} holds", [Part(holds)], None, stated, lambda: named),
+                Assume([Part(holds)]),
+            ]
+            if kind == "conclusion":
+                parts = [Part(is_defined)]
+                steps.append(Show(f"{title} raises nothing", parts, None, stated, lambda: named))
+        return steps
+
+    def _holds(self, predicate: Predicate, named: Named) -> Term:
+        """Where the predicate raises this is some truth value, and otherwise its own."""
+        return self._truth(predicate, named)[0]
+
+    def _truth(self, predicate: Predicate, named: Named) -> tuple[Term, Term]:
+        """Its value, and, given that this is true, that it raises nothing."""
+        holds, is_defined = evaluate(*self._call(predicate, named), self._symbols, self._deadline)
+        return holds, assuming(t.conjuncts(holds), is_defined)
+
+    def _assumed(self, premise: Predicate, named: Named) -> Term:
+        return may_be_true(*self._call(premise, named), self._symbols, self._deadline)
+
+    def _call(self, predicate: Predicate, named: Named) -> tuple[ir.Program, list[Term]]:
+        chosen = _arguments(predicate, named)
+        key = predicate, tuple(type_ for type_, _ in chosen.values())
+        if (program := self._predicates.get(key)) is None:
+            program = self._predicates[key] = lower(*key)
+        if program.result.type not in (BOOL, NEVER):
+            code = predicate.__code__
+            cause = f"`{code.co_name}` can return something that is not a bool"
+            raise BadInput(code.co_filename, cause, code.co_firstlineno)
+        if program.result.type is not BOOL:
+            raise Unsupported("a predicate must give True or False", _location(predicate))
+        return program, [value for _, value in chosen.values()]
+
+    def _number(self, variant: Predicate, named: Named) -> tuple[Term, Term]:
+        """The variant's value, and that it has one."""
+        chosen = _arguments(variant, named)
+        program = lower(variant, [type_ for type_, _ in chosen.values()], INT)
+        args = [value for _, value in chosen.values()]
+        return evaluate(program, args, self._symbols, self._deadline)
+
+    def _inferred(self, found: Cut) -> tuple[list[Invariant], list[Variant]]:
+        is_stated = any(proof.invariants for proof in self._proofs.get(found.loop, []))
+        if not is_stated:
+            return loops.guess(found)
+        return loops.guess_little(found) if self._claim.infer else ([], [])
+
+    def _stated(self, found: Cut) -> tuple[list[Invariant], list[Variant]]:
+        invariants, variants = [], []
+        for proof in self._proofs.get(found.loop, []):
+            entered = {f"entry_{name}": value for name, value in found.named(0).items()}
+            moments = [{**entered, **self.inputs, **found.named(moment)} for moment in range(3)]
+            for each in proof.invariants:
+                # It must be shown not to raise, or it would speak of items that are not there.
+                entry, head, following = (self._truth(each, named) for named in moments)
+                truths = Moments(t.and_(*entry), head[0], t.and_(*following))
+                invariants.append(
+                    Invariant(truths, None, _location(each), _called("invariant", each))
+                )
+            old = {f"old_{name}": value for name, value in found.named(1).items()}
+            for each in proof.lemmas:
+                truths = Moments(t.TRUE, t.TRUE, self._holds(each, {**old, **moments[2]}))
+                invariants.append(
+                    Invariant(truths, None, _location(each), _called("lemma", each), is_lemma=True)
+                )
+            if proof.variant is not None:
+                (now, ok), (then, fine) = (self._number(proof.variant, m) for m in moments[1:])
+                falls = t.and_(ok, fine, t.le(t.ZERO, now), t.lt(then, now))
+                variants.append(Variant(falls, None, _location(proof.variant)))
+        return invariants, variants
+
+
+def _arguments(predicate: Predicate, named: Named) -> Named:
+    parameters = inspect.signature(predicate).parameters
+    wanted = [name for name, each in parameters.items() if each.default is each.empty]
+    for name in parameters:
+        if name in named and name not in wanted:
+            cause = f"{name!r} has a default, so it would not be the {name!r} of the theorem"
+            raise Unsupported(cause, _location(predicate), "remove the default, or rename it")
+    for name in wanted:
+        if name not in named:
+            raise Unsupported(
+                f"nothing here is called {name!r}",
+                _location(predicate),
+                f"choose from {', '.join(sorted(x for x in named if not x.startswith(_EARLIER)))}",
+            )
+    return {name: named[name] for name in wanted}
+
+
+def _called(kind: str, predicate: Predicate) -> str:
+    name = getattr(predicate, "__name__", "")
+    return f"the {kind} {name}" if name.isidentifier() else f"the {kind}"
+
+
+def _location(function: Predicate) -> Location | None:
+    code = getattr(function, "__code__", None)
+    return None if code is None else Location(code.co_filename, code.co_firstlineno, 1)
+
+
+def _loops_of(proof: LoopProof, program: ir.Program) -> list[ir.Loop]:
+    """Each copy of the loop that inlining made."""
+    where = _location(proof.function)
+    try:
+        lines, start = inspect.getsourcelines(proof.function)
+        tree = ast.parse(textwrap.dedent("".join(lines)))
+    except (OSError, TypeError, SyntaxError):
+        raise Unsupported("the source of this function cannot be read", where) from None
+    loops_at = [node.lineno for node in ast.walk(tree) if isinstance(node, ast.For | ast.While)]
+    if not 0 <= proof.number < len(loops_at):
+        raise Unsupported(f"there is no loop {proof.number} among its {len(loops_at)}", where)
+    line = start - 1 + sorted(loops_at)[proof.number]
+    on_line = [
+        each
+        for each in ir.walk([program.body])
+        if isinstance(each, ir.Loop) and each.function is proof.function
+        if each.where is not None and each.where.line == line
+    ]
+    if not on_line:
+        raise Unsupported(f"loop {proof.number} of this function is never reached", where)
+    # A comprehension in the statement's header is on the same line, further right.
+    column = min(each.where.column for each in on_line if each.where)
+    return [each for each in on_line if each.where and each.where.column == column]

@@ -1,0 +1,78 @@
+"""Calling a compiled program."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+
+from schedproof.kernel.ir import Program, Unsupported, largest_constant
+from schedproof.kernel.native.assembly import Assembly, Site
+from schedproof.kernel.native.emitter import Emitter, emit
+from schedproof.kernel.native.jit import machine_code
+from schedproof.kernel.native.layout import (
+    ARGUMENTS,
+    SCRATCH_END,
+    SCRATCH_START,
+    STOP_SITE,
+    word_count,
+)
+from schedproof.kernel.native.memory import Cells
+
+SCRATCH_WORDS = 1 << 23
+
+
+class Frame(Cells):
+    """What one thread needs to run native code."""
+
+    def __init__(self, words: int, scratch_words: int = SCRATCH_WORDS, beyond: int = 0) -> None:
+        """`beyond` more words follow the scratch memory, for what a program keeps for itself."""
+        super().__init__(words)
+        self._scratch = Cells(scratch_words + beyond)
+        self.view[SCRATCH_START] = self._scratch.address
+        self.view[SCRATCH_END] = self._scratch.address + 8 * scratch_words
+
+
+class NativeFunction:
+    _thorough = False
+
+    def __init__(
+        self,
+        program: Program,
+        *,
+        trusted: Collection[str] = (),
+        resume: bool = False,
+        cache: bool = False,
+    ) -> None:
+        if largest_constant(program) >= 1 << 63:
+            raise Unsupported("a constant is too large for native code")
+        emitter = self._emitter(program, trusted)
+        self._code = machine_code(emit(emitter, resume), cache=cache, thorough=self._thorough)
+        self._sites = emitter.code.sites
+        self._result = ARGUMENTS + sum(word_count(param.type) for param in program.params)
+        self._end = self._result + word_count(program.result.type)
+
+    def _emitter(self, program: Program, trusted: Collection[str]) -> Emitter:
+        return Emitter(Assembly(), program, trusted)
+
+    def optimise(self) -> None:
+        self._code.optimise()
+
+    def new_frame(self) -> Frame:
+        return Frame(self._end)
+
+    def site(self, number: int) -> Site:
+        return self._sites[number - 1]
+
+    @property
+    def sites(self) -> list[Site]:
+        return self._sites
+
+    def run(self, frame: Frame, *arguments: int | Cells) -> list[int] | Site:
+        """The words of the result, or where the program stopped."""
+        view = frame.view
+        view[STOP_SITE] = 0
+        for slot, argument in enumerate(arguments, ARGUMENTS):
+            view[slot] = argument if isinstance(argument, int) else argument.address
+        self._code.run(frame.address)
+        if view[STOP_SITE]:
+            return self.site(view[STOP_SITE])
+        return view[self._result : self._end].tolist()

@@ -1,0 +1,120 @@
+"""Ints that stand for more than one value, encoded beyond the range of ordinary ones.
+
+An *open* int is "at least n" (OPEN_BASE + n) or "at most n" (-OPEN_BASE + n). The functions here,
+which are compiled into the program, answer only what is true of every int that it stands for.
+An *unchosen* int (UNCHOSEN_BASE and up) holds a name and the range of its values. It stops the
+program as soon as anything looks at it, other than a comparison that the range decides.
+"""
+
+from schedproof.kernel.ir import Op
+
+OPEN, UNCHOSEN, TIED = 1, 2, 4
+"""The kinds that `intrinsics.flag` takes. TIED goes with OPEN, for the open ints of `ties`."""
+
+LIMIT = 1 << 59
+OPEN_BASE = 1 << 60
+UNCHOSEN_BASE = 1 << 61
+UNDECIDED = -(1 << 62)
+MUTUAL = UNDECIDED - 1
+"""Undecided between two open ints, which a higher threshold seldom cures."""
+_FACTOR_LIMIT = 1 << 29
+
+NAME_BITS = 16
+NAME_MASK = (1 << NAME_BITS) - 1
+_END_BITS = 22
+UNCHOSEN_LIMIT = 1 << _END_BITS - 1
+"""The values of an unchosen int are smaller than this in size."""
+
+
+def unchosen(low: int, high: int) -> int:
+    """Add a name to this."""
+    ends = (high + UNCHOSEN_LIMIT << _END_BITS) + low + UNCHOSEN_LIMIT
+    return UNCHOSEN_BASE + (ends << NAME_BITS)
+
+
+def _end(value: int, which: int) -> int:
+    end = (value >> NAME_BITS + which * _END_BITS & (1 << _END_BITS) - 1) - UNCHOSEN_LIMIT
+    return end if value >= UNCHOSEN_BASE else value
+
+
+def _unchosen_less(left: int, right: int) -> int:
+    if _end(left, 1) < _end(right, 0):
+        return 1
+    return 0 if _end(right, 1) <= _end(left, 0) else UNDECIDED
+
+
+def _unchosen_at_most(left: int, right: int) -> int:
+    greater = _unchosen_less(right, left)
+    return greater if greater < 0 else 1 - greater
+
+
+def _unchosen_equal(left: int, right: int) -> int:
+    return 0 if _end(left, 1) < _end(right, 0) or _end(right, 1) < _end(left, 0) else UNDECIDED
+
+
+def _side(value: int) -> int:
+    return 1 if value >= LIMIT else -1 if value <= -LIMIT else 0
+
+
+def _bound(value: int) -> int:
+    return value - _side(value) * OPEN_BASE
+
+
+def _made(side: int, bound: int) -> int:
+    return bound + side * OPEN_BASE if -LIMIT < bound < LIMIT else UNDECIDED
+
+
+def _undecided(left: int, right: int) -> int:
+    return MUTUAL if _side(left) and _side(right) else UNDECIDED
+
+
+def add(left: int, right: int) -> int:
+    if _side(left) * _side(right) < 0:
+        return MUTUAL
+    return _made(_side(left) or _side(right), _bound(left) + _bound(right))
+
+
+def subtract(left: int, right: int) -> int:
+    return add(left, -right)
+
+
+def multiply(left: int, right: int) -> int:
+    vague, factor = (left, right) if _side(left) else (right, left)
+    if max(abs(factor), abs(_bound(vague))) >= _FACTOR_LIMIT:
+        return _undecided(left, right)
+    return _made(_side(vague) * ((factor > 0) - (factor < 0)), _bound(vague) * factor)
+
+
+def divide(left: int, right: int) -> int:
+    if _side(right):
+        return _undecided(left, right)
+    return _made(_side(left) if right > 0 else -_side(left), _bound(left) // right)
+
+
+def less(left: int, right: int) -> int:
+    if _side(left) <= 0 <= _side(right) and _bound(left) < _bound(right):
+        return 1
+    if _side(right) <= 0 <= _side(left) and _bound(right) <= _bound(left):
+        return 0
+    return _undecided(left, right)
+
+
+def at_most(left: int, right: int) -> int:
+    greater = less(right, left)
+    return greater if greater < 0 else 1 - greater
+
+
+def equal(left: int, right: int) -> int:
+    return 0 if less(left, right) == 1 or less(right, left) == 1 else _undecided(left, right)
+
+
+OF_UNCHOSEN = {Op.LT: _unchosen_less, Op.LE: _unchosen_at_most, Op.EQ: _unchosen_equal}
+OF_OPEN = {
+    Op.ADD: add,
+    Op.SUB: subtract,
+    Op.MUL: multiply,
+    Op.FLOORDIV: divide,
+    Op.LT: less,
+    Op.LE: at_most,
+    Op.EQ: equal,
+}

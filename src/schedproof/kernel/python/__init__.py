@@ -1,0 +1,42 @@
+"""The front end: from typed Python source to the IR that both back ends read."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
+from typing import Any
+
+from schedproof.kernel.ir import Program, Unsupported
+from schedproof.kernel.ir.types import Type
+
+__all__ = ["Program", "Unsupported", "lower", "recording"]
+
+_recordings: ContextVar[tuple[list[Program], ...]] = ContextVar("recordings", default=())
+
+
+def lower(
+    function: Callable[..., Any], params: Sequence[Type], result: Type | None = None
+) -> Program:
+    """The IR of `function` called with values of these types. Raises `Unsupported`.
+
+    Whatever the function closes over or finds in its module is a compile-time constant.
+    """
+    # Imported here so that the IR's data types load without the front end.
+    from schedproof.kernel.python.lowering.program import lower_program
+
+    program = lower_program(function, params, result)
+    for programs in _recordings.get():
+        programs.append(program)
+    return program
+
+
+@contextmanager
+def recording() -> Iterator[list[Program]]:
+    """Collects every program that is lowered meanwhile, so that none escapes the cross-check."""
+    programs: list[Program] = []
+    token = _recordings.set((*_recordings.get(), programs))
+    try:
+        yield programs
+    finally:
+        _recordings.reset(token)

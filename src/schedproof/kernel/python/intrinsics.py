@@ -1,0 +1,62 @@
+"""What the search kernels need beyond the subset. Each also works in CPython, as written here."""
+
+from typing import Any
+
+from schedproof.kernel.ir.types import Type
+
+WORD_BITS = 60
+"""Native ints are checked for overflow, so packed words leave the top bits alone."""
+MIX_FACTOR = 0x9E3779B97F4A7C15
+
+
+def mix(seed: int, word: int) -> int:
+    product = (seed ^ word) * MIX_FACTOR
+    return ((product >> 64) ^ product) & ((1 << WORD_BITS) - 1)
+
+
+def prefetch(buffer: Any, index: int) -> None:
+    """A hint that `buffer[index]` will be needed soon."""
+
+
+def mark() -> int:
+    """How much scratch memory is in use."""
+    return 0
+
+
+def release(used: int) -> None:
+    """Free every list made since `mark` returned `used`. None of them may be used again."""
+
+
+def carry(value: Any) -> Any:
+    """`value`, safe from `release` until this call has been reached twice more."""
+    return value
+
+
+def overwrite(address: int, record: Any) -> None:
+    """Where records go by reference (see `native.long_lists`), replace the one at `address`."""
+    raise NotImplementedError("only native code has addresses")
+
+
+def flag(value: Any, kinds: int) -> Any:
+    """`value`, whose ints may be stand-ins of these kinds (see `native.stand_ins`)."""
+    return value
+
+
+def stored_items(collection: Any) -> Any:
+    """The items of a sequence or set, or the entries of a dict, as a tuple."""
+    return tuple(collection.items() if isinstance(collection, dict) else collection)
+
+
+def collect(cls: Any, items: list[Any]) -> Any:
+    """The inverse of `stored_items`. It takes for granted that no key is repeated."""
+    return cls(items)
+
+
+class Conform:
+    """Calling this changes nothing but the value's type in the IR."""
+
+    def __init__(self, type_: Type) -> None:
+        self.type = type_
+
+    def __call__(self, value: Any) -> Any:
+        return value

@@ -1,0 +1,159 @@
+"""The unary and binary operators."""
+
+from __future__ import annotations
+
+import ast
+import math
+from types import UnionType
+
+from schedproof.kernel.ir import Atom, Const, Op
+from schedproof.kernel.python import prelude, understood
+from schedproof.kernel.python.lowering import (
+    calls,
+    comparisons,
+    control,
+    dicts_and_sets,
+    formatting,
+    lists,
+    storage,
+)
+from schedproof.kernel.python.lowering.builder import Builder
+from schedproof.kernel.python.lowering.classes import class_of, is_plain_tuple
+from schedproof.kernel.python.lowering.float_advice import FloatUsed
+from schedproof.kernel.python.lowering.static_values import ONE, ZERO, Pack, Value, integer, lift
+from schedproof.kernel.python.understood import Use
+
+_TOTAL = {
+    ast.Add: Op.ADD,
+    ast.Sub: Op.SUB,
+    ast.Mult: Op.MUL,
+    ast.BitAnd: Op.BITAND,
+    ast.BitOr: Op.BITOR,
+    ast.BitXor: Op.BITXOR,
+}
+_OF_SETS = {ast.BitOr: "|", ast.BitAnd: "&", ast.Sub: "-", ast.BitXor: "^"}
+_MAX_EXPONENT = 16
+_MOST_REPEATS = 1 << 24
+_PLAIN = (int, bool, type(None), list, tuple)
+
+
+def as_int(b: Builder, value: Value) -> Atom:
+    """For an index or a count."""
+
+    def one(value: Value) -> Value:
+        if (found := comparisons.number(b, value)) is not None:
+            return found
+        if (cls := class_of(b, value)) in _PLAIN:
+            b.throw(TypeError)
+        b.refuse(f"a {cls.__name__} stands where an int is needed")
+
+    return storage.atom(b, control.split(b, value, one))
+
+
+def negate(b: Builder, operator: ast.unaryop, value: Value) -> Value:
+    def one(value: Value) -> Value:
+        if isinstance(value, Const) and type(value.value) is float:
+            if isinstance(operator, ast.Invert) or math.isfinite(value.value):
+                raise FloatUsed(b.where)
+            return lift(-value.value if isinstance(operator, ast.USub) else value.value)
+        operand = as_int(b, value)
+        if isinstance(operator, ast.UAdd):
+            return operand
+        return b.compute(Op.SUB, ZERO if isinstance(operator, ast.USub) else integer(-1), operand)
+
+    return control.split(b, value, one)
+
+
+def binary(b: Builder, operator: ast.operator, left: Value, right: Value) -> Value:
+    return control.split(
+        b, left, lambda x: control.split(b, right, lambda y: _binary(b, type(operator), x, y))
+    )
+
+
+def _binary(b: Builder, operator: type, left: Value, right: Value) -> Value:
+    classes = class_of(b, left), class_of(b, right)
+    if operator is ast.Div or float in classes:
+        raise FloatUsed(b.where)
+    if operator not in understood.OPERATORS:
+        b.refuse("this operator is not compiled")
+    if classes == (bool, bool) and operator in (ast.BitAnd, ast.BitOr, ast.BitXor):
+        p, q = storage.atom(b, left), storage.atom(b, right)
+        both, either = b.compute(Op.AND, p, q), b.compute(Op.OR, p, q)
+        if operator is ast.BitXor:
+            return b.compute(Op.AND, either, b.compute(Op.NOT, both))
+        return both if operator is ast.BitAnd else either
+    x, y = comparisons.number(b, left), comparisons.number(b, right)
+    if x is not None and y is not None:
+        return on_ints(b, operator, x, y)
+    tuples = [is_plain_tuple(b, each, Use.NUMBER) for each in (left, right)]
+    if operator is ast.Add and (classes == (list, list) or all(tuples)):
+        return lists.concatenate(b, left, right)
+    if operator is ast.Mult and (x or y) and (list in classes or any(tuples)):
+        items = right if x else left
+        if isinstance(count := x or y, Const) and abs(count.value) > _MOST_REPEATS:
+            b.give_up("a list this long may not fit in memory")
+        repeated = calls.call_python(b, prelude.repeated, items, x or y or ZERO)
+        return repeated if list in classes else lists.copy(b, repeated, tuple)
+    if operator in _OF_SETS and all(cls in (set, frozenset) for cls in classes):
+        return dicts_and_sets.combine(b, _OF_SETS[operator], left, right)
+    if operator is ast.BitOr and classes == (dict, dict):
+        merged = lists.copy(b, left, dict)
+        dicts_and_sets.put_all(b, merged, right)
+        return merged
+    hints = [
+        each.value for each in (left, right) if isinstance(each, Const) and _is_hint(each.value)
+    ]
+    if operator is ast.BitOr and len(hints) == 2 and hints != [None, None]:
+        return lift(hints[0] | hints[1])
+    if operator is ast.Add and classes == (str, str):
+        return formatting.converted(b, Pack(tuple, (left, right)), "__repr__")
+    if all(cls in _PLAIN for cls in classes):
+        b.throw(TypeError)
+    b.refuse(f"this operator on {classes[0].__name__} and {classes[1].__name__} is not compiled")
+
+
+def _is_hint(value: object) -> bool:
+    return value is None or type(value) in (UnionType, *understood.METACLASSES)
+
+
+def on_ints(b: Builder, operator: type, x: Atom, y: Atom) -> Atom:
+    if operator in _TOTAL:
+        return b.compute(_TOTAL[operator], x, y)
+    if operator in (ast.FloorDiv, ast.Mod):
+        control.require(b, b.compute(Op.NOT, b.compute(Op.EQ, y, ZERO)), ZeroDivisionError)
+        return b.compute(Op.FLOORDIV if operator is ast.FloorDiv else Op.MOD, x, y)
+    if operator in (ast.LShift, ast.RShift):
+        control.require(b, b.compute(Op.LE, ZERO, y), ValueError)
+        return b.compute(Op.SHL if operator is ast.LShift else Op.SHR, x, y)
+    if isinstance(y, Const) and y.value < 0:
+        raise FloatUsed(b.where)
+    if isinstance(x, Const) and isinstance(y, Const) and y.value <= 4096:
+        return integer(x.value**y.value)
+    if isinstance(y, Const) and y.value <= _MAX_EXPONENT:
+        power: Atom = ONE
+        for _ in range(y.value):
+            power = b.compute(Op.MUL, power, x)
+        return power
+    if x != integer(2):
+        b.refuse("** needs a small constant exponent, or the base 2")
+    control.when(b, b.compute(Op.LT, y, ZERO), lambda: b.give_up("a negative power is a float"))
+    return b.compute(Op.SHL, ONE, y)
+
+
+def in_place(b: Builder, operator: ast.operator, left: Value, right: Value) -> Value:
+    """`left op= right`, which changes a list or a set under all its names."""
+
+    def one(left: Value) -> Value:
+        cls = class_of(b, left)
+        if cls is list and isinstance(operator, ast.Add):
+            lists.extend(b, left, right)
+        elif cls in (list, set, dict):
+            storage.writable(b, left)
+            result = storage.read(b, binary(b, operator, left, right))
+            storage.change(b, left, lambda _: result)
+            storage.read(b, left)
+        else:
+            return binary(b, operator, left, right)
+        return left
+
+    return control.split(b, left, one)

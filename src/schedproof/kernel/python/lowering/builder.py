@@ -1,0 +1,215 @@
+"""The state of one lowering: the code so far, and what is known at its end."""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Callable, Hashable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import Any, NoReturn
+
+from schedproof.kernel.ir import (
+    Atom,
+    Const,
+    GiveUp,
+    Label,
+    Let,
+    Location,
+    Op,
+    Raise,
+    Unsupported,
+    Var,
+)
+from schedproof.kernel.ir.types import BOOL, INT, NEVER, Seq, Type, Unit
+from schedproof.kernel.python.lowering.static_values import ZERO, Environment, Value
+
+MAX_VARIABLES = 400_000
+
+_FOLDS: dict[Op, Callable[..., Any]] = {
+    Op.ADD: operator.add,
+    Op.SUB: operator.sub,
+    Op.MUL: operator.mul,
+    Op.FLOORDIV: operator.floordiv,
+    Op.MOD: operator.mod,
+    Op.BITAND: operator.and_,
+    Op.BITOR: operator.or_,
+    Op.BITXOR: operator.xor,
+    Op.SHL: operator.lshift,
+    Op.SHR: operator.rshift,
+    Op.LT: operator.lt,
+    Op.LE: operator.le,
+    Op.EQ: operator.eq,
+    Op.NOT: operator.not_,
+    Op.AND: operator.and_,
+    Op.OR: operator.or_,
+}
+_TESTS = {Op.LT, Op.LE, Op.EQ, Op.NOT, Op.AND, Op.OR}
+
+Code = list[Any]
+"""Statements, among which an `Edge` has a nested list that is filled in later."""
+
+
+class DeadEnd(Exception):
+    """Control does not get past the code that was just emitted."""
+
+
+@dataclass(eq=False)
+class Edge:
+    """One way to reach a label. Its jump is written once all the ways are known."""
+
+    code: Code
+    environment: Environment
+    value: Value
+
+
+@dataclass(eq=False)
+class Target:
+    label: Label = field(default_factory=Label)
+    edges: list[Edge] = field(default_factory=list)
+
+
+class Builder:
+    def __init__(self) -> None:
+        self.code: Code = []
+        self.preamble: Code = []
+        """Builds the constant tables, once."""
+        self.constants: dict[int, tuple[object, Atom]] = {}
+        self.environment: Environment = {}
+        self.where: Location | None = None
+        self.calls: tuple[Hashable, ...] = ()
+        self.counter = 0
+        self.handlers: list[tuple[tuple[type, ...], Target]] = []
+        self.pinned: tuple[Value, ...] = ()
+        """Dicts that a loop is going through."""
+        self.generators = 0
+        self.unordered = ""
+        """Set while only CPython knows the order of the work, as in a sort: why to raise is to
+        give up."""
+        self.is_raising = False
+        """What is being lowered is the exception of a `raise`, or the message of an `assert`."""
+        self.inlined: dict[Callable[..., Any], None] = {}
+        self.premises: set[str] = set()
+        self.reached: list[Target] = []
+        self.loop_guesses: dict[Hashable, dict[Hashable, Any]] = {}
+        self.possible: dict[Var, frozenset[int]] = {}
+        """The members that a union can still hold here."""
+        self.tests: dict[Var, tuple[Var, frozenset[int]]] = {}
+        """Bools that say whether a union holds one of some members."""
+        self.naturals: set[Atom] = set()
+
+    def number(self) -> int:
+        self.counter += 1
+        if self.counter > MAX_VARIABLES:
+            self.refuse("the code is too large once its calls are inlined")
+        return self.counter
+
+    def variable(self, type_: Type, name: str = "") -> Var:
+        return Var(self.number(), type_, name)
+
+    def emit(self, op: Op, type_: Type, *args: Atom, index: int = 0) -> Var:
+        target = self.variable(type_)
+        self.code.append(Let(target, op, args, index, self.where))
+        return target
+
+    def extract(self, op: Op, type_: Type, *args: Atom, index: int = 0) -> Atom:
+        if type_ is NEVER:
+            self.give_up("an item of an empty list")
+        if isinstance(type_, Unit):
+            return Const(type_.value, type_)
+        return self.emit(op, type_, *args, index=index)
+
+    def compute(self, op: Op, *args: Atom) -> Atom:
+        """An operation on ints or bools, done now if it can be."""
+        type_ = BOOL if op in _TESTS else INT
+        known = [arg.value for arg in args if isinstance(arg, Const)]
+        if len(known) == len(args) and not (op is Op.SHL and known[1] > 4096):
+            return Const(_FOLDS[op](*known), type_)
+        if known and (simpler := self._simplify(op, args[0], args[1])) is not None:
+            return simpler
+        result = self.emit(op, type_, *args)
+        if op is Op.NOT and isinstance(args[0], Var) and args[0] in self.tests:
+            union, members = self.tests[args[0]]
+            self.tests[result] = (union, self.all_members(union) - members)
+        elif op is Op.ADD and all(map(self.is_natural, args)):
+            self.naturals.add(result)
+        return result
+
+    def _simplify(self, op: Op, left: Atom, right: Atom) -> Atom | None:
+        known, other = (right, left) if isinstance(right, Const) else (left, right)
+        assert isinstance(known, Const)
+        if op in (Op.AND, Op.OR):
+            return other if known.value == (op is Op.AND) else known
+        neutral = {Op.ADD: 0, Op.MUL: 1} | ({Op.SUB: 0, Op.FLOORDIV: 1} if known is right else {})
+        if neutral.get(op) == known.value:
+            return other
+        if op is Op.LT and right == ZERO and self.is_natural(left):
+            return Const(False, BOOL)
+        if op is Op.LE and left == ZERO and self.is_natural(right):
+            return Const(True, BOOL)
+        return None
+
+    def is_natural(self, atom: Atom) -> bool:
+        return atom.value >= 0 if isinstance(atom, Const) else atom in self.naturals
+
+    def select(self, condition: Atom, then: Atom, otherwise: Atom) -> Atom:
+        if isinstance(condition, Const):
+            return then if condition.value else otherwise
+        return self.emit(Op.SELECT, then.type, condition, then, otherwise)
+
+    def length(self, items: Atom) -> Atom:
+        if item_type_of(items) is NEVER:
+            return ZERO
+        length = self.emit(Op.LEN, INT, items)
+        self.naturals.add(length)
+        return length
+
+    @staticmethod
+    def all_members(union: Var) -> frozenset[int]:
+        return frozenset(range(len(getattr(union.type, "members", ()))))
+
+    def leave(self, target: Target, value: Value) -> NoReturn:
+        edge = Edge([], self.environment, value)
+        self.code.append(edge.code)
+        target.edges.append(edge)
+        self.reached.append(target)
+        raise DeadEnd
+
+    def throw(self, error: type[BaseException]) -> NoReturn:
+        if self.generators and issubclass(error, StopIteration):
+            self.give_up("StopIteration is raised while a generator runs")
+        for classes, target in reversed(self.handlers):
+            if issubclass(error, classes):
+                self.leave(target, ZERO)
+        if self.unordered:
+            self.give_up(self.unordered)
+        self.code.append(Raise(error, self.where))
+        raise DeadEnd
+
+    def give_up(self, cause: str) -> NoReturn:
+        self.code.append(GiveUp(cause, self.where))
+        raise DeadEnd
+
+    def refuse(self, cause: str, rewrite: str = "") -> NoReturn:
+        raise Unsupported(cause, self.where, rewrite)
+
+    @contextmanager
+    def writing(self, code: Code, environment: Environment) -> Iterator[None]:
+        """Emit into another place, up to a dead end, and come back."""
+        saved = self.code, self.environment, self.possible, self.where
+        self.code, self.environment = code, environment
+        try:
+            yield
+        except DeadEnd:
+            pass
+        finally:
+            self.code, self.environment, self.possible, self.where = saved
+
+
+def item_type_of(items: Atom) -> Type:
+    assert isinstance(items.type, Seq)
+    return items.type.item
+
+
+def class_of_seq(items: Atom) -> type:
+    assert isinstance(items.type, Seq)
+    return items.type.cls

@@ -1,0 +1,377 @@
+"""The lowering of each function in `understood.FUNCTIONS`: that of `f` is `f_`."""
+
+from __future__ import annotations
+
+import ast
+import operator
+import typing
+from types import UnionType
+from typing import Any
+
+from schedproof.kernel.ir import Atom, Const, Op
+from schedproof.kernel.ir.joins import parts
+from schedproof.kernel.ir.types import INT, NONE, AnyOther, Type, Unit
+from schedproof.kernel.python import inspection, intrinsics, prelude, understood
+from schedproof.kernel.python.lowering import (
+    arithmetic,
+    attributes,
+    calls,
+    comparisons,
+    construction,
+    control,
+    dicts_and_sets,
+    formatting,
+    iteration,
+    lists,
+    storage,
+    subscripts,
+)
+from schedproof.kernel.python.lowering.builder import Builder, item_type_of
+from schedproof.kernel.python.lowering.classes import (
+    Iterator,
+    arity,
+    class_of,
+    has_no_items,
+    is_plain_tuple,
+)
+from schedproof.kernel.python.lowering.float_advice import FloatUsed
+from schedproof.kernel.python.lowering.static_values import (
+    FALSE,
+    NOTHING,
+    ONE,
+    TRUE,
+    ZERO,
+    Closure,
+    Indexed,
+    Pack,
+    Partial,
+    Primitive,
+    Range,
+    Value,
+    integer,
+    lift,
+)
+
+if typing.TYPE_CHECKING:
+    from schedproof.kernel.python.lowering.methods import Lowering
+
+_EMPTY = Pack(tuple, ())
+# By identity, because a callable of the user's need not be hashable.
+_NAMES = {id(function): f"{function.__name__}_" for function in understood.FUNCTIONS}
+
+
+def lowering_of(function: object) -> Lowering | None:
+    return globals()[_NAMES[id(function)]] if id(function) in _NAMES else None
+
+
+def known_object(b: Builder, target: Any) -> Value | None:
+    """The meaning of a callable object of a class that the subset knows."""
+    if type(target) is intrinsics.Conform:
+        return Primitive(lambda args, _: storage.coerce(b, args[0], target.type))
+    if type(target) not in (operator.attrgetter, operator.itemgetter):
+        return None
+    return calls.call_python(b, type(target), *map(lift, target.__reduce__()[1]))
+
+
+def _getter(is_attribute: bool) -> Lowering:
+    def make(b: Builder, first: Value, /, *more: Value) -> Value:
+        for key in (first, *more) if is_attribute else ():
+            if not (isinstance(key, Const) and type(key.value) is str):
+                b.refuse("attrgetter needs constant names")
+
+        def one(source: Value, key: Any) -> Value:
+            if not is_attribute:
+                return subscripts.item(b, source, key)
+            for name in key.value.split("."):
+                source = attributes.attribute(b, source, name)
+            return source
+
+        def get(args: list[Value], keywords: dict[str, Value]) -> Value:
+            if len(args) != 1 or keywords:
+                b.throw(TypeError)
+            found = tuple(one(args[0], key) for key in (first, *more))
+            return Pack(tuple, found) if more else found[0]
+
+        return Primitive(get, (first, *more))
+
+    return make
+
+
+attrgetter_, itemgetter_ = _getter(is_attribute=True), _getter(is_attribute=False)
+
+
+def len_(b: Builder, value: Value, /) -> Value:
+    def one(value: Value) -> Value:
+        cls = class_of(b, value)
+        if isinstance(value, Range):
+            lists.within_machine_size(b, value.count)
+            return value.count
+        if isinstance(value, Indexed) and value.once is None:
+            return value.count()
+        if cls in (list, dict, set, frozenset) or is_plain_tuple(b, value):
+            size = arity(value)
+            return b.length(storage.peek(b, value)) if size is None else integer(size)
+        if has_no_items(b, value):
+            b.throw(TypeError)
+        b.refuse(f"len of a {cls.__name__} is not compiled")
+
+    return control.split(b, value, one)
+
+
+def range_(b: Builder, first: Value, second: Value | None = None, by: Value = ONE, /) -> Value:
+    bounds = (ZERO, first, by) if second is None else (first, second, by)
+    start, stop, step = (arithmetic.as_int(b, bound) for bound in bounds)
+    control.require(b, b.compute(Op.NOT, b.compute(Op.EQ, step, ZERO)), ValueError)
+    count = b.compute(Op.SUB, stop, start)
+    if step != ONE:
+        floor = b.compute(Op.FLOORDIV, b.compute(Op.SUB, start, stop), step)
+        count = b.compute(Op.SUB, ZERO, floor)
+    count = b.select(b.compute(Op.LT, count, ZERO), ZERO, count)
+    b.naturals.add(count)
+    return Range(start, count, step)
+
+
+def _is_all_ints(type_: Type) -> bool:
+    is_tuple = getattr(type_, "cls", None) is tuple
+    return type_ is INT or (is_tuple and all(map(_is_all_ints, parts(type_))))
+
+
+def _in_any_order(b: Builder, source: Value) -> Value:
+    """A set may be gone through where equal items cannot be told apart and nothing can raise."""
+    if control.is_union(source) or class_of(b, source) not in (set, frozenset):
+        return source
+    item = item_type_of(storage.peek(b, source))
+    is_safe = _is_all_ints(item) or b.length(storage.peek(b, source)) == ZERO
+    return iteration.members(b, source) if is_safe else source
+
+
+def _extreme(largest: Const) -> Lowering:
+    def find(
+        b: Builder,
+        first: Value,
+        /,
+        *more: Value,
+        key: Value = NOTHING,
+        default: Value | None = None,
+    ) -> Value:
+        if more and default is not None:
+            b.throw(TypeError)
+        given = (first, *more)
+        if more and key == NOTHING and all(getattr(each, "type", None) is INT for each in given):
+            best: Atom = storage.atom(b, first)
+            for other in (storage.atom(b, each) for each in more):
+                pair = (best, other) if largest.value else (other, best)
+                best = b.select(b.compute(Op.LT, *pair), other, best)
+            return best
+        items = Pack(tuple, given) if more else _in_any_order(b, first) if key == NOTHING else first
+        rank = lift(prelude.itself) if key == NOTHING else key
+        fallback = () if default is None else (default,)
+        return calls.call_python(b, prelude.extreme, items, rank, largest, *fallback)
+
+    return find
+
+
+min_, max_ = _extreme(FALSE), _extreme(TRUE)
+
+
+def sorted_(b: Builder, source: Value, /, *, key: Value = NOTHING, reverse: Value = FALSE) -> Value:
+    items = iteration.to_sequence(b, _in_any_order(b, source) if key == NOTHING else source, list)
+    return storage.new_collection(b, lists.in_order(b, items, key, reverse))
+
+
+def any_(b: Builder, items: Value, /) -> Value:
+    return calls.call_python(b, prelude.any_true, _in_any_order(b, items))
+
+
+def all_(b: Builder, items: Value, /) -> Value:
+    return calls.call_python(b, prelude.all_true, _in_any_order(b, items))
+
+
+def sum_(b: Builder, items: Value, /, start: Value = ZERO) -> Value:
+    def one(start: Value) -> Value:
+        cls = class_of(b, start)
+        if issubclass(cls, str):
+            b.refuse("a sum of strings is not compiled")
+        # Tuples do not add up the same in any order.
+        return calls.call_python(
+            b, prelude.total, _in_any_order(b, items) if cls is int else items, start
+        )
+
+    return control.split(b, start, one)
+
+
+def abs_(b: Builder, value: Value, /) -> Value:
+    number = arithmetic.as_int(b, value)
+    return b.select(b.compute(Op.LT, number, ZERO), b.compute(Op.SUB, ZERO, number), number)
+
+
+def divmod_(b: Builder, left: Value, right: Value, /) -> Value:
+    results = (arithmetic.binary(b, op, left, right) for op in (ast.FloorDiv(), ast.Mod()))
+    return Pack(tuple, tuple(results))
+
+
+def zip_(b: Builder, first: Value, /, *more: Value, strict: Value = FALSE) -> Value:
+    if strict not in (TRUE, FALSE):
+        b.refuse("`strict` must be a constant")
+    return iteration.zipped(b, [first, *more], strict == TRUE)
+
+
+def _classes_in(b: Builder, value: Value) -> tuple[type, ...]:
+    if isinstance(value, Pack) and value.cls is tuple:
+        return tuple(cls for item in value.items for cls in _classes_in(b, item))
+    if isinstance(value, Const) and type(value.value) is UnionType:
+        return _classes_in(b, lift(value.value.__args__))
+    return (class_to_test(b, value),)
+
+
+def class_to_test(b: Builder, value: Value) -> type:
+    """A class of which an object is an instance just if the object's class is a subclass."""
+    if not (isinstance(value, Const) and type(value.value) in understood.METACLASSES):
+        b.refuse("only a constant class with no metaclass of its own can be tested for")
+    if type(value.value) is type(typing.Protocol):
+        b.refuse("testing for a protocol is not compiled")
+    return typing.cast(type, value.value)
+
+
+def isinstance_(b: Builder, value: Value, classes: Value, /) -> Value:
+    asked = _classes_in(b, classes)
+
+    def test(member: Value) -> bool:
+        cls = class_of(b, member)
+        # Whichever iterator it is, it is no record.
+        if cls is Iterator and not all(
+            type(c) is type and inspection.is_record_class(c) for c in asked
+        ):
+            b.refuse("this isinstance is not compiled")
+        return issubclass(cls, asked)
+
+    if not control.is_union(value):
+        return comparisons.boolean(test(value))
+    union: Any = value
+    if Unit(AnyOther.VALUE) in union.type.members:
+        return control.split(b, value, lambda member: comparisons.boolean(test(member)))
+    kinds = [storage.known(b.variable(member)) for member in union.type.members]
+    return control.holds_member(
+        b, union, frozenset(i for i, kind in enumerate(kinds) if test(kind))
+    )
+
+
+def float_(b: Builder, value: Value, /) -> Value:
+    if isinstance(value, Const) and value in map(lift, ("inf", "-inf", "+inf")):
+        return lift(float(value.value))
+    raise FloatUsed(b.where)
+
+
+def dict_(b: Builder, source: Value = _EMPTY, /) -> Value:
+    result = storage.empty(b, dict)
+    dicts_and_sets.put_all(b, result, source)
+    return result
+
+
+def next_(b: Builder, source: Value, /, *default: Value) -> Value:
+    if getattr(source, "once", None) is None or len(default) > 1:
+        b.refuse("next is compiled only on a generator expression or iter(...)")
+    return calls.call_python(b, prelude.first, source, *default)
+
+
+def iter_(b: Builder, source: Value, /) -> Value:
+    return calls.call_python(b, prelude.mapped, lift(prelude.itself), source)
+
+
+def enumerate_(b: Builder, iterable: Value, start: Value = ZERO) -> Value:
+    return iteration.enumerated(b, iterable, arithmetic.as_int(b, start))
+
+
+def reversed_(b: Builder, items: Value, /) -> Value:
+    return iteration.reversed_(b, items)
+
+
+def map_(b: Builder, function: Value, items: Value, /) -> Value:
+    return calls.call_python(b, prelude.mapped, function, items)
+
+
+def filter_(b: Builder, function: Value, items: Value, /) -> Value:
+    return calls.call_python(b, prelude.filtered, function, items)
+
+
+def list_(b: Builder, items: Value = _EMPTY, /) -> Value:
+    return iteration.to_sequence(b, items, list)
+
+
+def tuple_(b: Builder, items: Value = _EMPTY, /) -> Value:
+    return iteration.to_sequence(b, items, tuple)
+
+
+def set_(b: Builder, items: Value = _EMPTY, /) -> Value:
+    return dicts_and_sets.to_set(b, items)
+
+
+def frozenset_(b: Builder, items: Value = _EMPTY, /) -> Value:
+    return dicts_and_sets.to_set(b, items, frozenset)
+
+
+def int_(b: Builder, value: Value = ZERO, /) -> Value:
+    return arithmetic.as_int(b, value)
+
+
+def bool_(b: Builder, value: Value = FALSE, /) -> Value:
+    return comparisons.truth(b, value)
+
+
+def str_(b: Builder, value: Value, /) -> Value:
+    return formatting.converted(b, value, "__str__")
+
+
+def repr_(b: Builder, value: Value, /) -> Value:
+    return formatting.converted(b, value, "__repr__")
+
+
+def print_(b: Builder, /, *values: Value, **options: Value) -> Value:
+    return formatting.printed(b, values, options)
+
+
+def replace_(b: Builder, record: Value, /, **changes: Value) -> Value:
+    return construction.replaced(b, record, changes)
+
+
+def partial_(b: Builder, function: Value, /, *args: Value, **named: Value) -> Value:
+    is_callable = isinstance(function, Const) and callable(function.value)
+    if not (is_callable or isinstance(function, Closure | Partial | Primitive)):
+        b.refuse("`partial` is compiled only of a function")
+    return Partial(function, args, named)
+
+
+def cast_(b: Builder, hint: Value, value: Value, /) -> Value:
+    return value
+
+
+# What follows is for the search kernels.
+
+
+def _native(op: Op, result: Type) -> Lowering:
+    return lambda b, *args: b.emit(op, result, *(storage.atom(b, arg) for arg in args))
+
+
+mix_, mark_ = _native(Op.MIX, INT), _native(Op.MARK, INT)
+prefetch_, release_ = _native(Op.PREFETCH, NONE), _native(Op.RELEASE, NONE)
+overwrite_ = _native(Op.OVERWRITE, NONE)
+
+
+def flag_(b: Builder, value: Value, kinds: Atom, /) -> Value:
+    return b.emit(Op.FLAG, storage.checked_type(b, value), storage.atom(b, value), kinds)
+
+
+def carry_(b: Builder, value: Value, /) -> Value:
+    return b.emit(Op.CARRY, storage.checked_type(b, value), storage.atom(b, value))
+
+
+def stored_items_(b: Builder, collection: Value, /) -> Value:
+    return lists.copy(b, collection, tuple)
+
+
+def collect_(b: Builder, cls: Const, items: Value, /) -> Value:
+    return lists.copy(b, items, cls.value)
+
+
+def build_(b: Builder, cls: Const, values: Pack, /) -> Value:
+    return Pack(cls.value, values.items)

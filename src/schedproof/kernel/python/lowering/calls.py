@@ -1,0 +1,212 @@
+"""Calls. Every one is inlined, so a function is a compile-time argument like any constant."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Callable
+from functools import partial
+from types import FunctionType, MethodType
+from typing import Any
+
+from schedproof.kernel.ir import Const, Unsupported
+from schedproof.kernel.python import inspection
+from schedproof.kernel.python.lowering import (
+    attributes,
+    builtin_calls,
+    construction,
+    control,
+    expressions,
+    methods,
+    names,
+    statements,
+    subscripts,
+)
+from schedproof.kernel.python.lowering.builder import Builder, Target
+from schedproof.kernel.python.lowering.classes import arity, class_of, method_to_run
+from schedproof.kernel.python.lowering.static_values import (
+    Closure,
+    Frame,
+    Keywords,
+    Pack,
+    Partial,
+    Primitive,
+    Stream,
+    Value,
+    lift,
+    reachable,
+)
+from schedproof.kernel.python.source import Definition, definition_of, is_generator, local_names
+from schedproof.kernel.python.understood import Kind
+
+MAX_CALL_DEPTH = 40
+_MAX_REPEATS = 8
+
+
+def call_node(b: Builder, frame: Frame, node: ast.Call) -> Value:
+    def apply(callee: Value) -> Value:
+        args: list[Value] = []
+        keywords: dict[str, Value] = {}
+        for arg in node.args:
+            if not isinstance(arg, ast.Starred):
+                args.append(expressions.evaluate(b, frame, arg))
+            elif (
+                known := expressions.spread(b, expressions.evaluate(b, frame, arg.value))
+            ) is None:
+                b.refuse("* in a call needs a tuple of fixed length")
+            else:
+                args += known
+        for keyword in node.keywords:
+            names.refuse_private(b, keyword.arg or "")
+            value = expressions.evaluate(b, frame, keyword.value)
+            if keyword.arg is None and not isinstance(value, Keywords):
+                b.refuse("** in a call is not compiled", "name each argument")
+            more = {keyword.arg: value} if keyword.arg else getattr(value, "values", {})
+            if keywords.keys() & more.keys():
+                b.throw(TypeError)
+            keywords |= more
+        return call(b, callee, args, keywords)
+
+    function = node.func
+    if not isinstance(function, ast.Attribute):
+        return apply(expressions.evaluate(b, frame, function))
+
+    def on(receiver: Value) -> Value:
+        return control.split(
+            b, receiver, lambda one: apply(attributes.attribute(b, one, function.attr))
+        )
+
+    if function.attr in methods.MUTATORS:
+        return subscripts.changing(b, frame, function.value, on)
+    return on(expressions.evaluate(b, frame, function.value))
+
+
+def call_python(b: Builder, function: Callable[..., Any], *args: Value) -> Value:
+    return call(b, lift(function), list(args))
+
+
+def call(
+    b: Builder, callee: Value, args: list[Value], keywords: dict[str, Value] | None = None
+) -> Value:
+    keywords = keywords or {}
+    if control.is_union(callee):
+        return control.split(b, callee, lambda one: call(b, one, args, keywords))
+    match callee:
+        case Closure():
+            return _inline(b, callee, args, keywords)
+        case Partial():
+            return call(b, callee.callee, [*callee.args, *args], callee.keywords | keywords)
+        case Primitive():
+            return callee.run(args, keywords)
+        case Const(value=target) if callable(target):
+            return _call_object(b, target, args, keywords)
+    cls = class_of(b, callee)
+    if arity(callee) is not None and (method := method_to_run(b, cls, "__call__")):
+        return call(b, lift(method), [callee, *args], keywords)
+    if isinstance(callee, Const) or arity(callee) is not None or cls in (int, bool, list, tuple):
+        b.throw(TypeError)
+    b.refuse(f"calling a {cls.__name__} is not compiled")
+
+
+def _call_object(b: Builder, target: Any, args: list[Value], keywords: dict[str, Value]) -> Value:
+    if (known := builtin_calls.lowering_of(target)) is not None:
+        return methods.apply(b, known, args, keywords)
+    if type(target) is FunctionType:
+        node = definition_of(target)
+        positional = [*node.args.posonlyargs, *node.args.args]
+        pairs = zip(reversed(positional), reversed(target.__defaults__ or ()), strict=False)
+        defaults = {param.arg: value for param, value in pairs} | (target.__kwdefaults__ or {})
+        lifted = {name: lift(value) for name, value in defaults.items()}
+        return _inline(b, Closure(node, target, None, lifted), args, keywords)
+    if type(target) is partial:
+        fixed = {name: lift(value) for name, value in target.keywords.items()}
+        return call(b, lift(target.func), [*map(lift, target.args), *args], fixed | keywords)
+    if type(target) is MethodType:
+        return call(b, lift(target.__func__), [lift(target.__self__), *args], keywords)
+    if isinstance(target, type) and inspection.kind_of(target) is not Kind.BUILT_IN:
+        return construction.instantiate(b, target, args, keywords)
+    if (meaning := builtin_calls.known_object(b, target)) is not None:
+        return call(b, meaning, args, keywords)
+    if reason := getattr(type(target), "why_not_compiled", None):
+        raise Unsupported(reason)
+    name = getattr(target, "__name__", type(target).__name__)
+    b.refuse(f"`{name}` is not compiled")
+
+
+def closure(b: Builder, frame: Frame, node: Definition) -> Closure:
+    arguments = node.args
+    positional = [*arguments.posonlyargs, *arguments.args]
+    pairs = [
+        *zip(
+            positional[len(positional) - len(arguments.defaults) :], arguments.defaults, strict=True
+        ),
+        *zip(arguments.kwonlyargs, arguments.kw_defaults, strict=True),
+    ]
+    defaults = {param.arg: expressions.evaluate(b, frame, value) for param, value in pairs if value}
+    return Closure(node, frame.function, frame, defaults)
+
+
+def bind_arguments(
+    arguments: ast.arguments,
+    defaults: dict[str, Value],
+    args: list[Value],
+    keywords: dict[str, Value],
+) -> dict[str, Value] | None:
+    """The value of each parameter, or None where Python raises TypeError."""
+    positional = [each.arg for each in (*arguments.posonlyargs, *arguments.args)]
+    by_name = [each.arg for each in (*arguments.args, *arguments.kwonlyargs)]
+    bound = dict(zip(positional, args, strict=False))
+    extra = {name: value for name, value in keywords.items() if name not in by_name}
+    named = {name: value for name, value in keywords.items() if name in by_name}
+    surplus = tuple(args[len(positional) :])
+    if (
+        bound.keys() & named.keys()
+        or (surplus and not arguments.vararg)
+        or (extra and not arguments.kwarg)
+    ):
+        return None
+    bound = defaults | bound | named
+    if not bound.keys() >= {*positional, *by_name}:
+        return None
+    if arguments.vararg:
+        bound[arguments.vararg.arg] = Pack(tuple, surplus)
+    if arguments.kwarg:
+        bound[arguments.kwarg.arg] = Keywords(extra)
+    return bound
+
+
+def _inline(b: Builder, callee: Closure, args: list[Value], keywords: dict[str, Value]) -> Value:
+    node = callee.node
+    b.inlined[callee.function] = None
+    for name in local_names(node):
+        names.refuse_private(b, name)
+    bound = bind_arguments(node.args, callee.defaults, args, keywords)
+    if bound is None:
+        b.throw(TypeError)
+    if is_generator(node):
+        b.refuse("a function with `yield` is not compiled", "return a list")
+    outer, where = b.calls, b.where
+    site = (node, where)
+    if len(outer) >= MAX_CALL_DEPTH or outer.count(site) >= _MAX_REPEATS:
+        b.refuse("recursion is not compiled", "use a loop")
+    b.calls = (*outer, site)
+    frame = Frame(local_names(node), callee.parent, callee.function, b.number(), b.calls)
+    b.environment.update({(frame, name): value for name, value in bound.items()})
+
+    def body(returns: Target) -> Value:
+        if isinstance(node, ast.Lambda):
+            return expressions.evaluate(b, frame, node.body)
+        frame.returns = returns
+        return statements.run(b, frame, node.body)
+
+    try:
+        result = control.block(b, body)
+    finally:
+        b.calls, b.where = outer, where
+    if not any(isinstance(each, Closure | Stream) for each in reachable(result)):
+        drop_frame(b, frame)
+    return result
+
+
+def drop_frame(b: Builder, frame: Frame) -> None:
+    for name in frame.names:
+        b.environment.pop((frame, name), None)

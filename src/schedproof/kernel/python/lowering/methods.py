@@ -1,0 +1,165 @@
+"""The lowering of each method of a list, tuple, dict or set that `understood` lists."""
+
+from __future__ import annotations
+
+import inspect
+from collections.abc import Callable
+from functools import cache
+
+from schedproof.kernel.ir import Op
+from schedproof.kernel.python import prelude, understood
+from schedproof.kernel.python.lowering import (
+    arithmetic,
+    calls,
+    comparisons,
+    control,
+    dicts_and_sets,
+    iteration,
+    lists,
+    storage,
+)
+from schedproof.kernel.python.lowering.builder import Builder
+from schedproof.kernel.python.lowering.classes import class_of
+from schedproof.kernel.python.lowering.static_values import (
+    FALSE,
+    NOTHING,
+    ZERO,
+    Cell,
+    Poison,
+    Primitive,
+    Value,
+)
+
+Lowering = Callable[..., Value | None]
+"""Takes the builder, then the arguments as Python would. None stands for Python's None."""
+
+MUTATORS = {name for names in understood.CHANGING_METHODS.values() for name in names}
+_signature = cache(inspect.signature)
+
+
+def apply(b: Builder, lowering: Lowering, args: list[Value], keywords: dict[str, Value]) -> Value:
+    try:
+        _signature(lowering).bind(b, *args, **keywords)
+    except TypeError:
+        b.refuse("this built-in is not compiled with these arguments")
+    return lowering(b, *args, **keywords) or NOTHING
+
+
+def method_of(b: Builder, receiver: Value, name: str) -> Value | None:
+    cls = class_of(b, receiver)
+    listed = (understood.READING_METHODS, understood.CHANGING_METHODS)
+    if not any(name in table.get(cls, ()) for table in listed):
+        return None
+    lowering = globals().get(f"{cls.__name__}_{name}") or globals()[name]
+    return Primitive(lambda args, named: apply(b, lowering, [receiver, *args], named), (receiver,))
+
+
+def index(b: Builder, items: Value, wanted: Value, /) -> Value:
+    found = storage.atom(b, calls.call_python(b, prelude.position, items, wanted))
+    control.require(b, b.compute(Op.LE, ZERO, found), ValueError)
+    return found
+
+
+def list_remove(b: Builder, items: Value, wanted: Value, /) -> None:
+    lists.delete(b, items, storage.atom(b, index(b, items, wanted)))
+
+
+def list_pop(b: Builder, items: Value, at: Value | None = None, /) -> Value:
+    return lists.pop(b, items, arithmetic.as_int(b, at) if at else None)
+
+
+def sort(b: Builder, items: Value, /, *, key: Value = NOTHING, reverse: Value = FALSE) -> None:
+    storage.writable(b, items)
+    unsorted = storage.read(b, items)
+    assert isinstance(items, Cell)
+    held = b.environment[items]
+    b.environment[items] = Poison("is being sorted in place, and looks empty to its own key")
+    ordered = lists.in_order(b, unsorted, key, reverse)
+    b.environment[items] = held
+    storage.change(b, items, lambda _: ordered)
+
+
+def reverse(b: Builder, items: Value, /) -> None:
+    backwards = storage.peek(b, iteration.to_sequence(b, iteration.reversed_(b, items), list))
+    storage.change(b, items, lambda _: backwards)
+
+
+def clear(b: Builder, target: Value, /) -> None:
+    storage.change(b, target, lambda items: b.emit(Op.EMPTY, items.type))
+
+
+def copy(b: Builder, source: Value, /) -> Value:
+    return lists.copy(b, source, class_of(b, source))
+
+
+def setdefault(b: Builder, table: Value, key: Value, default: Value = NOTHING, /) -> Value:
+    return dicts_and_sets.value_at(b, table, dicts_and_sets.ensure(b, table, key, default))
+
+
+def discard(b: Builder, target: Value, item: Value, /) -> None:
+    dicts_and_sets.remove(b, target, item, NOTHING)
+
+
+def _combined(operator: str) -> Lowering:
+    return lambda b, left, right, /: dicts_and_sets.combine(
+        b, operator, left, dicts_and_sets.to_set(b, right)
+    )
+
+
+def issubset(b: Builder, left: Value, right: Value, /) -> Value:
+    return comparisons.less(b, left, dicts_and_sets.to_set(b, right), or_equal=True)
+
+
+union, intersection, difference = _combined("|"), _combined("&"), _combined("-")
+
+
+def count(b: Builder, items: Value, wanted: Value, /) -> Value:
+    return calls.call_python(b, prelude.occurrences, items, wanted)
+
+
+def append(b: Builder, items: Value, item: Value, /) -> None:
+    lists.append(b, items, item)
+
+
+def extend(b: Builder, items: Value, more: Value, /) -> None:
+    lists.extend(b, items, more)
+
+
+def insert(b: Builder, items: Value, at: Value, item: Value, /) -> None:
+    lists.insert(b, items, arithmetic.as_int(b, at), item)
+
+
+def get(b: Builder, table: Value, key: Value, default: Value = NOTHING, /) -> Value:
+    return dicts_and_sets.get(b, table, key, default)
+
+
+def dict_pop(b: Builder, table: Value, key: Value, default: Value | None = None, /) -> Value:
+    return dicts_and_sets.remove(b, table, key, default)
+
+
+def dict_update(b: Builder, table: Value, more: Value, /) -> None:
+    dicts_and_sets.put_all(b, table, more)
+
+
+def dict_keys(b: Builder, table: Value, /) -> Value:
+    return iteration.view(b, table, 0, lets_out=False)
+
+
+def dict_values(b: Builder, table: Value, /) -> Value:
+    return iteration.view(b, table, 1)
+
+
+def dict_items(b: Builder, table: Value, /) -> Value:
+    return iteration.view(b, table)
+
+
+def add(b: Builder, target: Value, item: Value, /) -> None:
+    dicts_and_sets.add(b, target, item)
+
+
+def set_update(b: Builder, target: Value, more: Value, /) -> None:
+    dicts_and_sets.add_all(b, target, more)
+
+
+def set_remove(b: Builder, target: Value, item: Value, /) -> None:
+    dicts_and_sets.remove(b, target, item, None)

@@ -1,0 +1,84 @@
+"""Reading and binding variables."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from schedproof.kernel.ir import Const, Location
+from schedproof.kernel.python import prelude
+from schedproof.kernel.python.lowering.builder import Builder
+from schedproof.kernel.python.lowering.static_values import (
+    TRUE,
+    Cell,
+    Contents,
+    Frame,
+    Poison,
+    Value,
+    lift,
+)
+
+
+def locate(b: Builder, frame: Frame, node: object) -> None:
+    """What goes wrong inside a built-in is reported where the user calls it."""
+    file = frame.function.__code__.co_filename
+    if file != prelude.__file__:
+        b.where = Location(file, getattr(node, "lineno", 0), getattr(node, "col_offset", 0) + 1)
+
+
+def _owner(frame: Frame | None, name: str) -> Frame | None:
+    while frame is not None and name not in frame.names:
+        frame = frame.parent
+    return frame
+
+
+def refuse_private(b: Builder, name: str) -> None:
+    """Inside a class, CPython reads such a name as another."""
+    if name.startswith("__") and not name.endswith("__"):
+        b.refuse(f"the private name `{name}` is not compiled", "begin it with one underscore")
+
+
+def load(b: Builder, frame: Frame, name: str) -> Value:
+    refuse_private(b, name)
+    if (owner := _owner(frame, name)) is not None:
+        value = b.environment.get((owner, name), Poison("may not have a value yet"))
+        for held in (value, b.environment.get(value) if isinstance(value, Cell) else None):
+            if isinstance(held, Poison):
+                b.refuse(f"`{name}` {held.cause}")
+        assert not isinstance(value, Contents | Poison)
+        return value
+    function: Any = frame.function
+    free = function.__code__.co_freevars
+    if name in free and function.__closure__:
+        try:
+            return lift(function.__closure__[free.index(name)].cell_contents)
+        except ValueError:
+            b.throw(NameError)
+    if name == "__debug__":
+        return TRUE
+    for namespace in (function.__globals__, function.__builtins__):
+        if type(namespace) is not dict:
+            b.refuse("a function whose globals are not a plain dict is not compiled")
+        if name in namespace:
+            return lift(namespace[name])
+    b.throw(NameError)
+
+
+def is_local(frame: Frame, name: str) -> bool:
+    return _owner(frame, name) is not None
+
+
+def bind(b: Builder, frame: Frame, name: str, value: Value | Poison) -> None:
+    refuse_private(b, name)
+    owner = _owner(frame, name)
+    if owner is None:
+        b.refuse(f"this changes `{name}`, which outlives the call")
+    b.environment[owner, name] = value
+
+
+def constant(b: Builder, frame: Frame, name: str) -> object:
+    """What a name stands for if that is known at compile time, for messages only."""
+    owner = _owner(frame, name)
+    if owner is None:
+        return frame.function.__globals__.get(name)
+    value = b.environment.get((owner, name))
+    return value.value if isinstance(value, Const) else None

@@ -1,0 +1,120 @@
+"""Exhaustive search: every run of a finite scope, for ever."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import partial
+from typing import TypeVar
+
+from schedproof.kernel.cpython.liveness_marks import Marks, is_liveness
+from schedproof.kernel.cpython.strict_predicates import strict
+from schedproof.kernel.crosscheck import difference_in, examples_of
+from schedproof.kernel.findings import Finding, Options, Run
+from schedproof.kernel.ir import Unsupported
+from schedproof.kernel.python import recording
+from schedproof.kernel.search.breadth_first import Result, Search
+from schedproof.kernel.search.budget import Budget
+from schedproof.kernel.search.native_space import NativeSpace
+from schedproof.kernel.search.observations import AnyMachine, Probe
+from schedproof.kernel.search.reductions import plan_for
+from schedproof.kernel.search.verdicts import findings_of
+from schedspec.machine import Always
+
+T = TypeVar("T")
+Conclude = Callable[[Result, Sequence[str]], T]
+"""Takes a search's result and notes, while its states can still be stepped."""
+
+
+def check(machine: AnyMachine, properties: Sequence[str], options: Options) -> list[Finding]:
+    return searched(machine, properties, options, partial(findings_of, machine, properties))
+
+
+def in_cpython(
+    machine: AnyMachine, properties: Sequence[str], budget: Budget, note: str
+) -> list[Finding]:
+    conclude = partial(findings_of, machine, properties)
+    return _in_cpython(strict(machine), properties, budget, note, conclude, costs=False)
+
+
+def searched(
+    machine: AnyMachine,
+    properties: Sequence[str],
+    options: Options,
+    conclude: Conclude[T],
+    *,
+    costs: bool = False,
+) -> T:
+    machine = strict(machine)
+    if broken := _broken_at_start(machine):
+        result = Result({name: Run(machine.initial, ()) for name in broken}, states=1)
+        result.shortfall = f"the initial state violates {broken[0]}"
+        return conclude(result, [])
+    budget = Budget(options)
+    try:
+        with recording() as programs:
+            result = _natively(machine, properties, budget, costs)
+        if not result.shortfall and set(properties) - set(result.counterexamples):
+            # No premise of a program matters here, since native code stops at a large int.
+            result.shortfall = difference_in(programs, examples_of(machine)) or ""
+            result.is_unreliable = bool(result.shortfall)
+        return conclude(result, [])
+    except Unsupported as error:
+        note = f"searched in CPython, which is slower: {error}"
+        return _in_cpython(machine, properties, budget, note, conclude, costs)
+
+
+def _broken_at_start(machine: AnyMachine) -> list[str]:
+    names = [name for name, kind in machine.properties.items() if isinstance(kind, Always)]
+    if not names:
+        return []
+    from schedproof.kernel.replay.judge import judge
+
+    return [name for name in names if judge(machine, name, Run(machine.initial, ()))]
+
+
+def _natively(
+    machine: AnyMachine, properties: Sequence[str], budget: Budget, costs: bool
+) -> Result:
+    options = budget.options
+    follows_jobs = machine.tick is not None and any(is_liveness(machine, n) for n in properties)
+    marks = Marks(machine, properties, costs=costs) if follows_jobs else None
+    plan = plan_for(machine, Probe(machine, marks), reduce=options.reduce)
+    if plan.counters and machine.tick is not None and not follows_jobs:
+        # Only following the jobs tells a counter that is endless from one that is merely large.
+        marks = Marks(machine, ())
+        plan = plan_for(machine, Probe(machine, marks), reduce=options.reduce)
+    probe, earlier = Probe(machine, marks), None
+    while True:
+        space = NativeSpace(machine, probe, plan, options)
+        result = Search(machine, properties, space, budget, marks, earlier).run()
+        if result.wants_gaps:
+            plan = replace(plan, by_gaps=True)
+        elif result.has_doomed_states and plan.choices:
+            # Whether a fair run goes on from a state may depend on what is still unchosen in it.
+            plan = replace(plan, choices=None, unchosen=0, deferrable=0)
+        else:
+            return result
+        earlier, result.graph = result, None
+
+
+def _in_cpython(
+    machine: AnyMachine,
+    properties: Sequence[str],
+    budget: Budget,
+    note: str,
+    conclude: Conclude[T],
+    costs: bool,
+) -> T:
+    from schedproof.kernel.cpython.finite_system import FiniteSystem, Unreliable
+    from schedproof.kernel.search.python_space import PythonSpace
+
+    marks = None if machine.tick is None else Marks(machine, properties, costs=costs)
+    with FiniteSystem(machine, reduce=budget.options.reduce, marks=marks) as system:
+        space = PythonSpace(machine, system, budget, note)
+        try:
+            result = Search(machine, properties, space, budget, marks).run()
+        except Unreliable as error:
+            result = Result(shortfall=str(error), is_unreliable=True)
+        result.sampled = system.doubt
+        return conclude(result, space.notes)

@@ -1,0 +1,140 @@
+"""Writes the two functions that go through the kept leaves of a state, in the subset.
+
+`write(state, ...)` hands each leaf to a function, and `read(...)` builds a state from functions
+that supply them. `packing` provides those functions.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from schedproof.kernel.ir.joins import parts
+from schedproof.kernel.ir.leaves import everything, offset
+from schedproof.kernel.ir.records import build, field_names, is_record
+from schedproof.kernel.ir.types import BOOL, INT, NEVER, Seq, Struct, Type, Union, Unit
+from schedproof.kernel.python.intrinsics import collect, stored_items
+from schedproof.kernel.python.source import define
+from schedproof.kernel.search.observations import exact
+from schedproof.kernel.search.reductions import Plan
+
+_KINDS = "plain, serial, counter, deferred, next_item"
+
+
+class Codec:
+    def __init__(self, plan: Plan) -> None:
+        self._plan = plan
+        self._names: dict[str, Any] = {
+            "build": build,
+            "collect": collect,
+            "stored_items": stored_items,
+            "exact": exact,
+        }
+        self._count = 0
+        lines = [
+            f"def write(state, {_KINDS}):",
+            *_indented(self._write("state", plan.state, 0)),
+            f"def read({_KINDS}):",
+            *_indented(self._read("state", plan.state, 0)),
+            "    return state",
+        ]
+        namespace = define("\n".join(lines) + "\n", "state codec", self._names)
+        self.write: Callable[..., None] = namespace["write"]
+        self.read: Callable[..., Any] = namespace["read"]
+
+    def _fresh(self) -> str:
+        self._count += 1
+        return f"v{self._count}"
+
+    def _constant(self, value: object) -> str:
+        self._names[name := self._fresh()] = value
+        return name
+
+    def _has(self, mask: int, type_: Type, leaf: int) -> bool:
+        return bool(mask >> leaf & everything(type_))
+
+    def _kind(self, leaf: int) -> str:
+        plan = self._plan
+        masks = {"serial": plan.serials, "counter": plan.counters, "deferred": plan.deferrable}
+        return next((kind for kind, mask in masks.items() if mask >> leaf & 1), "plain")
+
+    def _write(self, value: str, type_: Type, leaf: int) -> Iterator[str]:
+        plan = self._plan
+        if not self._has(plan.kept, type_, leaf):
+            return
+        if isinstance(type_, Struct):
+            for index, part in enumerate(type_.fields):
+                access = (
+                    f".{field_names(type_.cls)[index]}" if is_record(type_.cls) else f"[{index}]"
+                )
+                yield from self._write(value + access, part, leaf + offset(type_, index))
+        elif isinstance(type_, Seq):
+            item = self._fresh()
+            yield f"plain({leaf}, len({value}))"
+            # Sorting makes equal sets one state, whatever order they were filled in.
+            is_set = type_.cls in (set, frozenset) and type_.item is INT
+            yield f"for {item} in {'sorted' if is_set else 'stored_items'}({value}):"
+            starts = ["next_item()"] if self._has(plan.deferrable, type_, leaf) else []
+            yield from _indented([*starts, *self._write(item, type_.item, leaf + 1)])
+        elif isinstance(type_, Union):
+            yield f"{(held := self._fresh())} = {value}"
+            # A test for int or tuple would also pass for bools, enums and named tuples.
+            order = sorted(enumerate(type_.members), key=lambda pair: _generality(pair[1]))
+            for position, (index, member) in enumerate(order):
+                yield f"{'elif' if position else 'if'} {self._test(held, member)}:"
+                inner = self._write(held, member, leaf + offset(type_, index))
+                yield from _indented([f"plain({leaf}, {index})", *inner])
+        else:
+            kind = self._kind(leaf)
+            may_stand_in = type_ is INT and (plan.counters or plan.unchosen >> leaf & 1)
+            checked = f"exact({value})" if may_stand_in and kind in ("plain", "serial") else value
+            yield f"{kind}({leaf}, {checked})"
+
+    def _test(self, value: str, member: Type) -> str:
+        if isinstance(member, Unit):
+            relation = "==" if isinstance(member.value, str | float) else "is"
+            return f"{value} {relation} {self._constant(member.value)}"
+        cls = member.cls if isinstance(member, Struct | Seq) else int if member is INT else bool
+        return f"isinstance({value}, {self._constant(cls)})"
+
+    def _read(self, target: str, type_: Type, leaf: int) -> Iterator[str]:
+        """A leaf that is not kept reads as zero, which nothing will look at."""
+        is_kept = self._has(self._plan.kept, type_, leaf)
+        if isinstance(type_, Unit):
+            yield f"{target} = {self._constant(type_.value)}"
+        elif isinstance(type_, Struct):
+            fields = [self._fresh() for _ in type_.fields]
+            for index, part in enumerate(type_.fields):
+                yield from self._read(fields[index], part, leaf + offset(type_, index))
+            row = "".join(f"{field}, " for field in fields)
+            yield f"{target} = build({self._constant(type_.cls)}, ({row}))"
+        elif isinstance(type_, Seq):
+            items, item = self._fresh(), self._fresh()
+            yield f"{items} = []"
+            if is_kept and type_.item is not NEVER:
+                yield f"for _ in range(plain({leaf})):"
+                starts = ["next_item()"] if self._has(self._plan.deferrable, type_, leaf) else []
+                inner = self._read(item, type_.item, leaf + 1)
+                yield from _indented([*starts, *inner, f"{items}.append({item})"])
+            elif is_kept:
+                yield f"plain({leaf})"
+            yield f"{target} = collect({self._constant(type_.cls)}, {items})"
+        elif isinstance(type_, Union):
+            yield f"{(tag := self._fresh())} = {f'plain({leaf})' if is_kept else 0}"
+            for index, member in enumerate(parts(type_)):
+                is_last = index == len(type_.members) - 1
+                yield "else:" if is_last else f"{'elif' if index else 'if'} {tag} == {index}:"
+                yield from _indented(self._read(target, member, leaf + offset(type_, index)))
+        else:
+            number = f"{self._kind(leaf)}({leaf})" if is_kept else "0"
+            yield f"{target} = {number}{' != 0' if type_ is BOOL else ''}"
+
+
+def _generality(member: Type) -> tuple[int, int]:
+    if isinstance(member, Struct | Seq):
+        return 2, -len(member.cls.__mro__)
+    return (0 if isinstance(member, Unit) else 1 if member is BOOL else 3), 0
+
+
+def _indented(lines: Iterator[str] | list[str]) -> list[str]:
+    return [f"    {line}" for line in lines] or ["    pass"]

@@ -1,0 +1,93 @@
+"""Events whose parameters are chosen only when something reads them."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from enum import Enum
+from math import prod
+from typing import Any
+
+from schedproof.kernel.ir.records import build, field_values, is_record
+from schedproof.kernel.native.stand_ins import UNCHOSEN_BASE, UNCHOSEN_LIMIT, unchosen
+from schedproof.kernel.search.observations import AnyMachine
+
+PARAMETER_BITS = 4
+MAX_PARAMETERS = 1 << PARAMETER_BITS
+FRESH_SLOT = 4095
+"""A stand-in names its parameter and the slot of the item that holds it. An event's has this."""
+
+
+def slot_of(stand_in: int) -> int:
+    return stand_in >> PARAMETER_BITS & FRESH_SLOT
+
+
+def parameter_of(stand_in: int) -> int:
+    return stand_in & MAX_PARAMETERS - 1
+
+
+def _is_plain(value: Any) -> bool:
+    return isinstance(value, bool | Enum) or (type(value) is int and abs(value) < UNCHOSEN_LIMIT)
+
+
+@dataclass(frozen=True)
+class Parameter:
+    cls: type
+    field: int
+    values: tuple[int, ...]
+    stand_in: int
+    """For slot 0."""
+
+
+@dataclass(frozen=True)
+class Choices:
+    events: tuple[Any, ...]
+    parameters: tuple[Parameter, ...]
+
+    @staticmethod
+    def of(machine: AnyMachine) -> Choices | None:
+        """A class of events has parameters if it holds every combination of its fields' values."""
+        rows: dict[type, list[tuple[Any, ...]]] = {}
+        for event in machine.events:
+            if is_record(type(event)):
+                rows.setdefault(type(event), []).append(field_values(event))
+        parameters: list[Parameter] = []
+        for cls, table in rows.items():
+            if cls is type(machine.tick) or not all(_is_plain(f) for row in table for f in row):
+                continue
+            columns = [tuple(dict.fromkeys(column)) for column in zip(*table, strict=True)]
+            if len(set(table)) == prod(map(len, columns)):
+                for field, values in enumerate(columns):
+                    if len(values) > 1 and all(type(value) is int for value in values):
+                        stand_in = unchosen(min(values), max(values)) + len(parameters)
+                        parameters.append(Parameter(cls, field, values, stand_in))
+        if not parameters:
+            return None
+        return Choices(tuple(machine.events), tuple(parameters[:MAX_PARAMETERS]))
+
+    def templates(self, deferred: Iterable[int]) -> list[Any]:
+        """The events, with those that differ only in `deferred` parameters made one."""
+        stand_ins: dict[type, dict[int, int]] = {}
+        for number in deferred:
+            parameter = self.parameters[number]
+            stand_ins.setdefault(parameter.cls, {})[parameter.field] = parameter.stand_in + (
+                FRESH_SLOT << PARAMETER_BITS
+            )
+        found, seen = [], set()
+        for event in self.events:
+            if (cls := type(event)) not in stand_ins:
+                found.append(event)
+                continue
+            row = tuple(stand_ins[cls].get(at, old) for at, old in enumerate(field_values(event)))
+            if (cls, row) not in seen:
+                seen.add((cls, row))
+                found.append(build(cls, row))
+        return found
+
+    def filled(self, template: Any, picks: Mapping[int, int]) -> Any:
+        """The real event. A parameter that nothing ever read takes its first value."""
+        row = list(field_values(template)) if is_record(type(template)) else []
+        for number, parameter in enumerate(self.parameters):
+            if parameter.cls is type(template) and row[parameter.field] >= UNCHOSEN_BASE:
+                row[parameter.field] = parameter.values[picks.get(number, 0)]
+        return build(type(template), row) if row else template

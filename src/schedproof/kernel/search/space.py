@@ -1,0 +1,75 @@
+"""What the search needs of a machine, whether native code or CPython runs it."""
+
+from __future__ import annotations
+
+from collections.abc import Generator, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple, Protocol
+
+from schedproof.kernel.findings import Run
+from schedproof.kernel.native.memory import Cells
+from schedproof.kernel.search.store import Store
+
+
+class StartAgain(Exception):
+    """The way that states are stored has changed, so the stored ones are void."""
+
+
+class Step(NamedTuple):
+    state: int
+    code: int
+    """As in a label: the event, or a choice."""
+
+
+class Undecided(NamedTuple):
+    """A step that depends on how far a counter is past the threshold."""
+
+    step: Step
+    is_mutual: bool
+    where: str
+
+
+@dataclass
+class Endings:
+    """The steps that lead to no state: the first of each kind."""
+
+    broken: dict[str | None, Step] = field(default_factory=dict)
+    """By the property violated. None is for an exception that no property names."""
+    undecided: Undecided | None = None
+    had_jobs: bool = False
+    had_waits: bool = False
+
+    def note_undecided(self, found: Undecided) -> None:
+        if self.undecided is None or (found.is_mutual and not self.undecided.is_mutual):
+            self.undecided = found
+
+
+class Batch(NamedTuple):
+    successors: Cells
+    words: int
+    size: int
+
+
+class Space(Protocol):
+    tick: int
+    """The code of the tick, or -1."""
+    cheap_states: int
+    """About as many as can be searched in a moment."""
+    by_gaps: bool
+    """Counters are stored by the gaps between them."""
+    may_use_gaps: bool
+    """They are not, but another space could store them so."""
+
+    def first_key(self, threshold: int) -> Sequence[int]:
+        """Start afresh, with counters that stop at `threshold`."""
+
+    def batches(self, store: Store, endings: Endings) -> Generator[Batch, None, None]:
+        """The successors of every state in the store, in order, those added meanwhile included."""
+
+    def values_of(self, job_class: int) -> Sequence[int]:
+        """The classes that an arriving job's class can stand for."""
+
+    def run(
+        self, store: Store, state: int, then: Sequence[Step], *, loop: int | None = None
+    ) -> Run:
+        """The shortest run to `state`, and on through `then`, which repeats from `loop` on."""

@@ -1,0 +1,137 @@
+"""Why a proof failed: is a step false on a real run, or only too weak to carry the induction?"""
+
+import ast
+import linecache
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from schedproof.inputs import shown
+from schedproof.kernel import ir
+from schedproof.kernel.induction.claims import Obligation
+from schedproof.kernel.logic.conversion import from_python, to_python
+from schedproof.kernel.logic.evaluator import TooLarge, evaluate
+from schedproof.kernel.logic.values import Value
+from schedproof.kernel.theorems.statement import Loop, Theorem, names_of, title
+from schedproof.kernel.theorems.trial import Inputs, Trial, listed
+
+MOST_RUNS = 150
+
+
+class _False(Exception):
+    pass
+
+
+def explain(failed: Obligation, wrong: str | None, runs: int) -> str:
+    """`wrong` is what `false_step` found in that many runs."""
+    if wrong is not None:
+        return f"A step of the proof is false on a real run: {wrong}."
+    if not failed.title:
+        return failed.reason
+    places = (("stated at", failed.stated), ("code at", failed.where))
+    at = ", ".join(f"{words} {_short(place)}" for words, place in places if place is not None)
+    text = f"Not shown that {failed.title}{f' ({at})' if at else ''}: {failed.reason}."
+    if failed.values:
+        text += f" Z3 could not rule out {listed(failed.values)}."
+    return (
+        f"{text} No counterexample was found: the theorem and its steps were true in {runs} real"
+        " runs, so an invariant is probably too weak, or a lemma is missing."
+    )
+
+
+def _short(place: ir.Location | None) -> str:
+    return "" if place is None else f"{shown(Path(place.file))}:{place.line}:{place.column}"
+
+
+def line_of(theorem: Theorem, loop: Loop) -> int:
+    code = loop.function.__code__
+    lines: list[int] = []
+    for node in ast.walk(ast.parse("".join(linecache.getlines(code.co_filename)))):
+        if isinstance(node, ast.FunctionDef) and node.name == code.co_name:
+            first = min([node.lineno, *(each.lineno for each in node.decorator_list)])
+            if first == code.co_firstlineno:
+                lines = sorted(
+                    n.lineno for n in ast.walk(node) if isinstance(n, ast.For | ast.While)
+                )
+    if loop.number > len(lines):
+        raise theorem.error(f"{title(loop.function)} has no loop number {loop.number}")
+    return lines[loop.number - 1]
+
+
+def _stated_loops(theorem: Theorem, program: ir.Program) -> dict[ir.Loop, Loop]:
+    found: dict[ir.Loop, Loop] = {}
+    for stated in theorem.loops:
+        line = line_of(theorem, stated)
+        on_line = {
+            loop: loop.where.column
+            for loop in ir.walk([program.body])
+            if isinstance(loop, ir.Loop) and loop.function is stated.function
+            if loop.where is not None and loop.where.line == line
+        }
+        # A comprehension in the statement's header is further right.
+        found |= {loop: stated for loop, at in on_line.items() if at == min(on_line.values())}
+    return found
+
+
+def false_step(trial: Trial, program: ir.Program, runs: Sequence[Inputs]) -> str | None:
+    """The first lemma, invariant or ranking that one of these inputs refutes."""
+    theorem = trial.theorem
+    loops = _stated_loops(theorem, program)
+    for inputs in runs[:MOST_RUNS]:
+        for lemma in theorem.lemmas:
+            if objection := trial.objection(lemma, inputs):
+                return f"the lemma {title(lemma)} {objection} for {listed(inputs)}"
+        args = [
+            from_python(p.type, v) for p, v in zip(program.params, inputs.values(), strict=True)
+        ]
+        try:
+            with suppress(TooLarge):
+                evaluate(program, args, depth=1_000, observer=_Watcher(trial, loops, inputs))
+        except _False as false:
+            return str(false)
+    return None
+
+
+class _Watcher:
+    """On constant inputs the evaluator is an interpreter, so the laps that it shows are real."""
+
+    def __init__(self, trial: Trial, loops: dict[ir.Loop, Loop], inputs: Inputs) -> None:
+        self.trial, self.loops, self.inputs = trial, loops, inputs
+        self.ranks: dict[ir.Loop, int] = {}
+        self.old: dict[ir.Loop, Inputs] = {}
+        self.entry: dict[ir.Loop, Inputs] = {}
+
+    def __call__(self, loop: ir.Loop, read: Callable[[ir.Atom], Value]) -> None:
+        stated = self.loops.get(loop)
+        if stated is None:
+            return
+        lap = read(loop.index)
+        values = {name: _python(atom, read) for name, atom in loop.names.items()}
+        values = {**self.inputs, **values, "lap": lap}
+        if loop.over is not None:
+            items = list(_python(loop.over, read))
+            values |= {"visited": items[:lap], "ahead": items[lap:]}
+        laps = "1 lap" if lap == 1 else f"{lap} laps"
+        run = f"after {laps} of the loop at {_short(loop.where)}, for {listed(self.inputs)}"
+        old, self.old[loop] = self.old.get(loop, {}), {f"old_{k}": v for k, v in values.items()}
+        if lap == 0:
+            self.entry[loop] = {f"entry_{name}": value for name, value in values.items()}
+        values = {**self.entry[loop], **old, **values}
+        steps = [("lemma", each) for each in stated.lemmas if lap]
+        for kind, step in steps + [("invariant", each) for each in stated.invariants]:
+            names = names_of(step)
+            if {*names} <= {*values} and (objection := self.trial.objection(step, values)):
+                there = listed({name: values[name] for name in names})
+                raise _False(f"the {kind} {title(step)} {objection} {run}; there, {there}")
+        ranking = stated.ranking
+        if ranking is not None and {*names_of(ranking)} <= {*values}:
+            with suppress(ArithmeticError, LookupError, ValueError):
+                before = self.ranks.get(loop)
+                rank = self.ranks[loop] = self.trial.call(ranking, values, names_of(ranking))
+                if lap and before is not None and (before < 0 or rank >= before):
+                    raise _False(f"the ranking {title(ranking)} goes from {before} to {rank} {run}")
+
+
+def _python(atom: ir.Atom, read: Callable[[ir.Atom], Value]) -> Any:
+    return to_python(atom.type, read(atom), lambda constant: constant)  # type: ignore[arg-type,return-value]

@@ -1,0 +1,136 @@
+"""The values that a theorem's type hints stand for, where their IR types say something else.
+
+An IR type may hold more than its hint, as `int` does for `Literal[4, 8]`: a premise takes the rest
+out. It may hold less, as `list` does for `Sequence`: the scope says so.
+"""
+
+import dataclasses
+import typing
+from collections import abc
+from collections.abc import Callable, Iterator
+from operator import attrgetter
+from types import UnionType
+from typing import Any, Literal, TypeAlias, get_args, get_origin
+
+from schedproof.kernel.ir.joins import members
+from schedproof.kernel.ir.records import field_hints, field_names
+from schedproof.kernel.ir.types import INT, NONE, AnyOther, Type, Union, Unit
+from schedproof.kernel.python import inspection
+from schedproof.kernel.python.hints import type_of_hint, unaliased
+from schedproof.kernel.python.intrinsics import stored_items
+from schedproof.kernel.python.source import define
+
+Test: TypeAlias = Callable[[Any], bool]
+ANY_MEMORY = Union((NONE, INT, Unit(AnyOther.VALUE)))
+"""A memory may be anything. The int is there so that a counterexample can have a real one."""
+_STAND_INS = {abc.Sequence: list, abc.Mapping: dict}
+
+
+def input_type(hint: Any) -> Type:
+    return type_of_hint(hint, ANY_MEMORY)
+
+
+def premise_of(name: str, hint: Any) -> Callable[..., bool] | None:
+    """A predicate of the parameter `name`, if its IR type holds values that the hint does not."""
+    input_type(hint)  # refuses a hint that has no end
+    if not any(map(_is_widened, _hints_in(hint))):
+        return None
+    text = f"def fits_its_hint({name}):\n    return _test_of_hint({name})\n"
+    premise: Callable[..., bool] = define(text, "schedproof hint", {"_test_of_hint": _test(hint)})[
+        "fits_its_hint"
+    ]
+    return premise
+
+
+def limits_of(hint: Any) -> list[str]:
+    """In words, which values of the hint are left out."""
+    input_type(hint)
+    found = []
+    for each in _hints_in(hint):
+        if (origin := get_origin(each)) in _STAND_INS:
+            found.append(f"each {origin.__name__} is a {_STAND_INS[origin].__name__}")
+        elif _is_record(each) and each.__subclasses__():
+            found.append(f"no {each.__name__} is of a subclass")
+    return found
+
+
+def _is_record(hint: Any) -> bool:
+    return isinstance(hint, type) and inspection.is_record_class(hint)
+
+
+def _hints_in(hint: Any) -> Iterator[Any]:
+    yield (hint := unaliased(hint))
+    if get_origin(hint) is not Literal:
+        for inner in field_hints(hint).values() if _is_record(hint) else get_args(hint):
+            yield from _hints_in(inner)
+
+
+def _is_widened(hint: Any) -> bool:
+    if get_origin(hint) is Literal:
+        return any(type(value) in (int, bool) for value in get_args(hint))
+    if get_origin(hint) in (typing.Union, UnionType):
+        # A union keeps one member of each class, with room for all of that class.
+        apart = {member for each in get_args(hint) for member in members(input_type(each))}
+        return apart != set(members(input_type(hint)))
+    return _is_record(hint) and inspection.has_own_creation(hint)
+
+
+def _test(hint: Any) -> Test:
+    """Whether a value fits the hint. These are in the subset, so that they can be proved from."""
+    hint = unaliased(hint)
+    origin, args = get_origin(hint), get_args(hint)
+    if origin is Literal:
+        return _joined(any, [_is_constant(value) for value in args])
+    if origin in (typing.Union, UnionType):
+        return _joined(any, list(map(_test, args)))
+    if hint is Any or hint is None:
+        return lambda value: hint is Any or value is None
+    if _is_record(hint):
+        hints = field_hints(hint)
+        tests = [_of_field(name, _test(hints[name])) for name in field_names(hint)]
+        made = [_can_be_made] if inspection.has_own_creation(hint) else []
+        return _joined(all, [_is_of(hint), *tests, *made])
+    cls = _STAND_INS.get(origin, origin or hint)
+    if cls is tuple and args[1:] != (...,):
+        size, items = len(args), [_of_item(at, _test(each)) for at, each in enumerate(args)]
+        return _joined(all, [_is_of(tuple), lambda value: len(value) == size, *items])
+    if not args:
+        return _is_of(cls)
+    inner = _test(tuple[args] if cls is dict else args[0])  # type: ignore[valid-type]
+    return _joined(all, [_is_of(cls), lambda value: all(map(inner, stored_items(value)))])
+
+
+def _joined(how: object, tests: list[Test]) -> Test:
+    first = tests[0]
+    if len(tests) == 1:
+        return first
+    front, back = (
+        _joined(how, half) for half in (tests[: len(tests) // 2], tests[len(tests) // 2 :])
+    )
+    return (lambda v: front(v) or back(v)) if how is any else (lambda v: front(v) and back(v))
+
+
+def _is_of(cls: type) -> Test:
+    return lambda value: isinstance(value, cls) and not (cls is int and isinstance(value, bool))
+
+
+def _is_constant(constant: object) -> Test:
+    is_of_class = _is_of(type(constant))
+    return lambda value: is_of_class(value) and bool(value == constant)
+
+
+def _of_item(index: int, test: Test) -> Test:
+    return lambda value: test(value[index])
+
+
+def _of_field(name: str, test: Test) -> Test:
+    field = attrgetter(name)
+    return lambda value: test(field(value))
+
+
+def _can_be_made(record: Any) -> bool:
+    try:
+        dataclasses.replace(record)
+    except Exception:
+        return False
+    return True

@@ -1,0 +1,1 @@
+"""Compares what a run guarantees with what an earlier one did."""

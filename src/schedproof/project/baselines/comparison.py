@@ -1,0 +1,214 @@
+"""`--baseline`: finds the guarantees of an earlier run that this one no longer gives."""
+
+import json
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from schedproof.inputs import BadInput, read_text
+from schedproof.kernel.findings import Verdict
+from schedproof.project.runner.results import (
+    STRENGTH,
+    Extent,
+    Outcome,
+    Part,
+    Place,
+    Result,
+    Weakening,
+    ticks,
+)
+
+MAX_BASELINE_BYTES = 32 << 20
+_ORDER = (Verdict.VIOLATED, *STRENGTH)
+_ANY_SIZE = ("gpus", "jobs", "needs", "durations")
+"""`proved` covers all values of these."""
+_NUMBER = re.compile(r"\d+(?:,\d{3})*")
+
+
+class Guarantee(msgspec.Struct):
+    """What is compared of one result in a report. Only the first three keys are required."""
+
+    subject: str
+    property: str
+    verdict: Verdict
+    engine: str = ""
+    scope: str = ""
+    worst_wait: dict[str, int | None] | None = None
+    worst_wait_by: str | None = None
+    extent: Extent | None = None
+
+
+class _Report(msgspec.Struct):
+    format: int
+    results: list[Guarantee]
+
+
+def read_baseline(path: Path) -> list[Guarantee]:
+    text = read_text(path, MAX_BASELINE_BYTES)
+    advice = "Make one with `schedproof verify --json`."
+    if not text.strip():
+        raise BadInput(path, f"the baseline is empty; was it redirected onto itself? {advice}")
+    try:
+        report = msgspec.convert(json.loads(text), _Report)
+    except json.JSONDecodeError as error:
+        raise BadInput(path, f"this is not JSON: {error.msg}. {advice}", error.lineno) from None
+    except (ValueError, RecursionError) as error:
+        cause = "it is nested too deeply" if isinstance(error, RecursionError) else error
+        raise BadInput(path, f"this is no report of verify: {cause}. {advice}") from None
+    if report.format != 1:
+        raise BadInput(path, f"it has format {report.format}, and this version reads format 1")
+    if not report.results:
+        raise BadInput(path, f"it holds no results, so nothing could fall short of it. {advice}")
+    return report.results
+
+
+def weakenings(baseline: Sequence[Guarantee], outcome: Outcome) -> tuple[Weakening, ...]:
+    results = {(result.subject, result.property): result for result in outcome.results}
+    subjects = {subject for subject, _ in results}
+    found = []
+    for old in baseline:
+        new = results.get((old.subject, old.property))
+        if new is None:
+            places = (Place(old.subject, 1),) if old.subject in subjects else ()
+            gone = f"it is no longer checked; it was {old.verdict}"
+            found.append(Weakening(old.subject, old.property, gone, places))
+        elif causes := dict.fromkeys(_causes(old, new)):
+            found.append(Weakening(old.subject, old.property, "; ".join(causes), new.places))
+    return tuple(found)
+
+
+def _causes(old: Guarantee, new: Result) -> Iterator[str]:
+    if _ORDER.index(new.verdict) < _ORDER.index(old.verdict):
+        yield f"the verdict fell from {old.verdict} to {new.verdict}"
+        return
+    bounds = {key: wait for key, wait in (old.worst_wait or {}).items() if wait is not None}
+    if old.verdict in (Verdict.VIOLATED, Verdict.UNKNOWN) and not bounds:
+        return  # It promised nothing.
+    yield from _longer_waits(old, bounds, new)
+    is_any_size = new.verdict is Verdict.PROVED and not bounds
+    if old.extent and new.extent:
+        yield from _smaller(old.extent, new.extent, _ANY_SIZE if is_any_size else ())
+    has_sizes = old.extent and old.extent.scope and new.extent and new.extent.scope
+    is_theorem = new.extent and new.extent.conclusions
+    # Induction may cover more than the model's own sizes, and says how much only in words.
+    in_words = new.verdict is old.verdict and (not has_sizes or new.engine == old.engine == "prove")
+    if in_words and _is_less(old.scope, new.scope, any_change=not (has_sizes or is_theorem)):
+        yield f'the scope went from "{old.scope}" to "{new.scope}"'
+
+
+def _longer_waits(old: Guarantee, bounds: Mapping[str, int], new: Result) -> Iterator[str]:
+    by = old.worst_wait_by or new.classes
+    waits = {str(key): wait for key, wait in (new.worst_wait or {}).items() if by == new.classes}
+    for key, bound in bounds.items():
+        if key not in waits:
+            yield f"the worst wait for {by} {key}, {ticks(bound)}, is no longer known"
+        elif (wait := waits[key]) is None or wait > bound:
+            yield f"the worst wait for {by} {key} grew from {ticks(bound)} to {ticks(wait)}"
+
+
+def _smaller(old: Extent, new: Extent, covered: Sequence[str]) -> Iterator[str]:
+    skipped = {*covered, "kinds"}
+    if kinds := old.scope.get("kinds") or new.scope.get("kinds"):
+        # Kinds take the place of the scope's own values.
+        columns = [key for key in kinds[0] if key not in covered]
+        skipped.update(columns)
+        for kind in old.scope.get("kinds") or [old.scope]:
+            others = new.scope.get("kinds") or [new.scope]
+            if not any(all(_covers(o.get(k), kind.get(k)) for k in columns) for o in others):
+                said = f"needs {_said(kind.get('needs'))}, durations {_said(kind.get('durations'))}"
+                yield f"the scope no longer has every job of the kind with {said}"
+    for key, before in old.scope.items():
+        now = new.scope.get(key)
+        # More GPUs are another pool, in which jobs may never meet, and not a larger scope.
+        if key not in skipped and not (now == before if key == "gpus" else _covers(now, before)):
+            yield f"the scope's {key} went from {_said(before)} to {_said(now)}"
+    for key in {**old.terms, **new.terms}:
+        before, now = old.terms.get(key), new.terms.get(key)
+        if not _asks_as_much(key, now, before):
+            yield f"its {key} went from {_said(before)} to {_said(now)}"
+    for key in {**old.settings, **new.settings}:
+        before, now = old.settings.get(key), new.settings.get(key)
+        if before != now:
+            yield f"the machine's {key} went from {_said(before)} to {_said(now)}"
+    yield from (f"it now assumes `{each}`" for each in new.premises if each not in old.premises)
+    for each in old.conclusions:
+        if each not in new.conclusions:
+            yield f"it no longer concludes `{each}`"
+    yield from _changed_parts(old, new)
+
+
+def _changed_parts(old: Extent, new: Extent) -> Iterator[str]:
+    """What the text of the premises and conclusions does not show."""
+    if old.parts is None:
+        return
+    before, now = old.parts, new.parts or ()
+    told = {*new.premises}.difference(old.premises) | {*old.conclusions}.difference(new.conclusions)
+    needed = [(part, before) for part in now if part.is_premise]
+    needed += [(part, now) for part in before if not part.is_premise]
+    for part, others in needed:
+        peers = [o for o in others if (o.is_premise, o.name) == (part.is_premise, part.name)]
+        is_told = part.name[1:-1] in told
+        if not is_told and not any(_is_within(part, other) for other in peers):
+            yield _change(part, peers)
+
+
+def _is_within(part: Part, other: Part) -> bool:
+    is_followed = not (part.unfollowed or other.unfollowed)
+    return is_followed and {*part.values} <= {*other.values} and {*part.sources} <= {*other.sources}
+
+
+def _change(part: Part, namesakes: Sequence[Part]) -> str:
+    if not namesakes:
+        return f"it now has {part.name}" if part.is_premise else f"it no longer has {part.name}"
+    other = namesakes[0]
+    if hidden := part.unfollowed or other.unfollowed:
+        return f"{part.name} cannot be compared, as it reaches {', '.join(hidden)}"
+    names = sorted(
+        {name for name, _ in {*part.sources} - {*other.sources}} & {*dict(other.sources)}
+    )
+    return f"{part.name} changed" + (f", in {', '.join(names)}" if names else "")
+
+
+def _covers(now: Any, before: Any) -> bool:
+    """A number is a limit, a list is a set of choices, and a switch lets more happen."""
+    if now == before or before is None or before is False:
+        return True
+    if type(now) is int and type(before) is int:
+        return now > before
+    is_choice = isinstance(now, list) and isinstance(before, list)
+    return is_choice and all(item in now for item in before)
+
+
+def _asks_as_much(term: str, now: Any, before: Any) -> bool:
+    if term == "by":
+        return None in (now, before) or now == before
+    if term == "yields_after":
+        # The sooner a property yields, the less it asks.
+        return now is None or _is_as_tight(before, now)
+    return _is_as_tight(now, before)
+
+
+def _is_as_tight(now: Any, before: Any) -> bool:
+    """Of a property's limit, which may be given by class."""
+    if isinstance(before, dict):
+        limits = now if isinstance(now, dict) else dict.fromkeys(before, now)
+        return all(_is_as_tight(limits.get(key), limit) for key, limit in before.items())
+    return type(now) is int and type(before) is int and now <= before
+
+
+def _is_less(old: str, new: str, *, any_change: bool) -> bool:
+    """For what has no structure. Where only numbers differ, each is taken as a limit."""
+    old, new = (text.partition("; ")[0] if " random run" in text else text for text in (old, new))
+    if not old or old == new:
+        return False
+    if _NUMBER.split(old) != _NUMBER.split(new):
+        return any_change
+    before, now = ([n.replace(",", "") for n in _NUMBER.findall(text)] for text in (old, new))
+    return any((len(b), b) < (len(a), a) for a, b in zip(before, now, strict=True))
+
+
+def _said(value: Any) -> str:
+    return "its default" if value is None else json.dumps(value, ensure_ascii=False)

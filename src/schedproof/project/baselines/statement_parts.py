@@ -1,0 +1,176 @@
+"""The parts of what a check states, each with the digests by which a baseline compares it.
+
+The code under check is no part: a policy, the function that a theorem is about, and the `step` of
+a machine may change freely, for the check itself says whether they still keep the promise.
+"""
+
+import ast
+import inspect
+from collections.abc import Collection, Iterator
+from dataclasses import fields, is_dataclass, replace
+from functools import partial
+from types import FunctionType
+from typing import TYPE_CHECKING, Any
+
+from schedproof.kernel.cpython.reach.homes import name_of
+from schedproof.kernel.cpython.reach.syntax import source_of
+from schedproof.kernel.cpython.reach.walk import Nameless, Reach
+from schedproof.project.baselines.predicate_text import as_json, text_of
+from schedproof.project.runner.results import Part
+from schedproof.project.suite.assembly import Assembly
+from schedproof.project.suite.commands import CONFORMS, is_command, standard_in
+from schedproof.project.suite.discovery import import_folders
+from schedproof.project.suite.imports import UserCode
+from schedproof.project.suite.located_toml import Entry
+from schedproof.project.suite.model import Model
+from schedproof.project.suite.references import resolve
+from schedspec import step as reference_step
+from schedspec.machine import Drains, Liveness, Machine, NeverRaises
+from schedspec.moment import Monitor
+
+if TYPE_CHECKING:
+    from schedproof.kernel.theorems import Theorem
+
+TRUSTED = ("schedspec",)
+"""Known by name, or each new version of it would weaken every baseline."""
+_TENSES = {"invariants": "", "monitors": "", "eventually": "eventually "}
+# Any other field is taken to shape the statement, so that no new one can be overlooked.
+_NOT_STATED = {"step", "properties", "assumptions", "cost", "essential", "max_live", "scope"}
+_NOT_STATED |= {"wording", "events", "family"}
+_OF_LIVENESS = {"live", "identity", "waits", "job_class", "repairs"}
+
+
+def parts_of_theorem(theorem: "Theorem") -> Iterator[Part]:
+    checked = _names(theorem.about)
+    is_ours = theorem.about.__module__.partition(".")[0] in TRUSTED
+    yield Part(name=f"{theorem.about.__name__ if is_ours else checked[0]} as its subject")
+    yield _part("the type hints of its inputs", [list(theorem.hints.items())], checked)
+    for predicates, is_premise in ((theorem.given, True), (theorem.then, False)):
+        for each in predicates:
+            yield _part(f"`{text_of(each)}`", [Nameless(each)], checked, is_premise=is_premise)
+
+
+def stated_by_model(assembly: Assembly, name: str) -> tuple[list[str], list[str], list[Part]]:
+    """The premises and the conclusions of a property that are the user's own, and its parts."""
+    model = assembly.model
+    if model.pool is None:
+        is_ours = model.reference.text().partition(":")[0].partition(".")[0] in TRUSTED
+        return [], [], [] if is_ours else list(_of_machine(assembly.machine, name))
+    premises: list[str] = []
+    conclusions: list[str] = []
+    is_own = _is_users(model.reference)
+    parts = [Part(name=f"{model.reference.text()} as its policy")] if is_own else []
+    entries = [model.allow] if model.allow else []
+    entries += [entry for entry in model.own if entry.keys[-1] == name]
+    standard = standard_in(model.conforms_to)[0] if model.conforms_to and name == CONFORMS else None
+    if not (entries or standard):
+        return premises, conclusions, parts
+    with UserCode(import_folders(model.path)) as code:
+        checked = _names(resolve(code, model.reference)) if is_own else ()
+        _load_checks(code, model)
+        for entry in entries:
+            is_premise = entry is model.allow
+            for text, found in _predicates(code, entry):
+                said = text if is_premise else _TENSES[entry.keys[0]] + text
+                (premises if is_premise else conclusions).append(said)
+                parts.append(_part(f"`{said}`", [_said(found)], checked, is_premise=is_premise))
+        if standard and _is_users(standard):
+            parts.append(_part("the policy that it conforms to", [resolve(code, standard)], ()))
+    return premises, conclusions, parts
+
+
+def _of_machine(machine: Machine[Any, Any], name: str) -> Iterator[Part]:
+    rule, step = machine.properties[name], machine.step
+    # `base_machine` hands the policy, the rules and the monitors to schedspec's own step.
+    given = step.keywords if isinstance(step, partial) and step.func is reference_step else {}
+    checked = _names(given.get("policy", step))
+    if given:
+        yield _part("the machine's rules", [given.get("rules")], checked)
+    unused = _NOT_STATED if isinstance(rule, Liveness) else _NOT_STATED | _OF_LIVENESS
+    for field in fields(machine):
+        value = getattr(machine, field.name)
+        if field.name not in unused and value is not field.default:
+            # It is both, so that it may neither come nor go.
+            part = _part(f"the machine's `{field.name}`", [Nameless(value)], checked)
+            yield from (part, replace(part, is_premise=True))
+    if machine.family:
+        yield _part("the machine's family", [_said(machine.family)], checked)
+    yield _part("the machine's events", machine.events, checked)
+    # The `work` of Drains is only a hint for the prover.
+    yield _part("the property", [Drains if isinstance(rule, Drains) else _said(rule)], checked)
+    if isinstance(rule, NeverRaises) and rule.error is not Exception:
+        reached = Reach(step, checked=checked if given else (), trusted=TRUSTED).functions
+        raisers = [Nameless(each) for each in reached if _may_raise(each, rule.error)]
+        raisers += [Nameless(given.get("watch"))] if given else []
+        yield _part(f"the code that raises {rule.error.__name__}", raisers, checked)
+    for words, assumed in machine.assumptions.items() if isinstance(rule, Liveness) else ():
+        yield _part(f"`{words}`", [_said(assumed)], checked, is_premise=True)
+
+
+def _part(
+    name: str, roots: Collection[Any], checked: Collection[str], *, is_premise: bool = False
+) -> Part:
+    try:
+        reach = Reach(*roots, checked=checked, trusted=TRUSTED)
+    except RecursionError:
+        return Part(name=name, is_premise=is_premise, unfollowed=("values nested too deeply",))
+    return Part(
+        name=name,
+        is_premise=is_premise,
+        values=tuple(reach.roots),
+        sources=tuple(sorted(reach.definitions)),
+        unfollowed=tuple(sorted(reach.unfollowed)),
+    )
+
+
+def _said(found: Any) -> Any:
+    """A predicate, or one of schedspec's records of predicates, whatever those are called."""
+    if not (is_dataclass(found) and type(found).__module__.startswith(TRUSTED)):
+        return Nameless(found)
+    chosen = (field for field in fields(found) if getattr(found, field.name) is not field.default)
+    return type(found), {field.name: Nameless(getattr(found, field.name)) for field in chosen}
+
+
+def _names(function: object) -> tuple[str, ...]:
+    """Its own, or none if it is nothing that has a name."""
+    while isinstance(function, partial):
+        function = function.func
+    if not callable(function):
+        return ()
+    function = inspect.unwrap(function)
+    return (name_of(function if isinstance(function, FunctionType) else type(function)),)
+
+
+def _may_raise(function: FunctionType, error: type[Exception]) -> bool:
+    node = source_of(function)
+    nodes = list(ast.walk(node)) if node else []
+    if any(isinstance(each, ast.Assert) for each in nodes) and issubclass(AssertionError, error):
+        return True
+    # One that is raised under another name, or as a subclass, is still raised by a `raise`.
+    return node is None or any(isinstance(each, ast.Raise) for each in nodes)
+
+
+def _is_users(reference: Entry) -> bool:
+    return not is_command(reference) and ":" in reference.text()
+
+
+def _load_checks(code: UserCode, model: Model) -> None:
+    """All of them, as the check did, since one module may change the constants of another."""
+    for entry in (*model.own, *([model.allow] if model.allow else ())):
+        for each in _references(entry):
+            resolve(code, each)
+
+
+def _references(entry: Entry) -> list[Entry]:
+    return list(entry.entries()) if isinstance(entry.value, dict) else [entry]
+
+
+def _predicates(code: UserCode, entry: Entry) -> Iterator[tuple[str, Any]]:
+    """What a key of the model names, each with its text."""
+    for each in _references(entry):
+        found, role = resolve(code, each), "" if each is entry else f"{each.keys[-1]}: "
+        held = [getattr(found, f.name) for f in fields(found)] if is_dataclass(found) else []
+        said = [text_of(p) for p in (found, *held) if isinstance(p, FunctionType | partial)]
+        if isinstance(found, Monitor) and found.memory is not None:
+            said.append(f"from {as_json(found.memory)}")
+        yield role + ("; ".join(said) or each.text()), found

@@ -1,0 +1,29 @@
+"""Loads a proof script."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from schedproof.project.suite.discovery import import_folders
+from schedproof.project.suite.imports import UserCode
+from schedproof.project.suite.references import blamed_on_user
+
+if TYPE_CHECKING:
+    from schedproof.kernel.theorems import Theorem
+
+
+@contextmanager
+def theorems_in(
+    script: Path, edits: Mapping[Path, str], notices: list[str] | None = None
+) -> Iterator[dict[str, "Theorem"]]:
+    """What is left out is added to `notices`."""
+    from schedproof.project.suite.stated_theorems import collected
+
+    with UserCode(import_folders(script), edits) as code:
+        with blamed_on_user(code, script, "importing it"):
+            module = code.load_file(script)
+        theorems, left_out = collected(module, code.modules)
+        if notices is not None:
+            notices += left_out
+        yield {theorem.name: theorem for theorem in theorems}

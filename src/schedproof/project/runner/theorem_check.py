@@ -1,0 +1,71 @@
+"""Checks the theorems of a proof script, each as a task of its own."""
+
+from dataclasses import replace
+
+from schedproof.inputs import BadInput
+from schedproof.kernel import theorems
+from schedproof.kernel.findings import Finding, InternalFault, Verdict
+from schedproof.project.baselines.extent import theorem_extent, theorem_places
+from schedproof.project.runner.results import Outcome, Result
+from schedproof.project.runner.scripts import theorems_in
+from schedproof.project.runner.settings import Settings, Task, begin
+from schedproof.project.runner.workers import Link
+from schedproof.project.traces.trace_files import write_trace
+
+
+def check_script(task: Task, settings: Settings, link: Link) -> Outcome:
+    subject = task.subject
+    notices: list[str] = []
+    with theorems_in(subject.path, settings.edits, notices) as stated:
+        if task.theorem is not None:
+            return Outcome(results=(_check(stated[task.theorem], task, settings, link),))
+    if not stated:
+        advice = "" if subject.named else " If proofs only import it, begin its name with _."
+        raise BadInput(subject.path, f"nothing to check: it states no theorem.{advice}")
+    return Outcome(
+        offered=(*stated, *(theorem.claim for theorem in stated.values() if theorem.claim)),
+        notices=tuple(notices),
+        pending=tuple(name for name in stated if settings.wants(name, stated[name].claim)),
+    )
+
+
+def _check(theorem: theorems.Theorem, task: Task, settings: Settings, link: Link) -> Result:
+    if "prove" in task.lost:
+        reason = f"prove gave no answer: {task.lost['prove']}"
+        finding = Finding(
+            property=theorem.name, verdict=Verdict.UNKNOWN, engine="prove", scope="", reason=reason
+        )
+        return _result(theorem, finding, task)
+    settled = theorems.check(theorem, begin("prove", task, settings.options, link))
+    result, found = _result(theorem, settled.finding, task), settled.counterexample
+    if result.verdict is not Verdict.VIOLATED:
+        return result
+    if found is None:
+        raise InternalFault(f"prove violates {theorem.name} with no counterexample")
+    if settings.narrator is None:
+        return result
+    trace, warnings = write_trace(
+        task,
+        theorem.name,
+        lambda path: theorems.write_trace(path, theorem, found, script=task.subject.path),
+        save=settings.save,
+    )
+    story = settings.narrator.theorem(theorem, found.inputs, found.story)
+    return replace(result, trace=trace, story=story, warnings=result.warnings + warnings)
+
+
+def _result(theorem: theorems.Theorem, finding: Finding, task: Task) -> Result:
+    return Result(
+        subject=task.subject.label,
+        property=theorem.name,
+        claim=theorem.claim,
+        verdict=finding.verdict,
+        expected=theorem.expected,
+        engine=finding.engine,
+        scope=finding.scope or "no input",
+        reason=finding.reason,
+        notes=finding.notes,
+        warnings=finding.warnings,
+        extent=theorem_extent(theorem),
+        places=theorem_places(theorem),
+    )

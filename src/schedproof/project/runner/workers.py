@@ -1,0 +1,202 @@
+"""Runs tasks in forked processes, so that a crash, a hang or Ctrl-C never takes the parent along.
+
+A fork costs a millisecond or two and there is no pool to start, so a lone task runs this way too.
+"""
+
+import os
+import pickle
+import select
+import signal
+import sys
+import time
+import traceback
+import warnings
+from collections.abc import Callable
+from contextlib import redirect_stdout, suppress
+from dataclasses import dataclass, field
+from typing import Any, Generic, NoReturn, TypeVar
+
+from schedproof.project.runner.resources import resident_memory
+
+T = TypeVar("T")
+_POLL_SECONDS = 0.1
+_LENGTH_BYTES = 8
+
+
+class Link:
+    """A task's line to the parent."""
+
+    def __init__(self, send: Callable[[tuple[Any, ...]], None] = lambda message: None) -> None:
+        self._send = send
+        self._last_progress = 0.0
+
+    def stage(self, name: str, seconds: float) -> None:
+        """Begin a stage. The worker is killed if the next one has not begun in `seconds`."""
+        self._send(("stage", name, seconds))
+
+    def progress(self, message: str) -> None:
+        if (now := time.monotonic()) - self._last_progress >= _POLL_SECONDS:
+            self._last_progress = now
+            self._send(("progress", message))
+
+
+@dataclass(frozen=True)
+class Loss:
+    """A worker ended with no answer."""
+
+    stage: str
+    cause: str
+    died: bool
+    """It ended by itself or by another's hand, and not for passing a limit."""
+
+
+@dataclass(frozen=True)
+class Crash:
+    """A task raised an exception."""
+
+    traceback: str
+
+
+@dataclass
+class Worker(Generic[T]):
+    task: T
+    pid: int
+    pipe: int
+    stage: str = ""
+    progress: str = ""
+    allowed: float = float("inf")
+    since: float = field(default_factory=time.monotonic)
+    received: bytearray = field(default_factory=bytearray)
+
+
+class Workers(Generic[T]):
+    """The workers now running. Leaving the `with` block kills any that remain."""
+
+    def __init__(self, memory_limit: int) -> None:
+        self.running: list[Worker[T]] = []
+        self._memory_limit = memory_limit
+        self._finished: list[tuple[T, Any]] = []
+
+    def __enter__(self) -> "Workers[T]":
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        for worker in list(self.running):
+            self._end(worker)
+
+    def start(self, task: T, work: Callable[[T, Link], Any]) -> None:
+        if not hasattr(os, "fork"):
+            with open(os.devnull, "w") as nowhere, redirect_stdout(nowhere):  # noqa: PTH123
+                self._finished.append((task, _attempt(work, task, Link())))
+            return
+        sys.stdout.flush()
+        sys.stderr.flush()
+        inward, outward = os.pipe()
+        # Until the child is on the list, Ctrl-C would leave it running.
+        signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
+        try:
+            pid = os.fork()
+            if pid == 0:
+                _serve(task, work, outward, [inward, *(other.pipe for other in self.running)])
+            self.running.append(Worker(task, pid, inward))
+            os.close(outward)
+        finally:
+            signal.pthread_sigmask(signal.SIG_UNBLOCK, {signal.SIGINT})
+
+    def collect(self) -> list[tuple[T, Any]]:
+        """Wait briefly. Gives each task that has ended with its answer, a Loss or a Crash."""
+        if self.running:
+            pipes = [worker.pipe for worker in self.running]
+            ready, _, _ = select.select(pipes, [], [], _POLL_SECONDS)
+            for worker in list(self.running):
+                if worker.pipe in ready:
+                    self._read(worker)
+                if worker in self.running:
+                    self._enforce_limits(worker)
+        finished, self._finished = self._finished, []
+        return finished
+
+    def _read(self, worker: Worker[T]) -> None:
+        chunk = os.read(worker.pipe, 1 << 20)
+        if not chunk:
+            code = self._end(worker)
+            how = f"signal {-code}" if code < 0 else f"exit status {code}"
+            self._lose(worker, f"its process died with {how}", died=True)
+            return
+        worker.received += chunk
+        while len(worker.received) >= _LENGTH_BYTES:
+            end = _LENGTH_BYTES + int.from_bytes(worker.received[:_LENGTH_BYTES])
+            if len(worker.received) < end:
+                return
+            kind, *content = pickle.loads(worker.received[_LENGTH_BYTES:end])
+            del worker.received[:end]
+            if kind == "stage":
+                worker.stage, worker.allowed = content
+                worker.since, worker.progress = time.monotonic(), ""
+            elif kind == "progress":
+                (worker.progress,) = content
+            else:
+                self._end(worker)
+                self._finished.append((worker.task, content[0]))
+
+    def _enforce_limits(self, worker: Worker[T]) -> None:
+        if time.monotonic() - worker.since > worker.allowed:
+            cause = f"it was stopped after {worker.allowed:.0f} s with no answer"
+        elif resident_memory(worker.pid) > self._memory_limit:
+            cause = (
+                f"it was stopped for taking more than {self._memory_limit >> 20:,} MiB of memory"
+            )
+        else:
+            return
+        self._end(worker)
+        self._lose(worker, cause, died=False)
+
+    def _lose(self, worker: Worker[T], cause: str, *, died: bool) -> None:
+        reached = f" (last at: {worker.progress})" if worker.progress else ""
+        self._finished.append((worker.task, Loss(worker.stage, cause + reached, died)))
+
+    def _end(self, worker: Worker[T]) -> int:
+        with suppress(ProcessLookupError):
+            os.kill(worker.pid, signal.SIGKILL)
+        self.running.remove(worker)
+        os.close(worker.pipe)
+        return os.waitstatus_to_exitcode(os.waitpid(worker.pid, 0)[1])
+
+
+def _attempt(work: Callable[[T, Link], Any], task: T, link: Link) -> Any:
+    # The interpreter's flags must change no verdict.
+    sys.set_int_max_str_digits(sys.int_info.default_max_str_digits)
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            return work(task, link)
+    except Exception:
+        return Crash(traceback.format_exc())
+
+
+def _serve(task: T, work: Callable[[T, Link], Any], pipe: int, others: list[int]) -> NoReturn:
+    def send(message: tuple[Any, ...]) -> None:
+        data = pickle.dumps(message)
+        rest = memoryview(len(data).to_bytes(_LENGTH_BYTES) + data)
+        try:
+            while rest:
+                rest = rest[os.write(pipe, rest) :]
+        except OSError:
+            os._exit(1)  # The parent is gone.
+
+    code = 1
+    try:
+        signal.signal(signal.SIGINT, signal.SIG_IGN)
+        signal.signal(signal.SIGTERM, signal.SIG_DFL)
+        for other in others:
+            os.close(other)
+        # A policy is called millions of times, and what it prints must not get into the report.
+        nowhere = os.open(os.devnull, os.O_RDWR)
+        for descriptor in (0, 1, 2):
+            os.dup2(nowhere, descriptor)
+        sys.stdout = sys.stderr = os.fdopen(nowhere, "w", errors="replace")
+        send(("answer", _attempt(work, task, Link(send))))
+        code = 0
+    except SystemExit as request:
+        code = request.code if isinstance(request.code, int) else 1
+    finally:
+        os._exit(code)

@@ -1,0 +1,112 @@
+"""The properties that a model asks for: terms of the named ones, and those of the user's own."""
+
+import inspect
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+from schedproof.kernel.cpython.failure import MachineFault
+from schedproof.kernel.cpython.strict_predicates import named
+from schedproof.project.suite.imports import UserCode
+from schedproof.project.suite.located_toml import Entry
+from schedproof.project.suite.references import resolve
+from schedspec.machine import Always, Eventually, Property
+from schedspec.moment import Moment, Monitor
+from schedspec.properties import NAMED_PROPERTIES
+
+OWN_TABLES = ("invariants", "eventually", "monitors")
+
+
+def read_terms(table: Entry) -> dict[str, Any]:
+    """From a table such as `[bounded-wait]`, the keyword arguments of that property."""
+    parameters = _parameters(table.keys[-1])
+    if not parameters:
+        raise table.error(f"'{table.name}' has no terms. List it under properties.")
+    table.allow(parameters)
+    return {
+        entry.keys[-1]: {class_of(each): each.integer(0) for each in entry.entries()}
+        if table.name == "bounded-wait" and isinstance(entry.value, dict)
+        else entry.integer(0)
+        for entry in table.entries()
+    }
+
+
+def missing_term(name: str, terms: Mapping[str, Any]) -> str | None:
+    required = (key for key, each in _parameters(name).items() if each.default is each.empty)
+    return next((key for key in required if key not in terms), None)
+
+
+def default_terms(name: str) -> dict[str, Any]:
+    parameters = _parameters(name) if name in NAMED_PROPERTIES else {}
+    return {key: each.default for key, each in parameters.items() if type(each.default) is int}
+
+
+def class_of(entry: Entry) -> int:
+    key = entry.keys[-1]
+    if not (key.isascii() and key.removeprefix("-").isdigit() and len(key) < 20):
+        table = ".".join(entry.keys[:-1])
+        raise entry.error(f"the keys of [{table}] are classes of jobs, and '{key}' is not a number")
+    return int(key)
+
+
+def own_property(code: UserCode, entry: Entry) -> Property | Monitor:
+    table = entry.keys[0]
+    if table == "invariants":
+        return Always(predicate(code, entry, "state"))
+    if table == "monitors":
+        found = resolve(code, entry)
+        if not isinstance(found, Monitor):
+            raise entry.error(f"'{entry.text()}' is not a schedspec.Monitor")
+        return _monitor(found, entry)
+    if not isinstance(entry.value, dict):
+        return Eventually(predicate(code, entry, "state"))
+    entry.allow(("goal", "after"))
+    goal, after = entry.require("goal", 'goal = "checks.py:is_idle"'), entry.get("after")
+    trigger = predicate(code, after, "state") if after else None
+    return Eventually(predicate(code, goal, "state"), trigger)
+
+
+def _monitor(monitor: Monitor, entry: Entry) -> Monitor:
+    """Its own faults are bad input. Raised in a step, they would be blamed on the policy."""
+    error, observe = monitor.error, monitor.observe
+    if not (isinstance(error, type) and issubclass(error, Exception)):
+        raise entry.error(f"the first argument of '{entry.text()}' must be an exception class")
+    try:
+        inspect.signature(observe).bind("moment", "memory")
+    except (TypeError, ValueError) as cause:
+        wanted = f"must be a function of (moment, memory): {type(cause).__name__}: {cause}"
+        raise entry.error(
+            f"the `observe` of '{entry.text()}', {named(observe)}, {wanted}"
+        ) from None
+    forgets = monitor.memory is None
+    complaint = f"{named(observe)}, the monitor '{entry.keys[-1]}', " + (
+        "has no memory but returned a value. Give it a first one, as in Monitor(..., memory=0)"
+        if forgets
+        else "returned a bool where its next memory belongs"
+    )
+    complaint += ". To object, it must raise its error"
+    keeps_flag = isinstance(monitor.memory, bool)
+
+    def checked(moment: Moment, memory: Any) -> Any:
+        answer = observe(moment, memory)
+        if answer is not None if forgets else not keeps_flag and isinstance(answer, bool):
+            raise MachineFault(complaint)
+        return answer
+
+    return replace(monitor, observe=checked)
+
+
+def predicate(code: UserCode, entry: Entry, *arguments: str) -> Any:
+    entry.text()
+    found = resolve(code, entry)
+    try:
+        inspect.signature(found).bind(*arguments)
+    except (TypeError, ValueError):
+        wanted = ", ".join(arguments)
+        raise entry.error(f"'{entry.value}' must be a function of ({wanted})") from None
+    return found
+
+
+def _parameters(name: str) -> dict[str, inspect.Parameter]:
+    parameters = inspect.signature(NAMED_PROPERTIES[name]).parameters
+    return {key: each for key, each in parameters.items() if each.kind is each.KEYWORD_ONLY}

@@ -1,0 +1,276 @@
+"""Builds the machine that a model describes."""
+
+import inspect
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import schedspec
+from schedproof.inputs import nearest
+from schedproof.project.external.conformance import conforming
+from schedproof.project.suite.asked_properties import missing_term, own_property, predicate
+from schedproof.project.suite.commands import CONFORMS, is_command, name_of, standard_in, started
+from schedproof.project.suite.discovery import import_folders
+from schedproof.project.suite.imports import UserCode
+from schedproof.project.suite.located_toml import Entry
+from schedproof.project.suite.model import Model, Pool
+from schedproof.project.suite.references import blamed_on_user, resolve
+from schedspec import Machine
+from schedspec.machine import Assumption, Liveness, Property
+from schedspec.params import BadParam
+from schedspec.policies import BUILT_IN
+from schedspec.properties import NAMED_PROPERTIES
+
+
+@dataclass(frozen=True)
+class Assembly:
+    """A model with its Python loaded."""
+
+    model: Model
+    machine: Machine[Any, Any]
+    policy: schedspec.Policy | None
+    build: Callable[[Pool], Machine[Any, Any]] | None = None
+    observers: tuple[str, ...] = ()
+    """The monitors and invariants. They end a run that the scheduler itself could go on with."""
+
+    @property
+    def properties(self) -> tuple[str, ...]:
+        return self.model.properties or tuple(self.machine.properties)
+
+    @property
+    def offered(self) -> tuple[str, ...]:
+        """Every property that could be asked of this model."""
+        named = NAMED_PROPERTIES if self.model.pool else ()
+        return tuple(dict.fromkeys((*self.machine.properties, *self.observers, *named)))
+
+    def resized(self, pool: Pool) -> Machine[Any, Any]:
+        assert self.build is not None
+        return self.build(pool)
+
+
+@contextmanager
+def assemble(
+    model: Model,
+    edits: Mapping[Path, str] | None = None,
+    also: Sequence[str] = (),
+    heeds: Callable[[str], bool] = lambda name: True,
+) -> Iterator[Assembly]:
+    """The machine may be used until this ends, for a policy may import as late as it likes.
+
+    Some properties are only there when named: by the model, or in `also`. Of the observers,
+    the machine has only those that `heeds` accepts.
+    """
+    with UserCode(import_folders(model.path), edits) as code, ExitStack() as commands:
+        if model.pool is None:
+            assembly = Assembly(model, _own_machine(code, model), None)
+        else:
+            policy = _policy(code, model, commands)
+            build = _builder(code, model, policy, also, commands)
+            machine = build(model.pool)
+            observers = _observers(model, machine)
+            if overlooked := [name for name in observers if not heeds(name)]:
+                build = partial(build, overlooked=overlooked)
+                machine = build(model.pool)
+            assembly = Assembly(model, machine, policy, build, observers)
+        for name, entry in model.mentions:
+            if name not in assembly.offered:
+                raise entry.error(f"unknown property '{name}'. {nearest(name, assembly.offered)}")
+        _refuse_idle_pin(assembly)
+        yield assembly
+
+
+def _observers(model: Model, machine: Machine[Any, Any]) -> tuple[str, ...]:
+    added = {*NAMED_PROPERTIES, *(entry.keys[-1] for entry in model.own)}
+    safety = (name for name, rule in machine.properties.items() if not isinstance(rule, Liveness))
+    return tuple(name for name in safety if name in added)
+
+
+def _refuse_idle_pin(assembly: Assembly) -> None:
+    model, kinds = assembly.model, assembly.machine.properties
+    has_waits = any(isinstance(kinds.get(n), schedspec.EveryJobLeaves) for n in assembly.properties)
+    if model.worst_wait_entry and not (has_waits and "explore" in model.engines):
+        raise model.worst_wait_entry.error(
+            "[worst_wait] would never be compared: it needs explore, and a property "
+            "such as no-starvation"
+        )
+
+
+def _builder(
+    code: UserCode, model: Model, policy: schedspec.Policy, also: Sequence[str], commands: ExitStack
+) -> Callable[..., Machine[Any, Any]]:
+    places = dict(model.mentions)
+    named = {n: model.terms.get(n, {}) for n in (*places, *also) if n in NAMED_PROPERTIES}
+    for name, terms in named.items():
+        if term := missing_term(name, terms):
+            raise places.get(name, model.reference).error(
+                f"{name} needs its terms. Add, for example: [{name}] with {term} = 6"
+            )
+    own = {entry.keys[-1]: own_property(code, entry) for entry in model.own}
+    allow = predicate(code, model.allow, "state", "request") if model.allow else None
+    if model.conforms_to:
+        reference, params = standard_in(model.conforms_to)
+        other = _policy(code, replace(model, reference=reference, params=params), commands)
+        try:
+            policy, own[CONFORMS] = conforming(policy, other, name_of(reference), model.rules)
+        except ValueError as error:
+            raise model.conforms_to.error(str(error)) from None
+
+    def build(pool: Pool, overlooked: Sequence[str] = ()) -> Machine[Any, Any]:
+        try:
+            return schedspec.base_machine(
+                policy,
+                gpus=pool.gpus,
+                scope=replace(pool, allow=allow),
+                rules=model.rules,
+                also=named,
+                own=own,
+                by=model.by,
+                among=model.among,
+                overlooked=overlooked,
+            )
+        except ValueError as error:
+            subject = str(error).split()[0].strip("'")
+            raise places.get(subject, model.reference).error(str(error)) from None
+
+    return build
+
+
+def _policy(code: UserCode, model: Model, commands: ExitStack) -> schedspec.Policy:
+    reference = model.reference
+    if is_command(reference):
+        return commands.enter_context(started(reference, model.params))
+    name = reference.text()
+    if ":" in name or name.endswith(".py"):
+        policy = resolve(code, reference)
+    elif name in BUILT_IN:
+        policy = BUILT_IN[name]
+    else:
+        raise reference.error(
+            f"unknown policy '{name}'. {nearest(name, BUILT_IN)} "
+            'A policy of your own reads "file.py:function".'
+        )
+    if not callable(policy) or inspect.iscoroutinefunction(policy):
+        raise reference.error(f"'{name}' is not a plain function of a View")
+    params = _params(model, policy, positional=1)
+    bound: schedspec.Policy = partial(policy, **params) if params else policy
+    return bound
+
+
+def _own_machine(code: UserCode, model: Model) -> Machine[Any, Any]:
+    reference = model.reference
+    found = resolve(code, reference)
+    if callable(found):
+        params = _params(model, found, positional=0)
+        with blamed_on_user(code, reference, f"calling {reference.value}"):
+            try:
+                found = found(**params)
+            except BadParam as error:
+                raise replace(reference, keys=("params", *error.keys)).error(str(error)) from None
+    elif model.params:
+        raise model.params[0].error(f"'{reference.value}' is not a function, so it has no params")
+    if not isinstance(found, Machine):
+        kind = type(found).__name__
+        raise reference.error(f"'{reference.value}' gives a {kind}, not a schedspec.Machine")
+    with blamed_on_user(code, reference, f"reading {reference.value}"):
+        flaw = _flaw(found)
+    if flaw:
+        raise reference.error(f"the machine '{reference.value}' {flaw}")
+    return found
+
+
+def _flaw(machine: Machine[Any, Any]) -> str | None:
+    if len(machine.events) == 0:
+        return "has no events, so there would be nothing to check"
+    if not machine.properties:
+        return "has no properties, so there would be nothing to check"
+    for part in ("step", "enabled", "live", "identity", "waits", "job_class"):
+        if not callable(getattr(machine, part)):
+            return f"has a '{part}' that is not a function"
+    try:
+        hash((machine.initial, *machine.events))
+    except TypeError as error:
+        return f"needs immutable states and events, such as frozen dataclasses or tuples ({error})"
+    if machine.tick is not None and machine.tick not in machine.events:
+        return "has a tick that is not among its events"
+    for name, wanted in machine.properties.items():
+        if not isinstance(name, str) or not name:
+            return f"has a property whose name, {name!r}, is not a word"
+        if isinstance(wanted, Liveness):
+            if machine.tick is None:
+                return f"needs a tick, for the property '{name}'"
+        elif not isinstance(wanted, Property):
+            return (
+                f"has a property '{name}' that is no Always, NeverRaises, Drains, "
+                "EveryJobLeaves, Eventually or NeverSpins"
+            )
+    for words, assumed in machine.assumptions.items():
+        if not isinstance(words, str) or not words or not isinstance(assumed, Assumption):
+            return f"has an assumption {words!r} that is no AgainAndAgain or FinitelyOften"
+    for part in ("repairs", "cost"):
+        if not (getattr(machine, part) is None or callable(getattr(machine, part))):
+            return f"has a '{part}' that is not a function"
+    return None
+
+
+def _params(model: Model, function: Callable[..., Any], positional: int) -> dict[str, Any]:
+    """The model's params, checked against the signature of `function`."""
+    reference = model.reference
+    try:
+        signature = inspect.signature(function)
+    except (TypeError, ValueError):
+        raise reference.error(f"'{reference.value}' is not a Python function") from None
+    parameters = list(signature.parameters.values())
+    named = {
+        parameter.name: parameter
+        for parameter in parameters[positional:]
+        if parameter.kind in (parameter.KEYWORD_ONLY, parameter.POSITIONAL_OR_KEYWORD)
+    }
+    takes_any = any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters)
+    params = {}
+    for entry in model.params:
+        name = entry.keys[-1]
+        if name in named:
+            _check_type(entry, named[name])
+        elif not takes_any:
+            hint = nearest(name, named) if named else "It takes none."
+            raise entry.error(f"'{reference.value}' has no parameter '{name}'. {hint}")
+        params[name] = _frozen(entry.value)
+    for name, parameter in named.items():
+        if parameter.default is parameter.empty and name not in params:
+            raise reference.error(f"'{reference.value}' needs a value for '{name}' under [params]")
+    try:
+        signature.bind(*[None] * positional, **params)
+    except TypeError as error:
+        wanted = "one argument, the View" if positional else "only keyword arguments"
+        raise reference.error(f"'{reference.value}' must take {wanted} ({error})") from None
+    return params
+
+
+_SIMPLE_TYPES: Mapping[str, tuple[str, tuple[type, ...]]] = {
+    "int": ("a whole number", (int,)),
+    "float": ("a number", (int, float)),
+    "bool": ("true or false", (bool,)),
+    "str": ("a string", (str,)),
+}
+
+
+def _check_type(entry: Entry, parameter: inspect.Parameter) -> None:
+    hint = parameter.annotation
+    if hint is parameter.empty:
+        # Without a hint, a whole number as the default does not rule out a fraction.
+        hint = float if type(parameter.default) is int else type(parameter.default)
+    name = hint if isinstance(hint, str) else getattr(hint, "__name__", "")
+    if name in _SIMPLE_TYPES:
+        wanted, types = _SIMPLE_TYPES[name]
+        if type(entry.value) not in types:
+            raise entry.mistyped(wanted)
+
+
+def _frozen(value: Any) -> Any:
+    """Lists become tuples, so that one call cannot change what the next one sees."""
+    if isinstance(value, dict):
+        return {key: _frozen(item) for key, item in value.items()}
+    return tuple(map(_frozen, value)) if isinstance(value, list) else value

@@ -1,0 +1,200 @@
+"""Finds the subjects to check: models, proof scripts and traces."""
+
+import os
+import re
+import tomllib
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from enum import Enum
+from pathlib import Path
+
+from schedproof.inputs import BadInput, nearest, read_bytes, read_text, shown
+
+
+class Kind(Enum):
+    """The value is the folder of a suite that holds such subjects."""
+
+    MODEL = "models"
+    PROOF = "proofs"
+    TRACE = "counterexamples"
+
+
+@dataclass(frozen=True)
+class Subject:
+    path: Path
+    kind: Kind
+    label: str
+    named: bool = False
+    """The user gave this very file, and not a folder that holds it."""
+
+
+_OTHER_TOML = {"pyproject", "ruff", "uv", "pixi", "poetry", "hatch", "pdm", "Cargo", "mise", "tox"}
+_NOT_SEARCHED = {"__pycache__", "node_modules", "site-packages"}
+_MODEL_KEYS = frozenset({"policy", "machine", "command", "service", "scope"})
+_MODEL_KEY = re.compile(rb"(?m)\[scope\]|^\W*(policy|machine|command|service|scope)\W*=")
+_STATES_THEOREM = re.compile(rb"(?m)^(\w+\.)*theorem\(")
+_CALLS_THEOREM = re.compile(rb"(?m)^\s*(\w+\.)*theorem\(|\btheorem as ")
+_IMPORTS_PROOFS = re.compile(rb"schedproof\.proofs|from\s+schedproof\s+import[^\n]*\bproofs\b")
+
+
+def bundled_suite() -> Path:
+    """Inside the package when it came from a wheel, and the checkout when it is editable."""
+    package = Path(__file__).resolve().parents[2]
+    return package / "bundled" if (package / "bundled").is_dir() else package.parents[1]
+
+
+def is_suite(folder: Path) -> bool:
+    return any((folder / kind.value).is_dir() for kind in Kind)
+
+
+def suite_of(path: Path) -> Path | None:
+    """The folder whose `models`, `proofs` or `counterexamples` holds `path`."""
+    names = {kind.value for kind in Kind}
+    return next((up.parent for up in path.resolve().parents if up.name in names), None)
+
+
+def import_folders(path: Path) -> list[Path]:
+    """Where the imports of a model or a proof script are looked for, nearest first."""
+    root = suite_of(path)
+    return [path.resolve().parent, *((root, root / "src") if root else ()), Path.cwd()]
+
+
+def bundled_subjects() -> list[Subject]:
+    root = bundled_suite()
+    return [
+        Subject(path, kind, path.relative_to(root).as_posix()) for path, kind in _in_suite(root)
+    ]
+
+
+def subjects_at(path: Path) -> list[Subject]:
+    """The subjects of a file or a folder: at least one, in an order that never varies."""
+    try:
+        is_folder, exists = path.is_dir(), path.exists()
+    except OSError as error:
+        raise BadInput(path, f"cannot be read: {error.strerror}") from None
+    if not exists:
+        siblings = sorted(shown(other) for other in path.parent.glob("[!.]*"))
+        hint = f" {nearest(shown(path), siblings)}" if siblings else ""
+        raise BadInput(path, f"there is no such file or folder.{hint}")
+    if not is_folder:
+        kind = _kind_by_name(path)
+        if kind is None:
+            raise BadInput(
+                path, "this is no model (.toml), proof script (.py) or trace (.itf.json)"
+            )
+        return [Subject(path, kind, shown(path), named=True)]
+    found = list(_in_suite(path) if is_suite(path) else _below(path))
+    if not found:
+        raise BadInput(path, "nothing to check: it holds no models, proof scripts or traces")
+    return [Subject(file, kind, shown(file)) for file, kind in found]
+
+
+def passed_over(path: Path, subjects: Sequence[Subject]) -> list[str]:
+    """A notice for each file of a suite that looks like a subject, and is not among `subjects`."""
+    if not is_suite(path):
+        return []
+    taken = {subject.path.resolve() for subject in subjects}
+    left: dict[Path, list[Path]] = {}
+    notices = []
+    for file in walk(path, strict=False):
+        kind = _kind_by_name(file)
+        if kind is None or not _belongs(file, kind) or file.resolve() in taken:
+            continue
+        if file.parent == path and kind is Kind.MODEL:
+            notices.append(f"{shown(file)}: skipped, as it names no policy, machine or scope")
+        elif _is_plainly(file, kind):
+            left.setdefault(path / file.relative_to(path).parts[0], []).append(file)
+    for folder, files in left.items():
+        more = f" and {len(files) - 1} more in {shown(folder)}/" * (len(files) > 1)
+        notices.append(
+            f"{shown(files[0])}{more}: skipped, as outside models/, proofs/ and counterexamples/. "
+            f"To check them, give {shown(folder)} as a path"
+        )
+    return notices
+
+
+def is_plain_python(path: Path) -> bool:
+    """Whether `path` is Python source that is no proof script."""
+    return path.suffix == ".py" and not _belongs(path, Kind.PROOF)
+
+
+def without_repeats(subjects: Sequence[Subject]) -> list[Subject]:
+    unique: dict[Path, Subject] = {}
+    for subject in subjects:
+        unique.setdefault(subject.path.resolve(), subject)
+    return list(unique.values())
+
+
+def _in_suite(root: Path) -> Iterator[tuple[Path, Kind]]:
+    # `--save` makes counterexamples/, and must not thereby take any subject out of its folder.
+    is_whole = not any((root / kind.value).is_dir() for kind in (Kind.MODEL, Kind.PROOF))
+    loose = walk(root) if is_whole else sorted(root.glob("[!.]*.*"))
+    for path in loose:
+        is_saved = path.is_relative_to(root / Kind.TRACE.value)
+        kind = _kind_by_name(path)
+        if kind and not is_saved and _belongs(path, kind) and _is_plainly(path, kind):
+            yield path, kind
+    for kind in Kind:
+        if (root / kind.value).is_dir():
+            yield from _below(root / kind.value)
+
+
+def _below(top: Path) -> Iterator[tuple[Path, Kind]]:
+    for path in walk(top):
+        kind = _kind_by_name(path)
+        if kind is not None and _belongs(path, kind):
+            yield path, kind
+
+
+def walk(top: Path, *, strict: bool = True) -> Iterator[Path]:
+    """The files below `top`, but for hidden ones and installed packages."""
+
+    def refuse(error: OSError) -> None:
+        raise BadInput(error.filename, f"cannot be read: {error.strerror}")
+
+    seen = set()
+    for folder, folders, files in os.walk(
+        top, onerror=refuse if strict else None, followlinks=True
+    ):
+        real = Path(folder).resolve()
+        if real in seen or "pyvenv.cfg" in files:
+            folders.clear()
+            continue
+        seen.add(real)
+        folders[:] = sorted(
+            name for name in folders if name[0] != "." and name not in _NOT_SEARCHED
+        )
+        paths = (Path(folder, name) for name in files if name[0] != ".")
+        yield from sorted(paths, key=lambda path: (path.stem, path.name))
+
+
+def _kind_by_name(path: Path) -> Kind | None:
+    return {".toml": Kind.MODEL, ".py": Kind.PROOF, ".json": Kind.TRACE}.get(path.suffix.lower())
+
+
+def _belongs(path: Path, kind: Kind) -> bool:
+    """Folders hold other files too: policies, modules that proofs share, settings of tools."""
+    if kind is Kind.MODEL:
+        return path.stem not in _OTHER_TOML or _is_plainly(path, kind)
+    if kind is Kind.TRACE:
+        return path.name.lower().endswith(".itf.json")
+    if path.name.startswith("_"):
+        return _mentions(path, _IMPORTS_PROOFS) and _mentions(path, _STATES_THEOREM)
+    return path.absolute().parent.name == Kind.PROOF.value or _mentions(path, _IMPORTS_PROOFS)
+
+
+def _is_plainly(path: Path, kind: Kind) -> bool:
+    """By its content, where its place does not tell it from the files of other tools."""
+    if kind is not Kind.MODEL:
+        return kind is Kind.TRACE or _mentions(path, _CALLS_THEOREM)
+    try:
+        return not _MODEL_KEYS.isdisjoint(tomllib.loads(read_text(path, 4 << 20)))
+    except (BadInput, ValueError, RecursionError):
+        return _mentions(path, _MODEL_KEY)
+
+
+def _mentions(path: Path, pattern: re.Pattern[bytes]) -> bool:
+    try:
+        return pattern.search(read_bytes(path, 4 << 20).replace(b"\0", b"")) is not None
+    except BadInput:
+        return False

@@ -1,0 +1,89 @@
+"""Reads the keys of a model that set the rules of the machine."""
+
+from collections.abc import Callable, Mapping
+from enum import Enum
+from typing import Any
+
+from schedproof.project.suite.located_toml import MAX_INTEGER, Entry
+from schedspec.records import Tenant
+from schedspec.rules import Admission, Decisions, Leases, Preemption, Queue, Rules
+
+MAX_MEMBERS = 64
+"""Of tenants, of nodes and of queues."""
+
+_Reader = Callable[[Entry], Any]
+
+
+def _at_least(least: int) -> _Reader:
+    return lambda entry: entry.integer(least)
+
+
+def _member(enum: type[Enum], noun: str) -> _Reader:
+    return lambda entry: enum(entry.choice([member.value for member in enum], noun))
+
+
+def _record(cls: type, readers: Mapping[str, _Reader], required: str = "") -> _Reader:
+    def read(table: Entry) -> Any:
+        table.allow(readers)
+        if required:
+            table.require(required, f"{required} = 1")
+        return cls(**_settings(table, readers))
+
+    return read
+
+
+def _list_of(reader: _Reader) -> _Reader:
+    def read(entry: Entry) -> tuple[Any, ...]:
+        if len(entry.items()) > MAX_MEMBERS:
+            raise entry.error(f"{entry.name} is over the limit of {MAX_MEMBERS}")
+        return tuple(map(reader, entry.items()))
+
+    return read
+
+
+def _settings(table: Entry, readers: Mapping[str, _Reader]) -> dict[str, Any]:
+    return {key: read(entry) for key, read in readers.items() if (entry := table.get(key))}
+
+
+_QUEUE = _record(
+    Queue,
+    {"priority": _at_least(-MAX_INTEGER), "limit": _at_least(1), "promise": _at_least(0)},
+    required="priority",
+)
+_READERS: Mapping[str, _Reader] = {
+    "preemption": _member(Preemption, "preemption"),
+    "checkpoint_every": _at_least(1),
+    "preemption_cost": _at_least(0),
+    "eviction_delay": _at_least(0),
+    "slots": _at_least(0),
+    "partial_grants": Entry.flag,
+    "reject_oversized": Entry.flag,
+    "admission": _record(
+        Admission,
+        {"longest": _at_least(1), "queues": _list_of(_QUEUE), "margin": _at_least(0)},
+        required="longest",
+    ),
+    "tenants": _list_of(_record(Tenant, {"weight": _at_least(0), "guarantee": _at_least(0)})),
+    "nodes": _list_of(_at_least(1)),
+    "leases": _record(
+        Leases,
+        {
+            "ticks": _at_least(1),
+            **dict.fromkeys(("transactional", "fencing", "reconcile"), Entry.flag),
+        },
+    ),
+    "decisions": _member(Decisions, "time of decisions"),
+    "poll": _at_least(0),
+}
+RULE_KEYS = tuple(_READERS)
+
+
+def read_rules(top: Entry) -> Rules:
+    rules = Rules(**_settings(top, _READERS))
+    if rules.preemption is Preemption.CHECKPOINT:
+        top.require("checkpoint_every", "checkpoint_every = 2")
+    elif entry := top.get("checkpoint_every"):
+        raise entry.error('checkpoint_every needs preemption = "checkpoint"')
+    if rules.decisions is Decisions.TICKS and (entry := top.get("poll")):
+        raise entry.error('poll needs decisions = "events"')
+    return rules

@@ -1,0 +1,66 @@
+"""Which theorems a proof script states, and which calls of `theorem` state none."""
+
+import ast
+import linecache
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from types import ModuleType
+
+from schedproof.inputs import BadInput, shown
+from schedproof.kernel.theorems.statement import Theorem, lines_reached, theorems_of
+
+
+def collected(
+    script: ModuleType, imported: Iterable[ModuleType]
+) -> tuple[list[Theorem], list[str]]:
+    """The theorems to check, and a notice for each that is left out.
+
+    A module that is no script of its own has its theorems checked with the script that imports it.
+    """
+    own = Path(str(script.__file__))
+    theorems = {theorem.name.lower(): theorem for theorem in theorems_of(script)}
+    notices = list(_unstated(script))
+    for module in imported:
+        if module is script or not (stated := theorems_of(module)):
+            continue
+        path = Path(str(module.__file__))
+        if path.parent == own.parent and not path.name.startswith("_"):
+            notices.append(f"{shown(path)}: skipped, as a script that is only imported")
+            continue
+        notices += _unstated(module)
+        for theorem in stated:
+            if (other := theorems.setdefault(theorem.name.lower(), theorem)) is not theorem:
+                raise theorem.error(
+                    f"{shown(Path(other.file))}:{other.line} uses this name already"
+                )
+    return list(theorems.values()), notices
+
+
+def _unstated(module: ModuleType) -> Iterator[str]:
+    file = str(module.__file__)
+    tree = ast.parse("".join(linecache.getlines(file)))
+    names = {"theorem"} | {
+        alias.asname
+        for alias in ast.walk(tree)
+        if isinstance(alias, ast.alias) and alias.name == "theorem" and alias.asname
+    }
+    reached = lines_reached(module)
+    for statement in tree.body:
+        for call in ast.walk(statement):
+            if not (isinstance(call, ast.Call) and _last_name(call.func) in names):
+                continue
+            if not reached.isdisjoint(range(call.lineno, (call.end_lineno or 0) + 1)):
+                continue
+            if isinstance(statement, ast.If) and "__name__" in ast.unparse(statement.test):
+                cause = "a script is imported, and so `__name__` is not '__main__'"
+            elif isinstance(statement, ast.FunctionDef | ast.ClassDef):
+                cause = f"importing the script does not get to it in `{statement.name}`"
+            else:
+                yield f"{shown(Path(file))}:{call.lineno}: skipped, as this call is not reached"
+                continue
+            advice = "State it at the top level."
+            raise BadInput(file, f"this theorem is never stated: {cause}. {advice}", call.lineno)
+
+
+def _last_name(function: ast.expr) -> str:
+    return getattr(function, "id", None) or getattr(function, "attr", "")

@@ -1,0 +1,32 @@
+"""A model as `tune` sees it."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+from schedproof.inputs import BadInput
+from schedproof.project.suite.located_toml import Entry
+from schedproof.project.suite.model import Model
+
+
+def variant(model: Model, params: Mapping[str, Any], by: str | None) -> Model:
+    """With other parameters and classes, and only the default properties.
+
+    The rest, like the expected verdicts, were written for the file's own parameters.
+    """
+    if by is not None and model.pool is None:
+        raise BadInput(model.path, "--by needs a policy; a machine has its own `job_class`")
+    kept = [entry for entry in model.params if entry.keys[-1] not in params]
+    # With no source, a complaint about one of these names no line of the file.
+    given = [Entry(model.path, "", ("params", name), value) for name, value in params.items()]
+    return replace(
+        model,
+        params=(*kept, *given),
+        by=by or model.by,
+        properties=None,
+        mentions=(),
+        own=(),
+        expect={},
+        worst_wait=None,
+        worst_wait_entry=None,
+    )

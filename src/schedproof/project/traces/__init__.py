@@ -1,0 +1,1 @@
+"""Counterexamples as files: written, read and replayed."""

@@ -1,6 +1,0 @@
-"""Stories and verdicts as one self-contained page, and a story as a picture."""
-
-from schedproof.report.html.page import replay_page, verify_page
-from schedproof.report.html.picture import picture
-
-__all__ = ["picture", "replay_page", "verify_page"]

@@ -1,0 +1,1 @@
+"""The commands. Each folder has its `flags`, its `command`, its work and its report."""

@@ -1,0 +1,1 @@
+"""`schedproof audit`: checks what a recorded history shows."""

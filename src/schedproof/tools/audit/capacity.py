@@ -1,0 +1,92 @@
+"""Did running jobs ever hold more GPUs than there are?"""
+
+import numpy as np
+
+from schedproof.kernel.findings import Verdict
+from schedproof.tools.audit.checks import Bounds, Check, Evidence, in_words, many
+from schedproof.tools.audit.queue import Queue
+from schedproof.tools.histories.record import Floats, Mask
+
+_MILLIONTHS = 1_000_000
+_ROUNDING = 1.0
+"""Seconds by which a duration may fall short of the time from start to end."""
+_NAMED = 5
+
+
+class Usage:
+    """GPUs in use from each of `times` to the next. GPUs freed at a time can be used at it."""
+
+    def __init__(self, queue: Queue, jobs: Mask) -> None:
+        history = queue.history
+        self.jobs = jobs
+        self.start, self.end = history.start, np.nan_to_num(history.end, nan=np.inf)
+        self.times, places = np.unique([self.start[jobs], self.end[jobs]], return_inverse=True)
+        # Whole numbers, so that ten tenths of a GPU are exactly one.
+        held = np.floor(history.share[jobs] * _MILLIONTHS + 1e-3)
+        changes = np.bincount(places.ravel(), np.concatenate([held, -held]), len(self.times))
+        self.gpus: Floats = np.cumsum(changes) / _MILLIONTHS
+
+    def excesses(self, gpus: int, grace: float) -> list[tuple[int, int]]:
+        """The stretches above `gpus`, as ranges of `times`."""
+        edges = np.flatnonzero(np.diff(self.gpus > gpus, prepend=False, append=False)).tolist()
+        spans = zip(edges[::2], edges[1::2], strict=True)
+        return [(a, b) for a, b in spans if self.times[b] - self.times[a] > grace]
+
+
+def capacity(queue: Queue, bounds: Bounds) -> Check:
+    history, gpus = queue.history, bounds.gpus
+    if not queue.started.any():
+        return Check(Verdict.UNKNOWN, "no job in the log started")
+    possible = Usage(queue, queue.started)
+    top = int(possible.gpus.argmax())
+    peak = f"{many(float(possible.gpus[top]), 'GPU')}, at {history.clock(possible.times[top])}"
+    figures = {"peak": float(possible.gpus[top]), "gpus": gpus}
+    if gpus is None:
+        return Check(
+            Verdict.UNKNOWN, f"give the pool's size with --gpus. The peak is {peak}", figures
+        )
+    paused = history.end - history.start > history.duration + _ROUNDING
+    certain = Usage(queue, queue.started & ~paused) if paused.any() else possible
+    excesses = certain.excesses(gpus, bounds.grace)
+    if not excesses and possible.excesses(gpus, bounds.grace):
+        reason = (
+            f"the peak may be {peak}, but {many(int(paused.sum()), 'job')} paused between start"
+            " and end, and the log does not say when"
+        )
+        return Check(Verdict.UNKNOWN, reason, figures)
+    if not excesses:
+        brief = f", and no excess outlasts {in_words(bounds.grace)}" * bool(
+            possible.gpus[top] > gpus
+        )
+        return Check(Verdict.HOLDS, f"the peak is {peak}{brief}", figures)
+    times = np.minimum(certain.times, queue.horizon)
+    lengths = [float(times[last] - times[first]) for first, last in excesses]
+    excesses.sort(key=lambda span: -certain.gpus[span[0] : span[1]].max())
+    reason = (
+        f"more than {many(gpus, 'GPU')} in use {many(len(excesses), 'time')},"
+        f" for {in_words(sum(lengths))} in all and {in_words(max(lengths))} at the longest"
+    )
+    evidence = tuple(_excess(queue, certain, *span) for span in excesses[: bounds.evidence])
+    figures |= {"cases": len(excesses), "seconds": sum(lengths), "longest": max(lengths)}
+    return Check(Verdict.VIOLATED, reason, figures, evidence)
+
+
+def _excess(queue: Queue, usage: Usage, first: int, last: int) -> Evidence:
+    clock = queue.history.clock
+    top = first + int(usage.gpus[first:last].argmax())
+    at, since, until = usage.times[top], usage.times[first], min(usage.times[last], queue.horizon)
+    running = np.flatnonzero(usage.jobs & (usage.start <= at) & (at < usage.end))
+    newest = running[np.argsort(-usage.start[running], kind="stable")].tolist()
+    more = f" and {len(newest) - _NAMED:,} more" if len(newest) > _NAMED else ""
+    return Evidence(
+        f"{many(float(usage.gpus[top]), 'GPU')} at {clock(at)}, in an excess of"
+        f" {in_words(until - since)}; newest first:"
+        f" {', '.join(map(queue.named, newest[:_NAMED]))}{more}",
+        {
+            "gpus": float(usage.gpus[top]),
+            "at": clock(at),
+            "from": clock(since),
+            "until": clock(until),
+            "jobs": [queue.name(job) for job in newest],
+        },
+    )

@@ -1,0 +1,35 @@
+"""The figures of each class of jobs."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from schedproof.tools.audit.backlog import Backlog
+from schedproof.tools.audit.queue import Queue
+
+
+@dataclass(frozen=True)
+class ClassFigures:
+    """A job that never started counts with the wait that it had got to."""
+
+    name: str
+    jobs: int
+    never_started: int
+    wait_p50: float
+    wait_p95: float
+    wait_max: float
+    most_overtaken: int
+    backlog: tuple[float, ...]
+
+
+def figures(queue: Queue) -> list[ClassFigures]:
+    found = []
+    for name, members in queue.classes.items():
+        jobs = members[queue.known[members]]
+        if len(jobs):
+            waits = np.quantile(queue.wait[jobs], [0.5, 0.95, 1], method="inverted_cdf")
+            p50, p95, longest = map(float, waits)
+            never, most = int((~queue.started[jobs]).sum()), int(queue.overtaken[jobs].max())
+            backlog = Backlog.of(queue, jobs).quarters
+            found.append(ClassFigures(name, len(jobs), never, p50, p95, longest, most, backlog))
+    return found

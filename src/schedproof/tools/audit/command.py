@@ -1,0 +1,47 @@
+"""`schedproof audit`."""
+
+import json
+import sys
+from argparse import Namespace
+from pathlib import Path
+
+from schedproof.explain.output import say
+from schedproof.explain.terminal import Terminal
+from schedproof.inputs import BadInput
+from schedproof.tools.audit.auditing import audit
+from schedproof.tools.audit.checks import Bounds
+from schedproof.tools.audit.report import audit_json, audit_text
+from schedproof.tools.histories.formats import Reading, read_history
+
+
+def run(arguments: Namespace) -> int:
+    _refuse_idle_flags(arguments)
+    history = read_history(Path(arguments.log), Reading.of(arguments))
+    waits = dict(arguments.max_wait)
+    bounds = Bounds(
+        gpus=arguments.gpus or history.gpus,
+        wait=waits.pop("", None),
+        wait_by_class=waits,
+        overtaken=arguments.max_overtaken,
+        growth=arguments.max_growth,
+        grace=arguments.grace,
+        evidence=arguments.evidence,
+    )
+    found = audit(history, bounds, arguments.by, arguments.property)
+    if arguments.json:
+        say([json.dumps(audit_json(found), indent=2, allow_nan=False)])
+    else:
+        say(audit_text(found, Terminal.of(sys.stdout)))
+    return found.status()
+
+
+def _refuse_idle_flags(arguments: Namespace) -> None:
+    """A gate must not pass because its bound was missing, or was never compared."""
+    for name, flag, given in (
+        ("bounded-wait", "--max-wait", bool(arguments.max_wait)),
+        ("bounded-overtaking", "--max-overtaken", arguments.max_overtaken is not None),
+    ):
+        if name in arguments.property and not given:
+            raise BadInput(None, f"{name} needs its bound: give {flag}")
+        if given and arguments.property and name not in arguments.property:
+            raise BadInput(None, f"{flag} would never be compared: add --property {name}")

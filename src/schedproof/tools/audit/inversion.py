@@ -1,0 +1,81 @@
+"""Did a job start while a more urgent one, which would have fitted in its place, waited?"""
+
+from collections.abc import Iterator
+from heapq import heappop, heappush
+
+import numpy as np
+
+from schedproof.kernel.findings import Verdict
+from schedproof.tools.audit.capacity import Usage
+from schedproof.tools.audit.checks import Bounds, Check, Evidence, in_words, judged, many
+from schedproof.tools.audit.queue import Queue
+from schedproof.tools.histories.record import Floats
+
+
+def no_inversion(queue: Queue, bounds: Bounds) -> Check:
+    history = queue.history
+    if "priority" not in history.columns:
+        reason = "the file has no priorities. If it does: --columns priority=COLUMN"
+        return Check(Verdict.UNKNOWN, reason)
+    if history.priority.min() == history.priority.max():
+        return Check(Verdict.UNKNOWN, "all jobs have one priority, so there is nothing to check")
+    pairs = list(_inversions(queue, _room(queue, bounds.gpus)))
+    pairs.sort(key=lambda pair: history.start[pair[1]] - queue.until[pair[0]])
+    first: dict[int, int] = {}
+    for urgent, other in pairs:
+        first.setdefault(urgent, other)
+    fitting = "that would have fitted" if bounds.gpus else "that needed no more GPUs"
+    reason = (
+        f"{many(len(pairs), 'job') if pairs else 'no job'} started ahead of a more urgent one"
+        f" {fitting}"
+    )
+    evidence = tuple(_inverted(queue, *pair) for pair in list(first.items())[: bounds.evidence])
+    return Check(judged(pairs), reason, {"cases": len(pairs)}, evidence)
+
+
+def _room(queue: Queue, gpus: int | None) -> Floats:
+    """The GPUs that were free for another if a job had not started."""
+    history = queue.history
+    if gpus is None or not queue.started.any() or not queue.known.all():
+        return history.share
+    usage = Usage(queue, queue.started)
+    used = usage.gpus[np.searchsorted(usage.times, np.nan_to_num(history.start), "right") - 1]
+    idle = np.maximum(gpus - used, 0)
+    # A job that ended as it started is not among the used.
+    instant = history.end == history.start
+    return np.where(instant, np.maximum(idle, history.share), idle + history.share)
+
+
+def _inversions(queue: Queue, rooms: Floats) -> Iterator[tuple[int, int]]:
+    """For each start that is one, the most urgent job that it passed, and the job that started."""
+    history = queue.history
+    submit, start, need = history.submit.tolist(), history.start.tolist(), history.share.tolist()
+    priority, passed_before = history.priority.tolist(), queue.passed_before.tolist()
+    waiting: dict[float, list[tuple[int, int]]] = {}
+    arrived = 0
+    for job in np.argsort(history.start, kind="stable")[: queue.started.sum()].tolist():
+        now, room = start[job], float(rooms[job]) + 1e-9
+        while arrived < len(submit) and submit[arrived] + queue.grace < now:
+            if passed_before[arrived] > now:
+                heappush(waiting.setdefault(need[arrived], []), (-priority[arrived], arrived))
+            arrived += 1
+        heads = []
+        for size in [size for size in waiting if size <= room]:
+            heap = waiting[size]
+            while heap and passed_before[heap[0][1]] <= now:
+                heappop(heap)
+            if heap:
+                heads.append(heap[0])
+            else:
+                del waiting[size]
+        if heads and -min(heads)[0] > priority[job]:
+            yield min(heads)[1], job
+
+
+def _inverted(queue: Queue, urgent: int, other: int) -> Evidence:
+    at = queue.history.start[other]
+    return Evidence(
+        f"{queue.named(other)} started at {queue.history.clock(at)}, while {queue.named(urgent)}"
+        f" had {in_words(queue.until[urgent] - at)} more to wait, {queue.stay(urgent)}",
+        {**queue.facts(urgent), "passed_by": queue.facts(other)},
+    )

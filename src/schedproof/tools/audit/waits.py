@@ -1,0 +1,57 @@
+"""Did a job wait longer than its bound?"""
+
+import numpy as np
+
+from schedproof.inputs import BadInput, nearest
+from schedproof.tools.audit.checks import Bounds, Check, Evidence, in_words, judged, many
+from schedproof.tools.audit.queue import Queue, largest
+from schedproof.tools.histories.record import Floats, Mask
+
+
+def bounded_wait(queue: Queue, bounds: Bounds) -> Check:
+    limits = _limits(queue, bounds)
+    bounded = np.isfinite(limits)
+    if not bounded.any():
+        longest = float(queue.wait.max())
+        evidence = tuple(_waited(queue, job) for job in largest(queue.wait, bounds.evidence))
+        reason = f"the longest wait is {in_words(longest)}. --max-wait sets a bound"
+        return Check(None, reason, {"longest": longest}, evidence)
+    excess = np.where(bounded, queue.wait - limits - bounds.grace, 0)
+    cases, longest = int((excess > 0).sum()), float(queue.wait[bounded].max())
+    bound = "the bound of its class" if bounds.wait_by_class else in_words(limits[0])
+    reason = (
+        f"{many(cases, 'job') if cases else 'no job'} waited longer than {bound};"
+        f" the longest wait is {in_words(longest)}"
+    )
+    if not bounded.all():
+        reason += f"; no bound applies to {many(int((~bounded).sum()), 'job')}"
+    if waiting := int(queue.still_waiting[bounded].sum()):
+        reason += f"; {waiting:,} still waited when the log ended"
+    evidence = tuple(_waited(queue, job) for job in largest(excess, bounds.evidence))
+    return Check(judged(cases), reason, {"cases": cases, "longest": longest}, evidence)
+
+
+def _limits(queue: Queue, bounds: Bounds) -> Floats:
+    limits = np.full(len(queue.history), np.inf if bounds.wait is None else bounds.wait)
+    for name, seconds in bounds.wait_by_class.items():
+        limits[_members(queue, name)] = seconds
+    return limits
+
+
+def _members(queue: Queue, name: str) -> Mask:
+    """A class of the table, or one exact need or priority."""
+    history = queue.history
+    members = np.zeros(len(history), np.bool_)
+    if name in queue.classes:
+        members[queue.classes[name]] = True
+    elif queue.by != "tenant" and name.removeprefix("-").replace(".", "", 1).isdecimal():
+        members = (history.share if queue.by == "need" else history.priority) == float(name)
+    if not members.any():
+        message = f"--max-wait: no job has the {queue.by} '{name}'. {nearest(name, queue.classes)}"
+        raise BadInput(history.path, message)
+    return members
+
+
+def _waited(queue: Queue, job: int) -> Evidence:
+    text = f"{queue.named(job)} waited {in_words(queue.wait[job])}, {queue.stay(job)}"
+    return Evidence(text, queue.facts(job))

@@ -1,0 +1,1 @@
+"""Recorded histories of a cluster, for the commands that read one."""

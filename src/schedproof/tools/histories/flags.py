@@ -1,0 +1,50 @@
+"""The flags of every command that reads a recorded history."""
+
+import argparse
+
+from schedproof.tools.shared_flags import one_of
+
+
+def add_history_flags(parser: argparse.ArgumentParser) -> None:
+    """`histories.Reading.of` takes what these flags give."""
+    add = parser.add_argument_group("reading a recorded history").add_argument
+
+    def choice(flag: str, valid: tuple[str, ...], purpose: str) -> None:
+        add(flag, type=one_of(valid), metavar="{" + ",".join(valid) + "}", help=purpose)
+
+    add(
+        "--columns",
+        type=_pairs,
+        action="extend",
+        metavar="FIELD=COLUMN,...",
+        help="where the usual names do not tell, as in submit=t0,need=cards,duration=took:min",
+    )
+    choice("--time-unit", ("ns", "us", "ms", "s", "min", "h", "d"), "of bare numbers (default s)")
+    choice("--date-order", ("dmy", "mdy", "ymd"), "for dates such as 01/02/2024")
+    add("--timezone", metavar="ZONE", help="of times that name none, as Europe/Oslo or UTC+2")
+    choice("--decimal", ("point", "comma"), "the decimal mark, for numbers such as 1,234")
+    add(
+        "--priority-order",
+        type=_names,
+        metavar="LOW,...,HIGH",
+        help="ranks priorities that are names, from the least urgent",
+    )
+    add(
+        "--only-tenant",
+        type=_names,
+        action="extend",
+        metavar="NAME,...",
+        help="leave out the jobs of all other tenants",
+    )
+
+
+def _names(text: str) -> list[str]:
+    return [name.strip() for name in text.split(",")]
+
+
+def _pairs(text: str) -> list[tuple[str, str]]:
+    parts = [part.partition("=") for part in _names(text)]
+    for field, equals, _ in parts:
+        if not equals:
+            raise argparse.ArgumentTypeError(f"'{field}' is not FIELD=COLUMN, such as need=cards")
+    return [(field.strip().lower(), column.strip()) for field, _, column in parts]

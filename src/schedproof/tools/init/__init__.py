@@ -1,0 +1,1 @@
+"""`schedproof init`: writes a first suite."""

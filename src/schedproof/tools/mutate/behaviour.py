@@ -1,0 +1,94 @@
+"""What a subject's code decides on a fixed sample of runs, and which functions take part.
+
+Two versions of the code with the same digest made the same decisions in every sampled step.
+"""
+
+import hashlib
+import random
+import sys
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from types import CodeType, FrameType
+from typing import Any
+
+from schedproof.kernel.cpython.stepper import Step, Stepper
+from schedproof.project.runner.settings import Task
+from schedproof.project.suite.assembly import assemble
+from schedproof.project.suite.discovery import Kind
+from schedproof.project.suite.model import read_model
+from schedspec.machine import Machine
+
+RUNS, EVENTS, INPUTS = 120, 40, 600
+Function = tuple[Path, str]
+
+
+def digest(task: Task, edits: Mapping[Path, str]) -> str:
+    """Of a model or a theorem."""
+    decisions = _of_model if task.subject.kind is Kind.MODEL else _of_theorem
+    total = hashlib.sha256()
+    for decision in decisions(task, edits):
+        total.update(repr(decision).encode(errors="replace"))
+    return total.hexdigest()
+
+
+@contextmanager
+def functions_called() -> Iterator[set[Function]]:
+    """The set is filled when the block ends, with the outermost function around each call."""
+    codes: set[CodeType] = set()
+    called: set[Function] = set()
+
+    def note(frame: FrameType, event: str, argument: object) -> None:
+        codes.add(frame.f_code)
+
+    sys.settrace(note)
+    try:
+        yield called
+    finally:
+        sys.settrace(None)
+    for code in codes:
+        name = code.co_qualname.partition(".<locals>")[0].rpartition(".")[2]
+        called.add((Path(code.co_filename).resolve(), name))
+
+
+def _of_model(task: Task, edits: Mapping[Path, str]) -> Iterator[object]:
+    with assemble(read_model(task.subject.path), edits) as assembly:
+        machine = assembly.machine
+        with Stepper(machine) as stepper:
+            for run in range(RUNS):
+                state = machine.initial
+                for event in _events(machine, random.Random(run)):
+                    step = stepper.advance(state, event)
+                    yield step and _visible(stepper, step)
+                    if step and step.failure and step.failure.hung:
+                        return
+                    if step and not step.ended:
+                        state = step.state
+
+
+def _events(machine: Machine[Any, Any], draw: random.Random) -> Iterator[Any]:
+    """Some runs keep the queue full and some let it drain; some use only a few kinds of job."""
+    ticks = 0.0 if machine.tick is None else draw.uniform(0.2, 0.7)
+    kinds = draw.sample(list(machine.events), draw.randint(1, len(machine.events)))
+    for _ in range(EVENTS):
+        yield machine.tick if draw.random() < ticks else draw.choice(kinds)
+
+
+def _visible(stepper: Stepper, step: Step) -> object:
+    """Who stays and who waits. A field that nothing reads may differ without deciding anything."""
+    if step.ended:
+        return step.broken
+    if stepper.machine.tick is None:
+        return step.state
+    machine = stepper.machine
+    jobs = stepper.ask(machine.live, step.state)
+    return [(stepper.ask(machine.job_class, job), stepper.ask(machine.waits, job)) for job in jobs]
+
+
+def _of_theorem(task: Task, edits: Mapping[Path, str]) -> Iterator[object]:
+    from schedproof.kernel.theorems import small_results
+    from schedproof.project.runner.scripts import theorems_in
+
+    assert task.theorem is not None
+    with theorems_in(task.subject.path, edits) as theorems:
+        yield from small_results(theorems[task.theorem], INPUTS)

@@ -1,0 +1,128 @@
+"""Picks a seeded sample of mutants, and tries them on all cores."""
+
+import pkgutil
+import random
+from collections import deque
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from importlib import import_module
+from pathlib import Path
+
+import schedspec
+from schedproof.inputs import BadInput
+from schedproof.kernel.cpython.failure import is_library
+from schedproof.project.runner.executor import ShowProgress
+from schedproof.project.runner.gate import memory_limit, share_out
+from schedproof.project.runner.settings import Settings
+from schedproof.project.runner.warming import preload
+from schedproof.project.runner.workers import Crash, Link, Loss, Workers
+from schedproof.project.suite.discovery import Kind, Subject
+from schedproof.project.suite.imports import UserCode, read_source
+from schedproof.tools.mutate.baseline import Check, baseline
+from schedproof.tools.mutate.mutants import Mutant, mutants_of
+from schedproof.tools.mutate.trial import Fate, Trial, try_mutant
+
+_REFERENCE = Path(schedspec.__file__).resolve().parent
+
+
+@dataclass(frozen=True)
+class Campaign:
+    trials: tuple[Trial, ...]
+    possible: int
+    """How many mutants the sample was drawn from."""
+    faults: tuple[str, ...]
+
+    def count(self, fate: Fate, *, changes_decision: bool) -> int:
+        return sum(t.fate is fate and t.changes_decision == changes_decision for t in self.trials)
+
+    @property
+    def deciding(self) -> int:
+        return sum(trial.changes_decision for trial in self.trials)
+
+    @property
+    def percent_caught(self) -> float | None:
+        caught = self.count(Fate.CAUGHT, changes_decision=True)
+        return 100 * caught / self.deciding if self.deciding else None
+
+
+def mutate(
+    subjects: Sequence[Subject],
+    sources: Sequence[Path],
+    sample: int,
+    settings: Settings,
+    show: ShowProgress,
+    *,
+    deciding_only: bool = False,
+) -> Campaign:
+    """With no `sources`, the functions that the gate runs: users' if any, or else schedspec's."""
+    mutants = [mutant for source in _files(sources) for mutant in _read(source)]
+    preload(None)
+    with UserCode(()):
+        for module in pkgutil.walk_packages(schedspec.__path__, "schedspec."):
+            import_module(module.name)
+    settings = share_out(settings, tasks=max(sample, len(subjects)))
+    checks = baseline(subjects, settings, show)
+    if not sources:
+        mutants = _reached(checks, {s.path.resolve() for s in subjects if s.kind is Kind.PROOF})
+    if not mutants:
+        raise BadInput(None, "nothing to mutate: the source has no function that could be changed")
+    draw = random.Random(settings.options.seed)
+    chosen = sorted(draw.sample(range(len(mutants)), min(sample, len(mutants))))
+    attempt = partial(try_mutant, checks=checks, settings=settings, deciding_only=deciding_only)
+    trials, faults = _try_all([mutants[index] for index in chosen], attempt, settings, show)
+    return Campaign(trials, len(mutants), faults)
+
+
+def _try_all(
+    mutants: list[Mutant],
+    attempt: Callable[[Mutant, Link], Trial],
+    settings: Settings,
+    show: ShowProgress,
+) -> tuple[tuple[Trial, ...], tuple[str, ...]]:
+    waiting, trials, faults = deque(mutants), {}, []
+    with Workers[Mutant](memory_limit(settings)) as workers:
+        while waiting or workers.running:
+            while waiting and len(workers.running) < (settings.workers or 1):
+                workers.start(waiting.popleft(), attempt)
+            for mutant, answer in workers.collect():
+                if isinstance(answer, Crash):
+                    faults.append(f"{_place(mutant)}: {answer.traceback}")
+                    answer = Loss("", "an internal fault", died=True)
+                if isinstance(answer, Loss):
+                    # It counts as changing a decision, so that it lowers the score.
+                    answer = Trial(mutant, Fate.UNDECIDED, True, f"no answer: {answer.cause}")
+                trials[mutant] = answer
+            names = [f"{_place(worker.task)} {worker.stage}" for worker in workers.running]
+            show(len(trials), len(mutants), names)
+    return tuple(trials[mutant] for mutant in mutants), tuple(faults)
+
+
+def _place(mutant: Mutant) -> str:
+    return f"{mutant.path.name}:{mutant.line}"
+
+
+def _files(sources: Sequence[Path]) -> list[Path]:
+    found = (sorted(source.rglob("*.py")) if source.is_dir() else [source] for source in sources)
+    return list(dict.fromkeys(file.resolve() for files in found for file in files))
+
+
+def _read(path: Path) -> list[Mutant]:
+    try:
+        return mutants_of(path, read_source(path))
+    except SyntaxError as error:
+        raise BadInput(path, f"syntax error: {error.msg}", error.lineno) from None
+    except (RecursionError, ValueError) as error:
+        raise BadInput(path, f"cannot be parsed: {error}") from None
+
+
+def _reached(checks: list[Check], scripts: set[Path]) -> list[Mutant]:
+    functions = {function for each in checks for function in each.reaches}
+    files = sorted(
+        path
+        for path in {path for path, name in functions if name != "<module>"} - scripts
+        if path.is_file() and not is_library(str(path))
+    )
+    own = [path for path in files if not path.is_relative_to(_REFERENCE)]
+    mutants = (mutant for path in own or files for mutant in _read(path))
+    return [mutant for mutant in mutants if (mutant.path, mutant.function) in functions]

@@ -1,0 +1,1 @@
+"""`schedproof replay`: tells a saved trace again, or turns it into a workload."""

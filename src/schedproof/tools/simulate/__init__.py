@@ -1,0 +1,1 @@
+"""`schedproof simulate`: long runs of a policy on random or recorded workloads."""

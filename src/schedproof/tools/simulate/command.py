@@ -1,0 +1,160 @@
+"""`schedproof simulate`."""
+
+import json
+import os
+import sys
+from argparse import Namespace
+from contextlib import ExitStack
+from pathlib import Path
+from typing import NamedTuple
+
+from schedproof.explain.output import say
+from schedproof.explain.progress import Progress
+from schedproof.explain.terminal import Terminal
+from schedproof.inputs import BadInput, shown, write_atomically
+from schedproof.kernel.cpython.failure import MachineFault
+from schedproof.project.runner.executor import executor
+from schedproof.project.runner.workers import Link
+from schedproof.tools.simulate.pooling import Outcome
+from schedproof.tools.simulate.report import Comparison, simulation_text
+from schedproof.tools.simulate.report_data import classes_csv, series_csv, simulation_json
+from schedproof.tools.simulate.scenario import Scenario
+from schedproof.tools.simulate.simulation import PolicyFailed, Simulator, load_policy
+from schedproof.tools.simulate.subjects import model_settings
+from schedproof.tools.simulate.summary import Summary, summarise
+from schedspec.rules import Decisions
+
+_PICTURES = (".png", ".svg", ".pdf")
+_MOST_POLICIES = 20
+
+
+class _Asked(NamedTuple):
+    name: str
+    params: dict[str, str]
+
+    @property
+    def label(self) -> str:
+        return " ".join([self.name, *(f"{key}={value}" for key, value in self.params.items())])
+
+
+def run(arguments: Namespace) -> int:
+    asked = _policies(arguments.asked)
+    _refuse_bad_outputs(arguments, asked)
+    scenario = _scenario(arguments, asked)
+    comparison = Comparison(scenario, arguments.by, _outcomes(arguments, asked, scenario))
+    if arguments.json:
+        say([json.dumps(simulation_json(comparison), indent=2, allow_nan=False)])
+    else:
+        say(simulation_text(comparison, Terminal.of(sys.stdout)))
+    if arguments.csv:
+        _write(arguments.csv, classes_csv(comparison))
+    if arguments.series:
+        _write(arguments.series, series_csv(comparison))
+    if arguments.plot:
+        from schedproof.tools.simulate.plot import picture
+
+        _write(arguments.plot, picture(comparison, Path(arguments.plot).suffix.lower()[1:]))
+    return 0
+
+
+def _policies(flags: list[tuple[str, str]]) -> list[_Asked]:
+    """Parameters before the first policy are that one's."""
+    asked: list[_Asked] = []
+    params: dict[str, str] = {}
+    for flag, text in flags:
+        if flag == "--policy":
+            params = {} if asked else params
+            names = [text] if _file_of(text) else text.split(",")
+            asked += [_Asked(name.strip(), params) for name in names]
+            continue
+        name, equals, value = (part.strip() for part in text.partition("="))
+        if not (equals and value and name.isidentifier()):
+            raise BadInput(None, f"--param takes NAME=VALUE, as in spare=2; not '{text[:80]}'")
+        if name in params:
+            raise BadInput(None, f"--param {name} is given twice for one policy")
+        params[name] = value
+    distinct = list({each.label: each for each in asked}.values())
+    if not 0 < len(distinct) <= _MOST_POLICIES:
+        raise BadInput(None, f"give 1 to {_MOST_POLICIES} policies, as in --policy easy")
+    return distinct
+
+
+def _file_of(policy: str) -> str | None:
+    name = policy.rpartition(":")[0] or policy
+    is_one = "," not in policy[len(name) :]
+    return name if is_one and os.path.isfile(name) else None  # noqa: PTH113 (it never raises)
+
+
+def _refuse_bad_outputs(arguments: Namespace, asked: list[_Asked]) -> None:
+    """Before a long run, and so that no input is written over."""
+    if arguments.plot and Path(arguments.plot).suffix.lower() not in _PICTURES:
+        raise BadInput(arguments.plot, f"a plot's name ends in {', '.join(_PICTURES)}")
+    inputs = [arguments.trace, *(_file_of(each.name) for each in asked)]
+    taken = {Path(name).resolve() for name in inputs if name}
+    for name in filter(None, (arguments.csv, arguments.series, arguments.plot)):
+        if os.path.exists(name) and not os.path.isfile(name):  # noqa: PTH110, PTH113
+            raise BadInput(name, "this is not a regular file, so it cannot be replaced")
+        if Path(name).resolve() in taken:
+            raise BadInput(name, "this command already reads or writes that file")
+        taken.add(Path(name).resolve())
+
+
+def _scenario(arguments: Namespace, asked: list[_Asked]) -> Scenario:
+    settings = [model_settings(each.name) for each in asked]
+    pools = {gpus for gpus, _ in settings if gpus}
+    if len(pools) > 1 and arguments.gpus is None:
+        raise BadInput(None, "the models have pools of different sizes: choose one with --gpus")
+    when = [arguments.decisions or decisions.value for _, decisions in settings]
+    ticking = Decisions.TICKS.value in when
+    scenario = Scenario.of(arguments, min(pools, default=None), ticking)
+    if arguments.scale or ticking:
+        return scenario
+    return scenario.finest(arguments.backlog or scenario.usual_backlog)
+
+
+def _outcomes(arguments: Namespace, asked: list[_Asked], scenario: Scenario) -> list[Outcome]:
+    poll, until = (scenario.time_flag(arguments, name) for name in ("poll", "until"))
+    backlog = arguments.backlog or scenario.usual_backlog
+    simulators: dict[str, Simulator] = {}
+
+    def work(task: tuple[str, int], link: Link) -> Summary:
+        label, seed = task
+        try:
+            run = simulators[label].run(
+                scenario.workload(seed),
+                backlog=backlog,
+                until=until,
+                progress=lambda submitted: link.progress(f"{submitted:,} jobs"),
+            )
+        except (PolicyFailed, MachineFault) as error:
+            raise BadInput(None, f"{name_of(task)}: {error}") from None
+        return summarise(run, arguments.by)
+
+    def name_of(task: tuple[str, int]) -> str:
+        return f"{task[0]}, seed {task[1]}" if scenario.mix else task[0]
+
+    with ExitStack() as stack:
+        for each in asked:
+            params = {name: scenario.value(text) for name, text in each.params.items()}
+            subject = stack.enter_context(load_policy(each.name, params))
+            rules = scenario.rules(arguments, subject.rules)
+            simulators[each.label] = Simulator(subject.policy, scenario.gpus, rules, poll=poll)
+            if len(scenario.seeds) > 1:
+                simulators[each.label].prepare(scenario.workload(0, jobs=1), scenario.jobs)
+        tasks = [(label, seed) for label in simulators for seed in scenario.seeds]
+        with executor(workers=arguments.workers) as pool, Progress(sys.stderr) as progress:
+            answers = dict(zip(tasks, pool.map(work, tasks, progress.show, name_of), strict=True))
+    return [
+        Outcome(
+            label, each.rules, each.counts_ticks, {s: answers[label, s] for s in scenario.seeds}
+        )
+        for label, each in simulators.items()
+    ]
+
+
+def _write(name: str, content: str | bytes) -> None:
+    try:
+        write_atomically(Path(name), content)
+    except OSError as error:
+        raise BadInput(name, f"cannot be written: {error.strerror}") from None
+    say([f"wrote {shown(Path(name))}"], sys.stderr)

@@ -1,0 +1,45 @@
+"""The flags of `schedproof simulate`."""
+
+import argparse
+from typing import Any
+
+from schedproof.tools.shared_flags import add_classes, whole
+from schedproof.tools.simulate.workload_flags import add_machine_flags, add_workload_flags
+
+PURPOSE = "run policies on a long random or recorded workload, and show which class of jobs pays"
+
+
+def declare(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add(
+        "--policy",
+        action=_InOrder,
+        dest="asked",
+        required=True,
+        metavar="P",
+        help="a built-in name, file.py:function or a model; repeat it, or list a,b, to compare",
+    )
+    add(
+        "--param",
+        action=_InOrder,
+        dest="asked",
+        metavar="NAME=VALUE",
+        help="for the --policy before it; the value may be a TIME",
+    )
+    add_classes(parser)
+    add("--json", action="store_true", help="print one JSON object in place of the tables")
+    add("--csv", metavar="FILE", help="write the figures of each policy, seed and class")
+    add(
+        "--series", metavar="FILE", help="write utilisation, concurrency and queue over time as CSV"
+    )
+    add("--plot", metavar="FILE", help="draw them, as .png, .svg or .pdf")
+    add("--workers", type=whole(1, 256), metavar="N", help="runs at once (default: all cores)")
+    add_machine_flags(parser)
+    add_workload_flags(parser)
+
+
+class _InOrder(argparse.Action):
+    def __call__(
+        self, parser: Any, space: argparse.Namespace, value: Any, flag: Any = None
+    ) -> None:
+        space.asked = [*(space.asked or ()), (flag, value)]

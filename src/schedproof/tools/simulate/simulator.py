@@ -1,0 +1,177 @@
+"""One policy under one set of rules, ready for any number of workloads."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+
+from schedproof.inputs import BadInput
+from schedproof.kernel.cpython.failure import MachineFault, describe, is_reference
+from schedproof.kernel.findings import InternalFault
+from schedproof.kernel.ir import Unsupported
+from schedproof.kernel.native.assembly import Site, Stop
+from schedproof.tools.simulate.compiled import Compiled
+from schedproof.tools.simulate.interpreted import NewHabit, interpret
+from schedproof.tools.simulate.loop_memory import DECISIONS, NOW, SUBMITTED, Books, Requests, Terms
+from schedproof.tools.simulate.policy_traits import Habits, habits_of
+from schedproof.tools.simulate.result_arrays import DEFAULT_BACKLOG, new_books, read_books, terms_of
+from schedproof.tools.simulate.run import Run
+from schedproof.tools.simulate.workload import Workload
+from schedspec.premises import counted
+from schedspec.records import Policy
+from schedspec.rules import Decisions, Rules
+from schedspec.transition import initial_state
+
+AT_EVENTS = Rules(decisions=Decisions.EVENTS)
+_LONGEST_REPLAY = 20_000
+"""Decisions that CPython goes through again, to have an exception's own words."""
+
+
+class PolicyFailed(BadInput):
+    """The policy raised an exception, or the machine refused its decision."""
+
+
+class Simulator:
+    """`poll` is in ticks, and 0 is never. By default a policy is polled only if it needs to be."""
+
+    def __init__(
+        self,
+        policy: Policy,
+        gpus: int,
+        rules: Rules = AT_EVENTS,
+        *,
+        poll: int | None = None,
+        native: bool = True,
+    ) -> None:
+        if rules.leases is not None and not rules.has_nodes:
+            rules = replace(rules, nodes=(gpus,))
+        try:
+            self._initial = initial_state(gpus, policy=policy, rules=rules)
+        except ValueError as error:
+            raise BadInput(None, str(error)) from None
+        self._policy, self.rules = policy, rules
+        self._poll = (rules.poll or None) if poll is None else poll
+        self._habits = Habits(reads_clocks=False, names_wake_ups=False)
+        self._compiled: dict[Rules, Compiled] = {}
+        self._why_not_native = "" if native else "that was asked for"
+        try:
+            self._habits = habits_of(policy, rules, self._initial)
+        except Unsupported as error:
+            self._why_not_native = str(error)
+
+    @property
+    def counts_ticks(self) -> bool:
+        """Whether the policy or admission holds times against numbers of its own."""
+        return (
+            self._habits.reads_clocks
+            or self._habits.names_wake_ups
+            or self.rules.admission is not None
+        )
+
+    def prepare(self, workload: Workload, jobs: int | None = None) -> None:
+        """Compile now for workloads like this one, so that forked workers need not."""
+        if compiled := self._native(self._rules_for(workload)):
+            compiled.prepare(jobs or len(workload))
+
+    def run(
+        self,
+        workload: Workload,
+        *,
+        backlog: int = DEFAULT_BACKLOG,
+        until: int | None = None,
+        standby: Workload | None = None,
+        depth: int = 0,
+        progress: Callable[[int], None] = lambda submitted: None,
+    ) -> Run:
+        """Stops once more than `backlog` jobs wait, or at the tick `until`.
+
+        Jobs on `standby` ignore their arrival times, and come in whenever fewer than `depth` of
+        them are live. Such a run stops when they run out, or the `workload` does if it has jobs.
+        """
+        timed = len(workload)
+        if standby is not None:
+            workload = workload.followed_by(standby)
+        gpus = self._initial.gpus
+        terms = terms_of(workload, gpus, timed, depth if standby else 0, backlog, until)
+        requests = Requests(
+            *(np.ascontiguousarray(workload.column(name), np.int64) for name in Requests._fields)
+        )
+        rules = self._rules_for(workload)
+        compiled, cause, site = self._native(rules), self._why_not_native, None
+        if compiled is not None:
+            books = new_books(terms.total)
+            ending = compiled.run(terms, requests, books, _watching(books, progress))
+            if not isinstance(ending, Site):
+                return read_books(workload, terms, books, ending, rules.poll, None)
+            if ending.stop is Stop.RAISED and books.progress[DECISIONS] > _LONGEST_REPLAY:
+                name = ending.error.__name__ if ending.error else "an exception"
+                raise _failed(f"{ending.where}: {name}", books)
+            site, cause = (
+                ending,
+                f"{ending.where}: {ending.cause}" if ending.where else ending.cause,
+            )
+            cause += "; a lower --scale may help" if "int is too large" in cause else ""
+        run = self._interpreted(workload, terms, requests, progress, cause)
+        if site is not None and site.stop is Stop.RAISED:
+            raise InternalFault(f"native code raised {site.error} at {site.where}, and CPython not")
+        return run
+
+    def _interpreted(
+        self,
+        workload: Workload,
+        terms: Terms,
+        requests: Requests,
+        progress: Callable[[int], None],
+        cause: str,
+    ) -> Run:
+        habits = self._habits
+        while True:
+            rules, books = self._rules_for(workload, habits), new_books(terms.total)
+            arguments, watch = (terms, requests, books), _watching(books, progress)
+            try:
+                ending = interpret(self._policy, rules, self._initial, habits, arguments, watch)
+            except NewHabit as new:
+                habits = new.habits
+            except (KeyboardInterrupt, BadInput, MachineFault):
+                raise
+            except BaseException as error:
+                raise _failed(_cause(error), books) from None
+            else:
+                return read_books(workload, terms, books, ending, rules.poll, cause)
+
+    def _rules_for(self, workload: Workload, habits: Habits | None = None) -> Rules:
+        rules, poll = self.rules, self._poll
+        if rules.decisions is Decisions.TICKS:
+            poll = 0
+        elif poll is None:
+            poll = usual_poll(workload) if (habits or self._habits).needs_polling else 0
+        pins = "pinned" in workload.more and bool(workload.more["pinned"].any())
+        return replace(rules, poll=poll, pinning=rules.pinning or pins)
+
+    def _native(self, rules: Rules) -> Compiled | None:
+        if rules not in self._compiled and not self._why_not_native:
+            try:
+                self._compiled[rules] = Compiled(self._policy, rules, self._initial, self._habits)
+            except Unsupported as error:
+                self._why_not_native = str(error)
+        return self._compiled.get(rules)
+
+
+def usual_poll(workload: Workload) -> int:
+    """A hundredth of the typical duration, in ticks."""
+    return max(round(workload.typical / 100), 1)
+
+
+def _watching(books: Books, progress: Callable[[int], None]) -> Callable[[], None]:
+    return lambda: progress(int(books.progress[SUBMITTED]))
+
+
+def _cause(error: BaseException) -> str:
+    """Where the machine refuses a decision, its own line would tell the user nothing."""
+    failure = describe(error)
+    return failure.what if is_reference(failure.file) else str(failure)
+
+
+def _failed(what: str, books: Books) -> PolicyFailed:
+    when = f"at tick {books.progress[NOW]:,}, after {counted(books.progress[SUBMITTED], 'arrival')}"
+    return PolicyFailed(None, f"the policy failed {when}: {what}")

@@ -1,0 +1,66 @@
+"""Loads a policy by what a model's `policy` may be, or from a model file."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from schedproof.inputs import BadInput
+from schedproof.project.suite.assembly import assemble
+from schedproof.project.suite.located_toml import Entry, read_toml
+from schedproof.project.suite.model import Model, Pool, read_model
+from schedspec.records import Policy
+from schedspec.rules import Decisions, Rules
+
+_COMMAND_LINE = Path("the command line")
+
+
+@dataclass(frozen=True)
+class Subject:
+    policy: Policy
+    rules: Rules
+    """Decisions fall at events, unless a model file says otherwise."""
+    gpus: int | None
+    """Of a model file."""
+
+
+@contextmanager
+def load_policy(name: str, params: Mapping[str, Any] | None = None) -> Iterator[Subject]:
+    """`params` are laid over a model's own. The policy may be used until this ends."""
+    given = {key: Entry(_COMMAND_LINE, "", ("params", key), v) for key, v in (params or {}).items()}
+    if _is_model(name):
+        model = read_model(Path(name))
+    else:
+        reference = Entry(_COMMAND_LINE, "", ("policy",), name)
+        pool = Pool(gpus=1, jobs=1, needs=(1,), durations=(1,))
+        model = Model(path=_COMMAND_LINE, reference=reference, pool=pool)
+    gpus, decisions = model_settings(name)
+    own = {entry.keys[-1]: entry for entry in model.params}
+    with ExitStack() as stack:
+        try:
+            assembly = stack.enter_context(
+                assemble(replace(model, params=tuple((own | given).values())))
+            )
+        except BadInput as error:
+            if error.path != _COMMAND_LINE:
+                raise
+            message = error.message.replace("under [params]", "from --param")
+            raise BadInput(None, message.replace("the model", "the current folder")) from None
+        assert assembly.policy is not None
+        yield Subject(assembly.policy, replace(model.rules, decisions=decisions), gpus)
+
+
+def model_settings(name: str) -> tuple[int | None, Decisions]:
+    """The pool, if `name` is a model file, and when decisions fall. None of its Python runs."""
+    if not _is_model(name):
+        return None, Decisions.EVENTS
+    model = read_model(Path(name))
+    if model.pool is None:
+        raise model.reference.error("only a model with a 'policy' can be simulated")
+    says_when = read_toml(model.path).get("decisions") is not None
+    return model.pool.gpus, model.rules.decisions if says_when else Decisions.EVENTS
+
+
+def _is_model(name: str) -> bool:
+    return name.lower().endswith(".toml")

@@ -1,0 +1,1 @@
+"""`schedproof stability`: whether each class's backlog stays bounded for ever."""

@@ -1,0 +1,43 @@
+"""Whether each class's backlog stays bounded for ever: by theory if possible, or by long runs."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+from schedproof.tools.simulate.simulation import Simulator
+from schedproof.tools.stability.arrivals import Arrivals, Drawn, arrivals_of
+from schedproof.tools.stability.statistical import DEFAULT_EFFORT, Inquiry
+from schedproof.tools.stability.theory import by_theory
+from schedproof.tools.stability.verdicts import Fate, Judgement, Stability
+from schedspec.records import Policy
+
+__all__ = ["DEFAULT_EFFORT", "Drawn", "Fate", "Judgement", "Stability", "arrivals_of", "judge"]
+
+
+def judge(
+    policy: Policy,
+    simulator: Simulator,
+    arrivals: Arrivals,
+    *,
+    by: str = "need",
+    seed: int = 0,
+    effort: int = DEFAULT_EFFORT,
+    exact: bool = True,
+    progress: Callable[[str], None] = lambda text: None,
+) -> Judgement:
+    """`simulator` runs `policy`. Without `exact`, no theorem is used."""
+    if exact and (known := by_theory(policy, simulator, arrivals, by)):
+        return known
+    found = Inquiry(simulator, arrivals, by, seed, effort, progress).judge()
+    if not exact or arrivals.load < 1 or simulator.rules.rejects:
+        return found
+    classes = found.classes
+    if set(classes.values()) == {Fate.STABLE}:
+        classes = dict.fromkeys(classes, Fate.UNDETERMINED)
+    return replace(
+        found,
+        verdict=Stability.OVERLOADED,
+        reason=f"at a load of {arrivals.load:.4g}, no policy can keep up with the work",
+        classes=classes,
+        method="exact",
+        rests_on="the machine turns no job away. Which classes pay is read from the runs",
+    )

@@ -1,0 +1,46 @@
+"""`schedproof stability`."""
+
+import json
+import sys
+from argparse import Namespace
+
+from schedproof.explain.output import say
+from schedproof.explain.progress import Progress
+from schedproof.explain.terminal import Terminal
+from schedproof.inputs import BadInput
+from schedproof.project.runner.executor import executor
+from schedproof.project.runner.workers import Link
+from schedproof.tools.stability.assessment import Judgement, Stability
+from schedproof.tools.stability.flags import FOR_ONE_RUN
+from schedproof.tools.stability.report import stability_json, stability_text
+from schedproof.tools.stability.setting import scenario_of, set_up
+
+
+def run(arguments: Namespace) -> int:
+    for name in FOR_ONE_RUN:
+        if getattr(arguments, name) is not None:
+            raise BadInput(
+                None,
+                f"--{name.replace('_', '-')} is for simulate. This test chooses its own runs: "
+                "see --effort and --seed",
+            )
+    params = dict(arguments.param or ())
+    if len(params) < len(arguments.param or ()):
+        raise BadInput(None, "--param gives one parameter twice")
+    scenario = scenario_of(arguments, arguments.policy)
+
+    def work(policy: str, link: Link) -> Judgement:
+        with set_up(arguments, scenario, policy, params) as setup:
+            return setup.judge(link.progress)
+
+    with executor(workers=1) as pool, Progress(sys.stderr) as progress:
+        (judgement,) = pool.map(work, [arguments.policy], progress.show)
+    label = " ".join([arguments.policy, *(f"{name}={value}" for name, value in params.items())])
+    if arguments.json:
+        document = stability_json(judgement, label, scenario, arguments.by, arguments.seed)
+        say([json.dumps(document, indent=2, allow_nan=False)])
+    else:
+        say(stability_text(judgement, label, scenario, arguments.by, Terminal.of(sys.stdout)))
+    if arguments.expect in (None, judgement.verdict):
+        return 0
+    return 3 if judgement.verdict is Stability.UNDETERMINED else 1

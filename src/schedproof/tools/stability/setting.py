@@ -1,0 +1,60 @@
+"""From the flags of a command, or the settings of a study, to a simulator and its jobs."""
+
+from argparse import Namespace
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+from schedproof.inputs import BadInput
+from schedproof.kernel.cpython.failure import MachineFault
+from schedproof.tools.simulate.scenario import Scenario
+from schedproof.tools.simulate.simulation import Simulator, load_policy
+from schedproof.tools.simulate.subjects import model_settings
+from schedproof.tools.stability.assessment import DEFAULT_EFFORT, Judgement, arrivals_of, judge
+from schedspec.records import Policy
+from schedspec.rules import Decisions
+
+
+@dataclass(frozen=True)
+class Setup:
+    arguments: Namespace
+    scenario: Scenario
+    policy: Policy
+    simulator: Simulator
+
+    def judge(self, progress: Callable[[str], None]) -> Judgement:
+        arguments = self.arguments
+        return judge(
+            self.policy,
+            self.simulator,
+            arrivals_of(self.scenario),
+            by=arguments.by,
+            seed=arguments.seed,
+            effort=round(DEFAULT_EFFORT * arguments.effort),
+            exact=not arguments.no_exact,
+            progress=progress,
+        )
+
+
+def scenario_of(arguments: Namespace, policy: str) -> Scenario:
+    """None of the user's Python runs."""
+    gpus, decisions = model_settings(policy)
+    is_ticking = (arguments.decisions or decisions.value) == Decisions.TICKS.value
+    return Scenario.of(arguments, gpus, is_ticking)
+
+
+@contextmanager
+def set_up(
+    arguments: Namespace, scenario: Scenario, policy: str, params: Mapping[str, str]
+) -> Iterator[Setup]:
+    values = {name: scenario.value(text) for name, text in params.items()}
+    with load_policy(policy, values) as subject:
+        rules, poll = (
+            scenario.rules(arguments, subject.rules),
+            scenario.time_flag(arguments, "poll"),
+        )
+        simulator = Simulator(subject.policy, scenario.gpus, rules, poll=poll)
+        try:
+            yield Setup(arguments, scenario, subject.policy, simulator)
+        except MachineFault as fault:
+            raise BadInput(None, str(fault)) from None

@@ -1,0 +1,167 @@
+"""One cell of a study, in a worker."""
+
+from argparse import Namespace
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from schedproof.inputs import BadInput
+from schedproof.kernel import search
+from schedproof.kernel.findings import Options
+from schedproof.project.runner.evidence import confirm
+from schedproof.project.runner.workers import Link
+from schedproof.tools.simulate.pooling import estimate
+from schedproof.tools.simulate.simulation import AT_EVENTS, Ending
+from schedproof.tools.simulate.summary import Summary, summarise
+from schedproof.tools.stability.assessment import Fate, arrivals_of
+from schedproof.tools.stability.setting import Setup, scenario_of, set_up
+from schedspec import base_machine
+from schedspec.policies import BUILT_IN
+from schedspec.rules import Decisions
+from schedspec.scope import Scope
+
+Row = dict[str, Any]
+FIGURES = ("mean-jct", "worst-class-jct", "widest-jct", "widest-balance", "concurrency")
+COLUMNS = (
+    *("mean-need", "largest-need"),
+    *(*FIGURES, "utilisation", "stopped"),
+    *("verdict", "method", "capacity", "growing", "widest-undone", "reason"),
+    *("adversary", "adversary-starves", "adversary-scope"),
+)
+_STARVATION = "no-starvation"
+
+
+class Adversary(NamedTuple):
+    jobs: int
+    durations: tuple[int, ...]
+
+
+class Search(NamedTuple):
+    """Cells that differ only in how likely the jobs are have one of these in common."""
+
+    cell: "Cell"
+
+
+@dataclass(frozen=True)
+class Cell:
+    settings: Mapping[str, Any]
+    """As the file gives them."""
+    arguments: Namespace
+    file: Path | None
+    """Of the policy. A `Path` leads to its copy on a cluster, and a string would not."""
+    name: str
+    params: Mapping[str, str]
+    measures: tuple[str, ...]
+    adversary: Adversary | None
+
+    @property
+    def policy(self) -> str:
+        return f"{self.file or ''}{self.name}"
+
+    @property
+    def is_built_in(self) -> bool:
+        return self.file is None and self.name in BUILT_IN
+
+
+def measure(task: Cell | Search, link: Link) -> Row:
+    cell = task.cell if isinstance(task, Search) else task
+    try:
+        scenario = scenario_of(cell.arguments, cell.policy)
+        with set_up(cell.arguments, scenario, cell.policy, cell.params) as setup:
+            if isinstance(task, Search):
+                return _searched(setup, cell, link.progress)
+            row = _needs(setup)
+            if "figures" in cell.measures:
+                row |= _figures(setup, cell, link.progress)
+            if "stability" in cell.measures:
+                row |= _stability(setup, link.progress)
+            return row
+    except BadInput as error:
+        where = ", ".join(f"{key} {value}" for key, value in cell.settings.items())
+        raise BadInput(None, f"{error} (in the cell with {where})") from None
+
+
+def _needs(setup: Setup) -> Row:
+    work = arrivals_of(setup.scenario).work_shares("need")
+    mean = 1 / sum(share / need for need, share in work.items())
+    return {"mean-need": mean, "largest-need": max(work)}
+
+
+def _figures(setup: Setup, cell: Cell, progress: Callable[[str], None]) -> Row:
+    scenario, simulator, arguments = setup.scenario, setup.simulator, cell.arguments
+    backlog = arguments.backlog or scenario.usual_backlog
+    until = scenario.time_flag(arguments, "until")
+    # Another scale would change the meaning of whatever is counted in ticks.
+    counted = (arguments.scale, arguments.poll, until, cell.params, simulator.counts_ticks)
+    # The user's policy may hold durations against constants, and a row must be of one system.
+    is_shared = "stability" in cell.measures and not cell.is_built_in
+    if simulator.rules == AT_EVENTS and not any(counted) and not is_shared:
+        scenario = scenario.finest(backlog)
+    runs: list[Summary] = []
+    for seed in scenario.seeds:
+        progress(f"seed {seed}")
+        run = simulator.run(scenario.workload(seed), backlog=backlog, until=until)
+        runs.append(summarise(run, arguments.by))
+    stopped = sum(run.ending is not Ending.DRAINED for run in runs)
+    row: Row = {"stopped": stopped}
+    by_seed = [_of_one_run(run) for run in runs]
+    for name in by_seed[0]:
+        # The times of a run that was cut short tell only where it was cut.
+        is_known = not (stopped and name.startswith(("mean", "worst", "widest")))
+        if is_known and (found := estimate(each[name] for each in by_seed)):
+            row |= {name: found.value, f"{name}-margin": found.margin}
+    return row
+
+
+def _of_one_run(run: Summary) -> dict[str, float | None]:
+    widest = run.classes[max(run.classes)]
+    return {
+        "mean-jct": run.overall.jct and run.overall.jct.mean,
+        "worst-class-jct": run.worst_class_jct,
+        "widest-jct": widest.jct and widest.jct.mean,
+        "widest-balance": 1 - widest.counts.left / widest.counts.jobs,
+        "concurrency": run.averages.concurrency,
+        "utilisation": run.averages.utilisation,
+    }
+
+
+def _stability(setup: Setup, progress: Callable[[str], None]) -> Row:
+    judgement, by = setup.judge(progress), setup.arguments.by
+    growing = [value for value, fate in judgement.classes.items() if fate is Fate.GROWING]
+    names = " ".join(setup.scenario.class_name(by, value) for value in growing)
+    row: Row = {
+        "verdict": judgement.verdict.value,
+        "method": judgement.method,
+        "capacity": judgement.capacity,
+        "growing": "all" if len(growing) == len(judgement.classes) else names,
+        "reason": judgement.reason,
+    }
+    widest, stream = max(judgement.classes), arrivals_of(setup.scenario)
+    if widest in growing and judgement.runs:
+        shortfall = judgement.runs[-1].classes[widest].shortfall
+        offered = stream.load * stream.work_shares(by)[widest]
+        row["widest-undone"] = shortfall and shortfall.value / offered
+    return row
+
+
+def _searched(setup: Setup, cell: Cell, progress: Callable[[str], None]) -> Row:
+    """The policy is asked at every tick, as it is in a model."""
+    assert cell.adversary is not None
+    needs = tuple(arrivals_of(setup.scenario).work_shares("need"))
+    scope = Scope(jobs=cell.adversary.jobs, needs=needs, durations=cell.adversary.durations)
+    rules = replace(setup.simulator.rules, decisions=Decisions.TICKS, poll=0)
+    try:
+        machine = base_machine(setup.policy, gpus=setup.scenario.gpus, scope=scope, rules=rules)
+    except ValueError as error:
+        raise BadInput(None, str(error)) from None
+    findings = search.check(machine, list(machine.properties), Options(progress=progress))
+    (found,) = (finding for finding in findings if finding.property == _STARVATION)
+    if found.counterexample:
+        confirm(machine, _STARVATION, found.counterexample, "explore", beyond_scope=False)
+    starved = [str(need) for need, wait in sorted((found.worst_wait or {}).items()) if wait is None]
+    return {
+        "adversary": found.verdict.value,
+        "adversary-starves": " ".join(starved),
+        "adversary-scope": found.scope,
+    }

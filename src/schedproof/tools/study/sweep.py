@@ -1,0 +1,153 @@
+"""Runs the cells of a study that no earlier run has finished."""
+
+import hashlib
+import json
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from schedproof.inputs import BadInput, cache_folder, write_atomically
+from schedproof.project.cache.facts import World
+from schedproof.project.cache.installation import tool_files, versions
+from schedproof.project.cluster.shipping import files_of
+from schedproof.project.runner.executor import ShowProgress, executor
+from schedproof.tools.stability.assessment import arrivals_of
+from schedproof.tools.stability.setting import scenario_of
+from schedproof.tools.study.measuring import Cell, Row, Search
+from schedproof.tools.study.reading import sources_of, still_holds, watched
+from schedproof.tools.study.study import Study
+
+_FOR_SHOW = (
+    "schedproof/cli/",
+    "schedproof/explain/",
+    "schedproof/tools/paper/",
+    "schedproof/tools/study/",
+)
+_OF_THE_MACHINE = (
+    *("policy", "gpus", "scale", "preemption"),
+    *("checkpoint-every", "preemption-cost", "eviction-delay"),
+)
+
+
+@dataclass(frozen=True)
+class Results:
+    study: Study
+    rows: list[Row]
+    """For each cell, its settings and what was measured."""
+    resumed: int
+    """Cells that an earlier run had finished."""
+    traces: dict[str, str]
+    sources: dict[str, str]
+    """The files that the user's own policies were loaded from or read."""
+
+
+def detector_digest() -> str:
+    return _source_digest(
+        name for name in tool_files() if name.startswith("schedproof/tools/stability/")
+    )
+
+
+@cache
+def tool_digest() -> str:
+    """Of all that a cell's results can depend on."""
+    names = [name for name in tool_files() if not name.startswith(_FOR_SHOW)]
+    return _source_digest([*names, "schedproof/tools/study/measuring.py"])
+
+
+def run_study(
+    study: Study, cluster: str | None, workers: int | None, fresh: bool, show: ShowProgress
+) -> Results:
+    cells = study.cells
+    is_own = not all(cell.is_built_in for cell in cells)
+    anchors = {study.path.resolve(), *(cell.file.resolve() for cell in cells if cell.file)}
+    code = sorted(set(files_of(sorted(anchors))) - {study.path.resolve()}) if is_own else []
+    traces = _traces(study)
+    digests = {path: _file_digest(path) for path in (*code, *traces)}
+    basis = [tool_digest(), versions(), [digests[path] for path in code]]
+
+    tasks: dict[Path, Cell | Search] = {}
+    places: list[list[Path]] = []
+    for cell in cells:
+        own = {_place(basis, _identity(cell), digests.get(cell.arguments.trace)): cell}
+        search = {_place(basis, _search_identity(cell)): Search(cell)} if cell.adversary else {}
+        tasks |= {**own, **search}
+        places.append([*own, *search])
+    world = World()
+    done = {} if fresh else {place: kept for place in tasks if (kept := _recall(place, world))}
+    resumed = sum(place in done for place, *_ in places)
+    if waiting := [place for place in tasks if place not in done]:
+        with executor(cluster, workers, files=[*code, *traces]) as pool:
+            work = [tasks[place] for place in waiting]
+            for at, answer in pool.each(watched, work, show, lambda task: _label(study, task)):
+                done[waiting[at]] = answer
+                if answer["complete"]:
+                    with suppress(OSError):
+                        write_atomically(waiting[at], json.dumps(answer))
+    rows = [
+        {**cell.settings, **{k: v for place in own for k, v in done[place]["row"].items()}}
+        for cell, own in zip(cells, places, strict=True)
+    ]
+    sources = sources_of(done.values(), study.folder, traces)
+    return Results(study, rows, resumed, {path.name: digests[path] for path in traces}, sources)
+
+
+def trace_digests(study: Study) -> dict[str, str]:
+    """Of the traces that are at hand."""
+    return {p.name: _file_digest(p) for p in _traces(study) if p.name not in study.absent}
+
+
+def _traces(study: Study) -> list[Path]:
+    return sorted({cell.arguments.trace for cell in study.cells} - {None})
+
+
+def _identity(cell: Cell) -> Any:
+    settings = {key: value for key, value in cell.settings.items() if key != "sweep"}
+    return settings, str(cell.file), cell.measures
+
+
+def _search_identity(cell: Cell) -> Any:
+    needs = list(arrivals_of(scenario_of(cell.arguments, cell.policy)).work_shares("need"))
+    settings = {key: cell.settings.get(key) for key in _OF_THE_MACHINE}
+    return (
+        _identity(replace(cell, settings=settings, measures=())),
+        cell.params,
+        needs,
+        cell.adversary,
+    )
+
+
+def _place(*identity: Any) -> Path:
+    key = hashlib.sha256(json.dumps(identity, sort_keys=True).encode()).hexdigest()
+    return cache_folder() / "studies" / f"{key}.json"
+
+
+def _recall(place: Path, world: World) -> dict[str, Any] | None:
+    with suppress(OSError, ValueError, LookupError, TypeError):
+        kept: dict[str, Any] = json.loads(place.read_bytes())
+        return kept if isinstance(kept["row"], dict) and still_holds(kept, world) else None
+    return None
+
+
+def _label(study: Study, task: Cell | Search) -> str:
+    if isinstance(task, Search):
+        return f"adversary against {task.cell.settings['policy']}"
+    return " ".join(str(task.settings[key]) for key in study.axes if key in task.settings)[:60]
+
+
+def _source_digest(names: Iterable[str]) -> str:
+    files = tool_files()
+    texts = [files[name].read_bytes().replace(b"\r\n", b"\n") for name in names]
+    return hashlib.sha256(b"\0".join(texts)).hexdigest()
+
+
+def _file_digest(path: Path) -> str:
+    try:
+        if not path.is_file():
+            raise BadInput(path, "this is not a regular file")
+        with path.open("rb") as file:
+            return hashlib.file_digest(file, "sha256").hexdigest()
+    except OSError as error:
+        raise BadInput(path, f"cannot be read: {error.strerror}") from None

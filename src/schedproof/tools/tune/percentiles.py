@@ -1,0 +1,120 @@
+"""The p99 wait of each class in a simulation, against a bound."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+from schedproof.inputs import BadInput
+from schedproof.kernel.replay.wait_limits import Limits
+from schedproof.project.runner.workers import Link
+from schedproof.project.suite.assembly import Assembly
+from schedproof.tools.simulate.pooling import Estimate, Outcome
+from schedproof.tools.simulate.scenario import Scenario
+from schedproof.tools.simulate.simulation import Ending, PolicyFailed, Simulator
+from schedproof.tools.simulate.summary import summarise
+from schedproof.tools.tune.results import P99, Fit, Trial
+from schedspec.rules import Rules
+
+
+@dataclass(frozen=True, kw_only=True)
+class Percentiles:
+    limits: Limits
+    scenario: Scenario
+    rules: Rules
+    backlog: int
+    poll: int | None = None
+    until: int | None = None
+    counts_ticks: bool = False
+    """The bounds were given in ticks, so the figures are too."""
+
+    def number(self, ticks: float) -> str:
+        value = ticks if self.counts_ticks else ticks / self.scenario.scale
+        return f"{value:,.{0 if value >= 100 else 1 if value >= 1 else 3}f}"
+
+    def time(self, ticks: int) -> str:
+        if self.counts_ticks:
+            return f"{ticks:,} ticks"
+        return f"{ticks / self.scenario.scale:,.10g}{'u' if self.scenario.mix else 's'}"
+
+    def value(self, given: Any) -> Any:
+        """A parameter that is a time with a unit becomes ticks."""
+        ticks = self.scenario.ticks(given) if isinstance(given, str) else None
+        return given if ticks is None else ticks
+
+    @property
+    def scope(self) -> str:
+        scenario, seeds = self.scenario, len(self.scenario.seeds)
+        if scenario.mix is None:
+            workload, unit = "a recorded history", "a second"
+        else:
+            workload = f"load {scenario.mix.load:g}, {seeds} seed{'s' * (seeds != 1)}"
+            unit = "a mean duration"
+        return (
+            f"simulated on {scenario.gpus:,} GPUs: {workload}, {scenario.jobs:,} jobs a run, "
+            f"{scenario.scale:,.10g} ticks in {unit}"
+        )
+
+    def judged(self, trial: Trial, assembly: Assembly, by: str, link: Link) -> Trial:
+        """`trial` with the figures, and with the worse of its fit and theirs."""
+        scenario = self.scenario
+        if assembly.policy is None:
+            raise BadInput(assembly.model.path, "--max-p99 simulates a policy, and this has none")
+        simulator = Simulator(assembly.policy, scenario.gpus, self.rules, poll=self.poll)
+        runs = {}
+        for seed in scenario.seeds:
+            link.progress(f"seed {seed}")
+            try:
+                run = simulator.run(scenario.workload(seed), backlog=self.backlog, until=self.until)
+            except PolicyFailed as error:
+                return _worse(trial, Fit.FAILS, error.message)
+            runs[seed] = summarise(run, by)
+        outcome = Outcome("", self.rules, False, runs)
+        waits = {
+            job_class: _in_ticks(pooled.wait["p99"], scenario.scale)
+            for job_class, pooled in outcome.classes.items()
+            if pooled.wait
+        }
+        is_whole = all(run.ending is Ending.DRAINED and not run.unfinished for run in runs.values())
+        warnings = trial.warnings
+        if not is_whole:
+            warnings += ("some jobs never finished, so the p99 waits are lower bounds",)
+        if outcome.overall.counts.rejected:
+            warnings += ("some jobs were rejected, and their waits do not count",)
+        slow = {f"simulated in CPython: {why}" for r in runs.values() if (why := r.why_not_native)}
+        trial = replace(trial, p99_wait=waits, warnings=warnings, notes=(*trial.notes, *slow))
+        return _worse(trial, *self._fit(waits, by, is_whole))
+
+    def _fit(self, waits: dict[int, P99], by: str, is_whole: bool) -> tuple[Fit, str]:
+        bounded = [
+            (c, p99, most) for c, p99 in waits.items() if (most := self.limits.of(c)) is not None
+        ]
+        for job_class, (value, margin), most in bounded:
+            if value - (margin or 0) > most:
+                return Fit.FAILS, f"the p99 wait of {by} {job_class} is over {self.time(most)}"
+        absent = sorted(self.limits.by_class.keys() - waits.keys())
+        if absent or not bounded:
+            which = f"with {by} {absent[0]} " if absent else ""
+            return Fit.UNKNOWN, f"no simulated job {which}was admitted, so it was not checked"
+        if not is_whole:
+            return Fit.UNKNOWN, "the simulation stopped with jobs unfinished"
+        for job_class, (value, margin), most in bounded:
+            if margin is None and self.scenario.mix:
+                return (
+                    Fit.UNKNOWN,
+                    f"one seed gives {by} {job_class} no interval; give more --seeds",
+                )
+            if value + (margin or 0) > most:
+                return Fit.UNKNOWN, (
+                    f"the bound lies within the interval of {by} {job_class}; "
+                    "give more --seeds or --jobs"
+                )
+        return Fit.MEETS, ""
+
+
+def _in_ticks(estimate: Estimate, scale: float) -> P99:
+    return P99(estimate.value * scale, estimate.margin and estimate.margin * scale)
+
+
+def _worse(trial: Trial, fit: Fit, reason: str) -> Trial:
+    order = (Fit.MEASURED, Fit.MEETS, Fit.UNKNOWN, Fit.FAILS)
+    is_worse = order.index(fit) > order.index(trial.fit)
+    return replace(trial, fit=fit, reason=reason or trial.reason) if is_worse else trial

@@ -1,0 +1,158 @@
+"""One set of values, in a worker: the search, and the witness of a failure."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from typing import Any
+
+from schedproof.guessing.shrinking.shrinker import shrink
+from schedproof.inputs import BadInput
+from schedproof.kernel.cpython.failure import MachineFault
+from schedproof.kernel.cpython.purity import impurity
+from schedproof.kernel.findings import InternalFault, Options, Run
+from schedproof.kernel.replay.violation import Violation
+from schedproof.kernel.replay.wait_limits import MAX_WAIT, Limits, judge_wait, leaving_property
+from schedproof.kernel.search.worst_costs import Measures, measure
+from schedproof.project.runner.evidence import confirm
+from schedproof.project.runner.results import ticks
+from schedproof.project.runner.settings import LOADING, REPLAYING, Narrator, Task, begin
+from schedproof.project.runner.workers import Link
+from schedproof.project.suite.assembly import Assembly, assemble
+from schedproof.project.suite.discovery import subjects_at
+from schedproof.project.suite.model import read_model
+from schedproof.project.suite.variants import variant
+from schedproof.project.traces import itf
+from schedproof.project.traces.trace_files import write_trace
+from schedproof.tools.tune.results import Aim, Evidence, Fit, Params, Trial, Witness
+from schedspec.machine import Machine
+
+
+@contextmanager
+def assembled(aim: Aim, params: Params) -> Iterator[Assembly]:
+    with assemble(variant(read_model(aim.model), aim.values(params), aim.by)) as assembly:
+        if leaving_property(assembly.machine) is None:
+            raise BadInput(aim.model, "tune needs a machine with an EveryJobLeaves property")
+        try:
+            yield assembly
+        except MachineFault as fault:
+            raise BadInput(aim.model, str(fault)) from None
+
+
+def try_params(aim: Aim, options: Options, params: Params, link: Link) -> Trial:
+    task = _task(aim)
+    begin(LOADING, task, options, link)
+    with assembled(aim, params) as assembly:
+        machine = assembly.machine
+        if cause := impurity(machine):
+            return Trial(params=params, fit=Fit.UNKNOWN, reason=cause, scope=machine.scope)
+        trial = Trial(params=params, fit=Fit.MEASURED)
+        if aim.searches:
+            measures = measure(machine, begin("explore", task, options, link), aim.max_wait)
+            begin(REPLAYING, task, options, link)
+            leaving = measures.leaving
+            trial = Trial(
+                params=params,
+                fit=Fit.UNKNOWN,
+                scope=leaving.scope,
+                states=leaving.states,
+                worst_wait=leaving.worst_wait,
+                idle=measures.idle,
+                notes=leaving.notes,
+                warnings=leaving.warnings,
+            )
+            trial = _judged(trial, machine, aim, measures)
+        if aim.percentiles:
+            begin("simulating", task, options, link)
+            trial = aim.percentiles.judged(trial, assembly, aim.classes, link)
+        return trial
+
+
+def _judged(trial: Trial, machine: Machine[Any, Any], aim: Aim, measures: Measures) -> Trial:
+    leaving, limits, waits = measures.leaving, aim.max_wait, measures.leaving.worst_wait
+
+    def failed(reason: str, name: str, run: Run) -> Trial:
+        if name != MAX_WAIT:
+            run = confirm(machine, name, run, "explore", beyond_scope=False).run
+        events = tuple(_index(machine, event) for event in run.events)
+        return replace(
+            trial, fit=Fit.FAILS, reason=reason, evidence=Evidence(name, events, run.loop)
+        )
+
+    if (broken := measures.broken) and broken.counterexample:
+        return failed(f"violates {broken.property}", broken.property, broken.counterexample)
+    lasso = leaving.counterexample
+    if lasso and limits and _starves_a_limited_job(machine, leaving.property, lasso, limits):
+        return failed(f"violates {leaving.property}", leaving.property, lasso)
+    if measures.overdue and limits:
+        return failed(_excess(waits or {}, limits, aim.classes), MAX_WAIT, measures.overdue)
+    if waits is None:
+        return replace(trial, reason=leaving.reason or "the search did not cover every run")
+    if lasso:
+        confirm(machine, leaving.property, lasso, "explore", beyond_scope=False)
+        trial = replace(trial, reason=f"violates {leaving.property}")
+    if limits is None:
+        return replace(trial, fit=Fit.MEASURED)
+    if excess := _excess(waits, limits, aim.classes):
+        return replace(trial, reason=f"{excess}, but the budget left no time for a witness")
+    if absent := sorted(limits.by_class.keys() - waits.keys()):
+        unseen = f"no job that the property follows has {aim.classes} {absent[0]}"
+        return replace(trial, reason=f"{unseen}, so it was not checked")
+    return replace(trial, fit=Fit.MEETS)
+
+
+def _excess(waits: Any, limits: Limits, classes: str) -> str:
+    for job_class, wait in sorted(waits.items()):
+        limit = limits.of(job_class)
+        if limit is not None and (wait is None or wait > limit):
+            return f"{classes} {job_class} waits more than {ticks(limit)}"
+    return "" if waits else "a job waits longer than it may"
+
+
+def _starves_a_limited_job(machine: Machine[Any, Any], name: str, run: Run, limits: Limits) -> bool:
+    """A lasso says more than a long wait does, if its victim has a bound and keeps waiting."""
+    violation = confirm(machine, name, run, "explore", beyond_scope=False)
+    run, loop = violation.run, violation.run.loop or 0
+    laps = 2 + max([limits.of_all or 0, *limits.by_class.values()])
+    unrolled = Run(run.initial, run.events + run.events[loop:] * laps)
+    return judge_wait(machine, limits, unrolled, only=violation.victim) is not None
+
+
+def witness(aim: Aim, options: Options, narrator: Narrator, trial: Trial, link: Link) -> Witness:
+    evidence, task = trial.evidence, _task(aim)
+    assert evidence is not None
+    begin(REPLAYING, task, options, link)
+    with assembled(aim, trial.params) as assembly:
+        machine, limits = assembly.machine, aim.max_wait if evidence.property == MAX_WAIT else None
+        run = Run(machine.initial, tuple(machine.events[i] for i in evidence.events), evidence.loop)
+        found = _replayed(machine, evidence.property, run, limits)
+        violation = shrink(machine, found, limits)
+        # The shrinker may come upon a lasso that starves a job with no bound.
+        bounds = aim.max_wait
+        if bounds and run.loop is not None:
+            is_apt = _starves_a_limited_job(machine, evidence.property, violation.run, bounds)
+            violation = violation if is_apt else found
+        tuned = itf.Tuned(aim.values(trial.params), aim.by, limits)
+        trace, warnings = write_trace(
+            task,
+            "tune",
+            lambda path: itf.write(path, machine, violation, model=aim.model, tuned=tuned),
+            save=False,
+        )
+        told = narrator.sentence(machine, violation), narrator.story(machine, violation)
+        return Witness(trial.params, *told, trace, warnings)
+
+
+def _replayed(machine: Machine[Any, Any], name: str, run: Run, limits: Limits | None) -> Violation:
+    if limits is None:
+        return confirm(machine, name, run, "explore", beyond_scope=False)
+    if violation := judge_wait(machine, limits, run):
+        return violation
+    raise InternalFault(f"a long wait does not replay on the Python source: {run}")
+
+
+def _index(machine: Machine[Any, Any], event: Any) -> int:
+    return next(i for i, e in enumerate(machine.events) if type(e) is type(event) and e == event)
+
+
+def _task(aim: Aim) -> Task:
+    return Task(subjects_at(aim.model)[0], ())

@@ -1,0 +1,1 @@
+"""`schedproof verify`: checks a suite."""

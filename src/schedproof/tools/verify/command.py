@@ -1,0 +1,103 @@
+"""`schedproof verify`."""
+
+import sys
+import time
+from argparse import Namespace
+from dataclasses import replace
+from importlib.util import find_spec
+from pathlib import Path
+
+from schedproof.explain.json_report import json_report
+from schedproof.explain.output import complain, say
+from schedproof.explain.progress import Progress
+from schedproof.explain.story.narrator import Storyteller
+from schedproof.explain.terminal import Terminal
+from schedproof.explain.verdict_table import summary, text_report
+from schedproof.inputs import BadInput
+from schedproof.project.runner.gate import verify
+from schedproof.project.runner.results import Outcome
+from schedproof.project.runner.settings import Settings
+from schedproof.tools.verify.report_files import check_targets, write_reports
+from schedproof.tools.verify.selection import chosen_options, chosen_subjects, passed_over
+
+
+def run(arguments: Namespace) -> int:
+    started = time.monotonic()
+    terminal = Terminal.of(sys.stdout)
+    may_write = False
+    try:
+        check_targets(arguments)
+        may_write = True
+        outcome = _outcome(arguments)
+    except BadInput as error:
+        outcome = Outcome(errors=(error,))
+    seconds = time.monotonic() - started
+    if may_write:
+        outcome += Outcome(errors=write_reports(arguments, outcome, seconds))
+    if arguments.json:
+        say([json_report(outcome, arguments.seed)])
+    else:
+        say(text_report(outcome, terminal, verbose=arguments.verbose))
+    for notice in outcome.notices:
+        say(Terminal().lines(f"note: {notice}"), sys.stderr)
+    for problem in outcome.errors:
+        complain(f"error: {problem}")
+    for fault in outcome.faults:
+        complain(f"internal fault: {fault}")
+    if outcome.results and not arguments.json:
+        say(["", *summary(outcome, terminal, seconds)])
+    return outcome.status()
+
+
+def _outcome(arguments: Namespace) -> Outcome:
+    _check_flags(arguments)
+    baseline = None
+    if arguments.baseline is not None:
+        from schedproof.project.baselines.comparison import read_baseline, weakenings
+
+        baseline = read_baseline(Path(arguments.baseline))
+    subjects, errors = chosen_subjects(arguments)
+    outcome = Outcome(errors=tuple(errors), notices=passed_over(arguments, subjects))
+    if subjects:
+        with Progress(sys.stderr) as progress:
+            outcome += verify(subjects, _settings(arguments), progress.show)
+    # A subject that could not be checked would only be reported a second time, as gone.
+    if baseline and not (outcome.errors or outcome.faults):
+        outcome = replace(outcome, weakenings=weakenings(baseline, outcome))
+    return outcome
+
+
+def _check_flags(arguments: Namespace) -> None:
+    if arguments.deepen and arguments.engine not in (None, "explore"):
+        raise BadInput(None, f"--deepen searches, so it cannot go with --engine {arguments.engine}")
+    if (arguments.recheck or arguments.export_smt) and arguments.engine not in (None, "prove"):
+        raise BadInput(None, f"--engine {arguments.engine} has no proofs to recheck or export")
+    if arguments.recheck and find_spec("cvc5") is None:
+        raise BadInput(None, "--recheck needs cvc5. Install schedproof with its extra, [cvc5].")
+    if arguments.export_smt:
+        try:
+            Path(arguments.export_smt).mkdir(parents=True, exist_ok=True)
+        except OSError as error:
+            raise BadInput(arguments.export_smt, f"cannot be made: {error.strerror}") from None
+
+
+def _settings(arguments: Namespace) -> Settings:
+    options = replace(
+        chosen_options(arguments),
+        reduce=not arguments.no_reduce,
+        cache=not arguments.no_cache,
+        recheck=arguments.recheck,
+        export=Path(arguments.export_smt) if arguments.export_smt else None,
+    )
+    return Settings(
+        options=options,
+        engine=arguments.engine,
+        properties=tuple(dict.fromkeys(arguments.property)),
+        by=arguments.by,
+        save=arguments.save,
+        deepen=arguments.deepen,
+        workers=arguments.workers,
+        cluster=arguments.cluster,
+        memory=arguments.memory,
+        narrator=Storyteller(),
+    )
