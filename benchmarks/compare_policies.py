@@ -1,4 +1,4 @@
-"""Writes docs/comparison.md from verdicts, exhaustive searches and seeded simulations."""
+"""Writes docs/findings/comparison.md from verdicts, exhaustive searches and seeded simulations."""
 
 import json
 import subprocess
@@ -70,7 +70,7 @@ def guarantees() -> list[list[str]]:
     rows = []
     for policy, words, subject, name in GUARANTEES:
         result = results[subject, name]
-        verdict = f"[{result['verdict']}](../{subject})"
+        verdict = f"[{result['verdict']}](../../{subject})"
         rows.append([f"`{policy}`", words, verdict, result["scope"]])
     return rows
 
@@ -151,7 +151,7 @@ def main() -> None:
         backlog=BACKLOG,
         finer=FINER,
     )
-    write_atomically(ROOT / "docs/comparison.md", page)
+    write_atomically(ROOT / "docs/findings/comparison.md", page)
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""The words of docs/comparison.md. Its verdicts and figures come from compare_policies.py."""
+"""The words of docs/findings/comparison.md. Its figures come from compare_policies.py."""
 
 _STARVES = "no-starvation"
 GUARANTEES = [
@@ -96,14 +96,14 @@ GUARANTEES = [
 PAGE = """\
 # The policies compared
 
-What the [built-in policies](policies.md#built-in-policies) cost, and what they guarantee.
+What the [built-in policies](../guide/policies.md#built-in-policies) cost, and what they guarantee.
 `python benchmarks/compare_policies.py` writes this page. Its figures are exact or seeded, and do not
 depend on the hardware. Times are ticks, and a job has 2 ticks of work on average.
 
 | columns | method |
 |---|---|
 | worst wait | the longest wait against an adversary, from a search of every run with jobs of 1 to 3 ticks. ∞ is starvation. A bound can grow, or become ∞, with more live jobs |
-| worst idle | in the same search, the most GPUs that a run can keep [idle while a job waits](tune.md), on average for ever |
+| worst idle | in the same search, the most GPUs that a run can keep [idle while a job waits](../guide/tune.md), on average for ever |
 | mean wait | under Poisson arrivals with exponential durations and exact estimates. "backlog" means that over {backlog} jobs queued up, and the run was stopped |
 | saturated | GPUs at work when {depth} jobs of the same mix are always live |
 | flooded | GPUs at work for each class when {depth} jobs of one class are always live, and the other class arrives at random |
@@ -133,7 +133,7 @@ and the load is 0.8. In the flood of high jobs, low ones ask for 0.25 GPUs on av
 
 ## Guarantees
 
-Each [verdict](verdicts.md) links to its model or proof, which has the policy's parameters. Q is the
+Each [verdict](../reference/verdicts.md) links to its model or proof, which has the policy's parameters. Q is the
 most live jobs, D the longest job, and gap the range of the priorities.
 
 | policy | hope | verdict | assumptions |

@@ -1,4 +1,4 @@
-// EASY backfill as a command: one JSON object a line, in and out. See docs/protocol.md.
+// EASY backfill as a command: one JSON object a line, in and out. See docs/reference/protocol.md.
 "use strict";
 const readline = require("node:readline");
 

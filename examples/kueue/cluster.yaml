@@ -1,4 +1,4 @@
-# Two teams share 16 GPUs under fair sharing. See docs/kueue.md.
+# Two teams share 16 GPUs under fair sharing. See docs/guide/kueue.md.
 apiVersion: kueue.x-k8s.io/v1beta2
 kind: Cohort
 metadata:

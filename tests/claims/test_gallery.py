@@ -57,7 +57,7 @@ def test_rounding_stops_a_reclaim_part_way():
 
 
 def test_each_fault_has_a_repair_in_the_same_scope_a_trace_and_a_row_in_the_docs():
-    page = (ROOT / "docs/gallery.md").read_text()
+    page = (ROOT / "docs/findings/gallery.md").read_text()
     assert len(FAULTY) == 12
     for name in FAULTY:
         faulty = read_model(GALLERY / f"{name}.toml")

@@ -101,7 +101,7 @@ def test_a_machine_that_breaks_the_rules_is_bad_input(project, machine, said):
 
 
 def test_the_example_in_the_manual(project):
-    manual = (Path(__file__).parents[2] / "docs/models.md").read_text()
+    manual = (Path(__file__).parents[2] / "docs/guide/models.md").read_text()
     source, model = re.findall(r"```\w+\n(.*?)```", manual, re.DOTALL)[-2:]
     project.write("turnstile.py", source)
     ran = project.explore(project.write("m.toml", model))

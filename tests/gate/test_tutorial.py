@@ -1,4 +1,4 @@
-"""Follows docs/tutorial.md to the letter: its commands, its edits, and what it says they print."""
+"""Follows docs/guide/tutorial.md to the letter: its commands, its edits, and what they print."""
 
 import os
 import re
@@ -6,7 +6,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-PAGE = Path(__file__).parents[2] / "docs/tutorial.md"
+PAGE = Path(__file__).parents[2] / "docs/guide/tutorial.md"
 
 
 def edit(folder, diff):

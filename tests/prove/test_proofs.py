@@ -74,7 +74,7 @@ def test_the_time_bound_can_fail(tmp_path, right, wrong):
 def manual(tmp_path, monkeypatch):
     """Settles a theorem of the manual's example, after some edits."""
     blocks = re.findall(
-        r"```python\n# (\S+)\n(.*?)```", (ROOT / "docs/proofs.md").read_text(), re.S
+        r"```python\n# (\S+)\n(.*?)```", (ROOT / "docs/guide/proofs.md").read_text(), re.S
     )
 
     def settle(name, *edits, **options):

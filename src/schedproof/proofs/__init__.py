@@ -1,4 +1,4 @@
-"""The proof language: theorems about Python functions. docs/proofs.md is its manual."""
+"""The proof language: theorems about Python functions. docs/guide/proofs.md is its manual."""
 
 import sys
 from collections.abc import Callable, Mapping, Sequence

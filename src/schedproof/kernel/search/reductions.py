@@ -1,4 +1,4 @@
-"""What a stored state can leave out, read off the IR. docs/explore.md has the arguments."""
+"""What a stored state can leave out, read off the IR. See docs/internals/explore.md for why."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""What a policy costs at worst: its waits, and what it leaves idle. docs/tune.md defines them."""
+"""What a policy costs at worst: its waits, and what it leaves idle. See docs/guide/tune.md."""
 
 from __future__ import annotations
 

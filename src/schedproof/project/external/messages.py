@@ -1,4 +1,4 @@
-"""What is said in version 1 of the protocol. docs/protocol.md describes it."""
+"""What is said in version 1 of the protocol. docs/reference/protocol.md describes it."""
 
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, fields

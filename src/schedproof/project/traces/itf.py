@@ -1,4 +1,4 @@
-"""Trace files, in the Informal Trace Format. docs/traces.md describes what we put in them."""
+"""Trace files, in the Informal Trace Format. docs/reference/traces.md describes their content."""
 
 import difflib
 import json

@@ -1,1 +1,1 @@
-"""LaTeX fragments from results, and whether those on disk are stale. See docs/paper.md."""
+"""LaTeX fragments from results, and whether those on disk are stale. See docs/guide/paper.md."""

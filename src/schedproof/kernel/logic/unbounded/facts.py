@@ -1,7 +1,7 @@
 """Everything that the prover takes for granted, beyond the solver's integers and functions.
 
 Each function gives formulas that are true whatever the symbols in them stand for. They are
-listed in docs/any-size.md, and the tests evaluate them with Python's own built-ins.
+listed in docs/internals/any-size.md, and the tests evaluate them with Python's own built-ins.
 """
 
 from collections.abc import Sequence
