@@ -158,6 +158,8 @@ def _family(
     memory, notes, overruns, rejects = initial.memory, initial.notes, scope.overruns, rules.rejects
     least = max(sum(tenant.guarantee for tenant in rules.tenants), 1)
 
+    kinds = tuple(dict.fromkeys(map(type, events_of(scope, rules))))
+
     def is_empty_pool(state: State) -> bool:
         is_empty = len(state.jobs) == 0 and state.next_id == 0 and state.wake_in == 0
         is_fresh = state.memory == memory and state.notes == notes and not state.crashed
@@ -165,7 +167,7 @@ def _family(
 
     def fits_pool(state: State, event: Event) -> bool:
         if not isinstance(event, Submit):
-            return can_happen(state, event)
+            return isinstance(event, kinds) and can_happen(state, event)
         return (
             event.need >= 1
             and (rejects or event.need <= state.gpus)

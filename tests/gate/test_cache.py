@@ -186,7 +186,7 @@ def test_pure_code_is_not_loaded_again(project, monkeypatch):
 
 def test_the_interpreters_flags_count():
     def described(*flags, **variables):
-        code = "from schedproof.runner.installation import interpreter; print(interpreter())"
+        code = "from schedproof.project.cache.installation import interpreter; print(interpreter())"
         command = [sys.executable, *flags, "-c", code]
         return subprocess.check_output(command, env=os.environ | variables)
 

@@ -1,12 +1,17 @@
 """A theorem covers the values of its hints, no more and no fewer, or its scope says otherwise."""
 
 import textwrap
+from dataclasses import dataclass
 
 import pytest
 
 from prove.scripts import load
+from schedproof.inputs import BadInput
 from schedproof.kernel import theorems
 from schedproof.kernel.findings import Options
+from schedproof.kernel.induction import machines as prove
+from schedproof.project.runner.scripts import theorems_in
+from schedspec.machine import Always, Family, Machine
 
 HEADER = """\
 import typing
@@ -101,3 +106,54 @@ def test_the_scope_says_what_is_left_out(tmp_path, hint, body, words):
 
 def test_a_premise_that_gives_up_rules_nothing_out(tmp_path):
     assert finding(tmp_path, "int", "return x < 5", "gives_up").verdict in ("violated", "unknown")
+
+
+@pytest.mark.parametrize(
+    ("text", "complaint"),
+    [
+        ("theorem('t', about=f, then=[lambda result, x=8: result <= x])", "has a default"),
+        ("for c in 4, 8:\n    theorem(f't{c}', about=f, then=[lambda result: result <= c])", "'c'"),
+        ("import runpy\nrunpy.run_path(__file__.replace('script', '_more'))", "no module"),
+    ],
+)
+def test_a_theorem_that_would_not_mean_what_it_says_is_bad_input(tmp_path, text, complaint):
+    start = "from schedproof.proofs import theorem\ndef f(x: int): return min(x, 8)\n"
+    (tmp_path / "_more.py").write_text(start + "theorem('more', about=f)\n")
+    (tmp_path / "script.py").write_text(start + text)
+    with pytest.raises(BadInput, match=complaint), theorems_in(tmp_path / "script.py", {}):
+        pass
+
+
+@dataclass(frozen=True)
+class Book:
+    gang: tuple[int, ...]
+
+
+@dataclass(frozen=True)
+class Wipe:
+    pass
+
+
+def books_two_nodes(used: int, event: Book | Wipe) -> int:
+    return sum(event.gang) if isinstance(event, Book) and sum(event.gang[:2]) <= 8 else used
+
+
+def proof_for_a_family(initial, events, step, invariant):
+    family = Family(starts=invariant, enabled=lambda state, event: True, scope="all")
+    properties = {"p": Always(invariant)}
+    machine = Machine(
+        initial=initial, events=events, step=step, properties=properties, family=family
+    )
+    return prove.check(machine, ["p"], Options())[0]
+
+
+def test_a_family_has_all_the_events_that_their_hints_allow():
+    found = proof_for_a_family(0, [Book((1, 1))], books_two_nodes, lambda used: used <= 8)
+    assert found.verdict != "proved"
+
+
+def test_a_family_says_which_states_and_events_its_proof_covers():
+    found = proof_for_a_family(0, [Wipe()], books_two_nodes, lambda used: used <= 8)
+    assert (found.verdict, found.scope.endswith("all; each event is Wipe")) == ("proved", True)
+    found = proof_for_a_family((2, 2), [0], lambda free, event: free, lambda free: free[0] > 0)
+    assert found.scope.endswith("all; each state is tuple[int, int]")

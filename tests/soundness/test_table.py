@@ -78,6 +78,8 @@ EXACT = [
     "match n:\n    case int(m):\n        return m",
     "return (SENTINEL if n else None) is SENTINEL, QUEUE is None",
     "return __debug__",
+    "key = abs if n > 0 else None\nreturn sorted([n, -3], key=key), min(n, -3, key=key)",
+    "g = [[1]]\ntry:\n    g[0].remove(n)\nexcept ValueError:\n    pass\nreturn g",
     "def g(x: Missing):\n    pass",
     "g = lambda a=(y := n): a\nreturn g() + y",
     "def g(x: list[int] | None) -> 'later':\n    return x\nreturn g(n)",
@@ -95,6 +97,8 @@ REFUSED = [
     "return dict(Pair((1, 2), (3, n)))",
     "return [n] in {1: 2}.keys()",
     "partial(n)",
+    "g = [[]]\ntry:\n    g[0].extend(6 // x for x in (1, n))\nexcept Exception:\n    return g",
+    "return {1}.intersection(1 // x for x in [1, n])",
     "try:\n    pass\nexcept Missing:\n    pass",
     "return float('nan') in [n]",
 ]

@@ -80,7 +80,17 @@ def unaliased(hint: Any) -> Any:
 
 
 def event_type(machine: Machine[Any, Any]) -> Type:
-    return join_all(map(type_of_value, machine.events))
+    """With a family, any values that the hints of the events' classes allow."""
+    seen = join_all(map(type_of_value, machine.events))
+    classes = dict.fromkeys(map(type, machine.events)) if machine.family else {}
+    return join_all([seen, *filter(None, map(declared_type, classes))])
+
+
+def declared_type(hint: Any) -> Type | None:
+    try:
+        return type_of_hint(hint)
+    except Unsupported:
+        return None
 
 
 def state_type(machine: Machine[Any, Any]) -> Type:

@@ -52,7 +52,7 @@ def itself(item):
 def extreme(items, key, largest, *default):
     best = None
     for item in items:
-        rank = key(item)
+        rank = item if key is None else key(item)
         if best is None or (rank > best[0] if largest else rank < best[0]):
             best = (rank, item)
     if best is not None:

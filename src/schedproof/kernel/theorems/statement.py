@@ -1,9 +1,12 @@
 """What a proof script states, checked for sense as it is stated."""
 
+import dis
 import inspect
 import re
 import typing
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from dataclasses import KW_ONLY, dataclass
 from functools import cached_property
 from itertools import starmap
@@ -13,11 +16,13 @@ from typing import Any, TypeAlias
 
 from schedproof.inputs import BadInput, nearest, shown
 from schedproof.kernel.findings import Verdict
+from schedproof.kernel.python.source import within
 
 Predicate: TypeAlias = Callable[..., Any]
 _REGISTER = "__theorems__"
 _REACHED = "__theorem_lines__"
 _NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_-]{0,99}")
+_recordings: ContextVar[tuple[list[Any], ...]] = ContextVar("theorems", default=())
 _EXPECTATIONS = ("proved", "holds", "violated")
 
 
@@ -113,9 +118,37 @@ def declare(script: FrameType, *, name: str, expect: str, claim: str | None, **p
             raise ValueError(f"`witness` must be a dict with the keys {', '.join(hints)}")
     except ValueError as error:
         raise BadInput(file, f"theorem {str(name)[:100]!r}: {error}", line) from None
-    declared[name.lower()] = Theorem(
+    declared[name.lower()] = theorem = Theorem(
         name=name, claim=claim, expected=Verdict(expect), hints=hints, file=file, line=line, **parts
     )
+    for stated in _recordings.get():
+        stated.append((theorem, outer_names(theorem)))
+
+
+@contextmanager
+def recording_theorems() -> Iterator[list[tuple[Theorem, dict[str, object]]]]:
+    """Collects each theorem that is stated meanwhile, with its `outer_names` at that moment."""
+    stated: list[tuple[Theorem, dict[str, object]]] = []
+    token = _recordings.set((*_recordings.get(), stated))
+    try:
+        yield stated
+    finally:
+        _recordings.reset(token)
+
+
+def outer_names(theorem: Theorem) -> dict[str, object]:
+    """The values that its function and predicates take from around them."""
+    found: dict[str, object] = {}
+    for function in (theorem.about, *theorem.given, *theorem.then):
+        code, home = function.__code__, getattr(function, "__globals__")  # noqa: B009
+        ops = (op for each in within(code) for op in dis.get_instructions(each))
+        names = {op.argval for op in ops if op.opname == "LOAD_GLOBAL"} & home.keys()
+        values = {name: home[name] for name in names}
+        for name, cell in zip(code.co_freevars, function.__closure__ or (), strict=True):
+            with suppress(ValueError):  # it has no value yet
+                values[name] = cell.cell_contents
+        found |= {f"'{name}' in {title(function)}": value for name, value in values.items()}
+    return found
 
 
 def _hints(function: object) -> dict[str, Any]:
@@ -148,6 +181,10 @@ def _predicates(key: str, given: object, known: Collection[str] | None) -> tuple
         code = predicate.__code__
         if code.co_kwonlyargcount or code.co_flags & (inspect.CO_VARARGS | inspect.CO_VARKEYWORDS):
             raise ValueError(f"{title(predicate)} must have plain parameters only")
+        for name in code.co_varnames[len(names_of(predicate)) : code.co_argcount]:
+            if known is not None and name in known:
+                problem = f"'{name}' of {title(predicate)} has a default"
+                raise ValueError(f"{problem}, so it would not be the theorem's. Remove it")
         for name in names_of(predicate):
             if known is not None and name not in known:
                 problem = f"{title(predicate)} takes '{name}', which `{key}` does not have"

@@ -18,11 +18,13 @@ def theorems_in(
     script: Path, edits: Mapping[Path, str], notices: list[str] | None = None
 ) -> Iterator[dict[str, "Theorem"]]:
     """What is left out is added to `notices`."""
-    from schedproof.project.suite.stated_theorems import collected
+    from schedproof.kernel.theorems.statement import recording_theorems
+    from schedproof.project.suite.stated_theorems import collected, refuse_strays
 
     with UserCode(import_folders(script), edits) as code:
-        with blamed_on_user(code, script, "importing it"):
+        with blamed_on_user(code, script, "importing it"), recording_theorems() as stated:
             module = code.load_file(script)
+        refuse_strays(stated, code.modules)
         theorems, left_out = collected(module, code.modules)
         if notices is not None:
             notices += left_out

@@ -7,7 +7,7 @@ from pathlib import Path
 from types import ModuleType
 
 from schedproof.inputs import BadInput, shown
-from schedproof.kernel.theorems.statement import Theorem, lines_reached, theorems_of
+from schedproof.kernel.theorems.statement import Theorem, lines_reached, outer_names, theorems_of
 
 
 def collected(
@@ -34,6 +34,21 @@ def collected(
                     f"{shown(Path(other.file))}:{other.line} uses this name already"
                 )
     return list(theorems.values()), notices
+
+
+def refuse_strays(
+    stated: Iterable[tuple[Theorem, dict[str, object]]], modules: Iterable[ModuleType]
+) -> None:
+    """Each theorem must be found where it was stated, and still mean what it meant then."""
+    found = {id(theorem) for module in modules for theorem in theorems_of(module)}
+    for theorem, then in stated:
+        if id(theorem) not in found:
+            raise theorem.error("it is stated in no module of the suite; import its file plainly")
+        now = outer_names(theorem)
+        for name, value in then.items():
+            if now.get(name) is not value:
+                advice = "Bind it with a default argument, or give it another name."
+                raise theorem.error(f"{name} gets another value afterwards. {advice}")
 
 
 def _unstated(module: ModuleType) -> Iterator[str]:

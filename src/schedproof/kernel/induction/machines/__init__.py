@@ -9,6 +9,7 @@ from schedproof.kernel.cpython.liveness_marks import scope_of
 from schedproof.kernel.cpython.strict_predicates import strict
 from schedproof.kernel.crosscheck import examples_of, vouched
 from schedproof.kernel.findings import Finding, Options, Verdict
+from schedproof.kernel.ir import Unsupported
 from schedproof.kernel.python import recording
 from schedspec.machine import Always, Drains, EveryJobLeaves, Machine, NeverRaises, Property
 
@@ -40,9 +41,21 @@ def check(machine: Machine[Any, Any], properties: Sequence[str], options: Option
     names = [name for name in properties if can_settle(machine, name)]
     if names:
         with recording() as programs:
-            settled = list(_settle(strict(machine), names, options).values())
+            settled = list(_settle(strict(_with_limits(machine)), names, options).values())
         findings |= {f.property: f for f in vouched(settled, programs, examples_of(machine))}
     return [findings[name] for name in properties]
+
+
+def _with_limits(machine: Machine[Any, Any]) -> Machine[Any, Any]:
+    from schedproof.kernel.python.family_limits import limits_of_family
+
+    if machine.family is None:
+        return machine
+    try:
+        scope = machine.family.scope + limits_of_family(machine)
+    except Unsupported:
+        return machine  # nothing is proved of it either
+    return replace(machine, family=replace(machine.family, scope=scope))
 
 
 def _settle(machine: Machine[Any, Any], names: list[str], options: Options) -> dict[str, Finding]:

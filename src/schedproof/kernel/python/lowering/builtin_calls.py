@@ -164,9 +164,8 @@ def _extreme(largest: Const) -> Lowering:
                 best = b.select(b.compute(Op.LT, *pair), other, best)
             return best
         items = Pack(tuple, given) if more else _in_any_order(b, first) if key == NOTHING else first
-        rank = lift(prelude.itself) if key == NOTHING else key
         fallback = () if default is None else (default,)
-        return calls.call_python(b, prelude.extreme, items, rank, largest, *fallback)
+        return calls.call_python(b, prelude.extreme, items, key, largest, *fallback)
 
     return find
 

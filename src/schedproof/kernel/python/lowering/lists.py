@@ -219,7 +219,9 @@ def in_order(b: Builder, source: Value, key: Value, reverse: Value) -> Var:
     """The items of a list, sorted as `list.sort` does it."""
 
     def rank(item: Value) -> Value:
-        return item if key == NOTHING else calls.call(b, key, [item])
+        return control.split(
+            b, key, lambda one: item if one == NOTHING else calls.call(b, one, [item])
+        )
 
     if control.is_union(reverse) or class_of(b, reverse) not in (int, bool):
         b.refuse("`reverse` is not a bool")

@@ -101,13 +101,17 @@ def discard(b: Builder, target: Value, item: Value, /) -> None:
 
 
 def _combined(operator: str) -> Lowering:
-    return lambda b, left, right, /: dicts_and_sets.combine(
-        b, operator, left, dicts_and_sets.to_set(b, right)
-    )
+    return lambda b, left, right, /: dicts_and_sets.combine(b, operator, left, _whole_set(b, right))
+
+
+def _whole_set(b: Builder, items: Value) -> Value:
+    if getattr(items, "once", None) is not None:
+        b.refuse("CPython may stop such an iterator early", "make it a set")
+    return dicts_and_sets.to_set(b, items)
 
 
 def issubset(b: Builder, left: Value, right: Value, /) -> Value:
-    return comparisons.less(b, left, dicts_and_sets.to_set(b, right), or_equal=True)
+    return comparisons.less(b, left, _whole_set(b, right), or_equal=True)
 
 
 union, intersection, difference = _combined("|"), _combined("&"), _combined("-")

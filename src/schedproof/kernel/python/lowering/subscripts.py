@@ -196,11 +196,20 @@ def changing(b: Builder, frame: Frame, node: ast.expr, action: Callable[[Value],
     entry = item_type_of(before.items)
     inner_type = entry.fields[1] if cls is dict and isinstance(entry, Struct) else entry
     part = 1 if cls is dict else None
-    if not isinstance(inner_type, Seq) or before.access is not Access.DEEP:
+    if (
+        not (isinstance(inner_type, Seq) and inner_type.cls in (list, dict, set))
+        or before.access is not Access.DEEP
+    ):
         return action(iteration.view(b, outer, part).item(index))
     stored = iteration.view(b, outer, part, lets_out=False).item(index)
     inner = lists.copy(b, stored, inner_type.cls)
+    assert isinstance(inner, Cell)
+    held, caught = b.environment[inner], [len(target.edges) for _, target in b.handlers]
     result = action(inner)
+    for (_, target), count in zip(b.handlers, caught, strict=True):
+        # The copy is put back only on the usual way out, so a handler must have nothing to see.
+        if any(edge.environment.get(inner) != held for edge in target.edges[count:]):
+            b.refuse("this may raise while it changes an inner list", "use a variable for it")
     if storage.contents(b, outer) != before:
         b.refuse("this changes a list inside a container that is in use", "use a variable for it")
     if cls is dict:

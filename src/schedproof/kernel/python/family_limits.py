@@ -1,0 +1,83 @@
+"""What a proof for a family leaves out, because states and events have one IR type each.
+
+`Family.scope` is the user's words for all that `starts` and `enabled` accept. A proof ranges only
+over the values of the types that were inferred, so wherever those may be narrower, it says so.
+"""
+
+import typing
+from functools import partial
+from typing import Any
+
+from schedproof.kernel.ir import Const, GiveUp, Jump, Raise, Unsupported, walk
+from schedproof.kernel.ir.joins import join, join_all, members, same_family
+from schedproof.kernel.ir.records import field_names
+from schedproof.kernel.ir.types import BOOL, INT, NEVER, Seq, Struct, Type, Union, Unit
+from schedproof.kernel.python import lower
+from schedproof.kernel.python.hints import declared_type, event_type, state_type
+from schedspec.machine import Machine
+
+
+def limits_of_family(machine: Machine[Any, Any]) -> str:
+    """Words to add to the family's scope. Raises `Unsupported`."""
+    state, event = state_type(machine), event_type(machine)
+    state_hint, event_hint = _hints_of(machine.step)
+    limits = ""
+    if not _is_whole(state) or join(state, state_hint or state) != state:
+        limits += f"; each state is {in_words(state)}"
+    if not (_is_whole(event) and _refuses_others(machine, state, event, event_hint)):
+        limits += f"; each event is {in_words(event)}"
+    return limits
+
+
+def _hints_of(step: Any) -> list[Type | None]:
+    function = step.func if type(step) is partial and not step.args else step
+    try:
+        hints = typing.get_type_hints(function, include_extras=True)
+        first, second = function.__code__.co_varnames[:2]
+    except Exception:
+        return [None, None]
+    return [declared_type(hints.get(name, Any)) for name in (first, second)]
+
+
+def _is_whole(type_: Type) -> bool:
+    """Whether it has every value of its classes. A memory has the type that it starts with."""
+    return all(
+        member in (INT, BOOL) or (isinstance(member, Struct) and declared_type(member.cls))
+        for member in members(type_)
+    )
+
+
+def _refuses_others(machine: Machine[Any, Any], state: Type, own: Type, hint: Type | None) -> bool:
+    """Whether the family plainly accepts no event of a class that the model lacks."""
+    assert machine.family is not None
+    if hint is None:
+        return own in (INT, BOOL)
+    others = join_all(x for x in members(hint) if not any(same_family(x, y) for y in members(own)))
+    if others is NEVER:
+        return True
+    try:
+        program = lower(machine.family.enabled, [state, others])
+    except Unsupported:
+        return False
+    # The last statement is the one jump that gives the result.
+    *rest, last = walk(program.body.body)
+    is_false = isinstance(last, Jump) and last.args == (Const(False, BOOL),)
+    return is_false and not any(isinstance(each, Raise | GiveUp) for each in rest)
+
+
+def in_words(type_: Type) -> str:
+    match type_:
+        case Unit():
+            return repr(type_.value)
+        case Union():
+            return " | ".join(map(in_words, type_.members))
+        case Seq():
+            return f"{type_.cls.__name__}[{in_words(type_.item)}, ...]"
+        case Struct() if type_.cls is tuple:
+            return f"tuple[{', '.join(map(in_words, type_.fields))}]"
+        case Struct() if not _is_whole(type_):
+            fields = zip(field_names(type_.cls), map(in_words, type_.fields), strict=True)
+            return f"{type_.cls.__name__}({', '.join(f'{name}: {of}' for name, of in fields)})"
+        case Struct():
+            return type_.cls.__name__
+    return str(getattr(type_, "value", ""))
