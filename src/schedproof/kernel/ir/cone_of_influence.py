@@ -1,4 +1,14 @@
-"""Which leaves of which variables can affect how a program ends."""
+"""Which leaves of which variables can affect how a program ends: its cone of influence.
+
+Assumes: operations are pure and total, so only a `Raise`, a `GiveUp`, a write to memory and a loop
+with no count have effects of their own. Those are always in the cone.
+
+Sound because: the cone is closed under both data and control dependence, so two inputs that agree
+on it end alike. The search stores only the cone of a state, and dead code is what lies outside.
+
+Example: `fcfs` never reads `job.waited`. It is written each tick, but only from itself, so it is
+outside the cone, and states that differ only in it are stored as one.
+"""
 
 from __future__ import annotations
 
@@ -31,7 +41,7 @@ def _whole(atom: Atom) -> int:
     return everything(atom.type) or 1
 
 
-class Demand:
+class ConeOfInfluence:
     """Grows backwards from the result, the raises and the writes, until it stands still."""
 
     def __init__(self, program: Program, *, whole_values: bool = False) -> None:
@@ -147,7 +157,7 @@ class Demand:
 
 def without_dead_code(program: Program) -> Program:
     """Also drops the parameters of labels that nothing uses."""
-    demand = Demand(program, whole_values=True)
+    demand = ConeOfInfluence(program, whole_values=True)
     demand.ask(_whole(program.result))
     kept: dict[Label, list[bool]] = {program.body.label: [True]}
     defined: set[Atom] = set(program.params)

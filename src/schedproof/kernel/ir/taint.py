@@ -8,7 +8,7 @@ from schedproof.kernel.ir import Atom, Const, Jump, Label, Let, Loop, Op, Progra
 from schedproof.kernel.ir.leaves import moves, operands, width
 
 
-class Tags:
+class Taint:
     """`computed` gives the tags of an operation's own result from those of its operands."""
 
     def __init__(

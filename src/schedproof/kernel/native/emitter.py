@@ -22,7 +22,7 @@ from schedproof.kernel.ir import (
     Statement,
     Var,
 )
-from schedproof.kernel.ir.cone_of_influence import Demand
+from schedproof.kernel.ir.cone_of_influence import ConeOfInfluence
 from schedproof.kernel.ir.joins import parts
 from schedproof.kernel.ir.leaves import everything, operands
 from schedproof.kernel.ir.types import INT, Buffer, Seq, Type, Unit
@@ -98,12 +98,12 @@ class Emitter:
         program: Program,
         trusted: Collection[str],
         layout: Layout = BY_VALUE,
-        demand: Demand | None = None,
+        demand: ConeOfInfluence | None = None,
     ) -> None:
         self.code, self.program, self._layout = code, program, layout
         self._words: dict[Var, Words] = {}
         self._junctions: dict[Label, tuple[Junction, str | None]] = {}
-        self._demand = demand or Demand(program)
+        self._demand = demand or ConeOfInfluence(program)
         self._demand.ask(everything(program.result.type))
         self._guards = Guards(code, program, trusted, self._word, self._inline)
         self._wanted: dict[Type, int] = defaultdict(int)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Collection
 
 from schedproof.kernel.ir import Atom, Let, Location, Op, Program, walk
-from schedproof.kernel.ir.taint import Tags
+from schedproof.kernel.ir.taint import Taint
 from schedproof.kernel.ir.types import INT
 from schedproof.kernel.native import gap_arithmetic, integers, stand_ins
 from schedproof.kernel.native.assembly import Assembly, Site, Stop
@@ -27,7 +27,7 @@ class Guards:
     ) -> None:
         self._code, self._trusted, self._word, self._inline = code, trusted, word_of, inline
         has_flags = any(isinstance(let, Let) and let.op is Op.FLAG for let in walk([program.body]))
-        self._kinds = Tags(program, {}, self._kinds_of_result) if has_flags else None
+        self._kinds = Taint(program, {}, self._kinds_of_result) if has_flags else None
 
     def trusts(self, where: Location | None) -> bool:
         return where is not None and where.file in self._trusted

@@ -1,15 +1,22 @@
-"""Ints that stand for more than one value, encoded beyond the range of ordinary ones.
+"""Ints that stand for more than one value: interval arithmetic, compiled into the program.
 
-An *open* int is "at least n" (OPEN_BASE + n) or "at most n" (-OPEN_BASE + n). The functions here,
-which are compiled into the program, answer only what is true of every int that it stands for.
-An *unchosen* int (UNCHOSEN_BASE and up) holds a name and the range of its values. It stops the
-program as soon as anything looks at it, other than a comparison that the range decides.
+Assumes: ordinary ints stay below LIMIT in size, which native code checks, so the range beyond is
+free for two kinds of stand-in. An *open* int is "at least n" (OPEN_BASE + n) or "at most n"
+(-OPEN_BASE + n); it is what a counter becomes at the threshold. An *unchosen* int (UNCHOSEN_BASE
+and up) holds a name and the range of its values; see `search.late_choice`.
+
+Sound because: a function here answers only what is true of every int that its arguments stand for,
+and otherwise UNDECIDED. `guards` stops the program at any other use of a stand-in. So all the
+states that one stored state stands for take the same steps.
+
+Example: with a wait of "at least 8", `waited > 4` is true and `waited + 1` is "at least 9", but
+`waited > 20` is undecided, and the search starts again with a higher threshold.
 """
 
 from schedproof.kernel.ir import Op
 
 OPEN, UNCHOSEN, TIED = 1, 2, 4
-"""The kinds that `intrinsics.flag` takes. TIED goes with OPEN, for the open ints of `ties`."""
+"""The kinds that `intrinsics.flag` takes. TIED goes with OPEN, for those of `gap_arithmetic`."""
 
 LIMIT = 1 << 59
 OPEN_BASE = 1 << 60
@@ -79,10 +86,10 @@ def subtract(left: int, right: int) -> int:
 
 
 def multiply(left: int, right: int) -> int:
-    vague, factor = (left, right) if _side(left) else (right, left)
-    if max(abs(factor), abs(_bound(vague))) >= _FACTOR_LIMIT:
+    open_int, factor = (left, right) if _side(left) else (right, left)
+    if max(abs(factor), abs(_bound(open_int))) >= _FACTOR_LIMIT:
         return _undecided(left, right)
-    return _made(_side(vague) * ((factor > 0) - (factor < 0)), _bound(vague) * factor)
+    return _made(_side(open_int) * ((factor > 0) - (factor < 0)), _bound(open_int) * factor)
 
 
 def divide(left: int, right: int) -> int:

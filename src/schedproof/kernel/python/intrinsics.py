@@ -33,7 +33,7 @@ def carry(value: Any) -> Any:
 
 
 def overwrite(address: int, record: Any) -> None:
-    """Where records go by reference (see `native.long_lists`), replace the one at `address`."""
+    """Where records go by reference (as in the simulator), replace the one at `address`."""
     raise NotImplementedError("only native code has addresses")
 
 

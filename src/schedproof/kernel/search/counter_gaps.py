@@ -1,7 +1,17 @@
-"""Counters that are stored by the gaps between them. The functions here are compiled, and trusted.
+"""Stores counters that grow for ever by the gaps between them. This is compiled, and trusted.
 
-The values of one field form a chain that starts at 0. A gap of the threshold or more is cut back
-by a multiple of `scale`, and what lies above it moves up a level (see `native.ties`).
+Assumes: the code uses these counters only through `native.gap_arithmetic`, and `scale` is a
+multiple of each constant that divides one.
+
+The values of one field form a chain that starts at 0. A gap of the threshold or more is cut back by
+a multiple of `scale`, and all that lies above it moves up a level.
+
+Sound because: what is cut below a counter is its slack. Counters with no cut between them have the
+same slack, and each cut only adds to it, which is all that `gap_arithmetic` relies on. A counter
+that does not fit that picture is stored ALONE, as merely "at least the threshold".
+
+Example: under a threshold of 4, waits of 1, 500 and 502 are stored as 1 at level 0, and 5 and 7 at
+level 1. So are 1, 900 and 902, which is why the search ends.
 """
 
 from schedproof.kernel.native import gap_arithmetic

@@ -1,11 +1,23 @@
-"""Checks that only the order of serials matters, so that they can be stored as ranks."""
+"""Checks that ids can be stored as their ranks: a symmetry reduction, by order-preserving renaming.
+
+Assumes: nothing of the user's. A field that is marked `Serial` is only a candidate, and a taint
+analysis of the whole step decides. A serial may be copied, negated, and compared with another or
+with a negative constant. Adding 1 is allowed to a field outside any sequence, and `packing` checks
+in each state that this field is the largest serial.
+
+Sound because: each of those uses commutes with any renaming that keeps the order, and so does the
+step. Two states that differ only by such a renaming have the same futures, up to renaming.
+
+Example: jobs 17 and 40 with `next_id` 41 are stored as jobs 0 and 1 with `next_id` 2. A policy
+that asks `job.id % 2` could tell these apart, so it is refused here, and searched in CPython.
+"""
 
 from __future__ import annotations
 
 from schedproof.kernel.ir import Const, Let, Location, Loop, Op, Program, Unsupported, walk
-from schedproof.kernel.ir.cone_of_influence import Demand
+from schedproof.kernel.ir.cone_of_influence import ConeOfInfluence
 from schedproof.kernel.ir.leaves import Leaf, everything, operands, width
-from schedproof.kernel.ir.taint import Tags
+from schedproof.kernel.ir.taint import Taint
 from schedproof.kernel.ir.types import INT
 
 # Ranks are never negative, so they order against a negative constant as the serials do.
@@ -24,8 +36,8 @@ def check_serials(program: Program, leaves: list[Leaf], kept: int, serials: int)
         event: [_PLAIN] * width(event.type),
         is_tick: [_PLAIN],
     }
-    tags = Tags(program, inputs, _computed, _of_constant)
-    demand = Demand(program)
+    tags = Taint(program, inputs, _computed, _of_constant)
+    demand = ConeOfInfluence(program)
     demand.ask(everything(program.result.type) >> len(leaves) << len(leaves) | kept)
     repeated = sum(_FIRST_LEAF << i for i, leaf in enumerate(leaves) if leaf.is_repeated)
     issuers = 0

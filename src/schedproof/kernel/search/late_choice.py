@@ -1,4 +1,19 @@
-"""Events whose parameters are chosen only when something reads them."""
+"""Events whose parameters are chosen only when something reads them: delayed nondeterminism.
+
+Assumes: the events of a class are every combination of their fields' values, so that the fields can
+be chosen one by one. `packing` keeps all copies of one choice within one item, such as a job.
+
+One event with *unchosen* fields stands for the whole class. An unchosen value may be copied, and
+compared where its whole range gives one answer. Any other use abandons the step, and the state gets
+one successor for each value, in which only that step is enabled.
+
+Sound because: no step so far depended on the choice, so each way to fill in a stored state is
+reachable, and each real run follows some path. `concrete_runs` writes the choices back into the
+events that brought them.
+
+Example: under `fcfs`, nothing reads the duration of a job that waits behind another. A queue of
+five such jobs with three durations is one stored state, and not 243.
+"""
 
 from __future__ import annotations
 
@@ -55,6 +70,8 @@ class Choices:
         for cls, table in rows.items():
             if cls is type(machine.tick) or not all(_is_plain(f) for row in table for f in row):
                 continue
+            if any(len(set(map(type, column))) > 1 for column in zip(*table, strict=True)):
+                continue  # True equals 1, and would be taken for it
             columns = [tuple(dict.fromkeys(column)) for column in zip(*table, strict=True)]
             if len(set(table)) == prod(map(len, columns)):
                 for field, values in enumerate(columns):

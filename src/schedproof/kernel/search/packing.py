@@ -6,8 +6,8 @@ does not fit, it makes room and the search starts again.
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, MutableSequence
+from typing import Any, TypeAlias
 
 from schedproof.kernel.ir import Unsupported
 from schedproof.kernel.ir.leaves import width
@@ -35,7 +35,7 @@ _COLUMNS = _STAND_INS + MAX_PARAMETERS
 # The report buffer, which says what did not fit and which stand-ins outlived a step.
 MISFIT_COLUMN, MISFIT_VALUE, SURVIVORS, REPORT_WORDS = range(4)
 
-Memory = Any
+Memory: TypeAlias = MutableSequence[int]
 
 
 class Misfit(Exception):

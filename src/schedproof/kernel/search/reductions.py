@@ -7,11 +7,11 @@ from math import lcm
 from typing import Any
 
 from schedproof.kernel.ir import Const, Let, Op, Program, Unsupported, largest_constant, walk
-from schedproof.kernel.ir.cone_of_influence import Demand
+from schedproof.kernel.ir.cone_of_influence import ConeOfInfluence
 from schedproof.kernel.ir.joins import join_all
 from schedproof.kernel.ir.leaves import Leaf, everything, leaves_of, width
 from schedproof.kernel.ir.records import COLLECTIONS, field_values, is_record, items_of
-from schedproof.kernel.ir.taint import Tags
+from schedproof.kernel.ir.taint import Taint
 from schedproof.kernel.ir.types import BOOL, INT, NEVER, NONE, Seq, Type
 from schedproof.kernel.native import gap_arithmetic
 from schedproof.kernel.native.stand_ins import LIMIT
@@ -89,7 +89,7 @@ def _divisions(program: Program, leaves: list[Leaf], counters: int) -> tuple[int
     ]
     if divisions:
         inputs = {program.params[0]: [counters >> index & 1 for index in range(len(leaves))]}
-        tags = Tags(program, inputs, lambda let, of: let.op in _ARITHMETIC and any(of))
+        tags = Taint(program, inputs, lambda let, of: let.op in _ARITHMETIC and any(of))
         divisions = [let for let in divisions if tags.of(let.args[0])[0]]
     scale = lcm(*(arg.value or 1 for let in divisions if isinstance(arg := let.args[1], Const)))
     return scale if scale < gap_arithmetic.SCALES else 1, any(let.op is Op.MOD for let in divisions)
@@ -134,7 +134,7 @@ def _one_step(machine: AnyMachine, probe: Probe, state: Type, event: Type) -> Pr
 
 def _read_leaves(program: Program, leaves: list[Leaf], essential: frozenset[str]) -> int:
     """The least set of leaves that determines what is observed, and its own next values."""
-    demand = Demand(program)
+    demand = ConeOfInfluence(program)
     observations = everything(program.result.type) >> len(leaves) << len(leaves)
     kept, known = _mask([leaf.field in essential for leaf in leaves]), -1
     while kept != known:
@@ -152,7 +152,7 @@ def _copies_of_event(program: Program, leaves: list[Leaf]) -> int:
     while copies != known:
         known = copies
         inputs = {before: copies, event: [1] * width(event.type)}
-        copies = Tags(program, inputs, lambda let, tags: 0).of(program.result)[: len(leaves)]
+        copies = Taint(program, inputs, lambda let, tags: 0).of(program.result)[: len(leaves)]
     return _mask([bool(tag) and leaf.type is INT for tag, leaf in zip(copies, leaves, strict=True)])
 
 

@@ -5,10 +5,10 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 from schedproof.kernel.ir import Const, Let, Op, Program, Unsupported, walk
-from schedproof.kernel.ir.cone_of_influence import Demand
+from schedproof.kernel.ir.cone_of_influence import ConeOfInfluence
 from schedproof.kernel.ir.joins import join
 from schedproof.kernel.ir.leaves import everything, leaves_of, offset
-from schedproof.kernel.ir.taint import Tags
+from schedproof.kernel.ir.taint import Taint
 from schedproof.kernel.ir.types import Struct, Type
 from schedproof.kernel.python import lower
 from schedproof.kernel.python.hints import type_of_hint
@@ -74,7 +74,7 @@ def _last(type_: Any) -> Type:
 
 def _reads_clocks(program: Program) -> bool:
     """What goes into the memory counts only if a later call reads it there."""
-    demand, result = Demand(program), program.result.type
+    demand, result = ConeOfInfluence(program), program.result.type
     jobs, *_, memory = program.params
     start, recalled = offset(result, 3), -1
     while recalled != demand.of(memory):
@@ -101,4 +101,4 @@ def _names_wake_ups(program: Program) -> bool:
         return int(constant.value != 0)
 
     inputs = {param: [1] * len(leaves_of(param.type)) for param in program.params}
-    return bool(Tags(program, inputs, lambda let, _: 1, is_other).of(program.result)[0])
+    return bool(Taint(program, inputs, lambda let, _: 1, is_other).of(program.result)[0])

@@ -5,7 +5,7 @@ from functools import cached_property
 from typing import Any
 
 from schedproof.kernel.ir import Program
-from schedproof.kernel.ir.cone_of_influence import Demand
+from schedproof.kernel.ir.cone_of_influence import ConeOfInfluence
 from schedproof.kernel.ir.types import BOOL, INT, Type
 from schedproof.kernel.python import lower
 from schedproof.kernel.python.hints import event_type, state_type
@@ -35,11 +35,11 @@ class Programs:
             elif isinstance(rule, Drains) and rule.work is not None:
                 asked.append(self.of(rule.work, 1, INT))
         for program in asked:
-            demand = Demand(program)
+            demand = ConeOfInfluence(program)
             demand.ask(1)
             read |= demand.of(program.params[0])
         step = self.of(machine.step, 2, self.state)
-        demand = Demand(step)
+        demand = ConeOfInfluence(step)
         while True:
             demand.ask(read)
             if not demand.of(step.params[0]) & ~read:

@@ -3,13 +3,13 @@
 from collections import defaultdict
 
 from schedproof.kernel.ir import Atom, Block, Jump, Let, Loop, Op, Program, walk
-from schedproof.kernel.ir.cone_of_influence import Demand
+from schedproof.kernel.ir.cone_of_influence import ConeOfInfluence
 from schedproof.kernel.ir.joins import parts
 from schedproof.kernel.ir.leaves import everything, part_mask
 from schedproof.kernel.ir.types import Struct, Type
 
 
-class RecordDemand(Demand):
+class RecordDemand(ConeOfInfluence):
     """What `overwrite` stores may come back through any reference, so it needs all that is read."""
 
     def __init__(self, program: Program, record: Struct) -> None:

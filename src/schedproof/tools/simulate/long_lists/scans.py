@@ -20,7 +20,7 @@ from schedproof.kernel.ir import (
     Var,
     nested,
 )
-from schedproof.kernel.ir.cone_of_influence import EFFECTS, Demand
+from schedproof.kernel.ir.cone_of_influence import EFFECTS, ConeOfInfluence
 from schedproof.kernel.ir.types import BOOL
 
 
@@ -41,7 +41,7 @@ class Scan(NamedTuple):
 class Scans:
     """Only a scan that a loop repeats over one and the same list repays an index."""
 
-    def __init__(self, program: Program, demand: Demand) -> None:
+    def __init__(self, program: Program, demand: ConeOfInfluence) -> None:
         self._needs = demand.needs
         self.at: dict[Loop, Scan] = {}
         self.indexed_before: dict[Loop, list[Path]] = defaultdict(list)
