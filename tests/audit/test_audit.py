@@ -2,7 +2,6 @@
 
 import json
 import random
-from pathlib import Path
 
 import pytest
 
@@ -12,7 +11,6 @@ from schedproof.tools.audit.checks import Bounds
 from schedproof.tools.audit.flags import PROPERTIES
 from schedproof.tools.histories.formats import read_history
 
-KTH = Path(__file__).parents[3] / "shared/data/KTH-SP2-1996-2.1-cln.swf"
 HEAD = "job,submit,start,end,gpus,priority\n"
 FAIR = [(f"j{n}", 10 * n, 10 * n + 1, 10 * n + 9, 8, n % 2) for n in range(12)]
 STARVED = [("big", 0, "", "", 8, 0), *((f"j{n}", 1 + n, 1 + n, 3 + n, 1, 1) for n in range(20))]
@@ -152,8 +150,8 @@ def test_the_text_states_its_limit_and_keeps_names_harmless(log, capsys):
     assert "\x1b" not in out
 
 
-@pytest.mark.skipif(not KTH.is_file(), reason="the public traces are not beside the repository")
-def test_the_figures_that_the_manual_gives_for_kth():
-    checks = audit(read_history(KTH), Bounds(gpus=100)).checks
+def test_the_figures_that_the_manual_gives_for_kth(outside_data):
+    history = read_history(outside_data("KTH-SP2-1996-2.1-cln.swf"))
+    checks = audit(history, Bounds(gpus=100)).checks
     assert (checks["capacity"].figures["peak"], checks["capacity"].figures["cases"]) == (104, 23)
     assert checks["bounded-overtaking"].figures["most"] == 1228

@@ -1,7 +1,6 @@
 """Each format gives the right values, counts what it changes, and refuses to guess."""
 
 import gzip
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -9,7 +8,6 @@ import pytest
 from schedproof.inputs import BadInput
 from schedproof.tools.histories.formats import Reading, read_history
 
-DATA = Path(__file__).parents[3] / "shared/data"
 CLEAN = "job,submit,duration,gpus\na,0,10.5,1\nb,60,20,8\n"
 SACCT = """\
 JobID|JobName|Account|Submit|Eligible|Start|End|Elapsed|Timelimit|AllocTRES|ReqTRES|State
@@ -213,7 +211,6 @@ def test_a_file_that_unpacks_past_the_limit_is_refused(read, monkeypatch):
         read(gzip.compress(b"0" * (2 << 20)))
 
 
-@pytest.mark.skipif(not DATA.is_dir(), reason="the public traces are not beside the repository")
 @pytest.mark.parametrize(
     ("name", "gpus", "rows", "expected"),
     [
@@ -222,8 +219,8 @@ def test_a_file_that_unpacks_past_the_limit_is_refused(read, monkeypatch):
         ("KTH-SP2-1996-2.1-cln.swf", 100, 28_476, {"overran": 475, "no-time": 8}),
     ],
 )
-def test_public_traces(name, gpus, rows, expected):
-    workload = read_history(DATA / name).workload(gpus)
+def test_public_traces(outside_data, name, gpus, rows, expected):
+    workload = read_history(outside_data(name)).workload(gpus)
     assert (
         workload.rows == rows == len(workload) + sum(c.rows * c.left_out for c in workload.counts)
     )

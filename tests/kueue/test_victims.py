@@ -1,5 +1,6 @@
 """Victim selection: against cases confirmed on Kueue's own code, and on cases read from it."""
 
+import gzip
 import json
 import os
 from itertools import pairwise
@@ -12,7 +13,7 @@ from schedspec.kueue.quota import share
 from schedspec.kueue.records import Phase, Workload
 from schedspec.kueue.settings import cohort_of
 
-RECORDED = Path(__file__).parents[3] / "shared/data/kueue-victims.jsonl"
+RECORDED = Path(__file__).with_name("recorded") / "victims.jsonl.gz"
 FINAL, INITIAL = "LessThanOrEqualToFinalShare", "LessThanInitialShare"
 
 
@@ -39,10 +40,10 @@ def chosen_names(case):
 
 
 def test_kueue_victims_match_the_recorded_cases():
+    """KUEUE_VICTIMS may name a file of other cases, to be tried in their place."""
     named = os.environ.get("KUEUE_VICTIMS")
-    if not named and not RECORDED.exists():
-        pytest.skip("the recorded cases are absent")
-    lines = Path(named or RECORDED).read_text(encoding="utf-8-sig").splitlines()
+    data = Path(named).read_bytes() if named else gzip.decompress(RECORDED.read_bytes())
+    lines = data.decode("utf-8-sig").splitlines()
     cases = {number: json.loads(line) for number, line in enumerate(lines, 1) if line.strip()}
     assert cases
     wrong = {

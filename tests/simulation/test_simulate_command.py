@@ -9,7 +9,6 @@ import pytest
 
 from schedproof.cli import main
 
-PHILLY = Path(__file__).parents[3] / "shared/data/philly.csv"
 SMALL = "--gpus 8 --needs 1=3,8=1 --load 0.6 --jobs 400 --workers 1"
 TRACE = """submit,duration,gpus,user
 0,100,4,=ann
@@ -118,9 +117,9 @@ def test_bad_input(simulate, line, words):
 
 
 @pytest.mark.slow
-@pytest.mark.skipif(not PHILLY.exists(), reason="the Philly trace is not here")
-def test_philly(simulate):
-    found = simulate(f"--policy fcfs,greedy-srpt --gpus 512 --trace {PHILLY} --json")
+def test_philly(simulate, outside_data):
+    trace = shlex.quote(str(outside_data("philly.csv")))
+    found = simulate(f"--policy fcfs,greedy-srpt --gpus 512 --trace {trace} --json")
     assert found["jobs"] == 82_247
     in_order, shortest = found["results"]
     assert in_order["unfinished"] == shortest["unfinished"] == 0
