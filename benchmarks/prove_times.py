@@ -12,9 +12,9 @@ import time
 from collections.abc import Mapping
 from pathlib import Path
 
-from schedproof.kernel import theorems
+from schedproof.guessing.prove import theorems
+from schedproof.guessing.prove.any_size import prove_any_size
 from schedproof.kernel.findings import Options, Verdict
-from schedproof.kernel.induction.machines.any_size import prove_any_size
 from schedproof.project.runner.scripts import theorems_in
 from schedspec import Policy, Scope, base_machine
 from schedspec.policies import BUILT_IN

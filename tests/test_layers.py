@@ -36,8 +36,6 @@ EXCEPTIONS = {
     # A proof script that is run directly hands itself to the command line.
     ("proofs", "cli"),
     ("kernel.induction", "guessing"),
-    ("kernel.theorems", "guessing"),
-    ("kernel.theorems", "project"),
 }
 
 

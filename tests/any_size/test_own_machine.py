@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass, replace
 
+from schedproof.guessing.prove.any_size import prove_any_size
 from schedproof.kernel.findings import Options, Verdict
-from schedproof.kernel.induction.machines.any_size import prove_any_size
 from schedspec import Always, Drains, Family, Machine, NeverRaises
 
 

@@ -6,9 +6,9 @@ from functools import partial
 import pytest
 
 from any_size import faults, styles
+from schedproof.guessing import prove
+from schedproof.guessing.prove.any_size import prove_any_size
 from schedproof.kernel.findings import Options, Verdict
-from schedproof.kernel.induction import machines
-from schedproof.kernel.induction.machines.any_size import prove_any_size
 from schedspec import Preemption, Rules, Scope, State, Submit, Tick, base_machine, step
 from schedspec.policies import BUILT_IN, fcfs, first_fit, preemptive_priority
 
@@ -58,7 +58,7 @@ def test_other_styles(name):
 
 def test_the_verdict_names_the_family_and_its_premises():
     machine = base_machine(fcfs, gpus=8, scope=SCOPE, rules=Rules(preemption=Preemption.RESTART))
-    for finding in machines.check(machine, sorted(ALL), PATIENT):
+    for finding in prove.check(machine, sorted(ALL), PATIENT):
         assert finding.verdict is Verdict.PROVED
         assert finding.scope.startswith("any number of jobs, any number of GPUs")
         assert "priorities {0, 1}" in finding.scope and "restart" in finding.scope

@@ -6,7 +6,7 @@ from pathlib import Path
 from types import SimpleNamespace
 from unittest.mock import patch
 
-from schedproof.kernel import theorems
+from schedproof.kernel.theorems.statement import theorems_of
 
 ROOT = Path(__file__).parents[2]
 
@@ -17,4 +17,4 @@ def names_in(path):
 
 
 def load(path):
-    return {theorem.name: theorem for theorem in theorems.theorems_of(names_in(path))}
+    return {theorem.name: theorem for theorem in theorems_of(names_in(path))}

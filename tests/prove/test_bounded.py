@@ -3,9 +3,10 @@ from functools import partial
 
 import pytest
 
+from schedproof.guessing import prove
+from schedproof.guessing.prove import bounded
 from schedproof.kernel.findings import Options
-from schedproof.kernel.induction import machines
-from schedproof.kernel.induction.machines import bounded
+from schedproof.kernel.induction.machines import can_settle
 from schedproof.kernel.replay.judge import judge
 from schedspec import (
     Always,
@@ -167,9 +168,9 @@ def test_budgets_end_in_unknown():
 
 def test_starvation_is_left_to_explore():
     machine = pool(fcfs)
-    [finding] = machines.check(machine, ["no-starvation"], Options())
+    [finding] = prove.check(machine, ["no-starvation"], Options())
     assert (finding.verdict, "use explore" in finding.reason) == ("unknown", True)
-    assert not machines.can_settle(machine, "no-starvation")
+    assert not can_settle(machine, "no-starvation")
 
 
 def test_obligations_are_exported_and_rechecked(tmp_path):

@@ -7,8 +7,8 @@ from random import Random
 import pytest
 
 import programs
+from schedproof.guessing.prove import bounded
 from schedproof.kernel.findings import Options
-from schedproof.kernel.induction.machines import bounded
 from schedspec import OverCapacity, Preemption, Rules, Scope, State, Tick, base_machine
 
 NAMES = ("no-crash", "capacity", "deadlock-free")

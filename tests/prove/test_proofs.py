@@ -11,8 +11,8 @@ import pytest
 import programs
 import schedspec.allocation
 from prove.scripts import ROOT, load
+from schedproof.guessing.prove import theorems
 from schedproof.inputs import BadInput
-from schedproof.kernel import theorems
 from schedproof.kernel.findings import Options
 
 

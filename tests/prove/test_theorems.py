@@ -6,9 +6,10 @@ from textwrap import dedent
 import pytest
 
 from prove.scripts import ROOT, load
+from schedproof.guessing.prove import theorems
 from schedproof.inputs import BadInput
-from schedproof.kernel import theorems
 from schedproof.kernel.findings import Options
+from schedproof.project.traces import theorem_traces
 from schedproof.project.traces.itf import TraceError
 
 
@@ -147,13 +148,13 @@ def test_a_trace_follows_the_code(script, tmp_path):
     path, saved = script(RECORDS.format(1)), tmp_path / "out" / "t.itf.json"
     theorem = load(path)["t"]
     found = theorems.check(theorem, Options()).counterexample
-    theorems.write_trace(saved, theorem, found, script=path)
-    trace = theorems.read_trace(saved)
+    theorem_traces.write_trace(saved, theorem, found, script=path)
+    trace = theorem_traces.read_trace(saved)
     assert (trace.script, trace.theorem) == (path.resolve(), "t")
-    assert theorems.replay_trace(theorem, trace) == theorems.Replayed(
+    assert theorem_traces.replay_trace(theorem, trace) == theorem_traces.Replayed(
         True, found.story, found.inputs
     )
-    assert not theorems.replay_trace(load(script(RECORDS.format(5)))["t"], trace).violates
+    assert not theorem_traces.replay_trace(load(script(RECORDS.format(5)))["t"], trace).violates
 
     document = json.loads(saved.read_text())
     for damage in (
@@ -166,7 +167,7 @@ def test_a_trace_follows_the_code(script, tmp_path):
     ):
         saved.write_text(json.dumps(document | damage))
         with pytest.raises(TraceError):
-            theorems.replay_trace(theorem, theorems.read_trace(saved))
+            theorem_traces.replay_trace(theorem, theorem_traces.read_trace(saved))
 
 
 @pytest.mark.parametrize(("expect", "status"), [("violated", 0), ("proved", 1), ("true", 2)])

@@ -9,10 +9,11 @@ import pytest
 
 import programs
 from prove.scripts import ROOT, load, names_in
-from schedproof.kernel import search, theorems
+from schedproof.guessing.prove import theorems
+from schedproof.guessing.prove.theorems import claim_of
+from schedproof.kernel import search
 from schedproof.kernel.findings import Options
 from schedproof.kernel.induction.prover import prove
-from schedproof.kernel.theorems.settling import claim_of
 from schedspec import Scope, base_machine
 from schedspec.policies import aging, drain
 

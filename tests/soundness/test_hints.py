@@ -6,10 +6,10 @@ from dataclasses import dataclass
 import pytest
 
 from prove.scripts import load
+from schedproof.guessing import prove
+from schedproof.guessing.prove import theorems
 from schedproof.inputs import BadInput
-from schedproof.kernel import theorems
 from schedproof.kernel.findings import Options
-from schedproof.kernel.induction import machines as prove
 from schedproof.project.runner.scripts import theorems_in
 from schedspec.machine import Always, Family, Machine
 

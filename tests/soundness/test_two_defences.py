@@ -10,11 +10,11 @@ from pathlib import Path
 
 import pytest
 
+from schedproof.guessing import prove
+from schedproof.guessing.prove.any_size import prove_any_size
 from schedproof.kernel import search
 from schedproof.kernel.crosscheck import difference_in
 from schedproof.kernel.findings import Options, Verdict
-from schedproof.kernel.induction import machines
-from schedproof.kernel.induction.machines.any_size import prove_any_size
 from schedproof.kernel.ir import Const, Let, Op, walk
 from schedproof.kernel.ir.records import is_record
 from schedproof.kernel.ir.types import INT, Seq
@@ -59,7 +59,7 @@ def test_the_table_alone_prevents_the_proof(case):
 
 @pytest.mark.parametrize("case", POLICIES)
 def test_the_cross_check_alone_withdraws_the_proof(case, without_the_table):
-    (finding,) = machines.check(machine_of(case), ["no-crash"], Options())
+    (finding,) = prove.check(machine_of(case), ["no-crash"], Options())
     assert finding.verdict is Verdict.UNKNOWN
     assert f"{case}.py" in finding.reason
     assert "the compiled code and CPython differ" in finding.reason

@@ -4,11 +4,10 @@ from dataclasses import dataclass, replace
 
 import pytest
 
-from schedproof.guessing import fuzz
+from schedproof.guessing import fuzz, prove
 from schedproof.kernel import search
 from schedproof.kernel.cpython.failure import MachineFault
 from schedproof.kernel.findings import Options, Run
-from schedproof.kernel.induction import machines
 from schedproof.kernel.replay.judge import judge
 from schedspec import (
     AgainAndAgain,
@@ -61,7 +60,7 @@ def test_a_wait_with_no_bound_can_still_end():
 
 
 def test_prove_leaves_alone_what_it_does_not_cover():
-    findings = machines.check(FRAGILE, ["deadlock-free", "no-starvation"], Options())
+    findings = prove.check(FRAGILE, ["deadlock-free", "no-starvation"], Options())
     assert [finding.verdict for finding in findings] == ["unknown"] * 2
 
 

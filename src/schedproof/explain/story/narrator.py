@@ -9,7 +9,7 @@ from schedspec.machine import Machine
 
 if TYPE_CHECKING:
     from schedproof.kernel.replay.violation import Violation
-    from schedproof.kernel.theorems import Theorem
+    from schedproof.kernel.theorems.statement import Theorem
 
 
 @dataclass(frozen=True)

@@ -30,7 +30,7 @@ from schedspec.premises import counted
 if TYPE_CHECKING:
     from rich.console import RenderableType
 
-    from schedproof.kernel.theorems import Theorem
+    from schedproof.kernel.theorems.statement import Theorem
 
 _STEPS_AT_AN_EDGE = 250
 """A story keeps this many steps at its start, at its end and on each side of the loop's start."""

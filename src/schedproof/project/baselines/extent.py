@@ -19,7 +19,7 @@ from schedspec.machine import Always, EveryJobLeaves, Liveness
 from schedspec.properties import NAMED_PROPERTIES
 
 if TYPE_CHECKING:
-    from schedproof.kernel.theorems import Theorem
+    from schedproof.kernel.theorems.statement import Theorem
 
 # Whatever else a model says is taken to shape its machine, so that no new key can be overlooked.
 _NO_SETTINGS = frozenset(

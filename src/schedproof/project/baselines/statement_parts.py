@@ -29,7 +29,7 @@ from schedspec.machine import Drains, Liveness, Machine, NeverRaises
 from schedspec.moment import Monitor
 
 if TYPE_CHECKING:
-    from schedproof.kernel.theorems import Theorem
+    from schedproof.kernel.theorems.statement import Theorem
 
 TRUSTED = ("schedspec",)
 """Known by name, or each new version of it would weaken every baseline."""

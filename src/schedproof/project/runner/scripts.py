@@ -10,7 +10,7 @@ from schedproof.project.suite.imports import UserCode
 from schedproof.project.suite.references import blamed_on_user
 
 if TYPE_CHECKING:
-    from schedproof.kernel.theorems import Theorem
+    from schedproof.kernel.theorems.statement import Theorem
 
 
 @contextmanager

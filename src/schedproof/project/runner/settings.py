@@ -12,7 +12,7 @@ from schedspec.machine import Machine
 
 if TYPE_CHECKING:
     from schedproof.kernel.replay.violation import Violation
-    from schedproof.kernel.theorems import Theorem
+    from schedproof.kernel.theorems.statement import Theorem
 
 LOADING, REPLAYING = "loading", "replaying"
 _GRACE_SECONDS = 10.0
@@ -92,7 +92,7 @@ def file_stem(task: Task, *, tagged: bool = False) -> str:
 
 ENGINES = {
     "explore": "schedproof.kernel.search",
-    "prove": "schedproof.kernel.induction.machines",
+    "prove": "schedproof.guessing.prove",
     "fuzz": "schedproof.guessing.fuzz",
 }
 """Each module has `check(machine, properties, options)`, which gives a list of findings."""

@@ -2,14 +2,16 @@
 
 from dataclasses import replace
 
+from schedproof.guessing.prove import theorems
 from schedproof.inputs import BadInput
-from schedproof.kernel import theorems
 from schedproof.kernel.findings import Finding, InternalFault, Verdict
+from schedproof.kernel.theorems.statement import Theorem
 from schedproof.project.baselines.extent import theorem_extent, theorem_places
 from schedproof.project.runner.results import Outcome, Result
 from schedproof.project.runner.scripts import theorems_in
 from schedproof.project.runner.settings import Settings, Task, begin
 from schedproof.project.runner.workers import Link
+from schedproof.project.traces import theorem_traces
 from schedproof.project.traces.trace_files import write_trace
 
 
@@ -29,7 +31,7 @@ def check_script(task: Task, settings: Settings, link: Link) -> Outcome:
     )
 
 
-def _check(theorem: theorems.Theorem, task: Task, settings: Settings, link: Link) -> Result:
+def _check(theorem: Theorem, task: Task, settings: Settings, link: Link) -> Result:
     if "prove" in task.lost:
         reason = f"prove gave no answer: {task.lost['prove']}"
         finding = Finding(
@@ -47,14 +49,14 @@ def _check(theorem: theorems.Theorem, task: Task, settings: Settings, link: Link
     trace, warnings = write_trace(
         task,
         theorem.name,
-        lambda path: theorems.write_trace(path, theorem, found, script=task.subject.path),
+        lambda path: theorem_traces.write_trace(path, theorem, found, script=task.subject.path),
         save=settings.save,
     )
     story = settings.narrator.theorem(theorem, found.inputs, found.story)
     return replace(result, trace=trace, story=story, warnings=result.warnings + warnings)
 
 
-def _result(theorem: theorems.Theorem, finding: Finding, task: Task) -> Result:
+def _result(theorem: Theorem, finding: Finding, task: Task) -> Result:
     return Result(
         subject=task.subject.label,
         property=theorem.name,

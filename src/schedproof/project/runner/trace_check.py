@@ -17,7 +17,7 @@ from schedproof.project.traces.regression import regress
 from schedproof.project.traces.saved_trace import model_of, read_saved, theorem_of
 
 if TYPE_CHECKING:
-    from schedproof.kernel.theorems import TheoremTrace
+    from schedproof.project.traces.theorem_traces import TheoremTrace
 
 
 def check_trace(task: Task, settings: Settings, link: Link) -> Outcome:
@@ -77,7 +77,7 @@ def _on_survivor(result: Result, trace: Trace, model: Path, settings: Settings) 
 
 
 def _on_theorem(result: Result, trace: "TheoremTrace", settings: Settings) -> Result:
-    from schedproof.kernel.theorems import replay_trace
+    from schedproof.project.traces.theorem_traces import replay_trace
 
     with theorem_of(trace, settings.edits) as theorem:
         replayed, narrator, story = replay_trace(theorem, trace), settings.narrator, ""

@@ -13,8 +13,8 @@ _LAZY = {
     "explore": ("kernel.python.lowering.program",),
     "prove": (
         "kernel.python.lowering.program",
-        "kernel.induction.machines.any_size",
-        "kernel.theorems",
+        "guessing.prove.any_size",
+        "guessing.prove.theorems",
     ),
     "fuzz": ("guessing.fuzz.campaign",),
 }

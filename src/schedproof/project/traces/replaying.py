@@ -61,7 +61,7 @@ def _replay(path: Path, narrator: Narrator) -> Replayed:
         heading = f"{shown(trace.model)}: {trace.property}"
         return Replayed(heading, story, replayed.difference, scope)
 
-    from schedproof.kernel.theorems import replay_trace
+    from schedproof.project.traces.theorem_traces import replay_trace
 
     with theorem_of(trace, {}) as theorem:
         on_input = replay_trace(theorem, trace)

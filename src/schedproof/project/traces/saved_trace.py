@@ -15,7 +15,8 @@ from schedproof.project.suite.variants import variant
 from schedproof.project.traces import itf
 
 if TYPE_CHECKING:
-    from schedproof.kernel.theorems import Theorem, TheoremTrace
+    from schedproof.kernel.theorems.statement import Theorem
+    from schedproof.project.traces.theorem_traces import TheoremTrace
 
 
 @dataclass(frozen=True)
@@ -28,7 +29,7 @@ class SavedTrace:
 def read_saved(path: Path) -> SavedTrace:
     meta = itf.load(path).get("#meta")
     if isinstance(meta, dict) and meta.get("kind") == "theorem":
-        from schedproof.kernel.theorems import read_trace
+        from schedproof.project.traces.theorem_traces import read_trace
 
         of_theorem = read_trace(path)
         return SavedTrace(of_theorem.script, of_theorem)

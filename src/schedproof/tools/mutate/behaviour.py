@@ -86,7 +86,7 @@ def _visible(stepper: Stepper, step: Step) -> object:
 
 
 def _of_theorem(task: Task, edits: Mapping[Path, str]) -> Iterator[object]:
-    from schedproof.kernel.theorems import small_results
+    from schedproof.guessing.prove.theorems import small_results
     from schedproof.project.runner.scripts import theorems_in
 
     assert task.theorem is not None

@@ -13,7 +13,7 @@ from typing import Any
 from schedproof.explain.story.words import listed
 from schedproof.kernel.cpython.reach.homes import closure_of, file_of
 from schedproof.kernel.cpython.reach.syntax import source_of
-from schedproof.kernel.theorems import Theorem
+from schedproof.kernel.theorems.statement import Theorem
 from schedproof.project.suite.asked_properties import predicate
 from schedproof.project.suite.assembly import Assembly
 from schedproof.project.suite.commands import name_of

@@ -1,7 +1,6 @@
-"""The `prove` engine: induction over the step, for any number of jobs or else a bounded one."""
+"""Induction over a machine's step, for any number of jobs or for a bounded one."""
 
-import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -27,7 +26,13 @@ def _no_method(rule: Property) -> str:
     return f"induction does not show {shown}; use explore"
 
 
-def check(machine: Machine[Any, Any], properties: Sequence[str], options: Options) -> list[Finding]:
+def checked_by(
+    strategy: Callable[[Machine[Any, Any], list[str], Options], dict[str, Finding]],
+    machine: Machine[Any, Any],
+    properties: Sequence[str],
+    options: Options,
+) -> list[Finding]:
+    """`strategy` chooses which proofs to try. All code that they read is cross-checked here."""
     findings = {
         name: Finding(
             property=name,
@@ -41,7 +46,7 @@ def check(machine: Machine[Any, Any], properties: Sequence[str], options: Option
     names = [name for name in properties if can_settle(machine, name)]
     if names:
         with recording() as programs:
-            settled = list(_settle(strict(_with_limits(machine)), names, options).values())
+            settled = list(strategy(strict(_with_limits(machine)), names, options).values())
         findings |= {f.property: f for f in vouched(settled, programs, examples_of(machine))}
     return [findings[name] for name in properties]
 
@@ -56,21 +61,3 @@ def _with_limits(machine: Machine[Any, Any]) -> Machine[Any, Any]:
     except Unsupported:
         return machine  # nothing is proved of it either
     return replace(machine, family=replace(machine.family, scope=scope))
-
-
-def _settle(machine: Machine[Any, Any], names: list[str], options: Options) -> dict[str, Finding]:
-    from schedproof.kernel.induction.machines.any_size import prove_any_size
-
-    deadline = time.monotonic() + options.seconds
-    findings = prove_any_size(machine, names, options)
-    rest = [name for name in names if findings[name].verdict is not Verdict.PROVED]
-    if rest:
-        from schedproof.kernel.induction.machines import bounded
-
-        for finding in bounded.check(machine, rest, options, deadline):
-            why_not = findings[finding.property].reason
-            is_news = not finding.reason or finding.reason not in why_not
-            if is_news and finding.verdict is not Verdict.VIOLATED:
-                finding = replace(finding, notes=(*finding.notes, why_not))
-            findings[finding.property] = finding
-    return findings

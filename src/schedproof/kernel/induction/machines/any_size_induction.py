@@ -1,13 +1,11 @@
 """The induction over `step` behind a proof for any size."""
 
-import random
 from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
 from schedproof.guessing.templates import loops, states
 from schedproof.guessing.templates.measures import comparisons
-from schedproof.kernel.cpython.watchdog import Hang, Watchdog
 from schedproof.kernel.induction.claims import Obligation
 from schedproof.kernel.induction.conditions.cuts import KEYS, cut
 from schedproof.kernel.induction.conditions.evaluator import Evaluator, LoopRule
@@ -35,44 +33,7 @@ from schedproof.kernel.logic.unbounded.terms import Term
 from schedproof.kernel.logic.unbounded.values import Symbols, from_python, places, same
 from schedspec.machine import Always, Drains, Machine
 
-_WALKS, _WALK_LENGTH, _SAMPLES, _MAX_SAMPLE_TEXT = 12, 30, 30, 2_000
 _CONSTANTS = "the fields that no step changes have their values at the start"
-
-
-class NotProved(Exception):
-    pass
-
-
-def sample_states(machine: Machine[Any, Any]) -> list[Any]:
-    """Some reachable states, the initial one first. They only weed out guesses."""
-    assert machine.family is not None
-    chance, found = random.Random(0), []
-    try:
-        with Watchdog() as dog:
-            if not dog.call(machine.family.starts, machine.initial):
-                raise NotProved("the model starts outside its family")
-            for _ in range(_WALKS):
-                found += dog.call(_walk, machine, chance)
-    except NotProved:
-        raise
-    except (Exception, Hang, SystemExit) as error:
-        raise NotProved(f"a run ends in {type(error).__name__}") from None
-    small = [state for state in found if len(repr(state)) < _MAX_SAMPLE_TEXT]
-    return [machine.initial, *chance.sample(small, min(len(small), _SAMPLES))]
-
-
-def _walk(machine: Machine[Any, Any], chance: random.Random) -> list[Any]:
-    assert machine.family is not None
-    state, found = machine.initial, []
-    for _ in range(_WALK_LENGTH):
-        ticks = machine.tick is not None and chance.random() < 0.4
-        event = machine.tick if ticks else chance.choice(machine.events)
-        if machine.enabled(state, event):
-            if not machine.family.enabled(state, event):
-                raise NotProved(f"the model's event {event!r} is outside its family")
-            state = machine.step(state, event)
-            found.append(state)
-    return found
 
 
 class Induction:

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import islice
 
+from schedproof.guessing.prove.diagnosis import MOST_RUNS, explain, false_step, line_of
 from schedproof.guessing.sampling.theorem_inputs import by_size, plainest, samples, shrink, size_of
 from schedproof.kernel.cpython.watchdog import Watchdog
 from schedproof.kernel.crosscheck import vouched
@@ -23,7 +24,6 @@ from schedproof.kernel.logic.smtlib import script
 from schedproof.kernel.logic.solver import OutOfTime, Sat, Unsat
 from schedproof.kernel.python import recording
 from schedproof.kernel.theorems.bounded import Lowered, Unrolled
-from schedproof.kernel.theorems.diagnosis import MOST_RUNS, explain, false_step, line_of
 from schedproof.kernel.theorems.domains import input_type, limits_of
 from schedproof.kernel.theorems.statement import Theorem
 from schedproof.kernel.theorems.trial import Counterexample, Inputs, Stuck, Trial, listed

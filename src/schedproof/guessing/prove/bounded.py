@@ -6,8 +6,8 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
+from schedproof.guessing.prove.attempt import MOST_ITEMS, Attempt
 from schedproof.kernel.findings import MAY_END_EARLY, Finding, Options, Verdict
-from schedproof.kernel.induction.machines.attempt import MOST_ITEMS, Attempt
 from schedproof.kernel.induction.machines.programs import Programs
 from schedproof.kernel.ir import Unsupported
 from schedproof.kernel.logic.certificate import certify

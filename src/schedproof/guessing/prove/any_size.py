@@ -8,13 +8,10 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
+from schedproof.guessing.sampling.states import NotProved, sample_states
 from schedproof.kernel.findings import Finding, Options, Verdict
 from schedproof.kernel.induction.claims import Obligation
-from schedproof.kernel.induction.machines.any_size_induction import (
-    Induction,
-    NotProved,
-    sample_states,
-)
+from schedproof.kernel.induction.machines.any_size_induction import Induction
 from schedproof.kernel.ir import Unsupported
 from schedproof.kernel.logic.certificate import certify
 from schedproof.kernel.logic.solver import OutOfTime

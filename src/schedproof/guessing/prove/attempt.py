@@ -5,6 +5,7 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
+from schedproof.guessing.prove.model_checking import search
 from schedproof.guessing.sampling.walks import walk
 from schedproof.guessing.templates.bounded import candidates
 from schedproof.guessing.templates.state_tables import tables
@@ -14,7 +15,6 @@ from schedproof.kernel.induction.machines.draining import drains
 from schedproof.kernel.induction.machines.encoding import Encoding
 from schedproof.kernel.induction.machines.induction import Induction, Undecided
 from schedproof.kernel.induction.machines.programs import Programs
-from schedproof.kernel.induction.machines.unrolling import search
 from schedproof.kernel.ir.types import BOOL
 from schedproof.kernel.logic.conversion import from_python
 from schedproof.kernel.logic.evaluator import TooLarge

@@ -1,0 +1,34 @@
+"""The `prove` engine: which proofs are tried, with which guesses. Only the kernel makes one."""
+
+import time
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+from schedproof.kernel.findings import Finding, Options, Verdict
+from schedproof.kernel.induction.machines import checked_by
+from schedspec.machine import Machine
+
+
+def check(machine: Machine[Any, Any], properties: Sequence[str], options: Options) -> list[Finding]:
+    return checked_by(_any_size_or_bounded, machine, properties, options)
+
+
+def _any_size_or_bounded(
+    machine: Machine[Any, Any], names: list[str], options: Options
+) -> dict[str, Finding]:
+    from schedproof.guessing.prove.any_size import prove_any_size
+
+    deadline = time.monotonic() + options.seconds
+    findings = prove_any_size(machine, names, options)
+    rest = [name for name in names if findings[name].verdict is not Verdict.PROVED]
+    if rest:
+        from schedproof.guessing.prove import bounded
+
+        for finding in bounded.check(machine, rest, options, deadline):
+            why_not = findings[finding.property].reason
+            is_news = not finding.reason or finding.reason not in why_not
+            if is_news and finding.verdict is not Verdict.VIOLATED:
+                finding = replace(finding, notes=(*finding.notes, why_not))
+            findings[finding.property] = finding
+    return findings
