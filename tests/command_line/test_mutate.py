@@ -6,7 +6,7 @@ import pytest
 
 import schedspec
 from schedproof.kernel.findings import Verdict
-from schedproof.project.runner.results import Outcome, Result
+from schedproof.project.runner.results import Result, Verification
 from schedproof.tools.mutate.mutants import mutants_of
 from schedproof.tools.mutate.trial import Fate, _fate
 
@@ -103,4 +103,4 @@ def test_running_out_of_time_catches_nothing():
         scope="",
         mismatch="expected a worst wait of 3 ticks for need 1",
     )
-    assert _fate(Outcome(results=(late,)))[0] is Fate.UNDECIDED
+    assert _fate(Verification(results=(late,)))[0] is Fate.UNDECIDED

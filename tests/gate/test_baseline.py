@@ -7,7 +7,7 @@ from schedproof.explain.json_report import json_report
 from schedproof.kernel.findings import Verdict
 from schedproof.project.baselines.comparison import read_baseline, weakenings
 from schedproof.project.baselines.extent import extent_of, theorem_extent
-from schedproof.project.runner.results import Outcome, Result
+from schedproof.project.runner.results import Result, Verification
 from schedproof.project.runner.scripts import theorems_in
 from schedproof.project.suite.assembly import assemble
 from schedproof.project.suite.model import read_model
@@ -37,8 +37,8 @@ HOLDS = Result(
 
 
 def causes(project, old, *new):
-    project.write("old.json", json_report(Outcome(results=(old,)), 0))
-    found = weakenings(read_baseline(project.root / "old.json"), Outcome(results=new))
+    project.write("old.json", json_report(Verification(results=(old,)), 0))
+    found = weakenings(read_baseline(project.root / "old.json"), Verification(results=new))
     return "; ".join(each.cause for each in found)
 
 

@@ -13,7 +13,7 @@ from schedproof.explain.terminal import Terminal
 from schedproof.explain.verdict_table import text_report
 from schedproof.inputs import BadInput
 from schedproof.kernel.findings import Verdict
-from schedproof.project.runner.results import Extent, Outcome, Place, Result, Weakening
+from schedproof.project.runner.results import Extent, Place, Result, Verification, Weakening
 
 FLAGS = ("--junit", "out/j.xml", "--sarif", "out/s.sarif", "--summary", "out/s.md")
 ODD = "a|b <img src=x> *c* `d` [e](f) {0} &amp; \x1b[31m \udcff ]]>"
@@ -68,13 +68,13 @@ def test_a_red_gate_in_every_format(project, monkeypatch):
 @pytest.mark.parametrize(
     "outcome",
     [
-        Outcome(results=(UNKNOWN,)),
-        Outcome(results=(replace(UNKNOWN, expected=Verdict.UNKNOWN),)),
-        Outcome(results=(replace(HOLDS, mismatch="expected another wait"),)),
-        Outcome(results=(HOLDS,), weakenings=(Weakening("gone.toml", "p", "gone", ()),)),
-        Outcome(results=(HOLDS,), faults=("two engines disagree",)),
-        Outcome(errors=(BadInput(None, "nothing to check"),)),
-        Outcome(results=(HOLDS,)),
+        Verification(results=(UNKNOWN,)),
+        Verification(results=(replace(UNKNOWN, expected=Verdict.UNKNOWN),)),
+        Verification(results=(replace(HOLDS, mismatch="expected another wait"),)),
+        Verification(results=(HOLDS,), weakenings=(Weakening("gone.toml", "p", "gone", ()),)),
+        Verification(results=(HOLDS,), faults=("two engines disagree",)),
+        Verification(errors=(BadInput(None, "nothing to check"),)),
+        Verification(results=(HOLDS,)),
     ],
 )
 def test_no_format_looks_green_unless_the_run_was(outcome):
@@ -89,7 +89,7 @@ def test_no_format_looks_green_unless_the_run_was(outcome):
 
 def test_users_text_stays_text():
     result = replace(UNKNOWN, subject=ODD, property=ODD, reason=ODD, places=(Place(ODD, 1),))
-    outcome, spelled = Outcome(results=(result,)), ODD.encode("unicode_escape").decode()
+    outcome, spelled = Verification(results=(result,)), ODD.encode("unicode_escape").decode()
     case = ElementTree.fromstring(junit_report(outcome, 1).encode()).find(".//testcase")
     assert case.get("name") == spelled
 
@@ -104,7 +104,7 @@ def test_users_text_stays_text():
 
 def test_a_summary_keeps_to_its_limit(monkeypatch):
     monkeypatch.setattr(markdown, "MAX_BYTES", 2000)
-    page = markdown.job_summary(Outcome(results=(UNKNOWN,) * 100), 1)
+    page = markdown.job_summary(Verification(results=(UNKNOWN,) * 100), 1)
     assert len(page) < 2100 and "left out" in page
 
 
@@ -136,7 +136,7 @@ def test_a_large_suite_takes_a_line_a_model_and_ends_with_its_surprises(width):
         for name in ("capacity", "no-crash")
     ]
     results[0] = replace(results[0], verdict=Verdict.UNKNOWN, reason="the reason in full")
-    lines = list(text_report(Outcome(results=tuple(results)), Terminal(width), verbose=False))
+    lines = list(text_report(Verification(results=tuple(results)), Terminal(width), verbose=False))
     assert lines[-1].strip() == "the reason in full"
     assert max(map(len, lines)) <= (width or 100)
     if width != 40:

@@ -11,7 +11,7 @@ from schedproof.explain.story.telling import story_of
 from schedproof.inputs import BadInput
 from schedproof.kernel.findings import Run, Verdict
 from schedproof.kernel.replay.judge import judge
-from schedproof.project.runner.results import Outcome, Result, Weakening
+from schedproof.project.runner.results import Result, Verification, Weakening
 from schedspec.policies import first_fit
 from schedspec.wording import Wording
 from specimens import Door, T, crashes_at_three, hold_and_wait, pool, run_of, shop, starving_run
@@ -94,7 +94,7 @@ def address(stories, tmp_path_factory):
         result("proofs/fair.py", "conserves", Verdict.HOLDS, engine="prove", claim="wfq-conserves"),
     )
     path = tmp_path_factory.mktemp("page") / "report.html"
-    outcome = Outcome(results=results, errors=(BadInput("models/bad.toml", MARKUP, 3),))
+    outcome = Verification(results=results, errors=(BadInput("models/bad.toml", MARKUP, 3),))
     path.write_text(verify_page(outcome), encoding="utf-8")
     return path.as_uri()
 
@@ -196,9 +196,9 @@ def test_every_picture_is_well_formed_and_has_its_sentence(stories):
 def test_a_guarantee_that_weakens_is_on_the_page():
     holds = result("m.toml", "capacity", Verdict.HOLDS)
     weaker = Weakening("m.toml", "capacity", "it was proved", ())
-    page = verify_page(Outcome(results=(holds,), weakenings=(weaker,)))
+    page = verify_page(Verification(results=(holds,), weakenings=(weaker,)))
     assert "Everything is as expected" not in page and "capacity: it was proved" in page
 
 
 def test_a_run_that_checks_nothing_is_no_pass():
-    assert "Everything is as expected" not in verify_page(Outcome())
+    assert "Everything is as expected" not in verify_page(Verification())

@@ -8,14 +8,14 @@ from schedproof.explain.story.narrator import printed
 from schedproof.explain.terminal import Terminal
 from schedproof.explain.verdict_table import conclusion
 from schedproof.inputs import printable
-from schedproof.project.runner.results import Outcome, Result, Status, waits_in_words
+from schedproof.project.runner.results import Result, Status, Verification, waits_in_words
 
 MAX_BYTES = 1_000_000
 """GitHub drops a step's summary that is over 1 MiB."""
 _OPEN_UP_TO = 20
 
 
-def job_summary(outcome: Outcome, seconds: float) -> str:
+def job_summary(outcome: Verification, seconds: float) -> str:
     blocks, room = [], MAX_BYTES
     for block in _blocks(outcome, seconds):
         room -= len(block.encode()) + 2
@@ -26,7 +26,7 @@ def job_summary(outcome: Outcome, seconds: float) -> str:
     return "\n\n".join(blocks) + "\n"
 
 
-def _blocks(outcome: Outcome, seconds: float) -> Iterator[str]:
+def _blocks(outcome: Verification, seconds: float) -> Iterator[str]:
     yield f"## schedproof: {'failed' if outcome.status() else 'passed'}"
     yield _text(conclusion(outcome, seconds))
     for title, lines in (

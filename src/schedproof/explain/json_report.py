@@ -6,10 +6,10 @@ from pathlib import Path
 from typing import Any
 
 from schedproof.inputs import shown
-from schedproof.project.runner.results import Outcome, Result, Status
+from schedproof.project.runner.results import Result, Status, Verification
 
 
-def json_report(outcome: Outcome, seed: int) -> str:
+def json_report(outcome: Verification, seed: int) -> str:
     errors = [
         {
             "file": error.path and shown(Path(error.path)),

@@ -7,13 +7,13 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 from schedproof.explain.failures import account, headline, particulars
 from schedproof.inputs import printable, shown
 from schedproof.kernel.findings import Verdict
-from schedproof.project.runner.results import Outcome, Result, Status
+from schedproof.project.runner.results import Result, Status, Verification
 
 _RUN = "schedproof"
 _COUNTS = {"tests": "testcase", "failures": "failure", "errors": "error", "skipped": "skipped"}
 
 
-def junit_report(outcome: Outcome, seconds: float) -> str:
+def junit_report(outcome: Verification, seconds: float) -> str:
     cases: dict[str, list[Element]] = defaultdict(list)
     for result in outcome.results:
         cases[result.subject].append(_of_result(result))

@@ -13,7 +13,7 @@ from urllib.parse import quote
 
 from schedproof.explain.failures import headline, particulars
 from schedproof.inputs import printable
-from schedproof.project.runner.results import Outcome, Place, Status
+from schedproof.project.runner.results import Place, Status, Verification
 
 _SCHEMA = (
     "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
@@ -35,7 +35,7 @@ class _Alert:
     """Stays the same when lines move, so that an alert is followed from commit to commit."""
 
 
-def sarif_report(outcome: Outcome, baseline: Path | None) -> str:
+def sarif_report(outcome: Verification, baseline: Path | None) -> str:
     root, alerts = _repository(), list(_alerts(outcome, baseline))
     checked = [result.property for result in outcome.results]
     rules = list(dict.fromkeys([*checked, *(alert.rule for alert in alerts)]))
@@ -66,7 +66,7 @@ def sarif_report(outcome: Outcome, baseline: Path | None) -> str:
     return json.dumps({"$schema": _SCHEMA, "version": "2.1.0", "runs": [run]}, indent=1) + "\n"
 
 
-def _alerts(outcome: Outcome, baseline: Path | None) -> Iterator[_Alert]:
+def _alerts(outcome: Verification, baseline: Path | None) -> Iterator[_Alert]:
     for result in outcome.results:
         passed = result.status() is Status.AS_EXPECTED
         if not passed or result.warnings:

@@ -9,7 +9,7 @@ from schedproof.explain.overview import STYLES, overview
 from schedproof.explain.story.narrator import printed
 from schedproof.explain.terminal import Terminal
 from schedproof.kernel.findings import Verdict
-from schedproof.project.runner.results import REPLAY, Outcome, Result, Status, waits_in_words
+from schedproof.project.runner.results import REPLAY, Result, Status, Verification, waits_in_words
 from schedspec.premises import counted
 
 BRIEF_FROM = 7
@@ -18,7 +18,7 @@ _VERDICT_COLUMNS = len("  FAIL violated  ")
 _NARROWEST_DETAIL = 50
 
 
-def text_report(outcome: Outcome, terminal: Terminal, *, verbose: bool) -> Iterator[str]:
+def text_report(outcome: Verification, terminal: Terminal, *, verbose: bool) -> Iterator[str]:
     """The lines up to the summary. Surprises come last, where the eye lands."""
     results = outcome.results
     if verbose or len({result.subject for result in results}) < BRIEF_FROM:
@@ -44,13 +44,13 @@ def text_report(outcome: Outcome, terminal: Terminal, *, verbose: bool) -> Itera
             yield from ("  " + line for line in terminal.lines(str(weakening), 2))
 
 
-def summary(outcome: Outcome, terminal: Terminal, seconds: float) -> list[str]:
+def summary(outcome: Verification, terminal: Terminal, seconds: float) -> list[str]:
     failed = outcome.status()
     line = f"{'FAILED' if failed else 'OK'}: {conclusion(outcome, seconds)}"
     return terminal.lines(line, style="red" if failed else "green")
 
 
-def conclusion(outcome: Outcome, seconds: float) -> str:
+def conclusion(outcome: Verification, seconds: float) -> str:
     results, status = outcome.results, outcome.status()
     verdicts = Counter(result.verdict for result in results)
     tally = ", ".join(f"{verdicts[verdict]} {verdict}" for verdict in Verdict if verdicts[verdict])

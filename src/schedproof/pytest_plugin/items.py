@@ -71,12 +71,12 @@ class Suite:
 
 class SubjectFile(pytest.File):
     def collect(self) -> Iterator[pytest.Item]:
-        item = Verification.from_parent(self, name="verify")
+        item = VerifyItem.from_parent(self, name="verify")
         item.add_marker("schedproof")
         yield item
 
 
-class Verification(pytest.Item):
+class VerifyItem(pytest.Item):
     def runtest(self) -> None:
         """In a new process, where nothing that other tests imported or patched can count."""
         flags = self.config.getini("schedproof_flags")

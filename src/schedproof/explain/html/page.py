@@ -13,7 +13,7 @@ from schedproof.explain.html.section import story_section
 from schedproof.explain.html.style import asset, page_style
 from schedproof.explain.story.data import Story
 from schedproof.kernel.findings import Verdict
-from schedproof.project.runner.results import REPLAY, Outcome, Result, Status
+from schedproof.project.runner.results import REPLAY, Result, Status, Verification
 from schedspec.premises import counted
 
 _HEADLINES = {
@@ -37,7 +37,7 @@ _FILTERS = {
 }
 
 
-def verify_page(outcome: Outcome) -> str:
+def verify_page(outcome: Verification) -> str:
     told: dict[str, Result] = {}
     for result in sorted(outcome.results, key=lambda r: (is_expected(r), r.engine == REPLAY)):
         if result.story:
@@ -104,7 +104,7 @@ def _anchors(told: dict[str, Result]) -> dict[str, str]:
     return anchors
 
 
-def _banner(outcome: Outcome) -> Markup:
+def _banner(outcome: Verification) -> Markup:
     status = outcome.status()
     counts = Counter(result.verdict for result in outcome.results)
     tally = (
@@ -132,7 +132,7 @@ def _banner(outcome: Outcome) -> Markup:
     )
 
 
-def _attention(outcome: Outcome, anchors: dict[str, str]) -> Markup | None:
+def _attention(outcome: Verification, anchors: dict[str, str]) -> Markup | None:
     def items() -> Iterator[Content]:
         yield from (f"Internal fault: {fault}" for fault in outcome.faults)
         yield from (f"Error: {error}" for error in outcome.errors)

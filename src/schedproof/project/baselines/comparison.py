@@ -13,10 +13,10 @@ from schedproof.kernel.findings import Verdict
 from schedproof.project.runner.results import (
     STRENGTH,
     Extent,
-    Outcome,
     Part,
     Place,
     Result,
+    Verification,
     Weakening,
     ticks,
 )
@@ -65,7 +65,7 @@ def read_baseline(path: Path) -> list[Guarantee]:
     return report.results
 
 
-def weakenings(baseline: Sequence[Guarantee], outcome: Outcome) -> tuple[Weakening, ...]:
+def weakenings(baseline: Sequence[Guarantee], outcome: Verification) -> tuple[Weakening, ...]:
     results = {(result.subject, result.property): result for result in outcome.results}
     subjects = {subject for subject, _ in results}
     found = []

@@ -18,7 +18,7 @@ from schedproof.project.cache.facts import Aspect, Facts, World
 from schedproof.project.cache.installation import installed, interpreter, tool_files
 from schedproof.project.cache.recorder import Record
 from schedproof.project.cache.reloading import digest_elsewhere
-from schedproof.project.runner.results import Outcome
+from schedproof.project.runner.results import Verification
 from schedproof.project.runner.settings import Settings, Task
 from schedproof.project.suite.discovery import Kind, Subject
 from schedproof.project.traces.trace_files import is_of_another
@@ -59,16 +59,18 @@ class Cache:
         self._timings: dict[str, float] = _read(self._timings_file) or {}
         self._has_grown = False
 
-    def find(self, task: Task) -> Outcome | None:
+    def find(self, task: Task) -> Verification | None:
         with suppress(Exception):
             for entry in _read(self._file_of(task)) or ():
                 if self._is_current(entry, task.subject) and _restore(entry.traces, task):
-                    outcome: Outcome = pickle.loads(entry.outcome)
+                    outcome: Verification = pickle.loads(entry.outcome)
                     results = tuple(replace(result, cached=True) for result in outcome.results)
                     return replace(outcome, results=results)
         return None
 
-    def keep(self, task: Task, outcome: Outcome, record: Record | None, seconds: float) -> None:
+    def keep(
+        self, task: Task, outcome: Verification, record: Record | None, seconds: float
+    ) -> None:
         self._timings[task.name], self._has_grown = seconds, True
         if record is None or not record.complete or not self._would_recur(task, outcome, seconds):
             return
@@ -107,7 +109,7 @@ class Cache:
             self._digests[subject] = digest_elsewhere(subject)
         return entry.digest in (None, self._digests.get(subject))
 
-    def _would_recur(self, task: Task, outcome: Outcome, seconds: float) -> bool:
+    def _would_recur(self, task: Task, outcome: Verification, seconds: float) -> bool:
         """Not if the clock or the memory of this moment had a say."""
         if outcome.errors or outcome.faults or task.lost:
             return False
@@ -133,7 +135,7 @@ def _asked(settings: Settings) -> tuple[Any, ...]:
     return {**named, "options": None}, {**vars(settings.options), "memory_bytes": 0, "progress": 0}
 
 
-def _traces(task: Task, outcome: Outcome) -> dict[str, bytes]:
+def _traces(task: Task, outcome: Verification) -> dict[str, bytes]:
     if task.subject.kind is Kind.TRACE:
         return {}
     names = (name for each in outcome.results for name in (each.trace, each.beyond_scope_trace))

@@ -9,7 +9,7 @@ from schedproof.kernel.findings import InternalFault
 from schedproof.project.cache.installation import versions
 from schedproof.project.cache.recorder import Record, recording
 from schedproof.project.cache.reloading import digest_here
-from schedproof.project.runner.results import Outcome
+from schedproof.project.runner.results import Verification
 from schedproof.project.runner.settings import LOADING, Settings, Task, begin
 from schedproof.project.runner.workers import Link
 from schedproof.project.suite.discovery import Kind
@@ -17,7 +17,7 @@ from schedproof.project.suite.discovery import Kind
 
 @dataclass(frozen=True)
 class Answer:
-    outcome: Outcome
+    outcome: Verification
     seconds: float = 0.0
     record: Record | None = None
     versions: list[str] = field(default_factory=list)
@@ -36,23 +36,23 @@ def answer_to(task: Task, link: Link, settings: Settings, *, watched: bool) -> A
     return Answer(outcome, seconds, record, versions())
 
 
-def check(task: Task, link: Link, settings: Settings) -> Outcome:
+def check(task: Task, link: Link, settings: Settings) -> Verification:
     subject = task.subject
     if LOADING in task.lost:
         error = BadInput(subject.path, f"its Python could not be loaded: {task.lost[LOADING]}")
-        return Outcome(errors=(error,))
+        return Verification(errors=(error,))
     begin(LOADING, task, settings.options, link)
     try:
         return _by_kind(task, link, settings)
     except BadInput as error:
-        return Outcome(errors=(BadInput(error.path, error.message, error.line),))
+        return Verification(errors=(BadInput(error.path, error.message, error.line),))
     except MachineFault as error:
-        return Outcome(errors=(BadInput(subject.path, str(error)),))
+        return Verification(errors=(BadInput(subject.path, str(error)),))
     except InternalFault as error:
-        return Outcome(faults=(f"{subject.label}: {error}",))
+        return Verification(faults=(f"{subject.label}: {error}",))
 
 
-def _by_kind(task: Task, link: Link, settings: Settings) -> Outcome:
+def _by_kind(task: Task, link: Link, settings: Settings) -> Verification:
     if task.subject.kind is Kind.MODEL:
         from schedproof.project.runner.model_check import check_model
 
@@ -62,7 +62,7 @@ def _by_kind(task: Task, link: Link, settings: Settings) -> Outcome:
 
         return check_trace(task, settings, link)
     if settings.engine not in (None, "prove"):
-        return Outcome(skipped=(task.subject.label,))
+        return Verification(skipped=(task.subject.label,))
     from schedproof.project.runner.theorem_check import check_script
 
     return check_script(task, settings, link)

@@ -15,7 +15,7 @@ from schedproof.project.runner.checks import Answer, answer_to
 from schedproof.project.runner.executor import Executor, ShowProgress, executor
 from schedproof.project.runner.order import guessed_seconds
 from schedproof.project.runner.resources import usable_cores, usable_memory
-from schedproof.project.runner.results import Outcome
+from schedproof.project.runner.results import Verification
 from schedproof.project.runner.settings import LOADING, Settings, Task
 from schedproof.project.runner.warming import preload, rehearse
 from schedproof.project.runner.workers import Crash, Loss
@@ -28,7 +28,7 @@ _LEAST_BYTES = 64 << 20
 _ROUNDS_TO_REHEARSE = 2
 
 
-def verify(subjects: Sequence[Subject], settings: Settings, show: ShowProgress) -> Outcome:
+def verify(subjects: Sequence[Subject], settings: Settings, show: ShowProgress) -> Verification:
     stems = Counter(s.path.stem.lower() for s in subjects if s.kind is not Kind.TRACE)
     tasks = [
         Task(subject, (index,), shares_stem=stems[subject.path.stem.lower()] > 1)
@@ -36,7 +36,7 @@ def verify(subjects: Sequence[Subject], settings: Settings, show: ShowProgress) 
     ]
     run = _Run(settings, show)
     run.finish(tasks)
-    outcome = sum((run.outcomes[key] for key in sorted(run.outcomes)), Outcome())
+    outcome = sum((run.outcomes[key] for key in sorted(run.outcomes)), Verification())
     checked = tuple(f"{subject.label}: " for subject in subjects)
     # A script that another imports is not skipped if it is a subject too.
     notices = tuple(notice for notice in outcome.notices if not notice.startswith(checked))
@@ -61,7 +61,7 @@ def memory_limit(settings: Settings) -> int:
 
 class _Run:
     def __init__(self, settings: Settings, show: ShowProgress) -> None:
-        self.outcomes: dict[tuple[int, ...], Outcome] = {}
+        self.outcomes: dict[tuple[int, ...], Verification] = {}
         self._settings, self._show = settings, show
         self._cache = Cache(settings) if _may_cache(settings) else None
         self._waiting: deque[Task] = deque()
@@ -123,7 +123,7 @@ class _Run:
             self._waiting.extend(returned)
             names = ", ".join(sorted({task.subject.label for task in returned}))
             notice = f"checked here, as the cluster lacks something that they use: {names}"
-            self.outcomes[()] = Outcome(notices=(notice,))
+            self.outcomes[()] = Verification(notices=(notice,))
 
     def _answers(
         self, pool: Executor, settings: Settings, *, watched: bool
@@ -137,7 +137,10 @@ class _Run:
             if isinstance(answer, Loss):
                 self._waiting.appendleft(_retried(task, answer))
             elif isinstance(answer, Crash):
-                yield task, Answer(Outcome(faults=(f"{task.subject.label}: {answer.traceback}",)))
+                yield (
+                    task,
+                    Answer(Verification(faults=(f"{task.subject.label}: {answer.traceback}",))),
+                )
             else:
                 yield task, answer
 
@@ -175,7 +178,7 @@ def _may_cache(settings: Settings) -> bool:
     return settings.options.cache and not (special or is_script)
 
 
-def theorem_tasks(task: Task, outcome: Outcome) -> list[Task]:
+def theorem_tasks(task: Task, outcome: Verification) -> list[Task]:
     return [
         Task(task.subject, (*task.order, index), task.shares_stem, theorem=name)
         for index, name in enumerate(outcome.pending)
@@ -192,7 +195,7 @@ def _retried(task: Task, loss: Loss) -> Task:
     return replace(task, lost={**task.lost, stage: loss.cause})
 
 
-def _with_complaints(outcome: Outcome, settings: Settings) -> Outcome:
+def _with_complaints(outcome: Verification, settings: Settings) -> Verification:
     """Add what is only known to be wrong once every subject has had its say."""
     # Every trace of a broken model reports the same error.
     errors = list({str(error): error for error in outcome.errors}.values())

@@ -14,7 +14,7 @@ from schedproof.project.baselines.extent import extent_of, places_of
 from schedproof.project.runner.deepening import DEEPENING, deepen
 from schedproof.project.runner.hidden_violations import hidden, unlisted
 from schedproof.project.runner.merging import floor, merge
-from schedproof.project.runner.results import SETTLED, Outcome, Result, waits_in_words
+from schedproof.project.runner.results import SETTLED, Result, Verification, waits_in_words
 from schedproof.project.runner.settings import ENGINES, REPLAYING, Settings, Task, begin
 from schedproof.project.runner.workers import Link
 from schedproof.project.suite.assembly import Assembly, assemble
@@ -29,11 +29,11 @@ _PURITY = "checking purity"
 _WIDER = "fuzz beyond the scope"
 
 
-def check_model(task: Task, settings: Settings, link: Link) -> Outcome:
+def check_model(task: Task, settings: Settings, link: Link) -> Verification:
     model = read_model(task.subject.path)
     engines = (settings.engine,) if settings.engine else model.engines
     if not task.subject.named and not set(engines) <= set(model.engines):
-        return Outcome(skipped=(task.subject.label,))
+        return Verification(skipped=(task.subject.label,))
     # Naming a file and a property overrules the file's own choice of properties.
     overruled = settings.properties if task.subject.named else ()
 
@@ -65,7 +65,7 @@ def check_model(task: Task, settings: Settings, link: Link) -> Outcome:
         with loaded(heeded.__contains__) as assembly:
             faults = answers(assembly, names)
         results |= {name: r for name, r in faults.items() if r.verdict is Verdict.VIOLATED}
-    return Outcome(results=tuple(results.values()), offered=offered)
+    return Verification(results=tuple(results.values()), offered=offered)
 
 
 def _classed(assembly: Assembly, by: str | None) -> Assembly:

@@ -117,8 +117,8 @@ class Result:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Outcome:
-    """Of one check, or of many added up."""
+class Verification:
+    """All that came of verifying one subject, or many added up."""
 
     results: tuple[Result, ...] = ()
     errors: tuple[BadInput, ...] = ()
@@ -134,8 +134,8 @@ class Outcome:
     weakenings: tuple[Weakening, ...] | None = None
     """None where there is no baseline."""
 
-    def __add__(self, other: "Outcome") -> "Outcome":
-        return Outcome(
+    def __add__(self, other: "Verification") -> "Verification":
+        return Verification(
             results=self.results + other.results,
             errors=self.errors + other.errors,
             faults=self.faults + other.faults,

@@ -7,7 +7,7 @@ from schedproof.inputs import BadInput
 from schedproof.kernel.findings import Finding, InternalFault, Verdict
 from schedproof.kernel.theorems.statement import Theorem
 from schedproof.project.baselines.extent import theorem_extent, theorem_places
-from schedproof.project.runner.results import Outcome, Result
+from schedproof.project.runner.results import Result, Verification
 from schedproof.project.runner.scripts import theorems_in
 from schedproof.project.runner.settings import Settings, Task, begin
 from schedproof.project.runner.workers import Link
@@ -15,16 +15,16 @@ from schedproof.project.traces import theorem_traces
 from schedproof.project.traces.trace_files import write_trace
 
 
-def check_script(task: Task, settings: Settings, link: Link) -> Outcome:
+def check_script(task: Task, settings: Settings, link: Link) -> Verification:
     subject = task.subject
     notices: list[str] = []
     with theorems_in(subject.path, settings.edits, notices) as stated:
         if task.theorem is not None:
-            return Outcome(results=(_check(stated[task.theorem], task, settings, link),))
+            return Verification(results=(_check(stated[task.theorem], task, settings, link),))
     if not stated:
         advice = "" if subject.named else " If proofs only import it, begin its name with _."
         raise BadInput(subject.path, f"nothing to check: it states no theorem.{advice}")
-    return Outcome(
+    return Verification(
         offered=(*stated, *(theorem.claim for theorem in stated.values() if theorem.claim)),
         notices=tuple(notices),
         pending=tuple(name for name in stated if settings.wants(name, stated[name].claim)),

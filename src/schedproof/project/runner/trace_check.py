@@ -8,7 +8,7 @@ from schedproof.inputs import shown
 from schedproof.kernel.cpython.purity import impurity
 from schedproof.kernel.findings import Verdict
 from schedproof.project.baselines.extent import places_of, theorem_places
-from schedproof.project.runner.results import REPLAY, Outcome, Place, Result
+from schedproof.project.runner.results import REPLAY, Place, Result, Verification
 from schedproof.project.runner.settings import REPLAYING, Settings, Task, begin
 from schedproof.project.runner.workers import Link
 from schedproof.project.suite.discovery import suite_of
@@ -20,11 +20,11 @@ if TYPE_CHECKING:
     from schedproof.project.traces.theorem_traces import TheoremTrace
 
 
-def check_trace(task: Task, settings: Settings, link: Link) -> Outcome:
+def check_trace(task: Task, settings: Settings, link: Link) -> Verification:
     trace = read_saved(task.subject.path).content
     name = trace.property if isinstance(trace, Trace) else trace.theorem
     if not settings.wants(name):
-        return Outcome(offered=(name,))
+        return Verification(offered=(name,))
     result = Result(
         subject=task.subject.label,
         property=name,
@@ -43,7 +43,7 @@ def check_trace(task: Task, settings: Settings, link: Link) -> Outcome:
             results += [_on_survivor(result, trace, model, settings) for model in trace.survivors]
         else:
             results = [_on_theorem(result, trace, settings)]
-    return Outcome(results=tuple(results), offered=(name,))
+    return Verification(results=tuple(results), offered=(name,))
 
 
 def _on_model(result: Result, trace: Trace, model: Path, settings: Settings) -> Result:

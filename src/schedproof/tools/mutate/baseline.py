@@ -11,7 +11,7 @@ from schedproof.inputs import BadInput
 from schedproof.project.runner.checks import check
 from schedproof.project.runner.executor import ShowProgress
 from schedproof.project.runner.gate import memory_limit, theorem_tasks
-from schedproof.project.runner.results import Outcome, Status
+from schedproof.project.runner.results import Status, Verification
 from schedproof.project.runner.settings import Settings, Task
 from schedproof.project.runner.workers import Crash, Link, Loss, Workers
 from schedproof.project.suite.discovery import Kind, Subject
@@ -59,7 +59,7 @@ def settings_for(task: Task, settings: Settings) -> Settings:
     return settings if task.subject.kind is Kind.MODEL else replace(settings, engine=None)
 
 
-def _measure(task: Task, link: Link, settings: Settings) -> tuple[Outcome, Check | None]:
+def _measure(task: Task, link: Link, settings: Settings) -> tuple[Verification, Check | None]:
     settings = settings_for(task, settings)
     started = time.process_time()
     if task.subject.kind is Kind.TRACE:
@@ -76,7 +76,7 @@ def _measure(task: Task, link: Link, settings: Settings) -> tuple[Outcome, Check
     return outcome, Check(task, seconds, frozenset(reaches), decisions)
 
 
-def _require_green(task: Task, outcome: Outcome) -> None:
+def _require_green(task: Task, outcome: Verification) -> None:
     if outcome.faults:
         raise RuntimeError(outcome.faults[0])
     if outcome.errors:

@@ -10,7 +10,7 @@ from schedproof.inputs import BadInput
 from schedproof.kernel.cpython.failure import MachineFault
 from schedproof.kernel.findings import Verdict
 from schedproof.project.runner.checks import check
-from schedproof.project.runner.results import Outcome, Status
+from schedproof.project.runner.results import Status, Verification
 from schedproof.project.runner.settings import Settings
 from schedproof.project.runner.workers import Link
 from schedproof.project.suite.discovery import Kind
@@ -108,7 +108,7 @@ def _gate(each: Check, link: Link, settings: Settings) -> tuple[Fate, str]:
     return _fate(check(each.task, link, settings))
 
 
-def _fate(outcome: Outcome) -> tuple[Fate, str]:
+def _fate(outcome: Verification) -> tuple[Fate, str]:
     if outcome.faults:
         raise RuntimeError(outcome.faults[0])
     if outcome.errors:

@@ -9,7 +9,7 @@ from schedproof.inputs import BadInput, write_atomically
 from schedproof.project.cache.installation import versions
 from schedproof.project.runner.executor import ShowProgress
 from schedproof.project.runner.gate import verify
-from schedproof.project.runner.results import Outcome
+from schedproof.project.runner.results import Verification
 from schedproof.project.runner.settings import Settings
 from schedproof.tools.paper import manifest, obligations
 from schedproof.tools.paper.entries import Entry, keys_of
@@ -21,7 +21,9 @@ _TOOLS = ("python", "z3", "llvmlite", "hypothesis")
 _IGNORED = f"/{obligations.FOLDER}/\n/*.pdf\n"
 
 
-def generate(plan: Plan, settings: Settings, show: ShowProgress) -> tuple[Outcome, list[Entry]]:
+def generate(
+    plan: Plan, settings: Settings, show: ShowProgress
+) -> tuple[Verification, list[Entry]]:
     """Nothing is written if some subject could not be checked."""
     statements = statements_of(plan, settings.workers)
     outcome = verify(plan.subjects, settings, show)

@@ -15,7 +15,7 @@ from schedproof.explain.terminal import Terminal
 from schedproof.explain.verdict_table import summary, text_report
 from schedproof.inputs import BadInput
 from schedproof.project.runner.gate import verify
-from schedproof.project.runner.results import Outcome
+from schedproof.project.runner.results import Verification
 from schedproof.project.runner.settings import Settings
 from schedproof.tools.verify.report_files import check_targets, write_reports
 from schedproof.tools.verify.selection import chosen_options, chosen_subjects, passed_over
@@ -30,10 +30,10 @@ def run(arguments: Namespace) -> int:
         may_write = True
         outcome = _outcome(arguments)
     except BadInput as error:
-        outcome = Outcome(errors=(error,))
+        outcome = Verification(errors=(error,))
     seconds = time.monotonic() - started
     if may_write:
-        outcome += Outcome(errors=write_reports(arguments, outcome, seconds))
+        outcome += Verification(errors=write_reports(arguments, outcome, seconds))
     if arguments.json:
         say([json_report(outcome, arguments.seed)])
     else:
@@ -49,7 +49,7 @@ def run(arguments: Namespace) -> int:
     return outcome.status()
 
 
-def _outcome(arguments: Namespace) -> Outcome:
+def _outcome(arguments: Namespace) -> Verification:
     _check_flags(arguments)
     baseline = None
     if arguments.baseline is not None:
@@ -57,7 +57,7 @@ def _outcome(arguments: Namespace) -> Outcome:
 
         baseline = read_baseline(Path(arguments.baseline))
     subjects, errors = chosen_subjects(arguments)
-    outcome = Outcome(errors=tuple(errors), notices=passed_over(arguments, subjects))
+    outcome = Verification(errors=tuple(errors), notices=passed_over(arguments, subjects))
     if subjects:
         with Progress(sys.stderr) as progress:
             outcome += verify(subjects, _settings(arguments), progress.show)

@@ -7,7 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from schedproof.inputs import BadInput, write_atomically
-from schedproof.project.runner.results import Outcome
+from schedproof.project.runner.results import Verification
 
 _FORMATS = ("junit", "sarif", "summary", "html")
 _SOURCES = (".py", ".toml", ".itf.json")
@@ -36,7 +36,9 @@ def void_reports(words: Sequence[str]) -> None:
     for name in (*_FORMATS, "baseline"):
         parser.add_argument(f"--{name}", nargs="?")
     arguments = parser.parse_known_args(words)[0]
-    unfinished = Outcome(errors=(BadInput(None, "the run did not finish; nothing was decided"),))
+    unfinished = Verification(
+        errors=(BadInput(None, "the run did not finish; nothing was decided"),)
+    )
     for name, path in _targets(arguments).items():
         alone = Namespace(**{name: path}, baseline=arguments.baseline)
         with suppress(BadInput, OSError):  # the run itself reports these
@@ -45,7 +47,9 @@ def void_reports(words: Sequence[str]) -> None:
                 _write(path, _text(name, Namespace(baseline=None), unfinished, 0.0))
 
 
-def write_reports(arguments: Namespace, outcome: Outcome, seconds: float) -> tuple[BadInput, ...]:
+def write_reports(
+    arguments: Namespace, outcome: Verification, seconds: float
+) -> tuple[BadInput, ...]:
     """Also after a run that failed, so that no report of an earlier run is left to look green."""
     errors = []
     for name, path in _targets(arguments).items():
@@ -61,7 +65,7 @@ def _targets(arguments: Namespace) -> dict[str, Path]:
     return {name: Path(path) for name, path in given.items() if path is not None}
 
 
-def _text(name: str, arguments: Namespace, outcome: Outcome, seconds: float) -> str:
+def _text(name: str, arguments: Namespace, outcome: Verification, seconds: float) -> str:
     if name == "junit":
         from schedproof.explain.junit import junit_report
 
