@@ -86,3 +86,64 @@ fuzz.jobs = 2
     ran = project.run("verify", "--json", project.model("fcfs", top=top, jobs=1))
     assert (ran.status, ran.verdicts) == (0, {"first": "holds", "bounded-wait": "holds"})
     assert all(result["beyond_scope_trace"] for result in ran.results)
+
+
+RISING = """
+from schedspec import Always, Machine, NeverRaises
+
+def step(s: int, e: int) -> int:
+    return min(s + 4 * e, 12)
+
+def failing(s: int, e: int) -> int:
+    if s == 2:
+        raise ValueError
+    return s + 1
+
+def limits(soft: int, hard: int):
+    rules = {"soft": Always(lambda s: s <= soft), "hard": Always(lambda s: s <= hard)}
+    return Machine(initial=0, events=(1,), step=step, properties=rules)
+
+def errors(first: str):
+    error = {"same": ValueError, "wider": Exception, "both": (KeyError, ValueError)}[first]
+    rules = {"a": NeverRaises(error), "b": NeverRaises(ValueError)}
+    return Machine(initial=0, events=(1,), step=failing, properties=rules)
+"""
+
+
+def own_machine(project, name, rest):
+    project.write("own.py", RISING)
+    return project.write("m.toml", f'machine = "own.py:{name}"\n{rest}')
+
+
+@pytest.mark.parametrize(("engine", "soft"), [("explore", 8), ("prove", 4), ("fuzz", 4)])
+@pytest.mark.parametrize(
+    ("top", "flags"), [("", ()), ("", ("--property", "hard")), ('properties = ["hard"]', ())]
+)
+def test_no_invariant_of_an_own_machine_hides_another(project, engine, soft, top, flags):
+    model = own_machine(project, "limits", f"{top}\nparams = {{ soft = {soft}, hard = 10 }}")
+    ran = project.run("verify", "--json", "--engine", engine, model, *flags)
+    assert ran.verdicts["hard"] in ("violated", *["unknown"] * (engine == "prove"))
+
+
+def test_a_true_invariant_holds_past_a_false_one(project):
+    ran = project.explore(own_machine(project, "limits", "params = { soft = 4, hard = 12 }"))
+    assert ran.verdicts == {"soft": "violated", "hard": "holds"}
+    assert not ran.of("hard")["warnings"]
+
+
+def test_the_trace_of_a_hidden_invariant_replays(project):
+    model = own_machine(project, "limits", "params = { soft = 4, hard = 10 }")
+    trace = project.explore(model).of("hard")["trace"]
+    assert project.run("verify", "--json", trace).verdicts == {"hard": "violated"}
+
+
+@pytest.mark.parametrize(("first", "said"), [("same", "both 'a' and 'b'"), ("both", "not one")])
+def test_each_exception_has_one_property_to_count_against(project, first, said):
+    ran = project.explore(own_machine(project, "errors", f'params.first = "{first}"'))
+    assert (ran.status, said in ran.err) == (2, True)
+
+
+def test_an_exception_that_is_left_out_is_reported(project):
+    model = own_machine(project, "errors", 'params.first = "wider"\nproperties = ["a"]')
+    ran = project.explore(model)
+    assert (ran.status, ran.verdicts["b"]) == (1, "violated")

@@ -292,6 +292,37 @@ def test_all_that_a_theorem_reaches_counts_but_its_subject(project, before, afte
     assert cause in found and bool(cause) == bool(found)
 
 
+@pytest.mark.parametrize(
+    "step",
+    [
+        "class Pool:\n    CAP = 3\n    def __call__(self, s, e): return s\nstep = Pool()",
+        "def step(s, e): return s\nstep.CAP = 3",
+    ],
+)
+def test_a_constant_that_the_step_holds_counts(project, step):
+    source = f"""from schedspec import Always, Machine\n{step}
+fits = Always(lambda s: s <= step.CAP)
+machine = Machine(initial=0, events=(1,), step=step, properties={{"fits": fits}})"""
+    files = {"own.py": source, "m.toml": 'machine = "own.py:machine"'}
+    assert "the property changed" in after_edit(project, files, "fits", "CAP = 3", "CAP = 9")
+    assert after_edit(project, files, "fits", "", "") == ""
+
+
+@pytest.mark.parametrize(
+    ("top", "needs", "is_weaker"),
+    [("", "[1, 8]", False), ("", "[1, 9]", True), ("reject_oversized = true", "[1, 9]", False)],
+)
+def test_a_proof_does_not_cover_a_job_larger_than_the_pool(project, top, needs, is_weaker):
+    def result(needs, verdict):
+        text = MODEL.replace("#top", top).replace("[1, 8]", needs)
+        with assemble(read_model(project.root / project.write("m.toml", text))) as assembly:
+            extent = extent_of(assembly, "no-crash")
+        return replace(HOLDS, verdict=verdict, worst_wait=None, extent=extent)
+
+    found = causes(project, result(needs, Verdict.HOLDS), result("[1]", Verdict.PROVED))
+    assert ("the scope's needs" in found) == is_weaker
+
+
 def test_what_cannot_be_followed_is_never_the_same(project):
     script = SCRIPT.replace("least(): return 0", "least(): return int(open('n').read())")
     found = after_edit(project, {"p.py": script}, "t", "", "")

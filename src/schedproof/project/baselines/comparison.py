@@ -24,7 +24,7 @@ from schedproof.project.runner.results import (
 MAX_BASELINE_BYTES = 32 << 20
 _ORDER = (Verdict.VIOLATED, *STRENGTH)
 _ANY_SIZE = ("gpus", "jobs", "needs", "durations")
-"""`proved` covers all values of these."""
+"""`proved` covers all values of these, as long as each job fits the pool or is rejected."""
 _NUMBER = re.compile(r"\d+(?:,\d{3})*")
 
 
@@ -90,13 +90,22 @@ def _causes(old: Guarantee, new: Result) -> Iterator[str]:
     yield from _longer_waits(old, bounds, new)
     is_any_size = new.verdict is Verdict.PROVED and not bounds
     if old.extent and new.extent:
-        yield from _smaller(old.extent, new.extent, _ANY_SIZE if is_any_size else ())
+        is_covered = is_any_size and _is_in_family(old.extent)
+        yield from _smaller(old.extent, new.extent, _ANY_SIZE if is_covered else ())
     has_sizes = old.extent and old.extent.scope and new.extent and new.extent.scope
     is_theorem = new.extent and new.extent.conclusions
     # Induction may cover more than the model's own sizes, and says how much only in words.
     in_words = new.verdict is old.verdict and (not has_sizes or new.engine == old.engine == "prove")
     if in_words and _is_less(old.scope, new.scope, any_change=not (has_sizes or is_theorem)):
         yield f'the scope went from "{old.scope}" to "{new.scope}"'
+
+
+def _is_in_family(extent: Extent) -> bool:
+    """A proof for any size says nothing of a job that is let in and is larger than the pool."""
+    if extent.settings.get("reject_oversized") or extent.settings.get("admission"):
+        return True
+    gpus, kinds = extent.scope.get("gpus"), extent.scope.get("kinds") or [extent.scope]
+    return all(_covers(gpus, need) for kind in kinds for need in kind.get("needs") or ())
 
 
 def _longer_waits(old: Guarantee, bounds: Mapping[str, int], new: Result) -> Iterator[str]:

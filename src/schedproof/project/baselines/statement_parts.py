@@ -43,7 +43,8 @@ _OF_LIVENESS = {"live", "identity", "waits", "job_class", "repairs"}
 def parts_of_theorem(theorem: "Theorem") -> Iterator[Part]:
     checked = _names(theorem.about)
     is_ours = theorem.about.__module__.partition(".")[0] in TRUSTED
-    yield Part(name=f"{theorem.about.__name__ if is_ours else checked[0]} as its subject")
+    subject = theorem.about.__name__ if is_ours else name_of(inspect.unwrap(theorem.about))
+    yield Part(name=f"{subject} as its subject")
     yield _part("the type hints of its inputs", [list(theorem.hints.items())], checked)
     for predicates, is_premise in ((theorem.given, True), (theorem.then, False)):
         for each in predicates:
@@ -132,13 +133,17 @@ def _said(found: Any) -> Any:
 
 
 def _names(function: object) -> tuple[str, ...]:
-    """Its own, or none if it is nothing that has a name."""
+    """Its own, if all that a statement can do with it is to call it.
+
+    An object, or a function with attributes, may also hold a statement's helpers and constants.
+    """
     while isinstance(function, partial):
         function = function.func
     if not callable(function):
         return ()
-    function = inspect.unwrap(function)
-    return (name_of(function if isinstance(function, FunctionType) else type(function)),)
+    inner = inspect.unwrap(function)
+    has_attributes = isinstance(function, FunctionType) and {*vars(function)} - {"__wrapped__"}
+    return (name_of(inner),) if isinstance(inner, FunctionType) and not has_attributes else ()
 
 
 def _may_raise(function: FunctionType, error: type[Exception]) -> bool:

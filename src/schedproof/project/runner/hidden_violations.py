@@ -1,6 +1,6 @@
 """A violation ends its run, and so may hide another. This says what is to be asked again."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from schedproof.kernel.findings import Verdict
 from schedproof.project.runner.results import Result
@@ -29,12 +29,19 @@ def hidden(assembly: Assembly, results: Sequence[Result]) -> list[str]:
     ]
 
 
+def may_rest_on_unasked(assembly: Assembly, results: Mapping[str, Result]) -> bool:
+    """Whether an invariant that nobody asked about may have ended runs."""
+    present = assembly.machine.properties
+    has_unasked = any(name in present and name not in results for name in assembly.observers)
+    return has_unasked and any(map(_may_be_cut, results.values()))
+
+
 def unlisted(assembly: Assembly, results: Iterable[Result]) -> list[str]:
-    """The faults of the policy that the model leaves out, where a verdict may be owed to one.
+    """The faults of the step that the model leaves out, where a verdict may be owed to one.
 
     Every engine warns of runs that end early, so a pass with no warning is owed to none.
     """
-    if assembly.model.pool is None or not any(map(_may_be_cut, results)):
+    if not any(map(_may_be_cut, results)):
         return []
     return [
         name

@@ -12,7 +12,7 @@ from schedproof.kernel.cpython.stepper import Stepper
 from schedproof.kernel.findings import Finding, InternalFault, Options, Run, Verdict
 from schedproof.project.baselines.extent import extent_of, places_of
 from schedproof.project.runner.deepening import DEEPENING, deepen
-from schedproof.project.runner.hidden_violations import hidden, unlisted
+from schedproof.project.runner.hidden_violations import hidden, may_rest_on_unasked, unlisted
 from schedproof.project.runner.merging import floor, merge
 from schedproof.project.runner.results import SETTLED, Result, Verification, waits_in_words
 from schedproof.project.runner.settings import ENGINES, REPLAYING, Settings, Task, begin
@@ -49,13 +49,17 @@ def check_model(task: Task, settings: Settings, link: Link) -> Verification:
         found = _Check(assembly, engines, task, settings, link).results(names) if names else ()
         return {result.property: result for result in found}
 
-    with loaded(is_wanted) as assembly:
+    # An own machine starts whole, as a proof of one invariant may need the others.
+    with loaded(is_wanted if model.pool else lambda name: True) as assembly:
         offered = (*assembly.offered, *model.claims.values())
         listed = assembly.machine.properties if overruled else assembly.properties
         names = list(filter(is_wanted, listed))
         if model.conforms_to and CONFORMS in names and "no-crash" not in names:
             names.insert(0, "no-crash")  # where the policy raises, nothing is compared
         results = answers(assembly, names)
+    if may_rest_on_unasked(assembly, results):
+        with loaded(names.__contains__) as assembly:
+            results = answers(assembly, names)
     while names := hidden(assembly, [results[name] for name in names]):
         with loaded(names.__contains__) as assembly:
             results |= answers(assembly, names)

@@ -19,7 +19,7 @@ from schedproof.project.suite.located_toml import Entry
 from schedproof.project.suite.model import Model, Pool
 from schedproof.project.suite.references import blamed_on_user, resolve
 from schedspec import Machine
-from schedspec.machine import Assumption, Liveness, Property
+from schedspec.machine import Always, Assumption, Liveness, NeverRaises, Property
 from schedspec.params import BadParam
 from schedspec.policies import BUILT_IN
 from schedspec.properties import NAMED_PROPERTIES
@@ -65,7 +65,7 @@ def assemble(
     """
     with UserCode(import_folders(model.path), edits) as code, ExitStack() as commands:
         if model.pool is None:
-            assembly = Assembly(model, _own_machine(code, model), None)
+            assembly = _heeding(model, _own_machine(code, model), heeds)
         else:
             policy = _policy(code, model, commands)
             build = _builder(code, model, policy, also, commands)
@@ -80,6 +80,14 @@ def assemble(
                 raise entry.error(f"unknown property '{name}'. {nearest(name, assembly.offered)}")
         _refuse_idle_pin(assembly)
         yield assembly
+
+
+def _heeding(model: Model, machine: Machine[Any, Any], heeds: Callable[[str], bool]) -> Assembly:
+    """The observers of an own machine are its invariants. After an exception there is no state."""
+    rules = machine.properties
+    observers = tuple(name for name, rule in rules.items() if isinstance(rule, Always))
+    kept = {name: rule for name, rule in rules.items() if name not in observers or heeds(name)}
+    return Assembly(model, replace(machine, properties=kept), None, observers=observers)
 
 
 def _observers(model: Model, machine: Machine[Any, Any]) -> tuple[str, ...]:
@@ -206,6 +214,16 @@ def _flaw(machine: Machine[Any, Any]) -> str | None:
                 f"has a property '{name}' that is no Always, NeverRaises, Drains, "
                 "EveryJobLeaves, Eventually or NeverSpins"
             )
+    blamed: dict[type, str] = {}
+    for name, wanted in machine.properties.items():
+        if isinstance(wanted, NeverRaises):
+            if not (isinstance(wanted.error, type) and issubclass(wanted.error, BaseException)):
+                return f"has a property '{name}' whose error is not one exception class"
+            if (first := blamed.setdefault(wanted.error, name)) != name:
+                return (
+                    f"names {wanted.error.__name__} in both '{first}' and '{name}', "
+                    "but an exception counts against one property only"
+                )
     for words, assumed in machine.assumptions.items():
         if not isinstance(words, str) or not words or not isinstance(assumed, Assumption):
             return f"has an assumption {words!r} that is no AgainAndAgain or FinitelyOften"
