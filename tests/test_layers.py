@@ -13,6 +13,7 @@ TOP_DOWN = [
     "pytest_plugin",
     "testing",
     "proofs",
+    "api",
     "explain",
     "project",
     "guessing",
@@ -35,6 +36,8 @@ GENERIC = TOP_DOWN[TOP_DOWN.index("guessing") :]
 EXCEPTIONS = {
     # A proof script that is run directly hands itself to the command line.
     ("proofs", "cli"),
+    # The package offers the API, and loads it when it is first used.
+    ("__init__", "api"),
     ("kernel.induction", "guessing"),
 }
 

@@ -44,13 +44,13 @@ def text_report(outcome: Verification, terminal: Terminal, *, verbose: bool) -> 
             yield from ("  " + line for line in terminal.lines(str(weakening), 2))
 
 
-def summary(outcome: Verification, terminal: Terminal, seconds: float) -> list[str]:
+def summary(outcome: Verification, terminal: Terminal, seconds: float | None) -> list[str]:
     failed = outcome.status()
     line = f"{'FAILED' if failed else 'OK'}: {conclusion(outcome, seconds)}"
     return terminal.lines(line, style="red" if failed else "green")
 
 
-def conclusion(outcome: Verification, seconds: float) -> str:
+def conclusion(outcome: Verification, seconds: float | None) -> str:
     results, status = outcome.results, outcome.status()
     verdicts = Counter(result.verdict for result in results)
     tally = ", ".join(f"{verdicts[verdict]} {verdict}" for verdict in Verdict if verdicts[verdict])
@@ -71,7 +71,8 @@ def conclusion(outcome: Verification, seconds: float) -> str:
     if cached := sum(result.cached for result in results):
         parts.append(f"{'all' if cached == len(results) else f'{cached:,}'} from the cache")
     counts = counted(len(results), "result") + (f" ({tally})" if tally else "")
-    return f"{counts} in {seconds:.1f} s; {'; '.join(parts)}"
+    took = "" if seconds is None else f" in {seconds:.1f} s"
+    return f"{counts}{took}; {'; '.join(parts)}"
 
 
 def _is_routine(result: Result) -> bool:
@@ -104,13 +105,18 @@ def _rows(results: list[Result], terminal: Terminal, *, verbose: bool) -> Iterat
     column = max(len(result.property) for result in results)
     above = None
     for result in results:
-        details = [*_details(result), *((f"note: {n}", "dim") for n in _notes(result, verbose))]
+        details = details_of(result, verbose=verbose)
         # Each line of a log must stand alone, but on a screen a folded scope is only clutter.
         scope = ("same scope", "dim") if terminal.width and details[0] == above else details[0]
         above = details[0]
         fresh = [(text, style) for text, style in details[1:] if text not in noted]
         noted.update(text for text, style in fresh if style in ("dim", "yellow"))
         yield from _row(result, [scope, *fresh], column, terminal)
+
+
+def details_of(result: Result, *, verbose: bool) -> list[tuple[str, str]]:
+    """What stands beside a verdict, the scope first, each with its style."""
+    return [*_details(result), *((f"note: {n}", "dim") for n in _notes(result, verbose))]
 
 
 def _notes(result: Result, verbose: bool) -> list[str]:

@@ -1,9 +1,5 @@
 """Each model, proof script and trace as one test item. Collecting runs none of the user's code."""
 
-import os
-import re
-import subprocess
-import sys
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
@@ -11,6 +7,7 @@ from typing import Any
 import pytest
 
 from schedproof.inputs import BadInput, printable, shown
+from schedproof.project.runner.fresh_process import run_verify
 from schedproof.project.suite.discovery import passed_over, subjects_at
 
 
@@ -78,25 +75,14 @@ class SubjectFile(pytest.File):
 
 class VerifyItem(pytest.Item):
     def runtest(self) -> None:
-        """In a new process, where nothing that other tests imported or patched can count."""
-        flags = self.config.getini("schedproof_flags")
-        command = [sys.executable, "-P", "-m", "schedproof", "verify", str(self.path), *flags]
-        unfolded = {**os.environ, "COLUMNS": "", "NO_COLOR": "1"}
-        ran = subprocess.run(
-            command,
-            cwd=self.config.rootpath,
-            env=unfolded,
-            capture_output=True,
-            text=True,
-            errors="replace",
-        )
-        if ran.returncode:
-            pytest.fail((ran.stdout + ran.stderr).strip(), pytrace=False)
-        self.add_report_section("call", "verdicts", ran.stdout)
-        warnings = re.findall(r"WARNING: (.*)", ran.stdout)
-        warnings += re.findall(r"(?m)^note: (.*)", ran.stderr)
-        for warning in dict.fromkeys(warnings):
-            self.warn(UserWarning(warning))
+        words = [str(self.path), *self.config.getini("schedproof_flags")]
+        ran = run_verify(words, self.config.rootpath)
+        if ran.status or ran.found is None:
+            pytest.fail((ran.output + ran.errors).strip(), pytrace=False)
+        self.add_report_section("call", "verdicts", ran.output)
+        warnings = [warning for result in ran.found.results for warning in result.warnings]
+        for warning in dict.fromkeys([*warnings, *ran.found.notices]):
+            self.warn(UserWarning(printable(warning)))
 
     def reportinfo(self) -> tuple[Path, int, str]:
         return self.path, 0, self.nodeid

@@ -7,7 +7,7 @@ from typing import TypeAlias
 from schedproof.inputs import printable
 
 Content: TypeAlias = "str | int | Iterable[Content] | None"
-_VOID = frozenset({"input", "meta", "link"})
+_VOID = frozenset({"img", "input", "meta", "link"})
 
 
 class Markup(str):

@@ -20,6 +20,7 @@ class Told:
     story: str = ""
     trace: str | None = None
     warnings: tuple[str, ...] = ()
+    document: dict[str, Any] | None = None
 
 
 def confirm(
@@ -50,6 +51,9 @@ def tell(
     machine, model, narrator = assembly.machine, assembly.model, settings.narrator
     if narrator is None:
         return Told(str(violation.failure or ""))
+    sentence, story = narrator.sentence(machine, violation), narrator.story(machine, violation)
+    if not model.has_file:
+        return Told(sentence, story, document=itf.document_of(machine, violation))
     trace, warnings = write_trace(
         task,
         violation.property + ("" if counts else "-beyond-scope"),
@@ -58,7 +62,6 @@ def tell(
         ),
         save=settings.save and counts,
     )
-    sentence, story = narrator.sentence(machine, violation), narrator.story(machine, violation)
     return Told(sentence, story, trace, warnings)
 
 

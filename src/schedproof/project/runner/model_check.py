@@ -30,7 +30,7 @@ _WIDER = "fuzz beyond the scope"
 
 
 def check_model(task: Task, settings: Settings, link: Link) -> Verification:
-    model = read_model(task.subject.path)
+    model = task.subject.model or read_model(task.subject.path)
     engines = (settings.engine,) if settings.engine else model.engines
     if not task.subject.named and not set(engines) <= set(model.engines):
         return Verification(skipped=(task.subject.label,))
@@ -268,7 +268,7 @@ class _Check:
             warnings=finding.warnings,
             mismatch=self._mismatch(finding, classes),
             featured=self.model.featured,
-            extent=extent_of(self.assembly, name),
+            extent=extent_of(self.assembly, name) if self.model.has_file else None,
             places=places_of(self.assembly, name, violation.failure if violation else None),
         )
 
@@ -302,7 +302,13 @@ class _Check:
         if violation.beyond_scope:
             scope = f"beyond {self.machine.scope}"
             result = replace(result, engine=self.beyond_engines[name], scope=scope)
-        return replace(result, verdict=Verdict.VIOLATED, reason=told.sentence, trace=told.trace)
+        return replace(
+            result,
+            verdict=Verdict.VIOLATED,
+            reason=told.sentence,
+            trace=told.trace,
+            document=told.document,
+        )
 
     def _begin(self, stage: str) -> Options:
         return begin(stage, self.task, self.settings.options, self.link)

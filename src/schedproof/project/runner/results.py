@@ -93,6 +93,8 @@ class Result:
     """How a figure differs from the one that the model pins."""
     trace: str | None = None
     beyond_scope_trace: str | None = None
+    document: Mapping[str, Any] | None = None
+    """The content of the trace, where the model has no file and so the trace gets none."""
     story: str = ""
     """The trace or, failing that, the one beyond the scope, as the narrator told it."""
     deepest_jobs: int | None = None

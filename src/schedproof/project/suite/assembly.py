@@ -17,7 +17,7 @@ from schedproof.project.suite.discovery import import_folders
 from schedproof.project.suite.imports import UserCode
 from schedproof.project.suite.located_toml import Entry
 from schedproof.project.suite.model import Model, Pool
-from schedproof.project.suite.references import blamed_on_user, resolve
+from schedproof.project.suite.references import Given, blamed_on_user, resolve
 from schedspec import Machine
 from schedspec.machine import Always, Assumption, Liveness, NeverRaises, Property
 from schedspec.params import BadParam
@@ -63,7 +63,8 @@ def assemble(
     Some properties are only there when named: by the model, or in `also`. Of the observers,
     the machine has only those that `heeds` accepts.
     """
-    with UserCode(import_folders(model.path), edits) as code, ExitStack() as commands:
+    folders = import_folders(model.path) if model.has_file else ()
+    with UserCode(folders, edits) as code, ExitStack() as commands:
         if model.pool is None:
             assembly = _heeding(model, _own_machine(code, model), heeds)
         else:
@@ -151,7 +152,7 @@ def _policy(code: UserCode, model: Model, commands: ExitStack) -> schedspec.Poli
     if is_command(reference):
         return commands.enter_context(started(reference, model.params))
     name = reference.text()
-    if ":" in name or name.endswith(".py"):
+    if isinstance(name, Given) or ":" in name or name.endswith(".py"):
         policy = resolve(code, reference)
     elif name in BUILT_IN:
         policy = BUILT_IN[name]

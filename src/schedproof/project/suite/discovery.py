@@ -4,11 +4,15 @@ import os
 import re
 import tomllib
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import Enum
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from schedproof.inputs import BadInput, nearest, read_bytes, read_text, shown
+
+if TYPE_CHECKING:
+    from schedproof.project.suite.model import Model
 
 
 class Kind(Enum):
@@ -26,6 +30,8 @@ class Subject:
     label: str
     named: bool = False
     """The user gave this very file, and not a folder that holds it."""
+    model: "Model | None" = field(default=None, compare=False, repr=False)
+    """In place of a file."""
 
 
 _OTHER_TOML = {"pyproject", "ruff", "uv", "pixi", "poetry", "hatch", "pdm", "Cargo", "mise", "tox"}

@@ -68,9 +68,17 @@ class Model:
     mentions: tuple[tuple[str, Entry], ...] = ()
     """Each property that the file names, and where. Only the machine knows the valid ones."""
 
+    @property
+    def has_file(self) -> bool:
+        """Otherwise it was made of objects that are loaded already."""
+        return bool(self.reference.source)
+
 
 def read_model(path: Path) -> Model:
-    top = read_toml(path)
+    return model_in(read_toml(path))
+
+
+def model_in(top: Entry) -> Model:
     top.allow((*_POOL_KEYS, "machine", *_SHARED_KEYS), dict.fromkeys(SCOPE_KEYS, "under [scope]"))
     pool = wider = allow = None
     rules = PLAIN
@@ -99,7 +107,7 @@ def read_model(path: Path) -> Model:
             raise entry.error(f"'{name}' is not among this model's properties")
     verdicts = [verdict.value for verdict in Verdict]
     return Model(
-        path=path,
+        path=top.path,
         reference=reference,
         conforms_to=conforms_to,
         pool=pool,

@@ -15,9 +15,23 @@ from schedproof.project.suite.imports import UserCode
 from schedproof.project.suite.located_toml import Entry
 
 
+class Given(str):
+    """A reference that holds its object, for a model that was made in Python."""
+
+    target: object
+
+    @classmethod
+    def of(cls, name: str, target: object) -> "Given":
+        given = cls(name)
+        given.target = target
+        return given
+
+
 def resolve(code: UserCode, reference: Entry) -> Any:
     """The object that `reference` names. A file is relative to the model."""
     text = reference.text()
+    if isinstance(text, Given):
+        return text.target
     where, _, name = (part.strip() for part in text.rpartition(":"))
     if not where or not name:
         raise reference.error(f'\'{text}\' must read "file.py:name" or "package.module:name"')

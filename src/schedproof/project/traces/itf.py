@@ -108,17 +108,28 @@ def write(
     survivors: Sequence[Path] = (),
     tuned: Tuned | None = None,
 ) -> None:
+    others = [relative(survivor, path) for survivor in survivors]
+    save(path, document_of(machine, violation, relative(model, path), others, tuned))
+
+
+def document_of(
+    machine: Machine[Any, Any],
+    violation: Violation,
+    model: str | None = None,
+    survivors: Sequence[str] = (),
+    tuned: Tuned | None = None,
+) -> dict[str, Any]:
     meta: dict[str, Any] = {
         "format": "ITF",
         "source": "schedproof",
         "version": VERSION,
         "kind": "run",
         "property": violation.property,
-        "model": _relative(model, path),
+        **({"model": model} if model else {}),
         "scope": machine.scope,
     }
     if survivors:
-        meta["survivors"] = [_relative(survivor, path) for survivor in survivors]
+        meta["survivors"] = survivors
     if violation.beyond_scope and machine.family:
         meta |= {"scope": machine.family.scope, "beyond-scope": True}
     if tuned:
@@ -137,7 +148,7 @@ def write(
         {"#meta": {"index": index}, "event": event, "state": encode(state)}
         for index, (event, state) in enumerate(zip(events, violation.states, strict=True))
     ]
-    save(path, document)
+    return document
 
 
 def save(path: Path, document: dict[str, Any]) -> None:
@@ -260,7 +271,7 @@ def _unknown_key(key: str, valid: list[str]) -> str:
     return f"unknown key {key[:60]!r}. {nearest(key, valid)}"
 
 
-def _relative(target: Path, trace: Path) -> str:
+def relative(target: Path, trace: Path) -> str:
     try:
         return Path(os.path.relpath(target.resolve(), trace.resolve().parent)).as_posix()
     except ValueError:  # another drive

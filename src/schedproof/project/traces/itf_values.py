@@ -77,8 +77,10 @@ def agrees(recorded: Any, actual: Any) -> bool:
 class Decoder:
     """Builds only the classes that `examples` hold or name in their hints. It imports nothing."""
 
-    def __init__(self, examples: Iterable[Any]) -> None:
+    def __init__(self, examples: Iterable[Any], hints: Iterable[Any] = ()) -> None:
         self._classes: dict[str, type] = {}
+        for hint in hints:
+            self._learn_hint(hint)
         for example in examples:
             self._learn(example)
 

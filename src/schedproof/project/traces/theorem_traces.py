@@ -1,6 +1,5 @@
 """A theorem's counterexample as an ITF trace of one state, whose variables are the arguments."""
 
-import os
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -37,14 +36,10 @@ class Replayed:
 def write_trace(
     path: Path, theorem: Theorem, counterexample: Counterexample, *, script: Path
 ) -> None:
-    try:
-        source = Path(os.path.relpath(script.resolve(), path.resolve().parent))
-    except ValueError:  # another drive
-        source = script.resolve()
     meta = {"format": "ITF", "source": "schedproof", "version": itf.VERSION, "kind": "theorem"}
     state = {name: itf_values.encode(value) for name, value in counterexample.inputs.items()}
     document = {
-        "#meta": meta | {"theorem": theorem.name, "script": source.as_posix()},
+        "#meta": meta | {"theorem": theorem.name, "script": itf.relative(script, path)},
         "vars": list(state),
         "states": [{"#meta": {"index": 0}} | state],
     }

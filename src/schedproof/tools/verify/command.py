@@ -1,5 +1,6 @@
 """`schedproof verify`."""
 
+import pickle
 import sys
 import time
 from argparse import Namespace
@@ -34,6 +35,8 @@ def run(arguments: Namespace) -> int:
     seconds = time.monotonic() - started
     if may_write:
         outcome += Verification(errors=write_reports(arguments, outcome, seconds))
+    if arguments.pickle_to:
+        Path(arguments.pickle_to).write_bytes(pickle.dumps(outcome))
     if arguments.json:
         say([json_report(outcome, arguments.seed)])
     else:

@@ -31,6 +31,8 @@ def declare(parser: argparse.ArgumentParser) -> None:
     add("--export-smt", metavar="DIR", help="write every proof obligation there, as SMT-LIB 2")
     add("--no-reduce", action="store_true", help="search without state-space reductions")
     add("--no-cache", action="store_true", help="neither read nor write results or compiled code")
+    # How `schedproof.verify` and the pytest plugin get the results back.
+    add("--pickle-to", help=argparse.SUPPRESS)
     add_cluster(parser)
     add = parser.add_argument_group("for a gate").add_argument
     add(

@@ -1,0 +1,148 @@
+"""A model made of Python objects, where a file would name them.
+
+The objects are laid out as the tables of a model file and read by `model_in`, so the two kinds of
+model have one set of rules and limits.
+"""
+
+from collections.abc import Mapping
+from dataclasses import fields, is_dataclass, replace
+from enum import Enum
+from functools import partial
+from numbers import Integral
+from pathlib import Path
+from typing import Any
+
+from schedproof.project.suite.discovery import Kind as SubjectKind
+from schedproof.project.suite.discovery import Subject
+from schedproof.project.suite.located_toml import Entry
+from schedproof.project.suite.model import model_in
+from schedproof.project.suite.references import Given
+from schedspec import Always, Eventually, Kind, Machine, Monitor, Preemption, Rules, Scope
+from schedspec.properties import NAMED_PROPERTIES
+
+NO_FILE = Path("<arguments>")
+_SCOPE = "Scope(jobs=4, needs=[1, 8], durations=[1, 2])"
+
+
+def argument(name: str, value: object) -> Entry:
+    return Entry(NO_FILE, "", (name,), _plain(value))
+
+
+def given_subject(
+    subject: object,
+    *,
+    gpus: object = None,
+    scope: object = None,
+    rules: object = None,
+    params: object = None,
+    properties: object = None,
+    **keys: object,
+) -> Subject:
+    """`subject` is a policy, a name of one, or a machine. `keys` are as in a model file."""
+    label = _name(subject)
+    top: dict[str, Any] = {key: _plain(value) for key, value in keys.items() if value is not None}
+    if isinstance(subject, Machine):
+        for name, value in {"gpus": gpus, "scope": scope, "rules": rules}.items():
+            if value is not None:
+                raise argument(name, None).error(f"a Machine brings its own {name}: leave it out")
+        top["machine"] = Given.of(label, subject)
+    elif callable(subject) or isinstance(subject, str):
+        top["policy"] = subject if isinstance(subject, str) else Given.of(label, subject)
+        if gpus is None or scope is None:
+            wanted = f"a policy needs a pool and a scope, as in gpus=8, scope={_SCOPE}"
+            raise argument("scope", None).error(wanted)
+        top |= {"gpus": _plain(gpus), "scope": _scope(scope), **_rules(rules)}
+    else:
+        wanted = "a policy, the name of a built-in one, or a schedspec.Machine"
+        raise argument("the subject", subject).mistyped(wanted)
+    if params is not None:
+        top["params"] = _by_name("params", params)
+    if properties is not None:
+        top |= _properties(properties, is_machine=isinstance(subject, Machine))
+    model = model_in(Entry(NO_FILE, "", (), top))
+    if isinstance(rules, Rules):
+        # A file has no key for this one: there only the scope's jobs turn it on.
+        pinning = argument("pinning", rules.pinning).flag()
+        model = replace(model, rules=replace(model.rules, pinning=pinning))
+    return Subject(NO_FILE, SubjectKind.MODEL, label, named=True, model=model)
+
+
+def _name(subject: object) -> str:
+    while isinstance(subject, partial):
+        subject = subject.func
+    if isinstance(subject, str | Machine):
+        return subject if isinstance(subject, str) else "machine"
+    return str(getattr(subject, "__name__", type(subject).__name__))
+
+
+def _plain(value: Any) -> Any:
+    """As TOML would give it. A record leaves out the fields that are at their defaults."""
+    if isinstance(value, Enum):
+        return value.value
+    if isinstance(value, Integral) and not isinstance(value, bool):
+        return int(value)  # such as NumPy's
+    if isinstance(value, list | tuple | range | set | frozenset):
+        return [_plain(item) for item in value]
+    if isinstance(value, Mapping):
+        return {str(key): _plain(item) for key, item in value.items()}
+    if is_dataclass(value) and not isinstance(value, type):
+        pairs = ((field, _plain(getattr(value, field.name))) for field in fields(value))
+        return {field.name: item for field, item in pairs if item != _plain(field.default)}
+    return value
+
+
+def _scope(scope: object) -> dict[str, Any]:
+    if not isinstance(scope, Scope):
+        raise argument("scope", None).error(f"scope takes a schedspec.{_SCOPE}, not {scope!r:.60}")
+    table: dict[str, Any] = _plain(replace(scope, allow=None))
+    # In a file a kind inherits from the scope, and jobs are of all the tenants unless it says less.
+    if scope.kinds:
+        if not isinstance(table["kinds"], list) or {*map(type, scope.kinds)} != {Kind}:
+            raise argument("scope.kinds", scope.kinds).mistyped("a list of schedspec.Kind")
+        table = {key: table[key] for key in table.keys() - {each.name for each in fields(Kind)}}
+    for each in table["kinds"] if scope.kinds else [table]:
+        each.setdefault("tenants", [0])
+    return table | ({} if scope.allow is None else {"allow": _given(scope.allow)})
+
+
+def _rules(rules: object) -> dict[str, Any]:
+    if rules is None:
+        return {}
+    if not isinstance(rules, Rules):
+        raise argument("rules", None).error(f"rules takes a schedspec.Rules, not {rules!r:.60}")
+    table: dict[str, Any] = _plain(replace(rules, pinning=False))
+    if table.get("preemption") == Preemption.CHECKPOINT.value:
+        table["checkpoint_every"] = rules.checkpoint_every
+    return table
+
+
+def _properties(properties: object, *, is_machine: bool) -> dict[str, Any]:
+    if is_machine or not isinstance(properties, Mapping):
+        return {"properties": _plain(properties)}
+    tables: dict[str, Any] = {"properties": list(properties)}
+    for name, rule in _by_name("properties", properties).items():
+        match rule:
+            case Always(predicate):
+                tables.setdefault("invariants", {})[name] = _given(predicate)
+            case Eventually(goal, after):
+                parts = {"goal": _given(goal)} | ({"after": _given(after)} if after else {})
+                tables.setdefault("eventually", {})[name] = parts
+            case Monitor():
+                tables.setdefault("monitors", {})[name] = Given.of(name, rule)
+            case Mapping() if not rule or name in NAMED_PROPERTIES:
+                tables |= {name: _plain(rule)} if rule else {}
+            case _:
+                raise argument(f"properties[{name!r}]", rule).mistyped(
+                    "{}, the terms of a named property, or an Always, Eventually or Monitor"
+                )
+    return tables
+
+
+def _by_name(name: str, value: object) -> dict[str, Any]:
+    if not (isinstance(value, Mapping) and all(isinstance(key, str) for key in value)):
+        raise argument(name, None).error(f"{name} takes a dict by name, not {value!r:.60}")
+    return dict(value)
+
+
+def _given(function: object) -> Given:
+    return Given.of(_name(function), function)
