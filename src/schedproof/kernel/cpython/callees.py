@@ -46,7 +46,9 @@ class Callees(Guards):
             ),
             id(getattr): lambda x, *rest: getattr(self.itself(x), *rest),
             id(hasattr): lambda x, name: hasattr(self.itself(x), name),
-            id(id): lambda x: Address(self.itself(x), ledger),
+            id(id): lambda x: Address(self.identified(x), ledger),
+            id(operator.is_): self.same,
+            id(operator.is_not): lambda left, right: not self.same(left, right),
         }
 
     def callee(self, function: Any) -> Any:
@@ -167,6 +169,7 @@ class Callees(Guards):
                 self.ledger.signal(_OUTSIDE, how=f"uses `{each.__name__}`, which {cause}")
         given = [each for each in (*args, *named.values()) if not _is_lazy(each)]
         read(stand_ins_in([function, *given]), BY_LIBRARY)
+        self.given_away([function, *given])
         return function(*map(self._watched, args), **{k: self._watched(named[k]) for k in named})
 
     def _watched(self, argument: Any) -> Any:

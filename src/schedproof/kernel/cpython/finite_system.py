@@ -60,6 +60,10 @@ class Restart(Exception):
     """A dropped field turned out to be read. Keys hold it from now on, and older ones are void."""
 
 
+class Lost(Exception):
+    """The machine needs something of a state that its key leaves out."""
+
+
 class Unreliable(Exception):
     """The machine does not do the same in states that should be alike."""
 
@@ -94,12 +98,13 @@ class FiniteSystem:
     @property
     def doubt(self) -> str:
         """Why the outcomes are only a sample, if they are."""
-        return self._guarded.doubt
+        return self._ledger.doubt
 
     def saturate_at(self, limit: int) -> None:
         """From now on, a counter of `limit` or more is known only to be that. Old keys are void."""
         self.limit = limit
         self._expanded = 0
+        self._ledger.lost = ""  # what is still lost is met again
         self._keys = Keys(self._ledger, self._is_kept, limit, self._ranked)
 
     def start(self) -> Moved | Broken:
@@ -111,8 +116,11 @@ class FiniteSystem:
     def outcomes(self, key: Key) -> list[Outcome]:
         """One for each enabled event, in the machine's order."""
         self._ledger.hashed = False
+        self._stop_if_lost()
+        state = self._ledger.rebuilt = self._keys.thaw(key)
         with self._guarded:
-            outcomes = self._expand(self._keys.thaw(key))
+            outcomes = self._expand(state)
+        self._stop_if_lost()
         self._expanded += 1
         if (
             self._expanded <= _AUDIT_FIRST
@@ -121,6 +129,10 @@ class FiniteSystem:
         ):
             return self._audited(key, outcomes)
         return outcomes
+
+    def _stop_if_lost(self) -> None:
+        if self._ledger.lost:
+            raise Lost(self._ledger.lost)
 
     def _is_kept(self, slot: Slot) -> bool:
         return self._keeps_all or slot in self._read or slot.name in self._essential
@@ -135,6 +147,7 @@ class FiniteSystem:
             candidates, ledger.read = self._events, None
         outcomes: list[Outcome] = []
         for index, event, is_tick in candidates:
+            ledger.identified.clear()
             step = stepper.advance(state, event)
             outcome = (
                 None

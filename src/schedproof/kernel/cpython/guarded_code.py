@@ -27,11 +27,6 @@ class GuardedCode:
         self._guards = Callees(ledger, cache(self._is_understood), self._is_guarded)
         self._adopt(machine)
 
-    @property
-    def doubt(self) -> str:
-        """Why a search with these guards is only a sample, if it is."""
-        return self._guards.doubt
-
     def __enter__(self) -> None:
         self._is_entered = True
         for function, (_, guarded) in self._swaps.items():
@@ -54,7 +49,7 @@ class GuardedCode:
         if function in self._swaps or _is_generated(function):
             return
         if (guarded := guarded_code(code, self._guards)) is None:
-            self._guards.doubt = (
+            self._guards.ledger.doubt = (
                 f"the source of {code.co_name} ({place(code.co_filename, code.co_firstlineno)}) "
                 "cannot be found, so its use of ids and counters was checked only on a sample"
             )

@@ -5,6 +5,7 @@ not compare it, the order of a set, or what a library does with it. So users' co
 ask here first, and each such use becomes a read unless `understood` lists it as safe.
 """
 
+import math
 import operator
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -19,11 +20,13 @@ from schedproof.kernel.cpython.holdings import (
     confusable,
     is_hashed_by_chance,
     keys_within,
+    reached,
     stand_ins_in,
     unordered,
 )
+from schedproof.kernel.cpython.identity import is_identity_lost
 from schedproof.kernel.cpython.reads import Ledger
-from schedproof.kernel.cpython.stand_in_numbers import Vague
+from schedproof.kernel.cpython.stand_in_numbers import Interval, Vague
 
 BY_ORDER = "goes through a set, whose order depends on"
 BY_LIBRARY = "gives to code that is not followed"
@@ -42,9 +45,8 @@ def is_vague(value: Any) -> bool:
     return issubclass(type(value), Vague)
 
 
-def has_chance_order(value: Any) -> bool:
-    is_set = isinstance(value, set | frozenset)
-    return is_set and len(value) > 1 and any(map(is_hashed_by_chance, value))
+def _here() -> str:
+    return place(*nearest_user_line(walk_stack(sys._getframe())))
 
 
 class Unordered:
@@ -69,13 +71,18 @@ class Guards:
 
     def __init__(self, ledger: Ledger, is_understood: Callable[[type], bool]) -> None:
         self.ledger, self.is_understood = ledger, is_understood
-        self.doubt = ""
-        """Why what the code was seen to do is only a sample of what it may do."""
 
     def revealed(self, value: Any) -> Any:
         if type(value) not in ATOMS:
             read(stand_ins_in([value]), BY_LIBRARY)
+            self.given_away([value])
         return value
+
+    def given_away(self, values: Iterable[Any]) -> None:
+        """Code without guards may go through any set that it can reach."""
+        if self.ledger.rebuilt_sets:
+            for each in reached(values, lambda _: False):
+                self.walked(each)
 
     def itself(self, value: Any) -> Any:
         if is_vague(value):
@@ -85,7 +92,27 @@ class Guards:
     def same(self, left: Any, right: Any) -> bool:
         if all(issubclass(type(x), Vague | Number) and type(x) is not bool for x in (left, right)):
             read([each for each in (left, right) if is_vague(each)], _BY_IDENTITY)
+        self._compare_identity(left, right)
         return left is right
+
+    def identified(self, value: Any) -> Any:
+        """Its identity may be compared with that of any other value that comes here."""
+        if self.ledger.rebuilt is not None:
+            for other in self.ledger.identified:
+                self._compare_identity(value, other)
+            if not any(other is value for other in self.ledger.identified):
+                self.ledger.identified.append(value)
+        return self.itself(value)
+
+    def _compare_identity(self, left: Any, right: Any) -> None:
+        if is_identity_lost(left, right, self.ledger.rebuilt):
+            # A field that was dropped may yet tell the two apart.
+            stand_ins = stand_ins_in([left, right])
+            read([s for s in stand_ins if type(s) is Interval and s.low == -math.inf], _BY_IDENTITY)
+            self.ledger.lose(
+                f"{_here()} asks which object a {type(left).__name__} in a state is, and the "
+                "search stores only its value; compare with `==`, or use an enum"
+            )
 
     def meet(self, *operands: Any) -> None:
         """An operand of a library's class decides what the operator does with the others."""
@@ -97,9 +124,9 @@ class Guards:
             self.meet(left, right)
             if isinstance(left, _VIEWS) or isinstance(right, _VIEWS):
                 self._beside_view(left, right)
+            if name == "iadd":
+                self.walked(right)
             if self.ledger.hashed:
-                if name == "iadd":
-                    self.walked(right)
                 self.together(keys_within(left), keys_within(right))
         result = getattr(operator, f"__{name}__")(left, right)
         return result if type(result) in ATOMS else self.keyed(result)
@@ -143,29 +170,38 @@ class Guards:
     def walked(self, value: Any) -> Any:
         if self.ledger.hashed:
             read(unordered(value), BY_ORDER)
-        if has_chance_order(value):
-            self.note_chance_order()
+        if self._has_open_order(value):
+            if self.ledger.rebuilt_sets:
+                self.ledger.lose(
+                    f"{_here()} goes through a set whose order may depend on how a set in the "
+                    "state was built, and the search stores only its members; sort it"
+                )
+                return value
+            self.ledger.doubt = self.ledger.doubt or (
+                f"{_here()} goes through a set whose order changes from run to run, and only one "
+                "order was searched; sort it"
+            )
         return value
 
-    def note_chance_order(self) -> None:
-        self.doubt = self.doubt or (
-            f"{place(*nearest_user_line(walk_stack(sys._getframe())))} goes through a set whose "
-            "order changes from run to run, and only one order was searched; sort it"
-        )
+    def _has_open_order(self, value: Any) -> bool:
+        """A set hands its layout on to those made from it, so one rebuilt set puts all in doubt."""
+        if not isinstance(value, set | frozenset) or len(value) < 2:
+            return False
+        return self.ledger.rebuilt_sets or any(map(is_hashed_by_chance, value))
 
-    def unpacked(self, value: Any) -> Any:
-        return map(self.taken_apart, self.walked(value))
+    def unpacked(self, value: Any, depth: int) -> Any:
+        return (self.taken_apart(item, depth) for item in self.walked(value))
 
-    def taken_apart(self, value: Any) -> Any:
-        if self.ledger.hashed and isinstance(value, tuple | list):
-            # A set among the items may only be given a name, but that is rare enough to read.
+    def taken_apart(self, value: Any, depth: int) -> Any:
+        """`depth` is that of the targets: 1 for `a, b`, and 2 for `a, (b, c)`."""
+        if depth > 1 and isinstance(value, tuple | list):
             for item in value:
-                self.walked(item)
+                self.taken_apart(item, depth - 1)
         return self.walked(value)
 
     def returned(self, value: Any) -> Any:
         """The reference scheduler has no guards, and goes through what a policy gives it."""
-        if self.ledger.hashed and is_reference(sys._getframe(2).f_code.co_filename):
+        if isinstance(value, set | frozenset) and is_reference(sys._getframe(2).f_code.co_filename):
             self.walked(value)
         return value
 
@@ -173,7 +209,7 @@ class Guards:
         return Unordered(value, self) if self.is_loose(value) else value
 
     def is_loose(self, value: Any) -> bool:
-        return bool(self.ledger.hashed and unordered(value)) or has_chance_order(value)
+        return bool(self.ledger.hashed and unordered(value)) or self._has_open_order(value)
 
 
 class _Indexed:

@@ -14,7 +14,8 @@ from schedproof.kernel.cpython.failure import is_library, nearest_user_line, pla
 from schedproof.kernel.cpython.structure import Slot
 
 _LOGGING = frozenset({"debug", "info", "warning", "error", "critical"})
-_FORMATTING = frozenset({"str", "repr", "format", "len", "round", "sum", "min", "max", "sorted"})
+_MAKE_TEXT = frozenset({"str", "repr", "format"})
+_MEASURE = frozenset({"len", "round", "sum", "min", "max", "sorted"})
 
 
 class Interrupted(BaseException):
@@ -37,6 +38,15 @@ class Ledger:
         self.read: Read | None = None
         self.hashed = False
         """A serial was hashed, so the order of some set may depend on its true value."""
+        self.doubt = ""
+        """Why what the code was seen to do is only a sample of what it may do."""
+        self.lost = ""
+        """What the code needs of a state that its key leaves out. The search cannot go on."""
+        self.rebuilt: object = None
+        """The state in hand, if it was made from a key and so has objects of its own."""
+        self.rebuilt_sets = False
+        self.identified: list[object] = []
+        """What this step gave to `id`."""
         self._answers: list[bool] | None = None
         self._asked = 0
 
@@ -45,6 +55,9 @@ class Ledger:
             file, line = nearest_user_line(traceback.walk_stack(sys._getframe()))
             self.read = Read(sources, mutual, place(file, line) if file else "", how)
         raise Interrupted
+
+    def lose(self, what: str) -> None:
+        self.lost = self.lost or what
 
     def guess(self, sources: frozenset[Slot], mutual: bool) -> bool:
         """The answer to a comparison that could go either way. It is a read unless in `paths`."""
@@ -117,10 +130,24 @@ def _printer(statement: ast.stmt) -> str:
     return name if prints and not any(map(_may_keep_text, inner)) else ""
 
 
-def _may_keep_text(node: ast.AST) -> bool:
+def _makes_text(node: ast.AST) -> bool:
     match node:
-        case ast.Call(ast.Name(name)):
-            return name not in _FORMATTING
-        case ast.Call(ast.Attribute(ast.Constant(str()))):
+        case ast.Name(name):
+            return name in _MAKE_TEXT
+        case ast.BinOp(ast.Constant(str()), ast.Mod()) | ast.Attribute(ast.Constant(str())):
+            return True
+    return isinstance(node, ast.FormattedValue)
+
+
+def _may_keep_text(node: ast.AST) -> bool:
+    """Or look at it, and so raise for some numbers only."""
+    match node:
+        case ast.Call(ast.Name(name)) if name not in _MEASURE:
+            return name not in _MAKE_TEXT
+        case ast.Call(ast.Attribute(ast.Constant(str()), "format" | "join")):
             return False
+        case ast.IfExp(test=part) | ast.FormattedValue(format_spec=ast.AST() as part):
+            return any(map(_makes_text, ast.walk(part)))
+        case ast.Call(ast.Name()) | ast.Subscript() | ast.Compare() | ast.comprehension():
+            return any(map(_makes_text, ast.walk(node)))
     return isinstance(node, ast.Call | ast.NamedExpr | ast.Yield)

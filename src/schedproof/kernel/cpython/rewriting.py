@@ -74,7 +74,15 @@ def _ask(guard: str, at: ast.AST, *args: ast.expr) -> ast.expr:
 
 def _walked(value: ast.expr, target: ast.expr | None = None) -> ast.expr:
     """`target` is what each item is assigned to."""
-    return _ask("unpacked" if isinstance(target, ast.Tuple | ast.List) else "walked", value, value)
+    if depth := _depth(target):
+        return _ask("unpacked", value, value, ast.Constant(depth))
+    return _ask("walked", value, value)
+
+
+def _depth(target: ast.expr | None) -> int:
+    if isinstance(target, ast.Tuple | ast.List):
+        return 1 + max(map(_depth, target.elts), default=0)
+    return _depth(target.value) if isinstance(target, ast.Starred) else 0
 
 
 def _has_no_effects(node: ast.AST) -> bool:
@@ -94,8 +102,8 @@ class _Rewriter(ast.NodeTransformer):
         match node:
             case ast.For() | ast.comprehension():
                 node.iter = _walked(node.iter, node.target)
-            case ast.Assign(targets) if any(isinstance(t, ast.Tuple | ast.List) for t in targets):
-                node.value = _ask("taken_apart", node.value, node.value)
+            case ast.Assign(targets) if depth := max(map(_depth, targets)):
+                node.value = _ask("taken_apart", node.value, node.value, ast.Constant(depth))
             case ast.Return(ast.expr() as value):
                 node.value = _ask("returned", value, value)
             case ast.AugAssign():
@@ -121,7 +129,7 @@ class _Rewriter(ast.NodeTransformer):
             case ast.Starred(ctx=ast.Load()) | ast.YieldFrom():
                 node.value = _walked(node.value)
             case ast.GeneratorExp(generators=[first, *_]) if is_pure:
-                first.iter = _ask("in_any_order", first.iter, *first.iter.args)  # type: ignore[attr-defined]
+                first.iter = _ask("in_any_order", first.iter, first.iter.args[0])  # type: ignore[attr-defined]
             case ast.SetComp(generators=[first, *_]) if is_pure:
                 first.iter = first.iter.args[0]  # type: ignore[attr-defined]
         is_table = isinstance(node, ast.Set | ast.Dict | ast.SetComp | ast.DictComp)
@@ -130,6 +138,8 @@ class _Rewriter(ast.NodeTransformer):
     def _comparison(self, node: ast.Compare) -> ast.expr:
         operands = [node.left, *node.comparators]
         if len(node.ops) > 1:
+            if any(isinstance(op, ast.Is | ast.IsNot) for op in node.ops):
+                operands = [_ask("identified", each, each) for each in operands]
             guard = "link" if all(type(op) in _OPERATORS for op in node.ops) else "revealed"
             node.left, *node.comparators = (_ask(guard, each, each) for each in operands)
             return node

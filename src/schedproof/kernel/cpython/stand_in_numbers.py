@@ -46,6 +46,9 @@ class Vague:
         return self.ledger.text(self.sources)
 
     def __format__(self, spec: str) -> str:
+        if spec.endswith("c"):  # only some numbers are characters
+            self.read()
+        format(self.__class__(), spec)  # any other bad spec is bad for every number of the type
         return self.ledger.text(self.sources)
 
     def __pos__(self) -> Any:

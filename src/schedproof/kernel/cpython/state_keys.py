@@ -1,15 +1,22 @@
 """States to hashable keys and back, forgetting what need not be known.
 
-A key is a pair: the shape of the state, and the ranks of its serials in the order met.
+A key is a pair: the shape of the state, and the ranks of its serials in the order met. Two
+states with one key differ only in what `guards` watches: the integers that were dropped, which
+object holds a value, and the order of sets. Any other kind of value puts the search in doubt.
 """
 
 import math
 from collections.abc import Callable, Hashable, Iterator
-from enum import Enum
+from datetime import date, timedelta
+from decimal import Decimal
+from fractions import Fraction
 from functools import cached_property
+from types import MemberDescriptorType
 from typing import Any
 
 from schedproof.kernel.cpython.failure import MachineFault
+from schedproof.kernel.cpython.holdings import stand_ins_in
+from schedproof.kernel.cpython.identity import is_unique
 from schedproof.kernel.cpython.reads import Ledger
 from schedproof.kernel.cpython.stand_in_numbers import Address, Interval, Rank, RealInterval, Vague
 from schedproof.kernel.cpython.structure import ROOT, Slot, in_order, map_leaves, slots_of
@@ -17,7 +24,11 @@ from schedproof.kernel.cpython.structure import ROOT, Slot, in_order, map_leaves
 Key = tuple[Hashable, tuple[int, ...]]
 _Freeze = Callable[[Any, list[Any]], Hashable]
 _Thaw = Callable[[Any, Iterator[int], int], Any]
-_PLAIN = frozenset({int, bool, str, type(None)})  # a float is wrapped, or 1.0 would be 1
+_PLAIN = frozenset({int, str, type(None)})
+"""These stand for themselves. All else is wrapped, or `True` and 1.0 would be 1."""
+_TOLD_BY_REPR = frozenset({float, complex, bytes, range, Fraction, Decimal, date, timedelta})
+_TRUTHS = (object, False, "bool"), (object, True, "bool")
+_HEAP_TYPE = 1 << 9
 
 
 class _Mark:
@@ -45,9 +56,11 @@ class Keys:
         self._freezers: dict[type, _Freeze] = {}
         self._thawers: dict[type, _Thaw] = {}
         self._shared: dict[Hashable, Any] = {}
+        self._mutables: set[int] = set()
 
     def freeze(self, state: Any) -> Key:
         serials: list[Any] = []
+        self._mutables.clear()
         shape = self._freeze(state, ROOT, serials)
         numbers = [serial.rank for serial in serials if type(serial) is Rank]
         if not numbers:
@@ -85,6 +98,8 @@ class Keys:
         freezers = self._freezers
         if cls in freezers:
             return freezers[cls](value, serials)
+        if cls is list or cls is dict or cls is set:
+            self._held_once(value)
         if cls is tuple or cls is list:
             items: list[Hashable] = [cls]
             for item in value:
@@ -106,8 +121,14 @@ class Keys:
                     self._freeze(item, slot, serials),
                 )
             return tuple(items)
-        if cls in _PLAIN or isinstance(value, Enum):
+        if cls in _PLAIN:
             return value  # type: ignore[no-any-return]
+        if cls is bool:
+            return _TRUTHS[bool(value)]
+        if is_unique(value):
+            return (object, value, id(value))
+        if cls in _TOLD_BY_REPR and value == value:  # not a NaN, which equals only its own object
+            return (object, value, repr(value))
         if slots_of(cls) is None:
             return self._freeze_opaque(value, slot)
         self._generate(cls)
@@ -125,19 +146,29 @@ class Keys:
             return _SATURATED
         return value if cls is int else value.read()  # type: ignore[no-any-return]
 
+    def _held_once(self, value: Any) -> None:
+        if id(value) in self._mutables:
+            self._ledger.lose(
+                f"a state holds one {type(value).__name__} in two places, and the search stores "
+                "only its value; make it immutable, or copy it"
+            )
+        self._mutables.add(id(value))
+
     def _freeze_opaque(self, value: Hashable, slot: Slot) -> Hashable:
-        hashed, self._ledger.hashed = self._ledger.hashed, False
+        for stand_in in stand_ins_in([value]):
+            stand_in.read()
         try:
-            hash(value)  # this reads any interval inside it
+            hash(value)
         except TypeError:
             raise MachineFault(
                 f"{slot} holds a {type(value).__name__}, which is not hashable; "
                 "build states from frozen dataclasses, tuples and frozensets"
             ) from None
-        if self._ledger.hashed:
-            self._ledger.signal(frozenset({slot._replace(role="serial")}))
-        self._ledger.hashed = hashed
-        return (object, value)
+        self._ledger.doubt = self._ledger.doubt or (
+            f"{slot} holds a {type(value).__name__}, and states that its `==` calls equal were "
+            "taken for one; make it a frozen dataclass or a named tuple"
+        )
+        return (object, value, type(value))
 
     def _thaw(self, shape: Any, slot: Slot, ranks: Iterator[int], top: int) -> Any:
         if type(shape) is _Mark:
@@ -157,17 +188,20 @@ class Keys:
                 self._thaw(key, slot.as_key(), ranks, top): self._thaw(item, slot, ranks, top)
                 for key, item in zip(shape[1::2], shape[2::2], strict=True)
             }
-        inner = slot if cls is tuple or cls is list else slot.as_key()
-        return cls([self._thaw(item, inner, ranks, top) for item in shape[1:]])
+        if cls is frozenset or cls is set:
+            self._ledger.rebuilt_sets, slot = True, slot.as_key()
+        return cls([self._thaw(item, slot, ranks, top) for item in shape[1:]])
 
     def _generate(self, cls: type) -> None:
         """Write both converters for a record class, with each field's usual case in line."""
         slots = slots_of(cls) or ()
+        if cause := _beyond_fields(cls):
+            self._ledger.lose(f"a {cls.__name__} in a state {cause}, and only fields are stored")
         names: dict[str, Any] = {
             **{"cls": cls, "freeze": self._freeze, "thaw": self._thaw, "ledger": self._ledger},
             **{"UNREAD": _UNREAD, "SERIAL": _SERIAL, "PLAIN": _PLAIN, "inf": math.inf},
             **{"Interval": Interval, "Rank": Rank, "put": object.__setattr__},
-            "WHOLE": frozenset({int, Interval}),
+            **{"WHOLE": frozenset({int, Interval}), "NO": _TRUTHS[0], "YES": _TRUTHS[1]},
         }
         frozen, thawed = [], []
         for i, slot in enumerate(slots, 1):
@@ -188,6 +222,27 @@ class Keys:
         self._freezers[cls], self._thawers[cls] = names["to_shape"], names["to_record"]
         if cls.__dictoffset__:
             self._freezers[cls] = _with_fields_only(cls, names["to_shape"])
+        if not issubclass(cls, tuple) and not cls.__dataclass_params__.frozen:  # type: ignore[attr-defined]
+            to_shape = self._freezers[cls]
+
+            def once(record: Any, serials: list[Any]) -> Hashable:
+                self._held_once(record)
+                return to_shape(record, serials)
+
+            self._freezers[cls] = once
+
+
+def _beyond_fields(cls: Any) -> str:
+    if cls.__eq__ is object.__eq__ or cls.__hash__ is object.__hash__:
+        return "is equal only to its own object"
+    fields = {slot.name for slot in slots_of(cls) or ()}
+    for base in cls.__mro__:
+        if not base.__flags__ & _HEAP_TYPE and base not in (object, tuple):
+            return f"is also a {base.__name__}"
+        for name, member in vars(base).items():
+            if type(member) is MemberDescriptorType and name not in fields:
+                return f"has a slot '{name}' that is no field"
+    return ""
 
 
 def _with_fields_only(cls: type, freeze: _Freeze) -> _Freeze:
@@ -208,7 +263,10 @@ def _with_fields_only(cls: type, freeze: _Freeze) -> _Freeze:
 
 
 _USUAL_CASE = {
-    "keep": ("v if type(v := {0}) in PLAIN else", "v if type(v := {0}) in PLAIN else"),
+    "keep": (
+        "v if type(v := {0}) in PLAIN else NO if v is False else YES if v is True else",
+        "v if type(v := {0}) in PLAIN else False if v is NO else True if v is YES else",
+    ),
     "saturate": ("v if (v := {0}) is None else", "v if type(v := {0}) in PLAIN else"),
     "drop": (
         "UNREAD if type(v := {0}) in WHOLE else v if type(v) is bool else",

@@ -6,7 +6,8 @@ import sys
 from collections.abc import Generator, Hashable, Iterator, Sequence
 from itertools import pairwise
 
-from schedproof.kernel.cpython.finite_system import Broken, FiniteSystem, Moved, Restart
+from schedproof.kernel.cpython.finite_system import Broken, FiniteSystem, Lost, Moved, Restart
+from schedproof.kernel.cpython.liveness_marks import is_tick
 from schedproof.kernel.cpython.watchdog import Hang
 from schedproof.kernel.findings import Run
 from schedproof.kernel.native.memory import Cells
@@ -34,7 +35,7 @@ class PythonSpace:
         self, machine: AnyMachine, system: FiniteSystem, budget: Budget, note: str
     ) -> None:
         self._machine, self._system, self._budget, self._note = machine, system, budget, note
-        self.tick = -1 if machine.tick is None else list(machine.events).index(machine.tick)
+        self.tick = next((i for i, e in enumerate(machine.events) if is_tick(machine, e)), -1)
         self._keys: list[Key] = []
         self._numbers: dict[Key, int] = {}
 
@@ -77,6 +78,8 @@ class PythonSpace:
             outcomes = self._system.outcomes(self._keys[source])
         except Restart:
             raise StartAgain from None
+        except Lost as lost:
+            raise OutOfBudget(str(lost)) from None
         for outcome in outcomes:
             step = Step(source, outcome.event)
             if isinstance(outcome, Moved):
