@@ -7,6 +7,7 @@ from typing import Any
 from schedspec.records import Layout
 from schedspec.rules import Admission, Decisions, Leases, Preemption, Rules
 from schedspec.scope import Kind, Scope
+from schedspec.words import braced, counted
 
 _USUAL = Kind().columns
 _SINGULAR = {"priorities": "priority", "slots": "host slots"}
@@ -57,14 +58,10 @@ def of_rules(rules: Rules) -> list[str]:
     return [*said, *_admission(rules.admission), *_leases(rules.leases)]
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count} {noun}" if count == 1 else f"{count:,} {noun}s"
-
-
-def listed(values: Sequence[Any]) -> str:
+def _as_set(values: Sequence[Any]) -> str:
     if len(values) > 4 and all(b - a == 1 for a, b in pairwise(values)):
         return f"{values[0]} to {values[-1]}"
-    return "{" + ", ".join(str(v.value if isinstance(v, Layout) else v) for v in values) + "}"
+    return braced(v.value if isinstance(v, Layout) else v for v in values)
 
 
 def of_values(name: str, values: Sequence[Any]) -> str:
@@ -75,12 +72,12 @@ def of_values(name: str, values: Sequence[Any]) -> str:
         rest = [value for value in values if value]
         return f"{of_values(name, rest)} or {beside}" if rest else alone
     if len(values) > 1:
-        return f"{'host slots' if name == 'slots' else name} {listed(values)}"
-    return f"{_SINGULAR.get(name, name[:-1])} {listed(values)[1:-1]}"
+        return f"{'host slots' if name == 'slots' else name} {_as_set(values)}"
+    return f"{_SINGULAR.get(name, name[:-1])} {_as_set(values)[1:-1]}"
 
 
 def _sizes(kind: Kind) -> str:
-    return f"needs {listed(kind.columns['needs'])}, durations {listed(kind.columns['durations'])}"
+    return f"needs {_as_set(kind.columns['needs'])}, durations {_as_set(kind.columns['durations'])}"
 
 
 def _named_traits(kinds: Sequence[Kind], rules: Rules) -> set[str]:

@@ -49,6 +49,10 @@ def printable(text: str) -> str:
     return "".join(c if c.isprintable() or c == "\n" else ascii(c)[1:-1] for c in text)
 
 
+def on_one_line(text: str) -> str:
+    return printable(text).replace("\n", " ")
+
+
 def read_bytes(path: Path, limit: int) -> bytes:
     try:
         if not stat.S_ISREG(path.stat().st_mode):
@@ -98,3 +102,11 @@ def write_atomically(path: Path, text: str | bytes) -> None:
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
+
+
+def write_output(path: Path | str, text: str | bytes) -> None:
+    """Writes a file that the user asked for, so a failure is theirs to mend."""
+    try:
+        write_atomically(Path(path), text)
+    except OSError as error:
+        raise BadInput(path, f"cannot be written: {error.strerror}") from None

@@ -12,6 +12,7 @@ from schedspec.kueue.telling import Teller
 from schedspec.kueue.transition import step
 from schedspec.machine import AgainAndAgain, Machine
 from schedspec.params import BadParam
+from schedspec.words import braced, counted
 
 MOST_WORKLOADS = 12
 MOST_KINDS = 4_096
@@ -100,19 +101,16 @@ def _scope(
     fair_sharing: Sequence[str],
     left_out: Sequence[str],
 ) -> str:
-    def listed(values: Sequence[int]) -> str:
-        return "{" + ", ".join(map(str, values)) + "}"
-
     sharing: dict[Sequence[int], list[str]] = {}
     for name, sizes in needs.items():
         sharing.setdefault(sizes, []).append(name)
     asks = [
-        f"{f'{listed(sizes)} {unit}' if sizes else 'nothing'} in {' and '.join(names)}"
+        f"{f'{braced(sizes)} {unit}' if sizes else 'nothing'} in {' and '.join(names)}"
         for sizes, names in sharing.items()
     ]
     return (
         f"Kueue with {'fair sharing' if fair_sharing else 'classic preemption'}, "
-        f"at most {workloads} live workload{'s' * (workloads > 1)} of any duration, "
-        f"needing {', '.join(asks)}, priorities {listed(priorities)}"
+        f"at most {counted(workloads, 'live workload')} of any duration, "
+        f"needing {', '.join(asks)}, priorities {braced(priorities)}"
         + (f"; left out: {'; '.join(map(str, left_out))}" if left_out else "")
     )

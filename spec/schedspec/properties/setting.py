@@ -7,9 +7,9 @@ from typing import Any
 
 from schedspec.events import Submit
 from schedspec.moment import Moment
-from schedspec.premises import counted
 from schedspec.records import Job
 from schedspec.rules import Rules
+from schedspec.words import counted
 
 CLASSES = {"need": "needs", "priority": "priorities", "tenant": "tenants"}
 """The fields by which jobs fall into classes, and their names in a scope."""

@@ -3,10 +3,10 @@
 from collections.abc import Callable
 
 from schedspec.moment import Breach, Moment, Monitor
-from schedspec.premises import counted
 from schedspec.properties.setting import Setting, require, yielding, yields
 from schedspec.records import Job, View
 from schedspec.tenants import entitlements, usage
+from schedspec.words import counted
 
 
 class UnfairShare(Breach):

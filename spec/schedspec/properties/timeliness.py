@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 
 from schedspec.moment import Breach, Moment, Monitor
-from schedspec.premises import counted
 from schedspec.properties.setting import Setting, require
+from schedspec.words import counted
 
 
 class WaitedTooLong(Breach):

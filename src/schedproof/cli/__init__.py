@@ -8,6 +8,8 @@ import sys
 from collections.abc import Sequence
 from importlib import import_module
 
+from schedproof.tools import COMMANDS
+
 __all__ = ["main"]
 
 
@@ -49,10 +51,10 @@ def _start_again_without_flags() -> None:
 
 
 def _run(arguments: Sequence[str]) -> int:
-    from schedproof.cli.arguments import COMMANDS, parse
+    from schedproof.cli.arguments import parse
 
     try:
-        parsed = parse(arguments)
+        name, parsed = parse(arguments)
     except SystemExit as request:
         if request.code:
             _void_reports(arguments)
@@ -67,13 +69,10 @@ def _run(arguments: Sequence[str]) -> int:
         import_module("schedspec")
     _void_reports(arguments)
     try:
-        status: int = import_module(f"schedproof.tools.{COMMANDS[parsed.command]}.command").run(
-            parsed
-        )
+        return int(import_module(f"schedproof.tools.{COMMANDS[name]}.command").run(parsed))
     except BadInput as error:
         complain(f"error: {error}")
         return 2
-    return int(status)
 
 
 def _void_reports(arguments: Sequence[str]) -> None:

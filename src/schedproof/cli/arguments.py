@@ -1,62 +1,43 @@
-"""Reads the command line."""
+"""Reads the command line. The first word names the command, whose own parser reads the rest."""
 
 import argparse
-import re
 from collections.abc import Sequence
 from importlib import import_module
+from types import ModuleType
 from typing import Any, NoReturn
 
+from schedproof.tools import COMMANDS
 from schedproof.tools.shared_flags import suggestion
 
-# The folder under `tools` that has each command's `flags` and `command`.
-COMMANDS = {
-    "init": "init",
-    "verify": "verify",
-    "replay": "replay",
-    "tune": "tune",
-    "mutate": "mutate",
-    "paper": "paper",
-    "simulate": "simulate",
-    "stability": "stability",
-    "study": "study",
-    "audit": "audit",
-    "import": "kueue",
-}
+
+def parse(arguments: Sequence[str]) -> tuple[str, argparse.Namespace]:
+    """The command's name, and its arguments."""
+    if not arguments or arguments[0] not in COMMANDS:
+        _without_a_command(arguments[:1])
+    name, *rest = arguments
+    flags = _flags_of(name)
+    parser = _Parser(prog=f"schedproof {name}", description=flags.PURPOSE)
+    flags.declare(parser)
+    return name, parser.read(rest)
 
 
-def parse(arguments: Sequence[str]) -> argparse.Namespace:
+def _flags_of(command: str) -> ModuleType:
+    return import_module(f"schedproof.tools.{COMMANDS[command]}.flags")
+
+
+def _without_a_command(first: Sequence[str]) -> NoReturn:
+    """Answers `--help` and `--version`, and refuses anything else."""
     parser = _Parser(
         prog="schedproof", description="Verify scheduling policies written in plain Python."
     )
+    if first and not first[0].startswith("-"):
+        parser.error(f"unknown command '{first[0]}'. {suggestion(first[0], COMMANDS)}")
     parser.add_argument("--version", action=_Version, nargs=0, help="show the version and exit")
-    commands = parser.add_subparsers(dest="command", metavar="COMMAND")
+    commands = parser.add_subparsers(metavar="COMMAND")
     for name in COMMANDS:
-        flags = import_module(f"schedproof.tools.{COMMANDS[name]}.flags")
-        flags.declare(commands.add_parser(name, help=flags.PURPOSE, description=flags.PURPOSE))
-    parsed, unknown = parser.parse_known_args(_paths_together(arguments, commands.choices))
-    chosen = commands.choices.get(parsed.command, parser)
-    if unknown and unknown[0].startswith("-"):
-        flag = unknown[0].partition("=")[0]
-        known = re.findall(r"--[a-z0-9-]+", chosen.format_usage())
-        chosen.error(f"unknown option '{flag}'. {suggestion(flag, known)}")
-    if unknown:
-        chosen.error(f"one argument too many: '{unknown[0]}'")
-    if parsed.command is None:
-        parser.error(f"give a command: {', '.join(commands.choices)}")
-    return parsed
-
-
-def _paths_together(arguments: Sequence[str], commands: dict[str, Any]) -> list[str]:
-    """argparse stops taking paths at the first flag, and people put more after it."""
-    if not arguments or arguments[0] not in commands or "--" in arguments:
-        return list(arguments)
-    takes_value = re.findall(r"(--[a-z0-9-]+) [A-Z{]", commands[arguments[0]].format_usage())
-    flags: list[str] = []
-    paths: list[str] = []
-    for before, argument in zip(arguments, arguments[1:], strict=False):  # noqa: RUF007
-        is_flag = argument.startswith("-") and argument != "-"
-        (flags if is_flag or before in takes_value else paths).append(argument)
-    return [arguments[0], *paths, *flags]
+        commands.add_parser(name, help=_flags_of(name).PURPOSE)
+    parser.refuse(parser.parse_known_args(first)[1])
+    parser.error(f"give a command: {', '.join(COMMANDS)}")
 
 
 class _Parser(argparse.ArgumentParser):
@@ -64,13 +45,23 @@ class _Parser(argparse.ArgumentParser):
         formatter = argparse.RawDescriptionHelpFormatter
         super().__init__(**settings, allow_abbrev=False, formatter_class=formatter)
 
+    def read(self, words: Sequence[str]) -> argparse.Namespace:
+        """Paths may follow flags. Intermixed parsing allows that, but it loses a `--`."""
+        parse = self.parse_known_args if "--" in words else self.parse_known_intermixed_args
+        parsed, unread = parse(words)
+        self.refuse(unread)
+        return parsed
+
+    def refuse(self, unread: Sequence[str]) -> None:
+        if flags := [word.partition("=")[0] for word in unread if word.startswith("-")]:
+            known = [flag for flag in self._option_string_actions if flag.startswith("--")]
+            self.error(f"unknown option '{flags[0]}'. {suggestion(flags[0], known)}")
+        if unread:
+            self.error(f"one argument too many: '{unread[0]}'")
+
     def error(self, message: str) -> NoReturn:
         from schedproof.inputs import printable
 
-        wrong = re.match(r"argument COMMAND: invalid choice: '(.*)' \(choose from (.*)\)", message)
-        if wrong:
-            commands = re.findall(r"\w+", wrong[2])
-            message = f"unknown command '{wrong[1]}'. {suggestion(wrong[1], commands)}"
         self.exit(2, f"error: {printable(message)}\nSee '{self.prog} --help'.\n")
 
 

@@ -1,5 +1,6 @@
 """Writes to streams whose reader may have gone, as `head` does."""
 
+import json
 import os
 import sys
 from collections.abc import Iterable
@@ -16,6 +17,10 @@ def say(lines: Iterable[str], stream: TextIO | None = None) -> None:
         stream.flush()
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+
+
+def say_json(document: object) -> None:
+    say([json.dumps(document, indent=2, allow_nan=False)])
 
 
 def complain(message: str) -> None:

@@ -7,7 +7,7 @@ from schedproof.explain.terminal import Terminal
 from schedproof.inputs import printable
 from schedproof.kernel.findings import Verdict
 from schedproof.project.runner.results import REPLAY, Result
-from schedspec.premises import counted
+from schedspec.words import counted
 
 STYLES = {
     Verdict.PROVED: "green",
@@ -43,7 +43,7 @@ def _line(start: str, results: list[Result], terminal: Terminal) -> Iterator[str
     said = "; ".join(_verdicts(results))
     indent = len(start)
     if terminal.width is not None and terminal.width - indent < _NARROWEST_VERDICTS:
-        yield from ("  " + line for line in terminal.lines(" ".join(start.split()), 2))
+        yield from terminal.indented(" ".join(start.split()))
         start, indent = " " * 4, 4
     for line in terminal.lines(said, indent):
         words = line.split(" ")
@@ -52,7 +52,7 @@ def _line(start: str, results: list[Result], terminal: Terminal) -> Iterator[str
         yield start + " ".join(words)
         start = " " * indent
     for warning in dict.fromkeys(warning for result in results for warning in result.warnings):
-        yield from ("    " + line for line in terminal.lines(f"WARNING: {warning}", 4, "yellow"))
+        yield from terminal.indented(f"WARNING: {warning}", "yellow", by=4)
 
 
 def _verdicts(results: list[Result]) -> Iterator[str]:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import TextIO
 
 from schedproof.explain.terminal import Terminal
-from schedproof.inputs import printable
+from schedproof.inputs import on_one_line
 
 _QUIET_SECONDS = 1.0
 _LOG_SECONDS = 5.0
@@ -32,8 +32,7 @@ class Progress:
         elapsed = time.monotonic() - self._started
         if elapsed < self._next or not activities:
             return
-        line = printable(f"[{done}/{total}, {elapsed:.0f} s] " + " | ".join(activities))
-        line = line.replace("\n", " ")
+        line = on_one_line(f"[{done}/{total}, {elapsed:.0f} s] " + " | ".join(activities))
         if self._rewrites:
             line = line[: (Terminal.of(self._stream).width or 80) - 1]
             self._write("\r" + line.ljust(self._shown))

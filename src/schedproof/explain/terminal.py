@@ -46,6 +46,9 @@ class Terminal:
             ]
         return [self.paint(line, style) for line in lines]
 
+    def indented(self, text: str, style: str = "", *, by: int = 2) -> list[str]:
+        return [" " * by + line for line in self.lines(text, by, style)]
+
     def render(self, renderable: Any) -> str:
         """A Rich renderable as it would be printed here."""
         from rich.console import Console

@@ -9,8 +9,14 @@ from schedproof.explain.overview import STYLES, overview
 from schedproof.explain.story.narrator import printed
 from schedproof.explain.terminal import Terminal
 from schedproof.kernel.findings import Verdict
-from schedproof.project.runner.results import REPLAY, Result, Status, Verification, waits_in_words
-from schedspec.premises import counted
+from schedproof.project.runner.results import (
+    REPLAY,
+    Result,
+    Status,
+    Verification,
+    waits_in_words,
+)
+from schedspec.words import counted
 
 BRIEF_FROM = 7
 """With this many subjects, what went as expected takes less room."""
@@ -41,7 +47,7 @@ def text_report(outcome: Verification, terminal: Terminal, *, verbose: bool) -> 
         yield ""
         yield from terminal.lines("Weaker than the baseline", style="red")
         for weakening in outcome.weakenings:
-            yield from ("  " + line for line in terminal.lines(str(weakening), 2))
+            yield from terminal.indented(str(weakening))
 
 
 def summary(outcome: Verification, terminal: Terminal, seconds: float | None) -> list[str]:

@@ -4,23 +4,17 @@ import argparse
 import math
 import re
 from collections.abc import Callable, Iterable, Sequence
+from typing import Any
 
 
 def add_engine(parser: argparse.ArgumentParser, purpose: str) -> None:
-    engines = ("prove", "explore", "fuzz")
-    names = "{" + ",".join(engines) + "}"
-    parser.add_argument("--engine", type=one_of(engines), metavar=names, help=purpose)
+    parser.add_argument("--engine", **choice("prove", "explore", "fuzz"), help=purpose)
 
 
 def add_classes(parser: argparse.ArgumentParser, default: str | None = "need") -> None:
-    fields = ("need", "priority", "tenant")
-    parser.add_argument(
-        "--by",
-        type=one_of(fields),
-        default=default,
-        metavar="{" + ",".join(fields) + "}",
-        help=f"what makes a class of jobs (default: {default or 'as the model says'})",
-    )
+    purpose = f"what makes a class of jobs (default: {default or 'as the model says'})"
+    fields = choice("need", "priority", "tenant")
+    parser.add_argument("--by", **fields, default=default, help=purpose)
 
 
 def add_budgets(parser: argparse.ArgumentParser) -> None:
@@ -58,6 +52,11 @@ def one_of(valid: Sequence[str]) -> Callable[[str], str]:
         return text
 
     return convert
+
+
+def choice(*valid: str) -> dict[str, Any]:
+    """Keywords for a flag that takes one of these words. Unlike `choices`, it suggests one."""
+    return {"type": one_of(valid), "metavar": "{" + ",".join(valid) + "}"}
 
 
 def whole(least: int, most: int = 2**62) -> Callable[[str], int]:

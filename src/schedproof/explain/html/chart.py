@@ -8,7 +8,7 @@ from schedproof.explain.html.key import Key
 from schedproof.explain.html.markup import Markup, joined, tag
 from schedproof.explain.html.shapes import LETTER, Area, box, eviction_mark, labelled, text
 from schedproof.explain.story.data import Kind, Span, Step, Story, Use, idle_gpus
-from schedspec.premises import counted
+from schedspec.words import counted
 
 _LEFT, _RIGHT = 66, 22
 _ROW, _LANE_GAP, _NODE_GAP = 22, 10, 8

@@ -7,7 +7,7 @@ from graphlib import CycleError, TopologicalSorter
 from schedproof.explain.html.key import Key
 from schedproof.explain.html.markup import Markup, joined, tag
 from schedproof.explain.story.data import Story
-from schedproof.explain.story.words import listed
+from schedspec.words import listed
 
 _Edges = Sequence[tuple[str, str]]
 _HEIGHT, _MARGIN, _LAYER_GAP = 28, 14, 84

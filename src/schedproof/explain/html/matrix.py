@@ -9,7 +9,7 @@ from schedproof.explain.html.markup import Content, Markup, prose, tag
 from schedproof.explain.html.section import table
 from schedproof.kernel.findings import Verdict
 from schedproof.project.runner.results import REPLAY, Result, Status, waits_in_words
-from schedspec.premises import counted
+from schedspec.words import counted
 
 _MOST_COLUMNS = 6
 _SIGNS = {

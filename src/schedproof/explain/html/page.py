@@ -14,7 +14,7 @@ from schedproof.explain.html.style import asset, page_style
 from schedproof.explain.story.data import Story
 from schedproof.kernel.findings import Verdict
 from schedproof.project.runner.results import REPLAY, Result, Status, Verification
-from schedspec.premises import counted
+from schedspec.words import counted
 
 _HEADLINES = {
     Status.AS_EXPECTED: "Everything is as expected",

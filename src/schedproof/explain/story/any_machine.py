@@ -10,8 +10,8 @@ from schedproof.kernel.cpython.structure import slots_of
 from schedproof.kernel.cpython.watchdog import Hang, Watchdog
 from schedproof.kernel.replay.violation import Violation
 from schedspec.machine import Drains, Eventually, Machine, NeverSpins
-from schedspec.premises import counted
 from schedspec.wording import Counterexample, Wording
+from schedspec.words import counted
 
 T = TypeVar("T")
 _LONGEST_SENTENCE = 1000

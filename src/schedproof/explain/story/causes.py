@@ -5,10 +5,10 @@ from enum import Enum, auto
 
 from schedproof.explain.story.facts import Facts
 from schedproof.explain.story.tick_replay import Round
-from schedproof.explain.story.words import doing, listed
+from schedproof.explain.story.words import doing
 from schedspec import Job, Layout
-from schedspec.premises import counted
 from schedspec.waiting import shortfall
+from schedspec.words import counted, listed, plural
 
 
 class Cause(Enum):
@@ -123,7 +123,7 @@ def numbered(ticks: Sequence[Round]) -> str:
         return f"ticks {numbers[0]} to {numbers[-1]}"
     if len(numbers) > 4:
         return f"{counted(len(numbers), 'tick')} from {numbers[0]} to {numbers[-1]}"
-    return f"tick{'s' * (len(numbers) > 1)} {listed(list(map(str, numbers)))}"
+    return f"{plural(len(numbers), 'tick')} {listed(map(str, numbers))}"
 
 
 def described(

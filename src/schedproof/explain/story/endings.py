@@ -4,14 +4,14 @@ from schedproof.explain.story.causes import account, cause_of, in_words
 from schedproof.explain.story.facts import Facts
 from schedproof.explain.story.incidents import mishap
 from schedproof.explain.story.tick_replay import Round
-from schedproof.explain.story.words import doing, listed
+from schedproof.explain.story.words import doing
 from schedspec import Breach, EvictedPinned, Job, NotLive, OverCapacity
-from schedspec.premises import counted
 from schedspec.properties.gangs import Leak, TornGang
 from schedspec.properties.shares import NotReclaimed, UnfairShare
 from schedspec.properties.timeliness import BrokenPromise, MissedDeadline, WaitedTooLong
 from schedspec.properties.waste import IdleGpus, NeedlessEviction
 from schedspec.tenants import entitlements, usage
+from schedspec.words import counted, listed, plural
 
 REFUSALS = (NotLive, OverCapacity, EvictedPinned)
 """The machine raises these, but the fault is the policy's."""
@@ -108,7 +108,7 @@ def _detail(facts: Facts, tick: Round, breach: Breach, victim: Job) -> str:
 def _overtakers(facts: Facts, victim: Job) -> str:
     ticks = [tick for tick in facts.rounds if victim in tick.waiting]
     later = list({facts.name(job): 0 for t in ticks for job in t.started if job.id > victim.id})
-    starts = "starts" if len(later) == 1 else "start"
+    starts = plural(len(later), "starts", "start")
     arrive = doing(later, "arrives") if len(later) <= 5 else f"{len(later)} jobs arrive"
     return f". {arrive} after it and {starts} while it waits" if later else ""
 
@@ -121,13 +121,13 @@ def _shares(facts: Facts, tick: Round, victim: Job, *, guaranteed: bool) -> str:
     if (counts := usage(tenant, tick.holding)) != tick.gpus_of(own):
         words += f" (its running jobs need {counts:,})"
     if holders := [job for job in tick.occupants if job.tenant != tenant]:
-        whose = "of another tenant, has" if len(holders) == 1 else "not of that tenant, have"
+        whose = plural(len(holders), "of another tenant, has", "not of that tenant, have")
         return f"{words}, while {facts.names(holders)}, {whose} {tick.gpus_of(holders):,}"
     return f"{words}, while {_idle(tick)}"
 
 
 def _idle(tick: Round) -> str:
-    return f"{tick.idle:,} {'is' if tick.idle == 1 else 'are'} idle"
+    return f"{tick.idle:,} {plural(tick.idle, 'is', 'are')} idle"
 
 
 def _mishaps(facts: Facts, jobs: tuple[int, ...]) -> str:

@@ -7,10 +7,10 @@ from typing import Any, get_args
 
 from schedproof.explain.story.any_machine import ends_in_a_failed_step
 from schedproof.explain.story.tick_replay import Round, round_of, settings_of
-from schedproof.explain.story.words import listed
 from schedproof.kernel.cpython.watchdog import Watchdog
 from schedproof.kernel.replay.violation import Violation
 from schedspec import Event, Job, Machine, Rules, State, Tick
+from schedspec.words import listed
 
 _ECHO_TICKS = 4
 

@@ -11,10 +11,10 @@ from schedproof.explain.story.incidents import Incidents
 from schedproof.explain.story.layout import Layout
 from schedproof.explain.story.starvation import victims_of, wait_for_cycle
 from schedproof.explain.story.tick_replay import Round
-from schedproof.explain.story.words import doing, listed, one_line, shown
+from schedproof.explain.story.words import doing, one_line, shown
 from schedspec import Job
 from schedspec.leases import covered
-from schedspec.premises import counted
+from schedspec.words import counted, listed
 
 _MOST_WAITERS = 6
 _MOST_NOTES = 3

@@ -3,10 +3,10 @@
 from schedproof.explain.story.causes import LAYOUTS
 from schedproof.explain.story.data import Card, Kind, Step
 from schedproof.explain.story.facts import Facts, Incident
-from schedproof.explain.story.words import doing, listed
+from schedproof.explain.story.words import doing
 from schedspec import Cancel, Crash, Fail, Recover, Return, State, Submit, refusal
 from schedspec.leases import covered
-from schedspec.premises import counted
+from schedspec.words import counted, listed
 
 
 class Incidents:

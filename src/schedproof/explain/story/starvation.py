@@ -14,11 +14,11 @@ from schedproof.explain.story.causes import (
 )
 from schedproof.explain.story.facts import Facts
 from schedproof.explain.story.tick_replay import Round
-from schedproof.explain.story.words import doing, listed
+from schedproof.explain.story.words import doing
 from schedspec import Drains, Job, Layout, NeverSpins
 from schedspec.placement import fits, free_gpus
-from schedspec.premises import counted
 from schedspec.waiting import circular_wait
+from schedspec.words import counted, listed, plural
 
 
 def victims_of(facts: Facts) -> list[Job]:
@@ -223,7 +223,7 @@ def _too_few(facts: Facts, victim: Job) -> str:
     if _chances(facts, victim):
         return "it finds no room once the jobs before it have been placed"
     most = max(0, *map(sum, free))
-    left = f"at most {most:,} {'is' if most == 1 else 'are'} ever free at once"
+    left = f"at most {most:,} {plural(most, 'is', 'are')} ever free at once"
     left = left if most else "none is ever free"
     if any(victim in tick.occupants for tick in facts.loop):
         left += ", counting its own"

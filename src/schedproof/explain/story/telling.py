@@ -25,7 +25,7 @@ from schedproof.project.external.command import CommandPolicy
 from schedproof.project.external.conformance import own_policy
 from schedproof.project.external.messages import CommandError
 from schedspec import Always, Machine
-from schedspec.premises import counted
+from schedspec.words import counted
 
 if TYPE_CHECKING:
     from rich.console import RenderableType

@@ -10,8 +10,8 @@ from rich.text import Text
 
 from schedproof.explain.story.data import Kind, Span, Step, Story, Use, idle_gpus
 from schedproof.explain.story.timeline_grid import Cells, Grid
-from schedproof.explain.story.words import doing, listed
-from schedspec.premises import counted
+from schedproof.explain.story.words import doing
+from schedspec.words import counted, listed
 
 VICTIM = "bold red"
 SEVERAL = "*"

@@ -1,4 +1,4 @@
-"""Numbers, lists and users' values as words."""
+"""Who does what, and users' values, as words."""
 
 from collections.abc import Sequence
 from enum import Enum
@@ -6,19 +6,14 @@ from typing import Any
 
 from schedproof.inputs import printable
 from schedproof.kernel.cpython.structure import in_order, slots_of
+from schedspec.words import listed, plural
 
 _LONGEST_VALUE = 400
 
 
-def listed(words: Sequence[str], most: int = 6) -> str:
-    if len(words) > most:
-        words = [*words[: most - 1], f"{len(words) - most + 1} more"]
-    return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
-
-
-def doing(names: Sequence[str], verb: str, plural: str = "") -> str:
+def doing(names: Sequence[str], verb: str, several: str = "") -> str:
     """Such as "A ends" or "A and B end"."""
-    return f"{listed(names)} {verb if len(names) == 1 else plural or verb.removesuffix('s')}"
+    return f"{listed(names)} {plural(len(names), verb, several or verb.removesuffix('s'))}"
 
 
 def one_line(text: str, longest: int = _LONGEST_VALUE) -> str:

@@ -12,7 +12,7 @@ from msgspec import UNSET, Meta, Struct
 from schedproof.inputs import nearest
 from schedproof.project.external.process import Misbehaviour, excerpt
 from schedspec import Decision, Grant, Job, Lease, NotLive, View
-from schedspec.premises import counted
+from schedspec.words import counted
 
 VERSION = 1
 FIELDS = tuple(field.name for field in fields(Job) if field.name != "id")

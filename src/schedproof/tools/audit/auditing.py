@@ -6,13 +6,14 @@ from dataclasses import dataclass
 from schedproof.kernel.findings import Verdict
 from schedproof.tools.audit.backlog import steady_backlog
 from schedproof.tools.audit.capacity import capacity
-from schedproof.tools.audit.checks import Bounds, Check, many
+from schedproof.tools.audit.checks import Bounds, Check
 from schedproof.tools.audit.classes import ClassFigures, figures
 from schedproof.tools.audit.inversion import no_inversion
 from schedproof.tools.audit.overtaking import bounded_overtaking
 from schedproof.tools.audit.queue import Queue
 from schedproof.tools.audit.waits import bounded_wait
 from schedproof.tools.histories.formats import History
+from schedspec.words import counted
 
 CAVEAT = "A finite log can only show a long wait, not starvation."
 CHECKS: dict[str, Callable[[Queue, Bounds], Check]] = {
@@ -45,7 +46,7 @@ def audit(history: History, bounds: Bounds, by: str = "need", only: Sequence[str
     pool = f" on {bounds.gpus:,} GPUs" if bounds.gpus else ""
     scope = f"this log{pool}, from {history.clock(0)} to {history.clock(queue.horizon)}"
     if history.rows > len(history):
-        scope += f", without the {many(history.rows - len(history), 'row')} left out"
+        scope += f", without the {counted(history.rows - len(history), 'row')} left out"
     if not queue.known.any() or not history.columns.keys() & {"start", "wait"}:
         reason = "the file does not say when jobs started. If it does: --columns start=COLUMN"
         return Audit(history, scope, dict.fromkeys(names, Check(Verdict.UNKNOWN, reason)), by, [])

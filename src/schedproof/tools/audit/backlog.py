@@ -6,9 +6,10 @@ from itertools import pairwise
 import numpy as np
 
 from schedproof.kernel.findings import Verdict
-from schedproof.tools.audit.checks import Bounds, Check, Evidence, judged, many
+from schedproof.tools.audit.checks import Bounds, Check, Evidence, judged
 from schedproof.tools.audit.queue import Queue
 from schedproof.tools.histories.record import Ints
+from schedspec.words import counted, listed
 
 
 @dataclass(frozen=True)
@@ -52,10 +53,9 @@ def steady_backlog(queue: Queue, bounds: Bounds) -> Check:
     backlogs = {name: Backlog.of(queue, jobs) for name, jobs in queue.classes.items()}
     growing = [name for name, backlog in backlogs.items() if backlog.grows(last, bounds.growth)]
     growing.sort(key=lambda name: -backlogs[name].quarters[-1])
-    reason = f"no backlog by {queue.by} grows to the end by over {many(bounds.growth, 'job')}"
+    reason = f"no backlog by {queue.by} grows to the end by over {counted(bounds.growth, 'job')}"
     if growing:
-        more = f" and {len(growing) - 5:,} more" if len(growing) > 5 else ""
-        reason = f"the backlog grows to the end for {queue.by} {', '.join(growing[:5])}{more}"
+        reason = f"the backlog grows to the end for {queue.by} {listed(growing)}"
     evidence = tuple(_growth(queue, name, backlogs[name]) for name in growing[: bounds.evidence])
     return Check(judged(growing), reason, {"cases": len(growing), "classes": growing}, evidence)
 

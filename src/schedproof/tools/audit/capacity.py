@@ -3,14 +3,14 @@
 import numpy as np
 
 from schedproof.kernel.findings import Verdict
-from schedproof.tools.audit.checks import Bounds, Check, Evidence, in_words, many
+from schedproof.tools.audit.checks import Bounds, Check, Evidence, gpus_in_words, in_words
 from schedproof.tools.audit.queue import Queue
 from schedproof.tools.histories.record import Floats, Mask
+from schedspec.words import counted, listed
 
 _MILLIONTHS = 1_000_000
 _ROUNDING = 1.0
 """Seconds by which a duration may fall short of the time from start to end."""
-_NAMED = 5
 
 
 class Usage:
@@ -39,7 +39,7 @@ def capacity(queue: Queue, bounds: Bounds) -> Check:
         return Check(Verdict.UNKNOWN, "no job in the log started")
     possible = Usage(queue, queue.started)
     top = int(possible.gpus.argmax())
-    peak = f"{many(float(possible.gpus[top]), 'GPU')}, at {history.clock(possible.times[top])}"
+    peak = f"{gpus_in_words(possible.gpus[top])}, at {history.clock(possible.times[top])}"
     figures = {"peak": float(possible.gpus[top]), "gpus": gpus}
     if gpus is None:
         return Check(
@@ -50,7 +50,7 @@ def capacity(queue: Queue, bounds: Bounds) -> Check:
     excesses = certain.excesses(gpus, bounds.grace)
     if not excesses and possible.excesses(gpus, bounds.grace):
         reason = (
-            f"the peak may be {peak}, but {many(int(paused.sum()), 'job')} paused between start"
+            f"the peak may be {peak}, but {counted(int(paused.sum()), 'job')} paused between start"
             " and end, and the log does not say when"
         )
         return Check(Verdict.UNKNOWN, reason, figures)
@@ -63,7 +63,7 @@ def capacity(queue: Queue, bounds: Bounds) -> Check:
     lengths = [float(times[last] - times[first]) for first, last in excesses]
     excesses.sort(key=lambda span: -certain.gpus[span[0] : span[1]].max())
     reason = (
-        f"more than {many(gpus, 'GPU')} in use {many(len(excesses), 'time')},"
+        f"more than {counted(gpus, 'GPU')} in use {counted(len(excesses), 'time')},"
         f" for {in_words(sum(lengths))} in all and {in_words(max(lengths))} at the longest"
     )
     evidence = tuple(_excess(queue, certain, *span) for span in excesses[: bounds.evidence])
@@ -77,11 +77,9 @@ def _excess(queue: Queue, usage: Usage, first: int, last: int) -> Evidence:
     at, since, until = usage.times[top], usage.times[first], min(usage.times[last], queue.horizon)
     running = np.flatnonzero(usage.jobs & (usage.start <= at) & (at < usage.end))
     newest = running[np.argsort(-usage.start[running], kind="stable")].tolist()
-    more = f" and {len(newest) - _NAMED:,} more" if len(newest) > _NAMED else ""
     return Evidence(
-        f"{many(float(usage.gpus[top]), 'GPU')} at {clock(at)}, in an excess of"
-        f" {in_words(until - since)}; newest first:"
-        f" {', '.join(map(queue.named, newest[:_NAMED]))}{more}",
+        f"{gpus_in_words(usage.gpus[top])} at {clock(at)}, in an excess of"
+        f" {in_words(until - since)}; newest first: {listed(map(queue.named, newest))}",
         {
             "gpus": float(usage.gpus[top]),
             "at": clock(at),

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from schedproof.kernel.findings import Verdict
+from schedspec.words import plural
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -52,5 +53,6 @@ def in_words(seconds: float) -> str:
     return " ".join(parts[:2]).strip()
 
 
-def many(count: float, noun: str) -> str:
-    return f"{round(count, 3):,.12g} {noun}{'' if count == 1 else 's'}"
+def gpus_in_words(amount: float) -> str:
+    """A log may record fractions of a GPU."""
+    return f"{round(amount, 3):,.12g} {plural(amount, 'GPU')}"

@@ -1,11 +1,10 @@
 """`schedproof audit`."""
 
-import json
 import sys
 from argparse import Namespace
 from pathlib import Path
 
-from schedproof.explain.output import say
+from schedproof.explain.output import say, say_json
 from schedproof.explain.terminal import Terminal
 from schedproof.inputs import BadInput
 from schedproof.tools.audit.auditing import audit
@@ -29,7 +28,7 @@ def run(arguments: Namespace) -> int:
     )
     found = audit(history, bounds, arguments.by, arguments.property)
     if arguments.json:
-        say([json.dumps(audit_json(found), indent=2, allow_nan=False)])
+        say_json(audit_json(found))
     else:
         say(audit_text(found, Terminal.of(sys.stdout)))
     return found.status()

@@ -7,9 +7,10 @@ import numpy as np
 
 from schedproof.kernel.findings import Verdict
 from schedproof.tools.audit.capacity import Usage
-from schedproof.tools.audit.checks import Bounds, Check, Evidence, in_words, judged, many
+from schedproof.tools.audit.checks import Bounds, Check, Evidence, in_words, judged
 from schedproof.tools.audit.queue import Queue
 from schedproof.tools.histories.record import Floats
+from schedspec.words import counted
 
 
 def no_inversion(queue: Queue, bounds: Bounds) -> Check:
@@ -26,7 +27,7 @@ def no_inversion(queue: Queue, bounds: Bounds) -> Check:
         first.setdefault(urgent, other)
     fitting = "that would have fitted" if bounds.gpus else "that needed no more GPUs"
     reason = (
-        f"{many(len(pairs), 'job') if pairs else 'no job'} started ahead of a more urgent one"
+        f"{counted(len(pairs), 'job') if pairs else 'no job'} started ahead of a more urgent one"
         f" {fitting}"
     )
     evidence = tuple(_inverted(queue, *pair) for pair in list(first.items())[: bounds.evidence])

@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from schedproof.tools.audit.checks import Bounds, Check, Evidence, in_words, judged, many
+from schedproof.tools.audit.checks import Bounds, Check, Evidence, in_words, judged
 from schedproof.tools.audit.queue import Queue, largest
+from schedspec.words import counted
 
 _NAMED = 3
 _LISTED = 100
@@ -15,10 +16,12 @@ def bounded_overtaking(queue: Queue, bounds: Bounds) -> Check:
     cases, most = int(np.count_nonzero(past)), int(counts.max())
     figures = {"cases": cases, "most": most, "bound": bound}
     evidence = tuple(_overtaken(queue, job) for job in largest(past, bounds.evidence))
-    often = f" more than {many(bound, 'time')}" if bound else ""
-    reason = f"{many(cases, 'job')} overtaken{often}" if cases else f"no job was overtaken{often}"
+    often = f" more than {counted(bound, 'time')}" if bound else ""
+    reason = (
+        f"{counted(cases, 'job')} overtaken{often}" if cases else f"no job was overtaken{often}"
+    )
     if most:
-        reason += f"; the most is {many(most, 'time')}"
+        reason += f"; the most is {counted(most, 'time')}"
     if bound is None:
         return Check(None, f"{reason}. --max-overtaken sets a bound", figures, evidence)
     return Check(judged(cases), reason, figures, evidence)
@@ -31,7 +34,7 @@ def _overtaken(queue: Queue, job: int) -> Evidence:
     others = others[np.argsort(history.start[others], kind="stable")]
     names = [queue.name(other) for other in others[:_LISTED].tolist()]
     return Evidence(
-        f"{queue.named(job)} was overtaken by {many(len(others), 'job')}"
+        f"{queue.named(job)} was overtaken by {counted(len(others), 'job')}"
         f" ({', '.join(names[:_NAMED])}{', ...' * (len(names) > _NAMED)})"
         f" in a wait of {in_words(queue.wait[job])}, {queue.stay(job)}",
         {**queue.facts(job), "overtaken": len(others), "first_by": names},

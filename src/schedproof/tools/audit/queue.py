@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from schedproof.inputs import BadInput
-from schedproof.tools.audit.checks import many
+from schedproof.tools.audit.checks import gpus_in_words
 from schedproof.tools.histories.formats import History
 from schedproof.tools.histories.record import Floats, Ints, Mask
 
@@ -62,7 +62,7 @@ class Queue:
 
     def named(self, job: int) -> str:
         history = self.history
-        traits = [many(float(history.share[job]), "GPU")]
+        traits = [gpus_in_words(float(history.share[job]))]
         if "priority" in history.columns:
             traits.append(f"priority {history.priority[job]}")
         if self.by == "tenant":

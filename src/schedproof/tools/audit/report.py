@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from dataclasses import asdict
 from typing import Any
 
+from schedproof.explain.table import table
 from schedproof.explain.terminal import Terminal
-from schedproof.inputs import printable
 from schedproof.tools.audit.auditing import CAVEAT, Audit
 from schedproof.tools.audit.checks import Check, in_words
 
@@ -20,18 +20,18 @@ def audit_text(audit: Audit, terminal: Terminal) -> Iterator[str]:
     first, *rest = audit.history.summary()
     yield from terminal.lines(first, style="bold")
     for line in (*rest, f"scope: {audit.scope}"):
-        yield from (f"  {part}" for part in terminal.lines(line.strip(), 2))
+        yield from terminal.indented(line.strip())
     for name, check in audit.checks.items():
         yield ""
         verdict = _verdict(check)
         yield f"{terminal.paint(name, 'bold')}: {terminal.paint(verdict, _STYLES[verdict])}"
-        yield from (f"  {line}" for line in terminal.lines(check.reason, 2))
+        yield from terminal.indented(check.reason)
         for evidence in check.evidence:
             for at, line in enumerate(terminal.lines(evidence.text, _INDENT)):
                 yield f"{'' if at else '- ':>{_INDENT}}{line}"
     if audit.classes:
         yield ""
-        yield from _table(audit, terminal)
+        yield from _classes(audit, terminal)
     yield ""
     yield from terminal.lines(CAVEAT, style="dim")
     yield from terminal.lines(_summary(audit), style="red" if audit.status() else "green")
@@ -71,14 +71,14 @@ def _summary(audit: Audit) -> str:
     return f"{'FAILED' if audit.status() else 'OK'}: {tally}"
 
 
-def _table(audit: Audit, terminal: Terminal) -> Iterator[str]:
+def _classes(audit: Audit, terminal: Terminal) -> Iterator[str]:
     shown = audit.classes
     if len(shown) > _MOST_ROWS:
         shown = sorted(shown, key=lambda figures: -figures.wait_max)[:_MOST_ROWS]
     rows = [(audit.by, "jobs", "unstarted", "wait p50", "p95", "max", "most overtaken")]
     rows += [
         (
-            printable(figures.name[:30]).replace("\n", " "),
+            figures.name[:30],
             f"{figures.jobs:,}",
             f"{figures.never_started:,}",
             *(in_words(figures.wait_p50), in_words(figures.wait_p95), in_words(figures.wait_max)),
@@ -86,10 +86,7 @@ def _table(audit: Audit, terminal: Terminal) -> Iterator[str]:
         )
         for figures in shown
     ]
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    for at, (name, *cells) in enumerate(rows):
-        line = "  ".join([name.ljust(widths[0]), *map(str.rjust, cells, widths[1:])])
-        yield terminal.paint(line, "" if at else "bold")
+    yield from table(rows, terminal)
     if len(shown) < len(audit.classes):
         more = len(audit.classes) - len(shown)
         yield f"and {more:,} more, whose longest waits are shorter; --json has them all"

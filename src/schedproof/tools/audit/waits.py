@@ -3,9 +3,10 @@
 import numpy as np
 
 from schedproof.inputs import BadInput, nearest
-from schedproof.tools.audit.checks import Bounds, Check, Evidence, in_words, judged, many
+from schedproof.tools.audit.checks import Bounds, Check, Evidence, in_words, judged
 from schedproof.tools.audit.queue import Queue, largest
 from schedproof.tools.histories.record import Floats, Mask
+from schedspec.words import counted
 
 
 def bounded_wait(queue: Queue, bounds: Bounds) -> Check:
@@ -20,11 +21,11 @@ def bounded_wait(queue: Queue, bounds: Bounds) -> Check:
     cases, longest = int((excess > 0).sum()), float(queue.wait[bounded].max())
     bound = "the bound of its class" if bounds.wait_by_class else in_words(limits[0])
     reason = (
-        f"{many(cases, 'job') if cases else 'no job'} waited longer than {bound};"
+        f"{counted(cases, 'job') if cases else 'no job'} waited longer than {bound};"
         f" the longest wait is {in_words(longest)}"
     )
     if not bounded.all():
-        reason += f"; no bound applies to {many(int((~bounded).sum()), 'job')}"
+        reason += f"; no bound applies to {counted(int((~bounded).sum()), 'job')}"
     if waiting := int(queue.still_waiting[bounded].sum()):
         reason += f"; {waiting:,} still waited when the log ended"
     evidence = tuple(_waited(queue, job) for job in largest(excess, bounds.evidence))

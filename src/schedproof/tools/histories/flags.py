@@ -2,16 +2,12 @@
 
 import argparse
 
-from schedproof.tools.shared_flags import one_of
+from schedproof.tools.shared_flags import choice
 
 
 def add_history_flags(parser: argparse.ArgumentParser) -> None:
-    """`histories.Reading.of` takes what these flags give."""
+    """`Reading.of` takes what these flags give."""
     add = parser.add_argument_group("reading a recorded history").add_argument
-
-    def choice(flag: str, valid: tuple[str, ...], purpose: str) -> None:
-        add(flag, type=one_of(valid), metavar="{" + ",".join(valid) + "}", help=purpose)
-
     add(
         "--columns",
         type=_pairs,
@@ -19,10 +15,14 @@ def add_history_flags(parser: argparse.ArgumentParser) -> None:
         metavar="FIELD=COLUMN,...",
         help="where the usual names do not tell, as in submit=t0,need=cards,duration=took:min",
     )
-    choice("--time-unit", ("ns", "us", "ms", "s", "min", "h", "d"), "of bare numbers (default s)")
-    choice("--date-order", ("dmy", "mdy", "ymd"), "for dates such as 01/02/2024")
+    add(
+        "--time-unit",
+        **choice("ns", "us", "ms", "s", "min", "h", "d"),
+        help="of bare numbers (default s)",
+    )
+    add("--date-order", **choice("dmy", "mdy", "ymd"), help="for dates such as 01/02/2024")
     add("--timezone", metavar="ZONE", help="of times that name none, as Europe/Oslo or UTC+2")
-    choice("--decimal", ("point", "comma"), "the decimal mark, for numbers such as 1,234")
+    add("--decimal", **choice("point", "comma"), help="the decimal mark, for numbers such as 1,234")
     add(
         "--priority-order",
         type=_names,

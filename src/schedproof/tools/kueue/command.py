@@ -9,12 +9,19 @@ from pathlib import Path
 
 from schedproof.explain.output import say
 from schedproof.explain.terminal import Terminal
-from schedproof.inputs import BadInput, decode, nearest, read_text, shown, write_atomically
+from schedproof.inputs import (
+    BadInput,
+    decode,
+    nearest,
+    read_text,
+    shown,
+    write_output,
+)
 from schedproof.project.runner.results import Status
 from schedproof.tools.kueue.documents import MAX_BYTES
 from schedproof.tools.kueue.manifests import Manifests
 from schedproof.tools.kueue.model_file import model_text
-from schedproof.tools.kueue.reduction import Reduction, Wishes, listed, reductions
+from schedproof.tools.kueue.reduction import Reduction, Wishes, name_list, reductions
 from schedproof.tools.kueue.scope import Scope, choose
 
 
@@ -43,7 +50,7 @@ def run(arguments: Namespace) -> int:
     if not models:
         raise BadInput(
             None,
-            f"no queue of {listed(skipped)} can admit anything: each is stopped or has no quota "
+            f"no queue of {name_list(skipped)} can admit anything: each is stopped or has no quota "
             "to use. If a Cohort holds the quota, give its file too.",
         )
     _write({path: model_text(*model, sources) for path, model in models.items()}, arguments.force)
@@ -83,10 +90,7 @@ def _write(texts: dict[Path, str], force: bool) -> None:
         if not force and os.path.lexists(path) and read_text(path, MAX_BYTES) != text:
             raise BadInput(path, "this file is there and differs. --force replaces it.")
     for path, text in texts.items():
-        try:
-            write_atomically(path, text)
-        except OSError as error:
-            raise BadInput(path, f"cannot be written: {error.strerror}") from None
+        write_output(path, text)
 
 
 def _summary(reduction: Reduction, scope: Scope, manifests: Manifests) -> list[tuple[str, str]]:
@@ -102,7 +106,7 @@ def _summary(reduction: Reduction, scope: Scope, manifests: Manifests) -> list[t
         ("", rules if reduction.fair_sharing else "classic preemption"),
         ("scope", f"at most {scope.workloads} live workloads, of any duration"),
         ("", f"needs {needs}"),
-        ("", f"priorities {priorities}" + (f", but not {listed(unused)}" if unused else "")),
+        ("", f"priorities {priorities}" + (f", but not {name_list(unused)}" if unused else "")),
     ]
     if not any(reduction.queues[name]["nominalQuota"] for name in scope.needs):
         rows.append(("", "no queue has nominal quota, so reclaim is not asked"))
@@ -119,6 +123,6 @@ def _notes(manifests: Manifests, skipped: Sequence[str]) -> Iterator[str]:
             + ". To include it: kubectl get configmap -n kueue-system kueue-manager-config -o yaml"
         )
     if skipped:
-        yield f"no model of {listed(skipped)}: no chosen queue there can admit the resource"
+        yield f"no model of {name_list(skipped)}: no chosen queue there can admit the resource"
     if manifests.unread:
-        yield f"not read: {listed(f'{n} {kind}' for kind, n in manifests.unread.items())}"
+        yield f"not read: {name_list(f'{n} {kind}' for kind, n in manifests.unread.items())}"

@@ -3,8 +3,8 @@
 import json
 from collections.abc import Sequence
 
-from schedproof.inputs import printable
-from schedproof.tools.kueue.reduction import Reduction, listed
+from schedproof.inputs import on_one_line, printable
+from schedproof.tools.kueue.reduction import Reduction, name_list
 from schedproof.tools.kueue.scope import Scope
 
 _HOW_TO_EDIT = """\
@@ -17,7 +17,7 @@ _HOW_TO_EDIT = """\
 
 
 def model_text(reduction: Reduction, scope: Scope, sources: Sequence[str]) -> str:
-    origin = printable(listed(sources)).replace("\n", " ")
+    origin = on_one_line(name_list(sources))
     left_out = "".join(f"  {_toml(each)},\n" for each in (*reduction.left_out, *scope.left_out))
     classic = "" if reduction.fair_sharing else "  # none: classic preemption"
     lines = [

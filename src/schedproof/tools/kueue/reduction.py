@@ -10,9 +10,10 @@ from typing import Any
 from schedproof.inputs import BadInput, nearest
 from schedproof.tools.kueue.documents import SUFFIXES
 from schedproof.tools.kueue.manifests import ClusterQueue, Manifests, Slot
+from schedspec.words import listed
 
 MAX_QUOTA = 1_000_000_000
-_MOST_NAMED = 6
+_MOST_NAMED = 7
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -62,10 +63,8 @@ def reductions(manifests: Manifests, wishes: Wishes) -> tuple[list[Reduction], l
     return found, [name for name, slot in slots.items() if slot is None]
 
 
-def listed(names: Iterable[str]) -> str:
-    unique = list(dict.fromkeys(names))
-    more = f" and {len(unique) - _MOST_NAMED} more" if len(unique) > _MOST_NAMED else ""
-    return ", ".join(unique[:_MOST_NAMED]) + more
+def name_list(names: Iterable[str]) -> str:
+    return listed(dict.fromkeys(names), _MOST_NAMED, last=", ")
 
 
 def _title(manifests: Manifests, queue: ClusterQueue) -> str:
@@ -82,7 +81,7 @@ def _ancestors(manifests: Manifests, name: str) -> list[str]:
     chain = {name: None}
     while (cohort := manifests.cohorts.get(name)) and (name := cohort.parent):
         if name in chain:
-            raise cohort.node.error(f"the parents of the cohorts {listed(chain)} form a cycle")
+            raise cohort.node.error(f"the parents of the cohorts {name_list(chain)} form a cycle")
         chain[name] = None
     return list(chain)
 
@@ -144,7 +143,9 @@ def _reduced(
         if queue.weight is not None:
             numbers["weight"] = int(queue.weight) if queue.weight % 1 == 0 else float(queue.weight)
         settings[queue.name] = numbers | queue.policies
-    left_out = [f"the hierarchy of {listed(children)}, flattened into {name}"] if children else []
+    left_out = (
+        [f"the hierarchy of {name_list(children)}, flattened into {name}"] if children else []
+    )
     left_out += _other_quotas(manifests, members, slot)
     fields: dict[str, list[str]] = {}
     for owner, keys in [(q.name, q.left_out) for q in queues] + [
@@ -152,10 +153,10 @@ def _reduced(
     ]:
         for key in keys:
             fields.setdefault(key, []).append(owner)
-    left_out += [f"{key} of {listed(owners)}" for key, owners in fields.items()]
+    left_out += [f"{key} of {name_list(owners)}" for key, owners in fields.items()]
     stopped = [queue.name for queue in queues if queue.stopped]
     if stopped:
-        left_out.append(f"stopPolicy of {listed(stopped)}")
+        left_out.append(f"stopPolicy of {name_list(stopped)}")
     return Reduction(
         name=name,
         resource=slot[0],
@@ -173,9 +174,11 @@ def _other_quotas(manifests: Manifests, queues: Sequence[ClusterQueue], slot: Sl
     resource, flavor = slot
     slots = [each for queue in queues for each in queue.quotas]
     others = {
-        "quotas of ": listed(r for r, _ in slots if r != resource),
-        f"{resource} in the flavors ": listed(f for r, f in slots if r == resource and f != flavor),
-        f"queues with no {resource} in {flavor}: ": listed(
+        "quotas of ": name_list(r for r, _ in slots if r != resource),
+        f"{resource} in the flavors ": name_list(
+            f for r, f in slots if r == resource and f != flavor
+        ),
+        f"queues with no {resource} in {flavor}: ": name_list(
             queue.name for queue in queues if slot not in queue.quotas
         ),
         "the topology of ": flavor if flavor in manifests.flavors_with_topology else "",

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from schedproof.tools.kueue.manifests import Manifests
-from schedproof.tools.kueue.reduction import Reduction, listed
+from schedproof.tools.kueue.reduction import Reduction, name_list
 from schedspec.kueue.quota import ceiling
 from schedspec.kueue.records import Cohort
 from schedspec.kueue.settings import cohort_of
@@ -52,7 +52,7 @@ def choose(
     most = limits.get(max(workloads, 2), 0)
     each = max((count for count in range(3, 9) if kinds(count) <= most), default=2)
     others = [name for name in reduction.queues if name not in queues]
-    left_out = [f"the queues {listed(others)}, which neither borrow nor lend"] if others else []
+    left_out = [f"the queues {name_list(others)}, which neither borrow nor lend"] if others else []
     return Scope(
         workloads=workloads,
         needs={name: sorted(needs[:each]) for name, needs in ranked.items()},

@@ -7,7 +7,7 @@ from schedproof.explain.terminal import Terminal
 from schedproof.inputs import shown
 from schedproof.tools.mutate.campaign import Campaign
 from schedproof.tools.mutate.trial import Fate, Trial
-from schedspec.premises import counted
+from schedspec.words import counted
 
 _SECTIONS = (
     (Fate.SURVIVED, True, "Survivors that change a decision"),
@@ -27,7 +27,7 @@ def text_report(campaign: Campaign, terminal: Terminal, *, passed: bool) -> Iter
         for trial in trials:
             mutant = trial.mutant
             heading = f"{shown(mutant.path)}:{mutant.line} in {mutant.function}: {trial.detail}"
-            yield from (f"  {line}" for line in terminal.lines(heading, 2))
+            yield from terminal.indented(heading)
             for line in mutant.diff():
                 yield "    " + whole.lines(line, style="red" if line[0] == "-" else "green")[0]
             yield ""

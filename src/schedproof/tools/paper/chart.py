@@ -8,7 +8,7 @@ from schedproof.explain.story.data import Kind, Shape, Step, Story, Use
 from schedproof.tools.paper import tex
 from schedproof.tools.paper.entries import placeless
 from schedproof.tools.paper.picture import Picture, colour_of, fitting
-from schedspec.premises import counted
+from schedspec.words import counted
 
 _LEFT, _ROOM, _ROW, _GAP = 40, 330, 11, 4
 _MOST_COLUMNS, _MOST_BANDS, _MOST_ROWS, _MOST_STEPS, _MOST_PARTS = 20, 3, 6, 40, 5

@@ -10,7 +10,6 @@ from pathlib import Path
 from schedproof.explain.output import complain, say
 from schedproof.explain.progress import Progress
 from schedproof.explain.story.narrator import Storyteller
-from schedproof.explain.story.words import listed
 from schedproof.inputs import BadInput, printable, shown
 from schedproof.kernel.findings import Verdict
 from schedproof.project.runner.results import Status
@@ -23,7 +22,7 @@ from schedproof.tools.paper.manifest import staleness
 from schedproof.tools.paper.plan import Plan, read_plan
 from schedproof.tools.paper.statements import statements_of
 from schedproof.tools.verify.selection import chosen_options
-from schedspec.premises import counted
+from schedspec.words import counted, listed
 
 _NOUNS = {
     Verdict.PROVED: "theorem",

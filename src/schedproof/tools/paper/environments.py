@@ -10,7 +10,7 @@ from schedproof.project.runner.results import waits_in_words
 from schedproof.tools.paper import tex
 from schedproof.tools.paper.entries import Entry, placeless
 from schedproof.tools.paper.formulas import NoNotation, constant, row, sequence
-from schedspec.premises import counted
+from schedspec.words import counted
 
 _SHORT = 30
 FOLDERS = {

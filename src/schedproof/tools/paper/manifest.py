@@ -7,12 +7,12 @@ from pathlib import Path
 
 import msgspec
 
-from schedproof.explain.story.words import listed
 from schedproof.inputs import BadInput, read_bytes, read_text, shown
 from schedproof.kernel.cpython.reach.syntax import digest
 from schedproof.tools.paper.entries import Entry
 from schedproof.tools.paper.plan import Plan
 from schedproof.tools.paper.statements import Statement
+from schedspec.words import listed
 
 NAME = "manifest.json"
 HEADER = "% Written by `schedproof paper`. An edit makes it stale."

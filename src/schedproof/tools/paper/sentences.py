@@ -10,7 +10,6 @@ from functools import partial
 from types import FunctionType, UnionType
 from typing import Any
 
-from schedproof.explain.story.words import listed
 from schedproof.kernel.cpython.reach.homes import closure_of, file_of
 from schedproof.kernel.cpython.reach.syntax import source_of
 from schedproof.kernel.theorems.statement import Theorem
@@ -23,6 +22,7 @@ from schedproof.tools.paper import tex
 from schedproof.tools.paper.clauses import Clauses, bindings, reference
 from schedproof.tools.paper.formulas import NoNotation, identifier
 from schedspec import machine as kinds
+from schedspec.words import listed
 
 # A premise that raises is not met, so the theorem must not seem to cover that input.
 _MAY_RAISE = re.compile(

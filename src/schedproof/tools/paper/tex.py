@@ -3,7 +3,7 @@
 import re
 import unicodedata
 
-from schedproof.inputs import printable
+from schedproof.inputs import on_one_line, printable
 
 _SPECIAL = {
     **{char: f"\\{char}" for char in "#%&_"},
@@ -28,7 +28,7 @@ _ACCENTS = dict(zip("\u0300\u0301\u0302\u0303\u0308\u030c\u0327", "`'^~\"vc", st
 
 
 def text(words: str) -> str:
-    spelled = "".join(map(_character, printable(words).replace("\n", " ")))
+    spelled = "".join(map(_character, on_one_line(words)))
     return re.sub(r"([-',])(?=\1)", r"\1{}", spelled)
 
 

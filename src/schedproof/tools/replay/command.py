@@ -7,7 +7,7 @@ from pathlib import Path
 from schedproof.explain.output import complain, say
 from schedproof.explain.story.narrator import Storyteller, printed
 from schedproof.explain.terminal import Terminal
-from schedproof.inputs import BadInput, write_atomically
+from schedproof.inputs import BadInput, write_output
 from schedproof.project.runner.results import Status
 from schedproof.project.suite.discovery import Kind, subjects_at
 from schedproof.project.traces.replaying import Replayed, replay_file
@@ -58,15 +58,10 @@ def _draw(replayed: Replayed, html: str | None, svg: str | None) -> None:
 
     story = Story.from_json(replayed.story) if replayed.story else None
     if html:
-        _write(html, replay_page(replayed.heading, replayed.scope, story, replayed.difference))
+        write_output(
+            html, replay_page(replayed.heading, replayed.scope, story, replayed.difference)
+        )
     if svg and story and replayed.difference is None:
-        _write(svg, picture(story))
+        write_output(svg, picture(story))
     elif svg:
         complain(f"{svg} is not written: only a trace that behaves as recorded is drawn")
-
-
-def _write(file: str, text: str) -> None:
-    try:
-        write_atomically(Path(file), text)
-    except OSError as error:
-        raise BadInput(file, f"cannot be written: {error.strerror}") from None

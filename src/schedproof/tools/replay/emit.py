@@ -20,8 +20,6 @@ REPEAT = 20
 def emit(path: Path, arguments: Namespace) -> int:
     if not arguments.emit:
         raise BadInput(None, "--tick and --repeat go with --emit sbatch")
-    if arguments.html or arguments.svg:
-        raise BadInput(None, "--emit cannot go with --html or --svg")
     trace = read_saved(path).content
     if not isinstance(trace, Trace):
         raise BadInput(path, "this is the input of a theorem, not a run, so it has no workload")

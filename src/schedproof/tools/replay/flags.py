@@ -2,7 +2,7 @@
 
 import argparse
 
-from schedproof.tools.shared_flags import one_of, whole
+from schedproof.tools.shared_flags import choice, whole
 
 PURPOSE = "tell a trace as a story, and check that it behaves as recorded"
 
@@ -13,6 +13,6 @@ def declare(parser: argparse.ArgumentParser) -> None:
     add("--html", metavar="FILE", help="write the story as one page, to step through in a browser")
     add("--svg", metavar="FILE", help="write the story as a picture")
     add = parser.add_argument_group("playing the workload on a real scheduler").add_argument
-    add("--emit", type=one_of(("sbatch",)), metavar="{sbatch}", help="print a script, not a story")
+    add("--emit", **choice("sbatch"), help="print a script, not a story")
     add("--tick", type=whole(1, 86_400), metavar="SECONDS", help="a tick's length (default 60)")
     add("--repeat", type=whole(1, 100_000), metavar="N", help="rounds of the loop (default 20)")

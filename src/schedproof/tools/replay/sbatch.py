@@ -4,7 +4,7 @@ from math import ceil
 from string import Template
 from typing import Any
 
-from schedproof.inputs import BadInput, printable
+from schedproof.inputs import BadInput, on_one_line
 from schedproof.project.traces.itf import Trace
 
 _NICE_STEP = 10_000
@@ -139,7 +139,7 @@ def sbatch_script(trace: Trace, tick: int, repeat: int) -> str:
     seconds = (ticks + max(job["duration"] for job in jobs)) * tick
     accounts = [f': "${{ACCOUNT_{n}:?name the Slurm account of tenant {n}}}"\n' for n in tenants]
     return _SCRIPT.substitute(
-        subject=printable(f"{trace.property} in {trace.model.name}").replace("\n", " "),
+        subject=on_one_line(f"{trace.property} in {trace.model.name}"),
         gpus=int(_fields(trace.states[0])["gpus"]),
         tick=tick,
         repeat=repeat,

@@ -1,6 +1,5 @@
 """`schedproof simulate`."""
 
-import json
 import os
 import sys
 from argparse import Namespace
@@ -8,10 +7,10 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import NamedTuple
 
-from schedproof.explain.output import say
+from schedproof.explain.output import say, say_json
 from schedproof.explain.progress import Progress
 from schedproof.explain.terminal import Terminal
-from schedproof.inputs import BadInput, shown, write_atomically
+from schedproof.inputs import BadInput, shown, write_output
 from schedproof.kernel.cpython.failure import MachineFault
 from schedproof.project.runner.executor import executor
 from schedproof.project.runner.workers import Link
@@ -43,7 +42,7 @@ def run(arguments: Namespace) -> int:
     scenario = _scenario(arguments, asked)
     comparison = Comparison(scenario, arguments.by, _outcomes(arguments, asked, scenario))
     if arguments.json:
-        say([json.dumps(simulation_json(comparison), indent=2, allow_nan=False)])
+        say_json(simulation_json(comparison))
     else:
         say(simulation_text(comparison, Terminal.of(sys.stdout)))
     if arguments.csv:
@@ -153,8 +152,5 @@ def _outcomes(arguments: Namespace, asked: list[_Asked], scenario: Scenario) -> 
 
 
 def _write(name: str, content: str | bytes) -> None:
-    try:
-        write_atomically(Path(name), content)
-    except OSError as error:
-        raise BadInput(name, f"cannot be written: {error.strerror}") from None
+    write_output(name, content)
     say([f"wrote {shown(Path(name))}"], sys.stderr)

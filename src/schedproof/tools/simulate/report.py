@@ -1,16 +1,18 @@
 """The report of `simulate`, as text."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 
+from schedproof.explain.table import table
 from schedproof.explain.terminal import Terminal
-from schedproof.inputs import printable
+from schedproof.inputs import on_one_line
 from schedproof.tools.simulate.pooling import FEW_JOBS, Estimate, Outcome, Pooled
 from schedproof.tools.simulate.scenario import Scenario
 from schedproof.tools.simulate.simulation import Ending
 from schedproof.tools.simulate.summary import Spread
 from schedspec.rules import Decisions, Preemption
+from schedspec.words import counted
 
 MOST_CLASSES = 24
 _SECONDS = (("d", 86400), ("h", 3600), ("min", 60), ("s", 1))
@@ -23,7 +25,7 @@ class Comparison:
     outcomes: list[Outcome]
 
     def name(self, value: int) -> str:
-        return printable(self.scenario.class_name(self.by, value)[:30]).replace("\n", " ")
+        return on_one_line(self.scenario.class_name(self.by, value)[:30])
 
     @property
     def classes(self) -> list[int]:
@@ -53,7 +55,7 @@ class Comparison:
 
     def ticks(self, ticks: int) -> str:
         time = self.time(ticks / self.scenario.scale) + ("u" if self.scenario.mix else "")
-        return f"{ticks:,} tick{'' if ticks == 1 else 's'} ({time})"
+        return f"{counted(ticks, 'tick')} ({time})"
 
 
 def simulation_text(comparison: Comparison, terminal: Terminal) -> Iterator[str]:
@@ -63,7 +65,7 @@ def simulation_text(comparison: Comparison, terminal: Terminal) -> Iterator[str]
         yield ""
         yield from terminal.lines(outcome.label, style="bold")
         for line, style in _remarks(comparison, outcome):
-            yield from (f"  {part}" for part in terminal.lines(line, 2, style))
+            yield from terminal.indented(line, style)
         yield from (f"  {line}" for line in _class_table(comparison, outcome, terminal))
     if len(comparison.outcomes) > 1:
         yield ""
@@ -150,22 +152,15 @@ def _remarks(comparison: Comparison, outcome: Outcome) -> Iterator[tuple[str, st
                 )
 
 
-def aligned(rows: Sequence[Sequence[str]], terminal: Terminal) -> Iterator[str]:
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    for at, (name, *cells) in enumerate(rows):
-        line = "  ".join([name.ljust(widths[0]), *map(str.rjust, cells, widths[1:])]).rstrip()
-        yield terminal.paint(line, "" if at else "bold")
-
-
 def _class_table(comparison: Comparison, outcome: Outcome, terminal: Terminal) -> Iterator[str]:
     total = outcome.overall.counts
-    counted = ["jobs", "unfinished", *(["rejected"] if total.rejected else [])]
+    counts = ["jobs", "unfinished", *(["rejected"] if total.rejected else [])]
 
     def row(name: str, pooled: Pooled) -> list[str]:
         is_bound = pooled.counts.unfinished > 0
         return [
             name,
-            *(f"{getattr(pooled.counts, count):,}" for count in counted),
+            *(f"{getattr(pooled.counts, count):,}" for count in counts),
             *(
                 comparison.figure(times.get(key), is_bound and key == "mean", key == "mean")
                 for times in (pooled.wait, pooled.jct)
@@ -175,9 +170,9 @@ def _class_table(comparison: Comparison, outcome: Outcome, terminal: Terminal) -
 
     tail = Spread._fields[1:]
     shown = [value for value in comparison.shown_classes if value in outcome.classes]
-    rows = [[comparison.by, *counted, "mean wait", *tail, "mean JCT", *tail]]
+    rows = [[comparison.by, *counts, "mean wait", *tail, "mean JCT", *tail]]
     rows += [row(comparison.name(value), outcome.classes[value]) for value in shown]
-    yield from aligned([*rows, row("all", outcome.overall)], terminal)
+    yield from table([*rows, row("all", outcome.overall)], terminal)
     if more := len(outcome.classes) - len(shown):
         yield f"and {more:,} smaller classes, which --json and --csv have"
 
@@ -193,12 +188,12 @@ def _side_by_side(comparison: Comparison, terminal: Terminal) -> Iterator[str]:
         return text + ("*" if value == outcome.payer else " ")
 
     outcomes = comparison.outcomes
-    rows = [[comparison.by, "jobs", *(f"{printable(outcome.label)} " for outcome in outcomes)]]
+    rows = [[comparison.by, "jobs", *(f"{outcome.label} " for outcome in outcomes)]]
     rows += [
         [comparison.name(value), f"{comparison.jobs(value):,}", *(cell(o, value) for o in outcomes)]
         for value in comparison.shown_classes
     ]
-    return aligned(rows, terminal)
+    return table(rows, terminal)
 
 
 def _overview(comparison: Comparison, terminal: Terminal) -> Iterator[str]:
@@ -207,7 +202,7 @@ def _overview(comparison: Comparison, terminal: Terminal) -> Iterator[str]:
         is_bound, payer = outcome.overall.counts.unfinished > 0, outcome.payer
         rows.append(
             [
-                printable(outcome.label),
+                outcome.label,
                 comparison.figure(outcome.overall.jct.get("mean"), is_bound, margin=True),
                 comparison.figure(outcome.worst_class_jct, is_bound, margin=True),
                 "nobody" if payer is None else f"{comparison.by} {comparison.name(payer)}",
@@ -215,7 +210,7 @@ def _overview(comparison: Comparison, terminal: Terminal) -> Iterator[str]:
                 *(number(outcome.average(name).value) for name in ("concurrency", "queue")),
             ]
         )
-    return aligned(rows, terminal)
+    return table(rows, terminal)
 
 
 def _legend(comparison: Comparison) -> Iterator[str]:

@@ -17,10 +17,10 @@ from schedproof.tools.simulate.policy_traits import Habits, habits_of
 from schedproof.tools.simulate.result_arrays import DEFAULT_BACKLOG, new_books, read_books, terms_of
 from schedproof.tools.simulate.run import Run
 from schedproof.tools.simulate.workload import Workload
-from schedspec.premises import counted
 from schedspec.records import Policy
 from schedspec.rules import Decisions, Rules
 from schedspec.transition import initial_state
+from schedspec.words import counted
 
 AT_EVENTS = Rules(decisions=Decisions.EVENTS)
 _LONGEST_REPLAY = 20_000

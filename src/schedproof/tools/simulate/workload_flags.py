@@ -6,7 +6,7 @@ import re
 from collections.abc import Callable
 
 from schedproof.tools.histories.flags import add_history_flags
-from schedproof.tools.shared_flags import one_of, suggestion, whole
+from schedproof.tools.shared_flags import choice, suggestion, whole
 
 MAX_JOBS = 100_000_000
 MAX_SEEDS = 10_000
@@ -37,8 +37,7 @@ def add_workload_flags(parser: argparse.ArgumentParser) -> None:
     add("--sigma", type=number(0, 5), metavar="X", help="of the lognormal error in estimates")
     add(
         "--noise",
-        type=one_of(("mean", "median")),
-        metavar="{mean,median}",
+        **choice("mean", "median"),
         help="which of an estimate's averages is right (default mean)",
     )
     add("--priorities", type=_weights(-(10**9)), metavar="P=WEIGHT,...", help="as 0=9,1=1")
@@ -62,16 +61,12 @@ def add_machine_flags(parser: argparse.ArgumentParser) -> None:
     about = "A TIME is in ticks; or as 0.5u, in mean durations; or for a trace as 90s or 2h."
     add = parser.add_argument_group("machine", about).add_argument
     add(
-        "--decisions",
-        type=one_of(("events", "ticks")),
-        metavar="{events,ticks}",
-        help="when the policy is asked (default events)",
+        "--decisions", **choice("events", "ticks"), help="when the policy is asked (default events)"
     )
     add("--poll", metavar="TIME", help="between events; 0 is never (default: if the policy needs)")
     add(
         "--preemption",
-        type=one_of(("resume", "checkpoint", "restart")),
-        metavar="{resume,checkpoint,restart}",
+        **choice("resume", "checkpoint", "restart"),
         help="what a preempted job keeps (default resume)",
     )
     add("--checkpoint-every", metavar="TIME", help="of work between checkpoints")

@@ -1,10 +1,9 @@
 """`schedproof stability`."""
 
-import json
 import sys
 from argparse import Namespace
 
-from schedproof.explain.output import say
+from schedproof.explain.output import say, say_json
 from schedproof.explain.progress import Progress
 from schedproof.explain.terminal import Terminal
 from schedproof.inputs import BadInput
@@ -38,7 +37,7 @@ def run(arguments: Namespace) -> int:
     label = " ".join([arguments.policy, *(f"{name}={value}" for name, value in params.items())])
     if arguments.json:
         document = stability_json(judgement, label, scenario, arguments.by, arguments.seed)
-        say([json.dumps(document, indent=2, allow_nan=False)])
+        say_json(document)
     else:
         say(stability_text(judgement, label, scenario, arguments.by, Terminal.of(sys.stdout)))
     if arguments.expect in (None, judgement.verdict):

@@ -4,14 +4,14 @@ from collections.abc import Iterator
 from dataclasses import asdict
 from typing import Any
 
+from schedproof.explain.table import table
 from schedproof.explain.terminal import Terminal
-from schedproof.inputs import printable
-from schedproof.tools.simulate.report import MOST_CLASSES, aligned, number
+from schedproof.tools.simulate.report import MOST_CLASSES, number
 from schedproof.tools.simulate.scenario import Scenario
 from schedproof.tools.stability.assessment import Fate, Judgement, Stability, arrivals_of
 from schedproof.tools.stability.observation import BLOCKS
 from schedproof.tools.stability.verdicts import Course, Observation, Rate
-from schedspec.premises import counted
+from schedspec.words import counted
 
 _T_95 = 2.045
 """Student's t, for the 30 batches of a run."""
@@ -84,7 +84,7 @@ def stability_text(
     if verdict is Stability.UNDETERMINED:
         remarks.append("try: a larger --effort, as in --effort 10")
     for remark in remarks:
-        yield from (f"  {line}" for line in terminal.lines(remark, 2))
+        yield from terminal.indented(remark)
     yield ""
     yield from _classes(judgement, scenario, by, terminal)
     if not judgement.runs:
@@ -95,7 +95,7 @@ def stability_text(
     for at, run in enumerate(runs, 1):
         name = f"{at}{', burst' if run.burst else ''}{', stopped' if run.overflowed else ''}"
         rows.append([name, number(run.time), *_cells(run.overall)])
-    yield from aligned(rows, terminal)
+    yield from table(rows, terminal)
     yield ""
     legend = (
         f"Classes are from run {len(judgement.runs)}. Times are in mean durations; ± is at 95%.",
@@ -117,9 +117,9 @@ def _classes(
     )
     rows = [[by, "verdict", *(_HEADINGS if last else ())]]
     for value in sorted(worst_first[:MOST_CLASSES]):
-        name = printable(scenario.class_name(by, value)[:30]).replace("\n", " ")
+        name = scenario.class_name(by, value)[:30]
         rows.append([name, fates[value], *(_cells(last.classes[value]) if last else ())])
-    yield from aligned(rows, terminal)
+    yield from table(rows, terminal)
     if len(fates) > MOST_CLASSES:
         yield f"and {len(fates) - MOST_CLASSES:,} classes that fare no worse, which --json has"
 

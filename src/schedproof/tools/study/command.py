@@ -7,16 +7,22 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 from typing import Any
 
-from schedproof.explain.output import say
+from schedproof.explain.output import say, say_json
 from schedproof.explain.progress import Progress
 from schedproof.explain.terminal import Terminal
-from schedproof.inputs import BadInput, read_text, shown, write_atomically
+from schedproof.inputs import (
+    BadInput,
+    read_text,
+    shown,
+    write_output,
+)
 from schedproof.tools.stability.flags import add_settings
+from schedproof.tools.study.digests import detector_digest
 from schedproof.tools.study.layout import refuse_hidden_verdicts
 from schedproof.tools.study.reading import source_digest
 from schedproof.tools.study.report import results_file, study_json, study_text
 from schedproof.tools.study.study import Study, read_study
-from schedproof.tools.study.sweep import Results, detector_digest, run_study, trace_digests
+from schedproof.tools.study.sweep import Results, run_study, trace_digests
 
 _RESULTS = "results.json"
 _MAX_RESULTS_BYTES = 64 << 20
@@ -49,7 +55,7 @@ def run(arguments: Namespace) -> int:
         _write(study.beside(_RESULTS), results_file(document))
         _draw(results, arguments)
     if arguments.json:
-        say([json.dumps({"format": 1, "studies": documents}, indent=2, allow_nan=False)])
+        say_json({"format": 1, "studies": documents})
     return 1 if 1 in statuses else max(statuses)
 
 
@@ -113,10 +119,7 @@ def _changed(study: Study, then: dict[str, Any]) -> list[str]:
 def _write(path: Path, content: str | bytes) -> None:
     if os.path.exists(path) and not os.path.isfile(path):  # noqa: PTH110, PTH113
         raise BadInput(path, "this is not a regular file, so it cannot be replaced")
-    try:
-        write_atomically(path, content)
-    except OSError as error:
-        raise BadInput(path, f"cannot be written: {error.strerror}") from None
+    write_output(path, content)
     _tell(f"wrote {shown(path)}")
 
 

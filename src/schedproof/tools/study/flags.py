@@ -2,7 +2,7 @@
 
 import argparse
 
-from schedproof.tools.shared_flags import add_cluster, one_of, whole
+from schedproof.tools.shared_flags import add_cluster, choice, whole
 
 PURPOSE = "run the sweeps of study files, and compare them with the figures that they expect"
 
@@ -17,13 +17,7 @@ def declare(parser: argparse.ArgumentParser) -> None:
         action="store_true",
         help="run nothing: exit with 1 unless the results are of this study and this detector",
     )
-    add(
-        "--plots",
-        type=one_of(("svg", "png", "pdf")),
-        default="svg",
-        metavar="{svg,png,pdf}",
-        help="(default svg)",
-    )
+    add("--plots", **choice("svg", "png", "pdf"), default="svg", help="(default svg)")
     add("--latex", metavar="FILE", help="write the study's phase diagram as a LaTeX figure")
     add("--json", action="store_true", help="print one JSON object in place of the tables")
     add("--workers", type=whole(1, 256), metavar="N", help="cells at once (default: all cores)")

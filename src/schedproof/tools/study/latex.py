@@ -3,10 +3,11 @@
 from collections.abc import Sequence
 from typing import Any
 
+from schedproof.tools.study.digests import detector_digest
 from schedproof.tools.study.layout import PHASES, adversary_words, groups, values_of
 from schedproof.tools.study.measuring import Row
 from schedproof.tools.study.study import Plot
-from schedproof.tools.study.sweep import Results, detector_digest
+from schedproof.tools.study.sweep import Results
 
 
 def phases_latex(results: Results, plot: Plot) -> str:

@@ -4,14 +4,16 @@ import json
 from collections.abc import Iterator
 from typing import Any
 
+from schedproof.explain.table import table
 from schedproof.explain.terminal import Terminal
-from schedproof.inputs import printable
+from schedproof.inputs import on_one_line
 from schedproof.project.cache.installation import versions
-from schedproof.tools.simulate.report import aligned, number
+from schedproof.tools.simulate.report import number
+from schedproof.tools.study.digests import detector_digest, tool_digest
 from schedproof.tools.study.expectations import Compared, Expectation, Match, compare
 from schedproof.tools.study.measuring import Row
-from schedproof.tools.study.sweep import Results, detector_digest, tool_digest
-from schedspec.premises import counted
+from schedproof.tools.study.sweep import Results
+from schedspec.words import counted
 
 
 def study_json(results: Results) -> dict[str, Any]:
@@ -78,11 +80,11 @@ def study_text(results: Results, terminal: Terminal) -> Iterator[str]:
     yield from terminal.lines(f"{study.title}: {cells}{resumed}", style="bold")
     shown = [name for name in study.shown if any(row.get(name) not in (None, "") for row in rows)]
     axes = [key for key in study.axes if not _follows_sweep(key, rows)] or ["policy"]
-    table = [
+    lines = [
         [*(_word(row.get(key)) for key in axes), *(_figure(row.get(name)) for name in shown)]
         for row in rows
     ]
-    yield from aligned([[*map(printable, axes), *shown], *table], terminal)
+    yield from table([[*axes, *shown], *lines], terminal)
     if any(row.get("stopped") for row in rows):
         yield terminal.paint("A cell has no JCT if one of its runs had to be stopped.", "dim")
     for line in adversary_lines(results):
@@ -121,15 +123,15 @@ def _comparison(
         words += f", {len(differing)} {'MISSED' if expectation.is_binding else 'differ'}"
     style = "green" if not differing else "red" if expectation.is_binding else "yellow"
     yield from terminal.lines(words, style=style)
-    yield from (f"  {line}" for line in terminal.lines(f"source: {expectation.source}", 2))
+    yield from terminal.indented(f"source: {expectation.source}")
     for each in (*differing, *rounding):
         place = ", ".join(f"{k} {v}" for k, v in _place(results, each).items() if k in axes)
         theirs = f"{each.claim.column} is {_figure(each.found)}, not {each.claim.value}"
-        yield from (f"  {line}" for line in terminal.lines(f"{place or 'the cell'}: {theirs}", 2))
+        yield from terminal.indented(f"{place or 'the cell'}: {theirs}")
 
 
 def _word(value: Any) -> str:
-    return "-" if value in (None, "") else printable(str(value)[:60]).replace("\n", " ")
+    return "-" if value in (None, "") else on_one_line(str(value)[:60])
 
 
 def _figure(value: Any) -> str:

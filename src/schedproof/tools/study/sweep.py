@@ -2,30 +2,23 @@
 
 import hashlib
 import json
-from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import cache
 from pathlib import Path
 from typing import Any
 
 from schedproof.inputs import BadInput, cache_folder, write_atomically
 from schedproof.project.cache.facts import World
-from schedproof.project.cache.installation import tool_files, versions
+from schedproof.project.cache.installation import versions
 from schedproof.project.cluster.shipping import files_of
 from schedproof.project.runner.executor import ShowProgress, executor
 from schedproof.tools.stability.assessment import arrivals_of
 from schedproof.tools.stability.setting import scenario_of
+from schedproof.tools.study.digests import tool_digest
 from schedproof.tools.study.measuring import Cell, Row, Search
 from schedproof.tools.study.reading import sources_of, still_holds, watched
 from schedproof.tools.study.study import Study
 
-_FOR_SHOW = (
-    "schedproof/cli/",
-    "schedproof/explain/",
-    "schedproof/tools/paper/",
-    "schedproof/tools/study/",
-)
 _OF_THE_MACHINE = (
     *("policy", "gpus", "scale", "preemption"),
     *("checkpoint-every", "preemption-cost", "eviction-delay"),
@@ -44,19 +37,6 @@ class Results:
     """The files that the user's own policies were loaded from or read."""
 
 
-def detector_digest() -> str:
-    return _source_digest(
-        name for name in tool_files() if name.startswith("schedproof/tools/stability/")
-    )
-
-
-@cache
-def tool_digest() -> str:
-    """Of all that a cell's results can depend on."""
-    names = [name for name in tool_files() if not name.startswith(_FOR_SHOW)]
-    return _source_digest([*names, "schedproof/tools/study/measuring.py"])
-
-
 def run_study(
     study: Study, cluster: str | None, workers: int | None, fresh: bool, show: ShowProgress
 ) -> Results:
@@ -71,7 +51,9 @@ def run_study(
     tasks: dict[Path, Cell | Search] = {}
     places: list[list[Path]] = []
     for cell in cells:
-        own = {_place(basis, _identity(cell), digests.get(cell.arguments.trace)): cell}
+        # The flags' source is in no digest, so what they made of the settings is part of the key.
+        read = vars(cell.arguments) | {"trace": digests.get(cell.arguments.trace)}
+        own = {_place(basis, _identity(cell), read): cell}
         search = {_place(basis, _search_identity(cell)): Search(cell)} if cell.adversary else {}
         tasks |= {**own, **search}
         places.append([*own, *search])
@@ -135,12 +117,6 @@ def _label(study: Study, task: Cell | Search) -> str:
     if isinstance(task, Search):
         return f"adversary against {task.cell.settings['policy']}"
     return " ".join(str(task.settings[key]) for key in study.axes if key in task.settings)[:60]
-
-
-def _source_digest(names: Iterable[str]) -> str:
-    files = tool_files()
-    texts = [files[name].read_bytes().replace(b"\r\n", b"\n") for name in names]
-    return hashlib.sha256(b"\0".join(texts)).hexdigest()
 
 
 def _file_digest(path: Path) -> str:

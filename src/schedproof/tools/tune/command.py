@@ -8,7 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, TypeVar
 
-from schedproof.explain.output import say
+from schedproof.explain.output import say, say_json
 from schedproof.explain.progress import Progress
 from schedproof.explain.story.narrator import Storyteller
 from schedproof.explain.terminal import Terminal
@@ -17,10 +17,10 @@ from schedproof.kernel.replay.wait_limits import Limits
 from schedproof.project.runner.settings import Settings
 from schedproof.project.suite.discovery import Kind, subjects_at
 from schedproof.project.suite.model import read_model
+from schedproof.tools.tune.aim import Aim
 from schedproof.tools.tune.flags import add_simulation_flags
 from schedproof.tools.tune.report import tuning_json, tuning_text
-from schedproof.tools.tune.results import Aim, Sweep
-from schedproof.tools.tune.sweep import tune
+from schedproof.tools.tune.sweep import Sweep, tune
 from schedproof.tools.verify.selection import chosen_options
 
 K = TypeVar("K")
@@ -34,7 +34,7 @@ def run(arguments: Namespace) -> int:
             say([json.dumps({"format": 1, "trials": [], "error": str(error)})])
         raise
     if arguments.json:
-        say([json.dumps(tuning_json(sweep), indent=2, allow_nan=False)])
+        say_json(tuning_json(sweep))
     else:
         say(tuning_text(sweep, Terminal.of(sys.stdout)))
     return sweep.status()

@@ -13,6 +13,7 @@ from schedproof.tools.simulate.simulation import Ending, PolicyFailed, Simulator
 from schedproof.tools.simulate.summary import summarise
 from schedproof.tools.tune.results import P99, Fit, Trial
 from schedspec.rules import Rules
+from schedspec.words import counted
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -46,7 +47,7 @@ class Percentiles:
         if scenario.mix is None:
             workload, unit = "a recorded history", "a second"
         else:
-            workload = f"load {scenario.mix.load:g}, {seeds} seed{'s' * (seeds != 1)}"
+            workload = f"load {scenario.mix.load:g}, {counted(seeds, 'seed')}"
             unit = "a mean duration"
         return (
             f"simulated on {scenario.gpus:,} GPUs: {workload}, {scenario.jobs:,} jobs a run, "

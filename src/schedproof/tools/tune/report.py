@@ -6,11 +6,14 @@ from itertools import groupby
 from typing import Any
 
 from schedproof.explain.story.narrator import printed
+from schedproof.explain.table import table
 from schedproof.explain.terminal import Terminal
 from schedproof.inputs import printable, shown
 from schedproof.kernel.replay.wait_limits import Limits
 from schedproof.project.runner.results import ticks
-from schedproof.tools.tune.results import P99, Fit, Sweep, Trial, in_words, written
+from schedproof.tools.tune.results import P99, Fit, Trial, in_words, written
+from schedproof.tools.tune.sweep import Sweep
+from schedspec.words import plural
 
 _STYLES = {Fit.MEETS: "green", Fit.FAILS: "red", Fit.UNKNOWN: "yellow", Fit.MEASURED: ""}
 _MOST_LISTED = 12
@@ -110,7 +113,7 @@ def _remarks(trials: Sequence[Trial], part: str) -> list[tuple[str, str]]:
     return [
         (
             prefix
-            + (text if is_general or len(some) == len(trials) else f"{_listed(some)}: {text}"),
+            + (text if is_general or len(some) == len(trials) else f"{_which(some)}: {text}"),
             style,
         )
         for text, some in about.items()
@@ -145,17 +148,9 @@ def _table(sweep: Sweep, terminal: Terminal) -> Iterator[str]:
         columns.append(
             ("", "states", ["?" if t.states is None else f"{t.states:,}" for t in trials])
         )
-    rows = [[printable(cell) for cell in (name, *cells)] for _, name, cells in columns]
-    widths = [
-        max(len(group), *map(len, row)) for (group, _, _), row in zip(columns, rows, strict=True)
-    ]
-    groups = [group for group, _, _ in columns]
-    yield terminal.paint("  ".join(map(str.rjust, groups, widths)).rstrip(), "dim")
-    for index, cells_of_row in enumerate(zip(*rows, strict=True)):
-        line = list(map(str.rjust, cells_of_row, widths))
-        if index:
-            line[verdicts] = terminal.paint(line[verdicts], _STYLES[trials[index - 1].fit])
-        yield terminal.paint("  ".join(line), "" if index else "dim")
+    rows = list(zip(*((group, name, *cells) for group, name, cells in columns), strict=True))
+    styles = {(row, verdicts): _STYLES[trial.fit] for row, trial in enumerate(trials, 2)}
+    return table(rows, terminal, headings=2, names=0, styles=styles)
 
 
 def _ticks(waits: Any, job_class: int) -> str:
@@ -176,7 +171,7 @@ def _ratio(ratio: Fraction) -> str:
     return f"{float(ratio):.2f}"
 
 
-def _listed(trials: Sequence[Trial]) -> str:
+def _which(trials: Sequence[Trial]) -> str:
     """Neighbouring whole numbers of a single parameter read as a range."""
     names = list(trials[0].params)
     values = [trial.params[names[0]] for trial in trials] if len(names) == 1 else []
@@ -185,8 +180,8 @@ def _listed(trials: Sequence[Trial]) -> str:
         parts = [f"{run[0]}..{run[-1]}" if len(run) > 1 else str(run[0]) for run in runs]
         return f"{names[0]}={','.join(parts)}"
     more = len(trials) - _MOST_LISTED
-    listed = "; ".join(in_words(trial.params) for trial in trials[:_MOST_LISTED])
-    return listed + f"; and {more:,} more" * (more > 0)
+    first = "; ".join(in_words(trial.params) for trial in trials[:_MOST_LISTED])
+    return first + f"; and {more:,} more" * (more > 0)
 
 
 def _summary(sweep: Sweep) -> str:
@@ -201,5 +196,7 @@ def _summary(sweep: Sweep) -> str:
         return f"{word}: the model meets the bound"
     idles = [trial.idle.per_tick for trial in meeting if trial.idle]
     thrifty = [trial for trial in meeting if trial.idle and trial.idle.per_tick == min(idles)]
-    least = f"; the least idle is {_listed(thrifty)}" if 0 < len(thrifty) < len(meeting) else ""
-    return f"{word}: {_listed(meeting)} meet{'s' * (len(meeting) == 1)} the bound{least}{doubt}"
+    least = f"; the least idle is {_which(thrifty)}" if 0 < len(thrifty) < len(meeting) else ""
+    return (
+        f"{word}: {_which(meeting)} {plural(len(meeting), 'meets', 'meet')} the bound{least}{doubt}"
+    )

@@ -2,7 +2,7 @@
 
 from collections import deque
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import product
 from math import prod
@@ -12,14 +12,34 @@ from schedproof.inputs import BadInput
 from schedproof.kernel.findings import InternalFault
 from schedproof.project.runner.executor import Executor, ShowProgress, executor
 from schedproof.project.runner.gate import memory_limit, share_out
+from schedproof.project.runner.results import Status
 from schedproof.project.runner.settings import Settings
 from schedproof.project.runner.warming import preload
 from schedproof.project.runner.workers import Crash, Link, Loss
 from schedproof.project.suite.model import read_model
-from schedproof.tools.tune.results import Aim, Fit, Params, Sweep, Trial, Witness, in_words
+from schedproof.tools.tune.aim import Aim
+from schedproof.tools.tune.results import Fit, Params, Trial, Witness, in_words
 from schedproof.tools.tune.trial import try_params, witness
 
 MOST_TRIALS = 1000
+
+
+@dataclass(frozen=True)
+class Sweep:
+    aim: Aim
+    trials: tuple[Trial, ...]
+    witness: Witness | None = None
+    """For the first trial that fails."""
+
+    def having(self, fit: Fit) -> list[Trial]:
+        return [trial for trial in self.trials if trial.fit is fit]
+
+    def status(self) -> Status:
+        if self.having(Fit.MEETS):
+            return Status.AS_EXPECTED
+        if self.having(Fit.UNKNOWN):
+            return Status.SHORT
+        return Status.CONTRARY if self.having(Fit.FAILS) else Status.AS_EXPECTED
 
 
 def tune(

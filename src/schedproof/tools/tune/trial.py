@@ -23,7 +23,8 @@ from schedproof.project.suite.model import read_model
 from schedproof.project.suite.variants import variant
 from schedproof.project.traces import itf
 from schedproof.project.traces.trace_files import write_trace
-from schedproof.tools.tune.results import Aim, Evidence, Fit, Params, Trial, Witness
+from schedproof.tools.tune.aim import Aim
+from schedproof.tools.tune.results import Evidence, Fit, Params, Trial, Witness
 from schedspec.machine import Machine
 
 
