@@ -4,6 +4,8 @@ import json
 
 import pytest
 
+from schedproof.project.suite.discovery import passed_over, subjects_at
+
 EXPLORE = 'engines = ["explore"]\n'
 ENGINES = ["explore", "prove", "fuzz"]
 CHECKS = """
@@ -167,3 +169,65 @@ def test_a_run_that_does_not_finish_leaves_no_older_report(project, monkeypatch,
     assert project.run("verify", project.model("fcfs"), *flags, *extra).status != 0
     for name in formats:
         assert "did not finish" in (project.root / name).read_text()
+
+
+IMPORTED = "from schedproof.proofs import theorem\n"
+SHARED = IMPORTED + "def total(f):\n    theorem('t', about=f)\n"
+
+
+@pytest.mark.parametrize("place", ["p.py", "proofs/_p.py", "proofs/sub/p.py"])
+@pytest.mark.parametrize(
+    ("source", "is_script"),
+    [
+        (IMPORTED + "for n in 'ab':\n    theorem(n, about=f)", True),
+        (IMPORTED + "T = [theorem (n, about=f) for n in 'ab']", True),
+        ("from schedproof import (\n    proofs as p,\n)\np.theorem('t', about=f)", True),
+        ("from schedproof.proofs import theorem as claim\nclaim('t', about=f)", True),
+        ("import schedproof.proofs\nsay = schedproof.proofs.theorem\nsay('t', about=f)", True),
+        (SHARED + "total(f)", True),
+        ("from _shared import total\ntotal(f)", True),
+        ("from _further import twice\n@twice\ndef f(): pass", True),
+        (IMPORTED + "theorem('t', about=f", True),
+        ("from _shared import other\nother()", False),
+        (f"TEXT = '''\n{IMPORTED}theorem('t')'''", False),
+    ],
+)
+def test_a_script_is_found_however_it_is_written(project, place, source, is_script):
+    project.write("proofs/plain.py", "")
+    project.write("_shared.py", SHARED + "def other(): pass")
+    project.write("_further.py", "import _shared\ndef twice(f): _shared.total(f)")
+    project.write(place, source)
+    subjects = subjects_at(project.root)
+    assert {each.label for each in subjects} == {"proofs/plain.py", *[place] * is_script}
+    is_named = any(place in notice for notice in passed_over(project.root, subjects))
+    assert is_named == (not is_script and "sub" in place)
+
+
+@pytest.mark.parametrize(
+    "top",
+    [
+        'invariants.x = "checks.py:pair"\neventually.x = "checks.py:pair"',
+        'invariants.x = "checks.py:pair"\nmonitors.x = "checks.py:answers"',
+        'invariants.conforms = "checks.py:pair"\nconforms-to = "fcfs"',
+    ],
+)
+def test_no_property_takes_the_name_of_another(verify, top):
+    ran = verify(top=f"{top}\n")
+    assert (ran.status, "Rename one" in ran.err) == (2, True)
+
+
+@pytest.mark.parametrize("events", ["Tick(), Crash()", "Crash(), Tick()"])
+def test_an_event_that_equals_the_tick_is_still_tried(project, events):
+    source = f"""
+    from typing import NamedTuple
+    from schedspec import Always, Machine
+    class Tick(NamedTuple): pass
+    class Crash(NamedTuple): pass
+    def step(up: bool, event: Tick | Crash) -> bool:
+        return up and not isinstance(event, Crash)
+    rules = {{"up": Always(lambda up: up)}}
+    machine = Machine(initial=True, events=({events}), tick=Tick(), step=step, properties=rules)
+    """
+    project.write("own.py", source)
+    ran = project.explore(project.write("m.toml", 'machine = "own.py:machine"'))
+    assert ran.verdicts == {"up": "violated"}

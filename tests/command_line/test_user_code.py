@@ -104,3 +104,47 @@ def test_a_policy_that_ends_its_process_never_passes(project):
     ran = project.explore(project.own("import os\ndef policy(view):\n    os._exit(0)\n"))
     assert (ran.status, set(ran.verdicts.values())) == (3, {"unknown"})
     assert "died" in ran.of("capacity")["reason"]
+
+
+OWN_RULES = "from rules import NAME\ndef policy(view): return NAME"
+
+
+@pytest.mark.parametrize(
+    ("source", "places"),
+    [
+        (OWN_RULES, ["new", "old"]),
+        (OWN_RULES, ["new", "."]),
+        ("def policy(view):\n    import rules\n    return rules.NAME", ["new", "old"]),
+        ("def policy(view):\n    import rules\n    return rules.NAME", [".", "old"]),
+        ("from lib import rules\ndef policy(view): return rules.NAME", ["new/lib", "old/lib"]),
+        ("import importlib\npolicy = importlib.import_module('rules').policy", ["new", "old"]),
+        ("from shared import policy", ["new", "old"]),
+        (
+            "import os, sys\nsys.path.insert(0, os.path.dirname(__file__) + '/lib')\n" + OWN_RULES,
+            ["new/lib", "old/lib"],
+        ),
+    ],
+)
+def test_two_files_of_one_name_are_never_taken_for_each_other(project, source, places):
+    project.write("shared.py", OWN_RULES)
+    for place in places:
+        project.write(f"{place}/rules.py", f"NAME = {place!r}\ndef policy(view): return NAME")
+    with pytest.raises(BadInput, match="rules` is both"):
+        answer(project, old_and_new(project, source))
+
+
+@pytest.mark.parametrize("places", [["."], ["new", "old"]])
+def test_one_shared_file_or_two_packages_are_no_clash(project, places):
+    for place in places:
+        project.write(f"{place}/rules.py", "NAME = []")
+    for package in {*places} - {"."}:
+        project.write(f"{package}/__init__.py", "")
+    source = OWN_RULES if places == ["."] else OWN_RULES.replace("rules", ".rules")
+    with assemble(read_model(project.root / old_and_new(project, source))) as assembly:
+        assert "conforms" in assembly.properties
+
+
+def old_and_new(project, source):
+    for folder in ("old", "new"):
+        project.write(f"{folder}/policy.py", source)
+    return project.model("new/policy.py:policy", top='conforms-to = "old/policy.py:policy"\n')

@@ -142,3 +142,11 @@ def test_a_large_suite_takes_a_line_a_model_and_ends_with_its_surprises(width):
     if width != 40:
         assert len(lines) < 142
         assert "  m64  8 GPUs, 3 jobs  2 hold" in lines
+
+
+def test_every_format_names_what_was_skipped(project):
+    project.model("fcfs", "models/m.toml", jobs=1)
+    project.model("fcfs", "more/far.toml")
+    assert project.explore("--property", "capacity", "--html", "out/p.html", *FLAGS).status == 0
+    for name in ("j.xml", "s.sarif", "s.md", "p.html"):
+        assert "more/far.toml: skipped" in (project.root / "out" / name).read_text()

@@ -33,6 +33,7 @@ def _blocks(outcome: Verification, seconds: float) -> Iterator[str]:
         ("Internal faults", outcome.faults),
         ("Bad input", outcome.errors),
         ("Weaker than the baseline", outcome.weakenings),
+        ("Notices", outcome.notices),
     ):
         if lines:
             yield f"### {title}"

@@ -27,6 +27,9 @@ def junit_report(outcome: Verification, seconds: float) -> str:
         _add(_case(cases, _RUN, f"fault {number}"), "error", "internal fault", fault, type="fault")
     for subject in outcome.skipped:
         _add(_case(cases, subject, "all properties"), "skipped", "not for this engine")
+    told = tuple(f"{subject}: skipped, as it is not for " for subject in outcome.skipped)
+    for number, notice in enumerate((n for n in outcome.notices if not n.startswith(told)), 1):
+        _add(_case(cases, _RUN, f"notice {number}"), "skipped", notice)
     if outcome.results and outcome.settles_nothing():
         _add(_case(cases, _RUN, "any verdict"), "failure", "nothing was settled", type="unknown")
     root = Element("testsuites", name=_RUN, time=f"{seconds:.3f}")

@@ -55,8 +55,9 @@ def sarif_report(outcome: Verification, baseline: Path | None) -> str:
                 "executionSuccessful": not troubles,
                 "exitCode": int(outcome.status()),
                 "toolExecutionNotifications": [
-                    {"level": "error", "message": _message(text)}
-                    for text in dict.fromkeys(troubles)
+                    {"level": level, "message": _message(text)}
+                    for level, texts in (("error", troubles), ("warning", outcome.notices))
+                    for text in dict.fromkeys(texts)
                 ],
             }
         ],

@@ -6,6 +6,7 @@ from typing import Any, TypeVar
 from schedproof.explain.story.data import Kind, Part, Shape, Step, Story
 from schedproof.explain.story.words import one_line, shown
 from schedproof.kernel.cpython.failure import describe
+from schedproof.kernel.cpython.liveness_marks import is_tick
 from schedproof.kernel.cpython.structure import slots_of
 from schedproof.kernel.cpython.watchdog import Hang, Watchdog
 from schedproof.kernel.replay.violation import Violation
@@ -34,7 +35,7 @@ class MachineTeller:
         steps, ticks = [], 0
         for index, event in enumerate(violation.run.events):
             before, after = views[index : index + 2]
-            ticks += machine.tick is not None and event == machine.tick
+            ticks += is_tick(machine, event)
             steps.append(
                 Step(
                     kind=Kind.EVENT,

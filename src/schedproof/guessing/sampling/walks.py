@@ -8,6 +8,7 @@ from random import Random
 from typing import Any
 
 from schedproof.kernel.cpython.failure import MachineFault, blamed
+from schedproof.kernel.cpython.liveness_marks import is_tick
 from schedproof.kernel.cpython.watchdog import Hang, Watchdog
 from schedproof.kernel.findings import Run
 from schedproof.kernel.ir.records import build, field_values, is_record
@@ -89,7 +90,7 @@ class _Walker:
     def works(self, state: Any, event: Any) -> bool:
         if self.machine.tick is None or self.machine.max_live is None:
             return True
-        return bool(event == self.machine.tick and self.machine.live(state))
+        return bool(is_tick(self.machine, event) and self.machine.live(state))
 
     def broke(self, name: str | None, run: Run) -> None:
         known = self.walks.broken.setdefault(name, run)

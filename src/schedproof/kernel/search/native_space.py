@@ -8,6 +8,7 @@ from functools import partial
 from itertools import accumulate, pairwise
 
 from schedproof.kernel.cpython.failure import MachineFault, blamed
+from schedproof.kernel.cpython.liveness_marks import is_tick
 from schedproof.kernel.findings import Options, Run
 from schedproof.kernel.ir import Unsupported
 from schedproof.kernel.ir.types import NEVER, NONE, Seq
@@ -67,7 +68,7 @@ class NativeSpace:
     def _arrange_events(self) -> None:
         choices, tick = self._plan.choices, self._machine.tick
         events = choices.templates(self._deferred) if choices else self._machine.events
-        others = tuple(event for event in events if event != tick)
+        others = tuple(event for event in events if not is_tick(self._machine, event))
         if len(others) >= rows.FIELD_MASK:
             raise Unsupported(f"the machine has more than {rows.FIELD_MASK:,} events")
         self.tick = -1 if tick is None else 0

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from math import lcm
 from typing import Any
 
+from schedproof.kernel.cpython import liveness_marks
 from schedproof.kernel.ir import Const, Let, Op, Program, Unsupported, largest_constant, walk
 from schedproof.kernel.ir.cone_of_influence import ConeOfInfluence
 from schedproof.kernel.ir.joins import join_all
@@ -53,7 +54,7 @@ def plan_for(machine: AnyMachine, probe: Probe, *, reduce: bool) -> Plan:
     if any(map(_has_large_int, machine.events)):
         raise Unsupported("an int in an event is too large for native code")
     state = state_type(machine)
-    others = [event for event in machine.events if event != machine.tick]
+    others = [event for event in machine.events if not liveness_marks.is_tick(machine, event)]
     event = join_all(map(type_of_value, others))
     program = _one_step(machine, probe, state, event)
     leaves = leaves_of(state)

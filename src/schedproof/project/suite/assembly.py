@@ -10,6 +10,7 @@ from typing import Any
 
 import schedspec
 from schedproof.inputs import nearest
+from schedproof.kernel.cpython.liveness_marks import is_tick
 from schedproof.project.external.conformance import conforming
 from schedproof.project.suite.asked_properties import missing_term, own_property, predicate
 from schedproof.project.suite.commands import CONFORMS, is_command, name_of, standard_in, started
@@ -202,7 +203,7 @@ def _flaw(machine: Machine[Any, Any]) -> str | None:
         hash((machine.initial, *machine.events))
     except TypeError as error:
         return f"needs immutable states and events, such as frozen dataclasses or tuples ({error})"
-    if machine.tick is not None and machine.tick not in machine.events:
+    if machine.tick is not None and not any(is_tick(machine, e) for e in machine.events):
         return "has a tick that is not among its events"
     for name, wanted in machine.properties.items():
         if not isinstance(name, str) or not name:

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from schedproof.inputs import BadInput, nearest, read_bytes, read_text, shown
+from schedproof.project.suite.script_signs import ScriptSigns
 
 if TYPE_CHECKING:
     from schedproof.project.suite.model import Model
@@ -38,9 +39,6 @@ _OTHER_TOML = {"pyproject", "ruff", "uv", "pixi", "poetry", "hatch", "pdm", "Car
 _NOT_SEARCHED = {"__pycache__", "node_modules", "site-packages"}
 _MODEL_KEYS = frozenset({"policy", "machine", "command", "service", "scope"})
 _MODEL_KEY = re.compile(rb"(?m)\[scope\]|^\W*(policy|machine|command|service|scope)\W*=")
-_STATES_THEOREM = re.compile(rb"(?m)^(\w+\.)*theorem\(")
-_CALLS_THEOREM = re.compile(rb"(?m)^\s*(\w+\.)*theorem\(|\btheorem as ")
-_IMPORTS_PROOFS = re.compile(rb"schedproof\.proofs|from\s+schedproof\s+import[^\n]*\bproofs\b")
 
 
 def bundled_suite() -> Path:
@@ -101,14 +99,18 @@ def passed_over(path: Path, subjects: Sequence[Subject]) -> list[str]:
         return []
     taken = {subject.path.resolve() for subject in subjects}
     left: dict[Path, list[Path]] = {}
-    notices = []
+    notices, signs = [], _signs()
     for file in walk(path, strict=False):
         kind = _kind_by_name(file)
-        if kind is None or not _belongs(file, kind) or file.resolve() in taken:
+        if kind is None or file.resolve() in taken:
             continue
-        if file.parent == path and kind is Kind.MODEL:
+        if not _belongs(file, kind, signs):
+            is_below = file.is_relative_to(path / Kind.PROOF.value) and kind is Kind.PROOF
+            if is_below and not file.name.startswith("_"):
+                notices.append(f"{shown(file)}: skipped, as it is not seen to state a theorem")
+        elif file.parent == path and kind is Kind.MODEL:
             notices.append(f"{shown(file)}: skipped, as it names no policy, machine or scope")
-        elif _is_plainly(file, kind):
+        elif _is_plainly(file, kind, signs):
             left.setdefault(path / file.relative_to(path).parts[0], []).append(file)
     for folder, files in left.items():
         more = f" and {len(files) - 1} more in {shown(folder)}/" * (len(files) > 1)
@@ -121,7 +123,7 @@ def passed_over(path: Path, subjects: Sequence[Subject]) -> list[str]:
 
 def is_plain_python(path: Path) -> bool:
     """Whether `path` is Python source that is no proof script."""
-    return path.suffix == ".py" and not _belongs(path, Kind.PROOF)
+    return path.suffix == ".py" and not _belongs(path, Kind.PROOF, _signs())
 
 
 def without_repeats(subjects: Sequence[Subject]) -> list[Subject]:
@@ -135,10 +137,11 @@ def _in_suite(root: Path) -> Iterator[tuple[Path, Kind]]:
     # `--save` makes counterexamples/, and must not thereby take any subject out of its folder.
     is_whole = not any((root / kind.value).is_dir() for kind in (Kind.MODEL, Kind.PROOF))
     loose = walk(root) if is_whole else sorted(root.glob("[!.]*.*"))
+    signs = _signs()
     for path in loose:
         is_saved = path.is_relative_to(root / Kind.TRACE.value)
         kind = _kind_by_name(path)
-        if kind and not is_saved and _belongs(path, kind) and _is_plainly(path, kind):
+        if kind and not is_saved and _belongs(path, kind, signs) and _is_plainly(path, kind, signs):
             yield path, kind
     for kind in Kind:
         if (root / kind.value).is_dir():
@@ -146,9 +149,10 @@ def _in_suite(root: Path) -> Iterator[tuple[Path, Kind]]:
 
 
 def _below(top: Path) -> Iterator[tuple[Path, Kind]]:
+    signs = _signs()
     for path in walk(top):
         kind = _kind_by_name(path)
-        if kind is not None and _belongs(path, kind):
+        if kind is not None and _belongs(path, kind, signs):
             yield path, kind
 
 
@@ -178,21 +182,33 @@ def _kind_by_name(path: Path) -> Kind | None:
     return {".toml": Kind.MODEL, ".py": Kind.PROOF, ".json": Kind.TRACE}.get(path.suffix.lower())
 
 
-def _belongs(path: Path, kind: Kind) -> bool:
+def _signs() -> ScriptSigns:
+    def folders(folder: Path) -> list[Path]:
+        # A script in a folder below proofs/ may put any folder on the way on `sys.path`.
+        path = folder / "script.py"
+        root = suite_of(path)
+        between = [up for up in path.resolve().parents if root and up.is_relative_to(root)]
+        return [*import_folders(path), *between]
+
+    return ScriptSigns(folders)
+
+
+def _belongs(path: Path, kind: Kind, signs: ScriptSigns) -> bool:
     """Folders hold other files too: policies, modules that proofs share, settings of tools."""
     if kind is Kind.MODEL:
-        return path.stem not in _OTHER_TOML or _is_plainly(path, kind)
+        return path.stem not in _OTHER_TOML or _is_plainly(path, kind, signs)
     if kind is Kind.TRACE:
         return path.name.lower().endswith(".itf.json")
     if path.name.startswith("_"):
-        return _mentions(path, _IMPORTS_PROOFS) and _mentions(path, _STATES_THEOREM)
-    return path.absolute().parent.name == Kind.PROOF.value or _mentions(path, _IMPORTS_PROOFS)
+        return signs.calls_theorem(path, on_import=True)
+    is_in_place = path.absolute().parent.name == Kind.PROOF.value
+    return is_in_place or signs.imports_proofs(path) or signs.calls_theorem(path, on_import=True)
 
 
-def _is_plainly(path: Path, kind: Kind) -> bool:
+def _is_plainly(path: Path, kind: Kind, signs: ScriptSigns) -> bool:
     """By its content, where its place does not tell it from the files of other tools."""
     if kind is not Kind.MODEL:
-        return kind is Kind.TRACE or _mentions(path, _CALLS_THEOREM)
+        return kind is Kind.TRACE or signs.calls_theorem(path, on_import=False)
     try:
         return not _MODEL_KEYS.isdisjoint(tomllib.loads(read_text(path, 4 << 20)))
     except (BadInput, ValueError, RecursionError):

@@ -8,9 +8,11 @@ import ast
 import importlib
 import io
 import linecache
+import os
 import sys
 import tokenize
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
 from importlib.util import module_from_spec, spec_from_file_location
 from pathlib import Path
@@ -18,6 +20,7 @@ from types import CodeType, ModuleType
 from typing import Self
 
 from schedproof.inputs import BadInput, decode, read_bytes
+from schedproof.project.suite.namesakes import Import, imported_names, refuse_namesake
 
 MAX_SOURCE_BYTES = 4 << 20
 SEARCH_EVENT = "schedproof.search"
@@ -46,6 +49,10 @@ class UserCode:
         self.files: list[Path] = []
         """The source files that were loaded, in order."""
         self._folders = [str(folder.resolve()) for folder in folders]
+        self._shared_folders = tuple(self._folders)
+        self._homes: dict[Path, tuple[str, ...]] = {}
+        self._imports: dict[Import, None] = {}
+        self._depth = 0
         self._edits = edits or {}
         self._loaded: set[str] = set()
         self._hidden: dict[str, ModuleType] = {}
@@ -77,7 +84,7 @@ class UserCode:
         root, parts = path.parent, [] if path.stem == "__init__" else [path.stem]
         while (root / "__init__.py").is_file() and root.name.isidentifier():
             root, parts = root.parent, [root.name, *parts]
-        self._folders[:0] = [str(root), str(path.parent)]
+        self._folders[:0] = self._homes[path] = (str(root), str(path.parent))
         self._hide_namesakes()
         name = ".".join(parts)
         if parts and "." not in path.stem and self._leads_to(parts, root, path):
@@ -110,7 +117,18 @@ class UserCode:
             self._loaded.add(name)
         return spec
 
-    def compile(self, filename: str) -> CodeType:
+    @contextmanager
+    def importing(self) -> Iterator[None]:
+        """Imports are judged once the outermost has run, as it may add to `sys.path`."""
+        self._depth += 1
+        try:
+            yield
+        finally:
+            self._depth -= 1
+        for each in () if self._depth else self._imports:
+            refuse_namesake(each, self._folders)
+
+    def compile(self, name: str, filename: str) -> CodeType:
         path = Path(filename).resolve()
         text = self._edits[path] if path in self._edits else read_source(path)
         self.files.append(path)
@@ -119,8 +137,14 @@ class UserCode:
         linecache.cache[filename] = (len(text), None, lines, filename)
         if "\0" in text:
             raise BadInput(path, "this is not Python source: it holds a zero byte")
+        tree = ast.parse(text, str(path))
         if not (path.parent / "__init__.py").is_file():
-            _refuse_shadowed_imports(path, text, self._folders)
+            _refuse_shadowed_imports(path, tree, self._folders)
+        root = Path(filename).joinpath(*[".."] * (name.count(".") + 1 + (path.stem == "__init__")))
+        homes = (*self._homes.get(path, [os.path.normpath(root)]), *self._shared_folders)
+        for imported, line in imported_names(tree):
+            if imported.partition(".")[0] not in _RESERVED:
+                self._imports.setdefault(Import(imported, homes, path, line))
         return compile(text, filename, "exec", dont_inherit=True, optimize=0)
 
     def _leads_to(self, parts: list[str], root: Path, path: Path) -> bool:
@@ -157,7 +181,11 @@ class _TextLoader(SourceFileLoader):
         self._code = code
 
     def get_code(self, fullname: str | None) -> CodeType:
-        return self._code.compile(self.path)
+        return self._code.compile(self.name, self.path)
+
+    def exec_module(self, module: ModuleType) -> None:
+        with self._code.importing():
+            super().exec_module(module)
 
 
 def _is_editable(spec: ModuleSpec) -> bool:
@@ -168,9 +196,9 @@ def _is_editable(spec: ModuleSpec) -> bool:
     return bool(folders) and (not is_installed or sys.flags.optimize > 0)
 
 
-def _refuse_shadowed_imports(path: Path, text: str, folders: Sequence[str]) -> None:
+def _refuse_shadowed_imports(path: Path, tree: ast.Module, folders: Sequence[str]) -> None:
     """The user means the file, and we would not import it: the code checked would be another."""
-    for node in ast.walk(ast.parse(text, str(path))):
+    for node in ast.walk(tree):
         if isinstance(node, ast.Import):
             imported = [alias.name for alias in node.names]
         elif isinstance(node, ast.ImportFrom) and node.level == 0:

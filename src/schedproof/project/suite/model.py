@@ -99,8 +99,10 @@ def model_in(top: Entry) -> Model:
     listed = [(entry.text(), entry) for entry in chosen.items()] if chosen else []
     termed = {name: table for name in NAMED_PROPERTIES if (table := top.get(name))}
     own = [each for key in OWN_TABLES if (table := top.get(key)) for each in table.entries()]
+    conforms_to = top.get("conforms-to")
+    _refuse_repeated_names(own, conforms_to)
     named = (*expect.items(), *claims.items(), *termed.items(), *((e.keys[-1], e) for e in own))
-    if conforms_to := top.get("conforms-to"):
+    if conforms_to:
         named = (*named, (CONFORMS, conforms_to))
     for name, entry in named:
         if listed and name not in dict(listed):
@@ -129,6 +131,15 @@ def model_in(top: Entry) -> Model:
         featured=story.flag() if story else False,
         mentions=(*listed, *named),
     )
+
+
+def _refuse_repeated_names(own: list[Entry], conforms_to: Entry | None) -> None:
+    """One would replace the other. `base_machine` refuses the names of its own properties."""
+    tables = {CONFORMS: "conforms-to"} if conforms_to else {}
+    for entry in own:
+        name, table = entry.keys[-1], f"[{entry.keys[0]}]"
+        if (first := tables.setdefault(name, table)) != table:
+            raise entry.error(f"{first} gives a property the name '{name}' too. Rename one.")
 
 
 def _among(top: Entry) -> dict[str, tuple[int, ...]]:
