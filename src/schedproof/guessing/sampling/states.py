@@ -1,9 +1,13 @@
 """Reachable states, on which guesses for a proof for any size are tried first."""
 
 import random
+from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
-from schedproof.kernel.cpython.watchdog import Hang, Watchdog
+from schedproof.kernel.cpython.random_runs import random_event, steps_along
+from schedproof.kernel.cpython.stepper import Stepper
+from schedproof.kernel.cpython.watchdog import Hang
 from schedspec.machine import Machine
 
 _WALKS, _WALK_LENGTH, _SAMPLES, _MAX_SAMPLE_TEXT = 12, 30, 30, 2_000
@@ -15,14 +19,11 @@ class NotProved(Exception):
 
 def sample_states(machine: Machine[Any, Any]) -> list[Any]:
     """Some reachable states, the initial one first. They only weed out guesses."""
-    assert machine.family is not None
-    chance, found = random.Random(0), []
+    chance = random.Random(0)
     try:
-        with Watchdog() as dog:
-            if not dog.call(machine.family.starts, machine.initial):
-                raise NotProved("the model starts outside its family")
-            for _ in range(_WALKS):
-                found += dog.call(_walk, machine, chance)
+        # With no properties, only an exception ends a run.
+        with Stepper(replace(machine, properties={})) as stepper:
+            found = list(_states(stepper, chance))
     except NotProved:
         raise
     except (Exception, Hang, SystemExit) as error:
@@ -31,15 +32,18 @@ def sample_states(machine: Machine[Any, Any]) -> list[Any]:
     return [machine.initial, *chance.sample(small, min(len(small), _SAMPLES))]
 
 
-def _walk(machine: Machine[Any, Any], chance: random.Random) -> list[Any]:
+def _states(stepper: Stepper, chance: random.Random) -> Iterator[Any]:
+    machine, call = stepper.machine, stepper.watchdog.call
     assert machine.family is not None
-    state, found = machine.initial, []
-    for _ in range(_WALK_LENGTH):
-        ticks = machine.tick is not None and chance.random() < 0.4
-        event = machine.tick if ticks else chance.choice(machine.events)
-        if machine.enabled(state, event):
-            if not machine.family.enabled(state, event):
+    if not call(machine.family.starts, machine.initial):
+        raise NotProved("the model starts outside its family")
+    for _ in range(_WALKS):
+        events = (random_event(machine, chance, 0.4) for _ in range(_WALK_LENGTH))
+        for state, event, step in steps_along(stepper, events):
+            if step is None:
+                continue
+            if not call(machine.family.enabled, state, event):
                 raise NotProved(f"the model's event {event!r} is outside its family")
-            state = machine.step(state, event)
-            found.append(state)
-    return found
+            if step.failure:
+                raise NotProved(f"a run ends in {step.failure.error.__name__}")
+            yield step.state

@@ -2,11 +2,14 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import MISSING, Field, fields, is_dataclass
+from functools import partial
 from itertools import chain, islice
 from random import Random
 from typing import Any
 
-from schedproof.kernel.ir.records import build, field_values, is_record, items_of
+from schedproof.kernel.ir.interpreter import from_plain
+from schedproof.kernel.ir.random_values import RandomValues
+from schedproof.kernel.ir.records import build, field_values, items_of, map_parts, within
 from schedproof.kernel.ir.types import BOOL, INT, AnyOther, Seq, Struct, Type, Union, Unit
 from schedproof.kernel.python.value_types import member_index
 from schedproof.kernel.theorems.trial import Counterexample, Inputs, Trial
@@ -16,6 +19,7 @@ _MOST_BY_SIZE = 20_000
 _LARGEST_SIZE = 20
 _MOST_ITEMS = 4
 _MOST_SHRINKS = 5_000
+_NO_REAL_VALUE = Unit(AnyOther.VALUE)
 
 
 def samples(types: Mapping[str, Type], seed: int) -> Iterator[Inputs]:
@@ -25,25 +29,8 @@ def samples(types: Mapping[str, Type], seed: int) -> Iterator[Inputs]:
         high = 3 + number // 20
         low = random.choice((1, 1, 0, -high))
         longest = 3 + number // 40
-        yield {name: _draw(type_, random, low, high, longest) for name, type_ in types.items()}
-
-
-def _draw(type_: Type, random: Random, low: int, high: int, longest: int) -> Any:
-    match type_:
-        case Unit():
-            return type_.value
-        case Union():
-            return _draw(random.choice(_real(type_)), random, low, high, longest)
-        case Struct():
-            return build(type_.cls, [_draw(f, random, low, high, longest) for f in type_.fields])
-        case Seq():
-            count = random.randint(0, longest)
-            return type_.cls(_draw(type_.item, random, low, high, 3) for _ in range(count))
-    return random.random() < 0.5 if type_ is BOOL else random.randint(low, high)
-
-
-def _real(union: Union) -> list[Type]:
-    return [member for member in union.members if member != Unit(AnyOther.VALUE)]
+        draw = RandomValues(random, partial(random.randint, low, high), _NO_REAL_VALUE).draw
+        yield {name: from_plain(type_, draw(type_, longest)) for name, type_ in types.items()}
 
 
 def by_size(types: Mapping[str, Type], most: int = _LARGEST_SIZE) -> Iterator[Inputs]:
@@ -65,7 +52,8 @@ def _tuples(types: tuple[Type, ...], size: int) -> Iterator[tuple[Any, ...]]:
 def _of_size(type_: Type, size: int) -> Iterator[Any]:
     match type_:
         case Union():
-            yield from chain.from_iterable(_of_size(member, size) for member in _real(type_))
+            real = (member for member in type_.members if member != _NO_REAL_VALUE)
+            yield from chain.from_iterable(_of_size(member, size) for member in real)
         case Struct():
             yield from (build(type_.cls, parts) for parts in _tuples(type_.fields, size))
         case Seq():
@@ -102,29 +90,18 @@ def shrink(trial: Trial, types: Mapping[str, Type], found: Counterexample) -> Co
 
 def plainest(trial: Trial, inputs: Inputs) -> Inputs:
     """With each field at its default, if the premises are met without it."""
-    for cls, field in dict.fromkeys(_defaults(tuple(inputs.values()))):
+    classes = dict.fromkeys(filter(is_dataclass, map(type, within(list(inputs.values())))))
+    for cls, field in ((c, f) for c in classes for f in fields(c) if f.default is not MISSING):
         plainer = {name: _reset(value, cls, field) for name, value in inputs.items()}
         inputs = plainer if trial.meets_premises(plainer) else inputs
     return inputs
 
 
-def _defaults(value: Any) -> Iterator[tuple[type, Field[Any]]]:
-    if is_dataclass(value):
-        yield from ((type(value), f) for f in fields(value) if f.default is not MISSING)
-    if type(value) in (list, tuple) or is_record(type(value)):
-        for part in value if type(value) is list else field_values(value):
-            yield from _defaults(part)
-
-
 def _reset(value: Any, cls: type, field: Field[Any]) -> Any:
-    if type(value) is list:
-        return [_reset(item, cls, field) for item in value]
-    if type(value) is not tuple and not is_record(type(value)):
-        return value
-    parts = [_reset(part, cls, field) for part in field_values(value)]
-    if type(value) is cls:
-        parts[fields(cls).index(field)] = field.default
-    return build(type(value), parts)
+    copy = map_parts(value, lambda part: _reset(part, cls, field))
+    if type(copy) is cls:
+        object.__setattr__(copy, field.name, field.default)
+    return copy
 
 
 def _smaller(type_: Type, value: Any) -> Iterator[Any]:

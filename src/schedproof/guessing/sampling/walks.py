@@ -7,12 +7,12 @@ from itertools import islice
 from random import Random
 from typing import Any
 
-from schedproof.kernel.cpython.failure import MachineFault, blamed
-from schedproof.kernel.cpython.liveness_marks import is_tick
-from schedproof.kernel.cpython.watchdog import Hang, Watchdog
+from schedproof.kernel.cpython.failure import MachineFault
+from schedproof.kernel.cpython.stepper import Step, Stepper
+from schedproof.kernel.cpython.watchdog import Hang
 from schedproof.kernel.findings import Run
-from schedproof.kernel.ir.records import build, field_values, is_record
-from schedspec.machine import Always, Machine
+from schedproof.kernel.ir.records import COLLECTIONS, map_parts
+from schedspec.machine import Machine
 
 _WALKS = 40
 _STEPS = 30
@@ -31,56 +31,45 @@ class Walks:
 
 def walk(machine: Machine[Any, Any], *, family: bool, seed: int) -> Walks:
     walks = Walks()
-    with Watchdog() as watchdog, suppress(Hang):
-        walker = _Walker(machine, family, Random(seed), walks)
+    with Stepper(machine, beyond_scope=family) as stepper, suppress(Hang):
+        walker = _Walker(stepper, Random(seed), walks)
         for _ in range(_WALKS):
-            walker.run(watchdog.call)
+            walker.run()
     return walks
 
 
 class _Walker:
-    def __init__(
-        self, machine: Machine[Any, Any], family: bool, random: Random, walks: Walks
-    ) -> None:
-        self.machine, self.random, self.walks = machine, random, walks
-        self.family = machine.family if family else None
-        self.enabled = (self.family or machine).enabled
+    def __init__(self, stepper: Stepper, random: Random, walks: Walks) -> None:
+        self.stepper, self.machine = stepper, stepper.machine
+        self.random, self.walks = random, walks
+        self.family = self.machine.family if stepper.beyond_scope else None
 
-    def run(self, call: Callable[..., Any]) -> None:
-        machine, random = self.machine, self.random
-        scale = random.choice((2, 4, 8, 20))
-        ticks = random.choice((0.2, 0.5, 0.7)) if machine.tick is not None else 0
-        state = initial = machine.initial
+    def run(self) -> None:
+        stepper, initial = self.stepper, self.machine.initial
+        scale = self.random.choice((2, 4, 8, 20))
+        ticks = self.random.choice((0.2, 0.5, 0.7)) if self.machine.tick is not None else 0
         if self.family:
-            starts = self.family.starts
             others = (self.varied(initial, scale) for _ in range(4 * _TRIES))
-            state = initial = next((s for s in others if _true(call, starts, s)), initial)
-            if not _true(call, starts, initial):
+            initial = next((s for s in others if self.true(self.family.starts, s)), initial)
+            if not self.true(self.family.starts, initial):
                 return
         events: list[Any] = []
+        last = stepper.inspect(initial)
         for _ in range(_STEPS):
-            self.walks.states.append(state)
-            for name, rule in machine.properties.items():
-                if isinstance(rule, Always) and not _true(call, rule.predicate, state):
-                    return self.broke(name, Run(initial, tuple(events)))
+            self.walks.states.append(state := last.state)
+            if last.ended:
+                return self.broke(last, Run(initial, tuple(events)))
             offers = (self.event(ticks, scale) for _ in range(_TRIES * (1 + bool(self.family))))
-            chosen = list(islice((e for e in offers if _true(call, self.enabled, state, e)), 1))
-            if not chosen:
+            chosen = list(islice((e for e in offers if self.true(stepper.enabled, state, e)), 1))
+            if not chosen or not (step := stepper.advance(state, chosen[0])):
                 continue
-            try:
-                after = call(machine.step, state, chosen[0])
-            except MachineFault:
-                raise
-            except (Exception, SystemExit, Hang) as error:
-                self.broke(blamed(machine, type(error)), Run(initial, (*events, *chosen)))
-                if isinstance(error, Hang):
-                    raise
-                return
-            if self.family and _true(call, self.crowded, after):
+            if step.raised:
+                return self.broke(step, Run(initial, (*events, *chosen)))
+            if self.family and self.true(self.crowded, step.state):
                 continue
-            self.walks.worked = self.walks.worked or _true(call, self.works, state, chosen[0])
+            self.walks.worked = self.walks.worked or self.true(self.works, state, chosen[0])
             events += chosen
-            state = after
+            last = step
         self.walks.finished.append(Run(initial, tuple(events)))
 
     def crowded(self, state: Any) -> bool:
@@ -90,12 +79,14 @@ class _Walker:
     def works(self, state: Any, event: Any) -> bool:
         if self.machine.tick is None or self.machine.max_live is None:
             return True
-        return bool(is_tick(self.machine, event) and self.machine.live(state))
+        return bool(self.stepper.is_tick(event) and self.machine.live(state))
 
-    def broke(self, name: str | None, run: Run) -> None:
-        known = self.walks.broken.setdefault(name, run)
+    def broke(self, step: Step, run: Run) -> None:
+        known = self.walks.broken.setdefault(step.broken, run)
         if len(run.events) < len(known.events):
-            self.walks.broken[name] = run
+            self.walks.broken[step.broken] = run
+        if step.hung:
+            raise Hang
 
     def event(self, ticks: float, scale: int) -> Any:
         if self.random.random() < ticks:
@@ -106,15 +97,14 @@ class _Walker:
     def varied(self, value: Any, scale: int) -> Any:
         if type(value) is int and self.random.random() < (0.8 if value else 0.2):
             return self.random.randint(0, self.random.choice((scale, 2 * scale, 2 * abs(value))))
-        if type(value) is tuple or is_record(type(value)):
-            return build(type(value), [self.varied(each, scale) for each in field_values(value)])
-        return value
+        if type(value) in COLLECTIONS:
+            return value
+        return map_parts(value, lambda part: self.varied(part, scale))
 
-
-def _true(call: Callable[..., Any], predicate: Callable[..., Any], *args: Any) -> bool:
-    try:
-        return bool(call(predicate, *args))
-    except MachineFault:
-        raise
-    except (Exception, SystemExit):
-        return False
+    def true(self, predicate: Callable[..., Any], *args: Any) -> bool:
+        try:
+            return bool(self.stepper.watchdog.call(predicate, *args))
+        except MachineFault:
+            raise
+        except (Exception, SystemExit):
+            return False

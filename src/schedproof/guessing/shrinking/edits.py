@@ -5,7 +5,7 @@ from dataclasses import replace
 from itertools import count, groupby
 from typing import Any
 
-from schedproof.kernel.cpython.structure import Slot, map_leaves, outline
+from schedproof.kernel.cpython.structure import Slot, integers, leaves, map_leaves
 from schedproof.kernel.findings import Run
 
 
@@ -19,18 +19,12 @@ def with_event(run: Run, places: Sequence[int], new: Any) -> Run:
     return replace(run, events=tuple(new if i in places else e for i, e in enumerate(run.events)))
 
 
-def _leaves(value: Any) -> list[Any]:
-    leaves: list[Any] = []
-    outline(value, lambda leaf, slot: leaves.append(leaf))
-    return leaves
-
-
 def numbers_in(value: Any) -> list[int]:
-    return [leaf for leaf in _leaves(value) if type(leaf) is int]
+    return [number for number, _ in integers(value)]
 
 
 def distance(one: Any, other: Any) -> int:
-    return sum(a != b for a, b in zip(_leaves(one), _leaves(other), strict=False))
+    return sum(a != b for (a, _), (b, _) in zip(leaves(one), leaves(other), strict=False))
 
 
 def halved(run: Run) -> Run:

@@ -16,6 +16,7 @@ from typing import Any
 
 from schedproof.kernel.cpython.failure import is_library, place
 from schedproof.kernel.cpython.literals import unordered_strings
+from schedproof.kernel.cpython.reach.homes import closure_of
 from schedproof.kernel.cpython.structure import slots_of
 
 _MOST_OBJECTS = 50_000
@@ -126,12 +127,6 @@ class Reach:
 
     def _function(self, function: FunctionType, bound: dict[str, Any], by_user: bool) -> None:
         code = function.__code__
-        outer = {}
-        for name, cell in zip(code.co_freevars, function.__closure__ or (), strict=True):
-            try:
-                outer[name] = cell.cell_contents
-            except ValueError:
-                continue
         # Not `__module__`, which a decorator copies from the function that it wraps.
         module = str(function.__globals__.get("__name__"))
         if not self._is_scanned(module, code.co_filename, by_user):
@@ -141,7 +136,7 @@ class Reach:
         by_user = by_user or not module.startswith("schedspec")
         positional = reversed(code.co_varnames[: code.co_argcount])
         defaults = dict(zip(positional, reversed(function.__defaults__ or ()), strict=False))
-        known = outer | defaults | (function.__kwdefaults__ or {}) | bound
+        known = closure_of(function) | defaults | (function.__kwdefaults__ or {}) | bound
         self._queue.extend((name, value, by_user) for name, value in known.items())
         self._code(code, function.__globals__, known, set(code.co_freevars), by_user)
 

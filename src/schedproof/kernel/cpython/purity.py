@@ -14,6 +14,7 @@ from schedproof.kernel.cpython.failure import place
 from schedproof.kernel.cpython.finite_system import SET_ORDER, hidden_input
 from schedproof.kernel.cpython.guarded_code import GuardedCode
 from schedproof.kernel.cpython.hidden_inputs import Reach
+from schedproof.kernel.cpython.random_runs import random_event, steps_along
 from schedproof.kernel.cpython.reads import Ledger
 from schedproof.kernel.cpython.state_keys import Keys
 from schedproof.kernel.cpython.stepper import Step, Stepper
@@ -53,22 +54,18 @@ def _walk(machine: Machine[Any, Any]) -> str | None:
     draw = random.Random(0)
     with Stepper(machine, seconds=_SECONDS) as stepper:
         for run in range(_RUNS if machine.events else 0):
-            state = machine.initial
-            for _ in range(_EVENTS):
-                ticks = machine.tick is not None and draw.random() < 0.25 + 0.1 * run
-                event = machine.tick if ticks else draw.choice(machine.events)
-                before = _snapshot(state)
-                step = stepper.advance(state, event)
-                if step and step.failure and step.failure.hung:
+            events = (random_event(machine, draw, 0.25 + 0.1 * run) for _ in range(_EVENTS))
+            before = _snapshot(machine.initial)
+            for state, event, step in steps_along(stepper, events):
+                if step and step.hung:
                     return None
                 if _snapshot(state) != before:
                     return "a step changes the state that it is given, and should return a new one"
                 if _result(step, _snapshot) != _result(stepper.advance(state, event), _snapshot):
                     return f"{briefly(event)} gave two different results in the same state"
-                if ticks and _depends_on_set_order(stepper, state, event, step):
+                if stepper.is_tick(event) and _depends_on_set_order(stepper, state, event, step):
                     return SET_ORDER
-                if step is not None and not step.ended:
-                    state = step.state
+                before = _snapshot(step.state if step and not step.ended else state)
     return None
 
 

@@ -24,6 +24,10 @@ class Step(NamedTuple):
     raised: bool = False
     """The step itself raised, so `state` is still the one before it."""
 
+    @property
+    def hung(self) -> bool:
+        return self.failure is not None and self.failure.hung
+
 
 class Stepper:
     """A context manager. With `beyond_scope`, it steps any member of the machine's family."""

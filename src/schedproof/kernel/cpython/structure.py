@@ -1,11 +1,11 @@
 """States and events as trees: records and collections, with integers among the leaves."""
 
 import dataclasses
-import sys
-import typing
 from collections.abc import Callable, Hashable, Iterable
 from functools import cache
 from typing import Any, NamedTuple
+
+from schedproof.kernel.ir.records import build, field_names, is_record, marks_of
 
 
 class Slot(NamedTuple):
@@ -29,26 +29,18 @@ ROOT = Slot("", "the state")
 
 def _slots_of(cls: type) -> tuple[Slot, ...] | None:
     """None unless `cls` is a dataclass or a named tuple."""
-    if dataclasses.is_dataclass(cls):
-        names = [field.name for field in dataclasses.fields(cls)]
-    elif issubclass(cls, tuple) and hasattr(cls, "_fields"):
-        names = list(cls._fields)
-    else:
+    if not is_record(cls):
         return None
-    return tuple(Slot(cls.__name__, name, _role(_hint(cls, name)), cls) for name in names)
+    return tuple(Slot(cls.__name__, name, _role(cls, name), cls) for name in field_names(cls))
+
+
+def _role(cls: type, name: str) -> str | None:
+    """The mark that all integers in a field have, as in `Serial | None` or `tuple[Serial, ...]`."""
+    marks = set(marks_of(cls, name))
+    return marks.pop() if len(marks) == 1 else None
 
 
 slots_of: Callable[[type], tuple[Slot, ...] | None] = cache(_slots_of)
-
-
-def assemble(cls: type, values: Iterable[Any]) -> Any:
-    """A record with exactly these fields. Its constructor might check or change them."""
-    if issubclass(cls, tuple):
-        return tuple.__new__(cls, values)
-    record: Any = object.__new__(cls)
-    for slot, value in zip(slots_of(cls) or (), values, strict=True):
-        object.__setattr__(record, slot.name, value)
-    return record
 
 
 def map_leaves(value: Any, change: Callable[[Any, Slot], Any], slot: Slot = ROOT) -> Any:
@@ -66,7 +58,7 @@ def map_leaves(value: Any, change: Callable[[Any, Slot], Any], slot: Slot = ROOT
     slots = slots_of(cls)
     if slots is None:
         return change(value, slot)
-    return assemble(cls, [map_leaves(getattr(value, s.name), change, s) for s in slots])
+    return build(cls, [map_leaves(getattr(value, s.name), change, s) for s in slots])
 
 
 def outline(value: Any, leaf: Callable[[Any, Slot], Hashable], slot: Slot = ROOT) -> Hashable:
@@ -92,13 +84,27 @@ def exact(value: Any) -> Hashable:
     return outline(value, lambda leaf, slot: leaf)
 
 
+def leaves(value: Any) -> list[tuple[Any, Slot]]:
+    found: list[tuple[Any, Slot]] = []
+    outline(value, lambda leaf, slot: found.append((leaf, slot)))
+    return found
+
+
+def integers(value: Any) -> list[tuple[int, Slot]]:
+    return [(leaf, slot) for leaf, slot in leaves(value) if type(leaf) is int]
+
+
 def briefly(value: Any) -> str:
-    """As `repr`, less the fields of a dataclass that have their defaults."""
-    if not dataclasses.is_dataclass(value):
+    """As `repr`, less the fields of dataclasses that have their defaults."""
+    if type(value) is list:
+        return f"[{', '.join(map(briefly, value))}]"
+    if type(value) is tuple:
+        return f"({', '.join(map(briefly, value))}{',' * (len(value) == 1)})"
+    if not dataclasses.is_dataclass(type(value)):
         return repr(value)
-    fields = [(f, getattr(value, f.name)) for f in dataclasses.fields(value) if f.repr]
-    given = ", ".join(f"{f.name}={held!r}" for f, held in fields if held != f.default)
-    return f"{type(value).__name__}({given})"
+    fields = ((field, getattr(value, field.name)) for field in dataclasses.fields(value))
+    given = (f"{field.name}={briefly(held)}" for field, held in fields if held != field.default)
+    return f"{type(value).__name__}({', '.join(given)})"
 
 
 def in_order(members: Iterable[Any]) -> list[Any]:
@@ -107,50 +113,15 @@ def in_order(members: Iterable[Any]) -> list[Any]:
 
 
 def _sort_key(member: Any) -> list[tuple[int, str]]:
-    leaves: list[tuple[int, str]] = []
+    key: list[tuple[int, str]] = []
 
     def note(leaf: Any, slot: Slot) -> None:
         if type(leaf) is int:
-            leaves.append((leaf, ""))
+            key.append((leaf, ""))
         elif isinstance(leaf, int):  # a bool, an enum member, or what stands in for an integer
-            leaves.append((getattr(type(leaf), "order", int)(leaf), ""))
+            key.append((getattr(type(leaf), "order", int)(leaf), ""))
         else:
-            leaves.append((0, repr(leaf)))
+            key.append((0, repr(leaf)))
 
     form = outline(member, note)
-    return [*leaves, (0, repr(form))]
-
-
-def _hint(cls: type, name: str) -> Any:
-    for owner in cls.__mro__:
-        hint = getattr(owner, "__annotations__", {}).get(name)
-        if isinstance(hint, typing.ForwardRef):
-            hint = hint.__forward_arg__
-        if isinstance(hint, str):
-            module = sys.modules.get(owner.__module__)
-            try:
-                return eval(hint, dict(vars(module)) if module else {})
-            except Exception:
-                # The marks are only hints, and they are checked where they are used.
-                return next((_MARKED[mark] for mark in _MARKED if mark in hint), None)
-        if hint is not None:
-            return hint
-    return None
-
-
-_MARKED = {"Serial": typing.Annotated[int, "serial"], "Counter": typing.Annotated[int, "counter"]}
-
-
-def _role(hint: Any) -> str | None:
-    """The mark that all integers in a field have, as in `Serial | None` or `tuple[Serial, ...]`."""
-    roles = _roles(hint)
-    return roles.pop() if len(roles) == 1 else None
-
-
-def _roles(hint: Any) -> set[str | None]:
-    for mark in getattr(hint, "__metadata__", ()):
-        if mark in ("serial", "counter"):
-            return {mark}
-    if hint is int:
-        return {None}
-    return set().union(*map(_roles, typing.get_args(hint)))
+    return [*key, (0, repr(form))]

@@ -11,11 +11,13 @@ from typing import Any, TypeAlias
 
 from schedproof.kernel import ir
 from schedproof.kernel.ir.interpreter import Misfit, Plain, to_plain
+from schedproof.kernel.ir.random_values import RandomValues
 from schedproof.kernel.ir.records import field_names, role_of
 from schedproof.kernel.ir.types import BOOL, INT, NEVER, Seq, Struct, Type, Union
 from schedproof.kernel.python.source import within
 
 Path: TypeAlias = tuple[int, ...]
+_SMALL_NUMBERS = (0, 1, 1, 2, 3, 5, 8, -1)
 _LARGE_NUMBERS = (100, 1_000, 65_537, 1_000_003, (1 << 31) + 1, (1 << 64) + 3)
 _LARGE_LENGTHS = (12, 20, 35)
 _LONGEST = 130
@@ -80,6 +82,7 @@ def map_numbers(type_: Type, value: Plain, change: Callable[[Any], Any]) -> Plai
 class Inputs:
     def __init__(self, examples: Iterable[Any], constants: Iterable[int]) -> None:
         self._random, self._examples = Random(0), list(examples)
+        self._fresh = RandomValues(self._random, lambda: self._random.choice(_SMALL_NUMBERS)).draw
         self._known: dict[Type, list[Plain]] = {}
         marked = sorted(each for each in constants if each not in _PLAIN_NUMBERS)
         self._numbers = [each + step for each in marked for step in (-1, 0, 1)]
@@ -125,20 +128,6 @@ class Inputs:
             return self._fresh(type_)
         # The later results come from longer runs.
         return known[max(self._random.randrange(len(known)) for _ in range(2))]
-
-    def _fresh(self, type_: Type) -> Plain:
-        match type_:
-            case Union():
-                member = self._random.randrange(len(type_.members))
-                return member, self._fresh(type_.members[member])
-            case Struct():
-                return tuple(map(self._fresh, type_.fields))
-            case Seq():
-                count = 0 if type_.item is NEVER else self._random.randrange(4)
-                return tuple(self._fresh(type_.item) for _ in range(count))
-        if type_ is BOOL:
-            return self._random.random() < 0.5
-        return self._random.choice((0, 1, 1, 2, 3, 5, 8, -1)) if type_ is INT else None
 
     def _number(self) -> int:
         is_marked = self._numbers and self._random.random() < 0.4

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from schedproof.kernel.cpython.stepper import Stepper
-from schedproof.kernel.cpython.structure import Slot, exact, map_leaves, outline
+from schedproof.kernel.cpython.structure import exact, integers, map_leaves, outline
 from schedproof.kernel.replay.lap import Lap
 
 _FAR_LAPS = (2, 1_000_003)
@@ -39,7 +39,7 @@ class Growth:
             return None
         growth = {
             f"`{slot.name}` by {after - before}": None
-            for (before, slot), (after, _) in zip(*map(_integers, pairs[0]), strict=True)
+            for (before, slot), (after, _) in zip(*map(integers, pairs[0]), strict=True)
             if after != before and slot.role != "serial"
         }
         changes = ", ".join(growth) or "only the ids"
@@ -63,14 +63,8 @@ def _form(state: Any) -> object:
     return outline(state, lambda leaf, slot: int if type(leaf) is int else leaf)
 
 
-def _integers(state: Any) -> list[tuple[int, Slot]]:
-    found: list[tuple[int, Slot]] = []
-    outline(state, lambda leaf, slot: found.append((leaf, slot)) if type(leaf) is int else None)
-    return found
-
-
 def _on_lap(pair: tuple[Any, Any], lap: int) -> Any:
-    second = (number for number, _ in _integers(pair[1]))
+    second = (number for number, _ in integers(pair[1]))
     return map_leaves(
         pair[0], lambda n, slot: n + lap * (next(second) - n) if type(n) is int else n
     )

@@ -11,7 +11,7 @@ from schedproof.kernel.ir import Const, Let, Op, Program, Unsupported, largest_c
 from schedproof.kernel.ir.cone_of_influence import ConeOfInfluence
 from schedproof.kernel.ir.joins import join_all
 from schedproof.kernel.ir.leaves import Leaf, everything, leaves_of, width
-from schedproof.kernel.ir.records import COLLECTIONS, field_values, is_record, items_of
+from schedproof.kernel.ir.records import within
 from schedproof.kernel.ir.taint import Taint
 from schedproof.kernel.ir.types import BOOL, INT, NEVER, NONE, Seq, Type
 from schedproof.kernel.native import gap_arithmetic
@@ -51,7 +51,7 @@ class Plan:
 
 
 def plan_for(machine: AnyMachine, probe: Probe, *, reduce: bool) -> Plan:
-    if any(map(_has_large_int, machine.events)):
+    if any(type(part) is int and abs(part) >= LIMIT for part in within(list(machine.events))):
         raise Unsupported("an int in an event is too large for native code")
     state = state_type(machine)
     others = [event for event in machine.events if not liveness_marks.is_tick(machine, event)]
@@ -94,14 +94,6 @@ def _divisions(program: Program, leaves: list[Leaf], counters: int) -> tuple[int
         divisions = [let for let in divisions if tags.of(let.args[0])[0]]
     scale = lcm(*(arg.value or 1 for let in divisions if isinstance(arg := let.args[1], Const)))
     return scale if scale < gap_arithmetic.SCALES else 1, any(let.op is Op.MOD for let in divisions)
-
-
-def _has_large_int(value: Any) -> bool:
-    if type(value) is tuple or is_record(type(value)):
-        return any(map(_has_large_int, field_values(value)))
-    if type(value) in COLLECTIONS:
-        return any(map(_has_large_int, items_of(value)))
-    return type(value) is int and abs(value) >= LIMIT
 
 
 def _mask(flags: list[bool]) -> int:

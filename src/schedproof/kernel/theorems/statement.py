@@ -5,7 +5,7 @@ import inspect
 import re
 import typing
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import KW_ONLY, dataclass
 from functools import cached_property
@@ -15,6 +15,7 @@ from types import FrameType, FunctionType, ModuleType
 from typing import Any, TypeAlias
 
 from schedproof.inputs import BadInput, nearest, shown
+from schedproof.kernel.cpython.reach.homes import closure_of
 from schedproof.kernel.findings import Verdict
 from schedproof.kernel.python.source import within
 
@@ -140,13 +141,11 @@ def outer_names(theorem: Theorem) -> dict[str, object]:
     """The values that its function and predicates take from around them."""
     found: dict[str, object] = {}
     for function in (theorem.about, *theorem.given, *theorem.then):
-        code, home = function.__code__, getattr(function, "__globals__")  # noqa: B009
+        assert isinstance(function, FunctionType)
+        code, home = function.__code__, function.__globals__
         ops = (op for each in within(code) for op in dis.get_instructions(each))
         names = {op.argval for op in ops if op.opname == "LOAD_GLOBAL"} & home.keys()
-        values = {name: home[name] for name in names}
-        for name, cell in zip(code.co_freevars, function.__closure__ or (), strict=True):
-            with suppress(ValueError):  # it has no value yet
-                values[name] = cell.cell_contents
+        values = {name: home[name] for name in names} | closure_of(function)
         found |= {f"'{name}' in {title(function)}": value for name, value in values.items()}
     return found
 

@@ -2,12 +2,13 @@
 
 from collections.abc import Mapping
 from copy import deepcopy
-from dataclasses import dataclass, fields, is_dataclass
+from dataclasses import dataclass
 from typing import Any, TypeAlias
 
 from schedproof.kernel.cpython.failure import describe
+from schedproof.kernel.cpython.structure import briefly
 from schedproof.kernel.cpython.watchdog import Hang, Watchdog
-from schedproof.kernel.ir.records import build, field_values, is_record
+from schedproof.kernel.ir.records import map_parts
 from schedproof.kernel.theorems.statement import Predicate, Theorem, names_of, title
 
 Inputs: TypeAlias = Mapping[str, Any]
@@ -29,33 +30,16 @@ def listed(values: Inputs) -> str:
 
 
 def _brief(value: Any) -> str:
-    text = _written(value)
+    text = briefly(value)
     return text if len(text) <= _LONGEST_VALUE else text[:_LONGEST_VALUE] + "..."
-
-
-def _written(value: Any) -> str:
-    """As `repr`, less the fields that have their defaults."""
-    if type(value) is list:
-        return f"[{', '.join(map(_written, value))}]"
-    if type(value) is tuple:
-        return f"({', '.join(map(_written, value))}{',' * (len(value) == 1)})"
-    if not is_dataclass(value) or not is_record(type(value)):
-        return repr(value)
-    named = ((field, getattr(value, field.name)) for field in fields(value))
-    shown = (f"{field.name}={_written(x)}" for field, x in named if x != field.default)
-    return f"{type(value).__name__}({', '.join(shown)})"
 
 
 def _copied(value: Any) -> Any:
     """As `deepcopy`, which is too slow to run on every call."""
-    cls = type(value)
-    if cls is int or cls is bool:
+    if type(value) is int or type(value) is bool:
         return value
-    if cls is list:
-        return list(map(_copied, value))
-    if cls is tuple or is_record(cls):
-        return build(cls, list(map(_copied, field_values(value))))
-    return deepcopy(value)
+    copy = map_parts(value, _copied)
+    return deepcopy(value) if copy is value else copy
 
 
 class Trial:

@@ -9,6 +9,7 @@ from typing import Any
 
 from schedproof.inputs import nearest
 from schedproof.kernel.cpython.structure import in_order, slots_of
+from schedproof.kernel.ir.records import within
 
 _INTEGER = re.compile(r"-?[0-9]{1,4000}")
 _ADDRESS = re.compile(r" at 0x[0-9a-fA-F]+")
@@ -81,8 +82,8 @@ class Decoder:
         self._classes: dict[str, type] = {}
         for hint in hints:
             self._learn_hint(hint)
-        for example in examples:
-            self._learn(example)
+        for value in within(list(examples)):
+            self._learn_hint(type(value))
 
     def decode(self, data: Any) -> Any:
         match data:
@@ -127,14 +128,6 @@ class Decoder:
             elif field.type in (int, "int") and not isinstance(fields.get(field.name, 0), int):
                 raise BadValue(f"{cls.__name__}.{field.name} must be an integer")
         return cls(**fields)
-
-    def _learn(self, value: Any) -> None:
-        self._learn_hint(type(value))
-        if (slots := slots_of(type(value))) is not None:
-            value = [getattr(value, slot.name) for slot in slots]
-        if isinstance(value, tuple | list | frozenset | set | dict):
-            for item in value.items() if isinstance(value, dict) else value:
-                self._learn(item)
 
     def _learn_hint(self, hint: Any) -> None:
         for argument in typing.get_args(hint):

@@ -12,6 +12,7 @@ from pathlib import Path
 from types import CodeType, FrameType
 from typing import Any
 
+from schedproof.kernel.cpython.random_runs import random_event, steps_along
 from schedproof.kernel.cpython.stepper import Step, Stepper
 from schedproof.project.runner.settings import Task
 from schedproof.project.suite.assembly import assemble
@@ -56,22 +57,17 @@ def _of_model(task: Task, edits: Mapping[Path, str]) -> Iterator[object]:
         machine = assembly.machine
         with Stepper(machine) as stepper:
             for run in range(RUNS):
-                state = machine.initial
-                for event in _events(machine, random.Random(run)):
-                    step = stepper.advance(state, event)
+                for _, _, step in steps_along(stepper, _events(machine, random.Random(run))):
                     yield step and _visible(stepper, step)
-                    if step and step.failure and step.failure.hung:
+                    if step and step.hung:
                         return
-                    if step and not step.ended:
-                        state = step.state
 
 
 def _events(machine: Machine[Any, Any], draw: random.Random) -> Iterator[Any]:
     """Some runs keep the queue full and some let it drain; some use only a few kinds of job."""
     ticks = 0.0 if machine.tick is None else draw.uniform(0.2, 0.7)
     kinds = draw.sample(list(machine.events), draw.randint(1, len(machine.events)))
-    for _ in range(EVENTS):
-        yield machine.tick if draw.random() < ticks else draw.choice(kinds)
+    return (random_event(machine, draw, ticks, kinds) for _ in range(EVENTS))
 
 
 def _visible(stepper: Stepper, step: Step) -> object:
