@@ -16,7 +16,7 @@ from hypothesis.stateful import RuleBasedStateMachine
 
 from schedproof.explain.story.telling import story
 from schedproof.explain.terminal import Terminal
-from schedproof.guessing.fuzz.random_run import Tally, Trial
+from schedproof.guessing.fuzz.random_run import RandomRun, Tally
 from schedproof.guessing.fuzz.state_machine import Move, Player, base_settings, rules_for
 from schedproof.guessing.shrinking.shrinker import shrink
 from schedproof.inputs import nearest
@@ -109,7 +109,7 @@ class _Referee:
             raise Inconclusive(self._impurity)
         stepper, tally = Stepper(self._machine), Tally()
         with stepper:
-            trial = Trial(stepper, self._properties, tally)
+            trial = RandomRun(stepper, self._properties, tally)
 
         def play(move: Move) -> None:
             with stepper:

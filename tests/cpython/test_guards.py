@@ -17,7 +17,7 @@ import pytest
 from schedproof.kernel import search
 from schedproof.kernel.cpython.guarded_code import GuardedCode
 from schedproof.kernel.cpython.purity import impurity
-from schedproof.kernel.cpython.reads import Interrupted, Ledger
+from schedproof.kernel.cpython.reads import Interrupted, ReadLog
 from schedproof.kernel.cpython.stand_in_numbers import Interval, Rank
 from schedproof.kernel.cpython.structure import Slot
 from schedproof.kernel.findings import Options
@@ -37,17 +37,19 @@ def job(number, age, need):
 
 @pytest.fixture(scope="module")
 def guarded():
-    ledger = Ledger()
-    code = GuardedCode(pool(hides), ledger)
+    read_log = ReadLog()
+    code = GuardedCode(pool(hides), read_log)
 
     def run(use):
-        ledger.read, ledger.hashed = None, False
-        jobs = [job(Rank(n, 1, ID, ledger), Interval(3, 2000, AGE, ledger), n + 1) for n in (0, 1)]
+        read_log.read, read_log.hashed = None, False
+        jobs = [
+            job(Rank(n, 1, ID, read_log), Interval(3, 2000, AGE, read_log), n + 1) for n in (0, 1)
+        ]
         with code:
             try:
-                return code._guards.callee(use)(*jobs), ledger.read
+                return code._guards.callee(use)(*jobs), read_log.read
             except Interrupted:
-                return None, ledger.read
+                return None, read_log.read
 
     return run
 

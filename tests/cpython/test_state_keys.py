@@ -12,8 +12,8 @@ import numpy as np
 import pytest
 
 from schedproof.kernel import search
-from schedproof.kernel.cpython.reads import Ledger
-from schedproof.kernel.cpython.state_keys import Keys
+from schedproof.kernel.cpython.reads import ReadLog
+from schedproof.kernel.cpython.state_keys import StateKeys
 from schedproof.kernel.findings import Options
 from schedspec import Always, Decision, Machine
 from schedspec.policies import fcfs
@@ -53,10 +53,10 @@ def test_values_that_are_equal_but_differ_have_keys_of_their_own(wrap):
     values = [1, True, 1.0, Level.ONE, Fraction(1), Decimal("1"), Decimal("1.0"), 0, False, 0.0]
     values += [-0.0, "fast", Mode.FAST, range(0), range(1, 1), frozenset({1}), frozenset({True})]
     values += [{1: 0, 2: 0}, {2: 0, 1: 0}, {True: 0, 2: 0}]
-    ledger = Ledger()
-    keys = Keys(ledger, lambda slot: True, 9, ranked=True)
+    read_log = ReadLog()
+    keys = StateKeys(read_log, lambda slot: True, 9, ranked=True)
     frozen = [keys.freeze(wrap(value)) for value in values]
-    assert (len(set(frozen)), ledger.doubt, ledger.lost) == (len(values), "", "")
+    assert (len(set(frozen)), read_log.doubt, read_log.lost) == (len(values), "", "")
     assert [repr(keys.thaw(key)) for key in frozen] == [repr(wrap(value)) for value in values]
 
 

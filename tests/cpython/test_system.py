@@ -8,12 +8,12 @@ import pytest
 
 from schedproof.kernel.cpython.failure import MachineFault
 from schedproof.kernel.cpython.finite_system import (
+    AlikeStatesDiffer,
     Broken,
+    DroppedFieldRead,
     FiniteSystem,
     Moved,
-    Restart,
     Undecided,
-    Unreliable,
 )
 from schedspec import Machine, NeverRaises, Preemption, Serial
 from schedspec.policies import fcfs, first_fit, greedy_srpt
@@ -36,7 +36,7 @@ def search(machine, reduce=True, limit=0, most=1_000_000):
                             seen.add(outcome.key)
                             keys.append(outcome.key)
                 return keys, others, system.notes
-            except Restart:
+            except DroppedFieldRead:
                 continue
 
 
@@ -105,7 +105,7 @@ def test_moves_tell_what_became_of_each_job():
                 two = system.outcomes(one.key)[1]
                 tick = system.outcomes(two.key)[0]
                 break
-            except Restart:
+            except DroppedFieldRead:
                 continue
     assert (two.positions, two.waited, two.arrivals) == ((0,), (False,), ((1, 8),))
     assert (tick.positions, tick.waited, tick.arrivals) == ((-1, 0), (False, True), ())
@@ -173,7 +173,7 @@ def hidden_counter(view, calls=count()):  # noqa: B008
 
 
 def test_hidden_state_is_caught_by_the_audit():
-    with pytest.raises(Unreliable, match="two results"):
+    with pytest.raises(AlikeStatesDiffer, match="two results"):
         search(pool(hidden_counter, jobs=2))
 
 

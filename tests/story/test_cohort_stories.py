@@ -12,7 +12,7 @@ from schedproof.kernel.cpython.stepper import Stepper
 from schedproof.kernel.findings import Run
 from schedproof.kernel.replay.growing_run import Walk
 from schedproof.kernel.replay.judge import judge
-from schedproof.kernel.replay.lasso import Lassos
+from schedproof.kernel.replay.lasso import LoopJudge
 from schedspec import Always, Eventually
 from schedspec.kueue import cohort_machine
 from schedspec.kueue.records import Cycle, Phase, Release, Submit
@@ -58,7 +58,7 @@ def lassos(seed):
         with Stepper(machine) as stepper:
             walk = Walk(stepper, machine.initial)
             walk.follow(events)
-            violation = Lassos(stepper, name).repeat(walk, lap, 80).violation
+            violation = LoopJudge(stepper, name).repeat(walk, lap, 80).violation
         if violation:
             yield queues, machine, violation
 

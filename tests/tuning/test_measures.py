@@ -7,7 +7,7 @@ import networkx as nx
 import pytest
 
 from schedproof.kernel.findings import Options
-from schedproof.kernel.replay.wait_limits import Limits, judge_wait
+from schedproof.kernel.replay.wait_limits import WaitLimits, judge_wait
 from schedproof.kernel.search.worst_costs import measure
 from schedspec import Scope, Tick, base_machine
 from schedspec.policies import easy, fcfs, first_fit
@@ -81,8 +81,8 @@ def test_the_search_in_cpython_measures_the_same():
 def test_the_worst_wait_has_a_witness_and_one_tick_more_has_none(need):
     machine = pool(fcfs, 4, 3, (1, 4))
     worst = measure(machine, Options()).leaving.worst_wait[need]
-    assert measure(machine, Options(), Limits(None, {need: worst})).overdue is None
-    limits = Limits(None, {need: worst - 1})
+    assert measure(machine, Options(), WaitLimits(None, {need: worst})).overdue is None
+    limits = WaitLimits(None, {need: worst - 1})
     violation = judge_wait(machine, limits, measure(machine, Options(), limits).overdue)
     (victim,) = (job for job in violation.states[-1].jobs if job.id == violation.victim)
     assert (victim.need, victim.waited) == (need, worst)

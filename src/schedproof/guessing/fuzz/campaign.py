@@ -11,7 +11,7 @@ from hypothesis.configuration import set_hypothesis_home_dir
 from hypothesis.errors import FlakyStrategyDefinition
 from hypothesis.stateful import run_state_machine_as_test
 
-from schedproof.guessing.fuzz.random_run import Tally, Trial
+from schedproof.guessing.fuzz.random_run import RandomRun, Tally
 from schedproof.guessing.fuzz.state_machine import Move, Player, base_settings, rules_for
 from schedproof.kernel.cpython.failure import MachineFault
 from schedproof.kernel.cpython.liveness_marks import is_liveness, scope_of
@@ -72,7 +72,7 @@ class Campaign:
         salt = f"{self._options.seed} {self._runs}"
         # What the first runs miss is rare, so later ones go further.
         stamina = min(3 * self._runs, _MOST_STAMINA)
-        trial = Trial(
+        trial = RandomRun(
             self._stepper, self._properties, self._tally, self._mind_the_clock, salt, stamina
         )
 

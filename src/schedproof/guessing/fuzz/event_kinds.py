@@ -9,7 +9,7 @@ from schedproof.kernel.cpython.liveness_marks import is_tick, repairs_of
 from schedspec.machine import FinitelyOften, Machine
 
 
-class Repertoire:
+class EventKinds:
     def __init__(self, machine: Machine[Any, Any]) -> None:
         self.others = [e for e in machine.events if not is_tick(machine, e)] or [machine.tick]
         kinds: dict[type, list[Any]] = {}

@@ -3,7 +3,7 @@
 from enum import Enum, auto
 
 from schedproof.kernel.replay.growing_run import Walk
-from schedproof.kernel.replay.lasso import Lassos
+from schedproof.kernel.replay.lasso import LoopJudge
 from schedspec.machine import Drains, Eventually, EveryJobLeaves, Property
 
 
@@ -13,8 +13,8 @@ class Headway(Enum):
     NONE = auto()
 
 
-class Due:
-    def __init__(self, rule: Property, lassos: Lassos, walk: Walk) -> None:
+class PendingGoal:
+    def __init__(self, rule: Property, lassos: LoopJudge, walk: Walk) -> None:
         self._rule, self._lassos, self._walk = rule, lassos, walk
         self._start = self._seen = len(walk.events)
         self._is_about_jobs = isinstance(rule, Drains | EveryJobLeaves)

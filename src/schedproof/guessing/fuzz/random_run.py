@@ -7,13 +7,13 @@ from functools import partial
 from random import Random
 from typing import Any
 
-from schedproof.guessing.fuzz.event_kinds import Repertoire
-from schedproof.guessing.fuzz.pending_liveness import Due, Headway
-from schedproof.guessing.fuzz.swarm import Habit
+from schedproof.guessing.fuzz.event_kinds import EventKinds
+from schedproof.guessing.fuzz.pending_liveness import Headway, PendingGoal
+from schedproof.guessing.fuzz.swarm import EventMix
 from schedproof.kernel.cpython.liveness_marks import UNFAIR_STALL, is_liveness
 from schedproof.kernel.cpython.stepper import Step, Stepper
 from schedproof.kernel.replay.growing_run import Walk
-from schedproof.kernel.replay.lasso import Lassos
+from schedproof.kernel.replay.lasso import LoopJudge
 from schedproof.kernel.replay.violation import Violation
 from schedspec.machine import Drains
 
@@ -48,7 +48,7 @@ class Tally:
     found: dict[str, Violation] = field(default_factory=dict)
 
 
-class Trial:
+class RandomRun:
     def __init__(
         self,
         stepper: Stepper,
@@ -62,10 +62,12 @@ class Trial:
         self._salt, self._stamina = salt, stamina
         self._stepper, self._machine = stepper, stepper.machine
         self._tally, self._heartbeat = tally, heartbeat
-        self._repertoire = stepper.ask(Repertoire, self._machine)
+        self._event_kinds = stepper.ask(EventKinds, self._machine)
         tally.saw_fair_run |= not self._machine.assumptions
         self._lassos = {
-            name: Lassos(stepper, name) for name in properties if is_liveness(self._machine, name)
+            name: LoopJudge(stepper, name)
+            for name in properties
+            if is_liveness(self._machine, name)
         }
         self.walk = Walk(stepper, self._machine.initial)
         self._note_end(self.walk)
@@ -79,7 +81,7 @@ class Trial:
         """Many events from one draw, since queues would never fill one draw at a time."""
         random, tick = Random(f"{self._salt} {seed}"), self._machine.tick
         draw = (
-            partial(random.choice, palette) if palette else partial(self._repertoire.draw, random)
+            partial(random.choice, palette) if palette else partial(self._event_kinds.draw, random)
         )
         self.follow(
             tick if tick is not None and random.randrange(10) < ticks_in_ten else draw()
@@ -97,7 +99,7 @@ class Trial:
     def survey(self, seed: int) -> None:
         """Several short tries from the initial state, where each is cheap and no queue hides it."""
         random, tick = Random(f"{self._salt} {seed}"), self._machine.tick
-        draw = partial(self._repertoire.draw, random)
+        draw = partial(self._event_kinds.draw, random)
         for _ in range(_SURVEYED if tick is not None else 0):
             pattern = [*(draw() for _ in range(random.choice((1, 1, 2)))), tick]
             pattern += [tick] * random.choice((0, 0, 1))
@@ -107,16 +109,16 @@ class Trial:
             self._pursue(lead, None, self.walk.branch(0))
 
     def wander(self, seed: int) -> None:
-        """Whole runs from the initial state, each under a habit, and then a pattern of it."""
+        """Whole runs from the initial state, each with a mix of events, then a pattern of it."""
         random, tick = Random(f"{self._salt} {seed}"), self._machine.tick
         enough = self._tally.events + self._stamina
         for _ in range(self._stamina):
-            walk, habit = self.walk.branch(0), Habit(self._repertoire, tick, random)
+            walk, mix = self.walk.branch(0), EventMix(self._event_kinds, tick, random)
             for _ in range(random.choice((6, 12, 24, 64))):
-                if walk.end or not habit.take_turn(partial(self._apply, walk)):
+                if walk.end or not mix.take_turn(partial(self._apply, walk)):
                     break
             if tick is not None and self._lassos:
-                self._pursue([], habit.pattern(), walk)
+                self._pursue([], mix.pattern(), walk)
                 self._pursue([], None, walk)
             if self._tally.events >= enough or walk.end:
                 return
@@ -125,7 +127,7 @@ class Trial:
         self, lead: Sequence[Any], pattern: Sequence[Any] | None, origin: Walk | None = None
     ) -> None:
         """With no pattern, drain."""
-        tally, repairs = self._tally, self._repertoire.repairs
+        tally, repairs = self._tally, self._event_kinds.repairs
         names = [
             name
             for name in self._lassos
@@ -142,7 +144,7 @@ class Trial:
         if pattern is None:
             pattern = [*repairs, self._machine.tick]
         elif names or (self._lassos and not tally.saw_fair_run):
-            pattern = self._repertoire.lasting(pattern)
+            pattern = self._event_kinds.lasting(pattern)
         if not names:  # safety is still worth checking along a pattern
             self._extend(
                 walk, list(pattern) * max(3, _SAFETY_EVENTS // (len(pattern) or 1) * is_long)
@@ -161,7 +163,7 @@ class Trial:
         """
         tally, lassos, start = self._tally, self._lassos[name], len(walk.events)
         rule = self._machine.properties[name]
-        if walk.end or not (due := Due(rule, lassos, walk)).is_worth_watching:
+        if walk.end or not (due := PendingGoal(rule, lassos, walk)).is_worth_watching:
             return True
         window = max(_FIRST_WINDOW, 2 * len(pattern))
         patience = max(_PATIENCE, _PATIENCE_PER_JOB * tally.most_live)
@@ -200,7 +202,7 @@ class Trial:
         )
         return True
 
-    def _goes_on_fairly(self, lassos: Lassos, walk: Walk, pattern: Sequence[Any]) -> bool:
+    def _goes_on_fairly(self, lassos: LoopJudge, walk: Walk, pattern: Sequence[Any]) -> bool:
         if not self._machine.assumptions:
             return True
         laps = list(pattern) * max(_FIRST_WINDOW // len(pattern), 2)

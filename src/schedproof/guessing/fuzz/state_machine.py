@@ -7,11 +7,11 @@ from hypothesis import HealthCheck, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, rule
 
-from schedproof.guessing.fuzz.event_kinds import Repertoire
-from schedproof.guessing.fuzz.random_run import Trial
+from schedproof.guessing.fuzz.event_kinds import EventKinds
+from schedproof.guessing.fuzz.random_run import RandomRun
 from schedspec.machine import Machine
 
-Move = Callable[[Trial], None]
+Move = Callable[[RandomRun], None]
 Player = Callable[[Move], None]
 
 _MOVES_PER_RUN = 8
@@ -34,10 +34,10 @@ def rules_for(
 ) -> type[RuleBasedStateMachine]:
     """`start` is called once for each run, and what it returns makes that run's moves."""
     tick = machine.tick
-    repertoire = Repertoire(machine)
+    event_kinds = EventKinds(machine)
     # The extremes of a scope, such as its widest job, are the likeliest to starve.
-    kinds = [st.sampled_from(k) | st.sampled_from([*k[:3], *k[-3:]]) for k in repertoire.kinds]
-    weighted = [index for index, weight in enumerate(repertoire.weights) for _ in range(weight)]
+    kinds = [st.sampled_from(k) | st.sampled_from([*k[:3], *k[-3:]]) for k in event_kinds.kinds]
+    weighted = [index for index, weight in enumerate(event_kinds.weights) for _ in range(weight)]
     events = kinds[0] if len(kinds) == 1 else st.sampled_from(weighted).flatmap(lambda i: kinds[i])
     room = machine.max_live or _ROOM_IF_UNKNOWN
     counts = st.sampled_from([1, 1, 1, 2, 3, max(room // 2, 1), room])

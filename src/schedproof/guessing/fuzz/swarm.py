@@ -4,17 +4,17 @@ from collections.abc import Callable
 from random import Random
 from typing import Any
 
-from schedproof.guessing.fuzz.event_kinds import Repertoire
+from schedproof.guessing.fuzz.event_kinds import EventKinds
 
 _TRIES = 6
 
 
-class Habit:
-    def __init__(self, repertoire: Repertoire, tick: Any, random: Random) -> None:
-        self._repertoire, self._tick, self._random = repertoire, tick, random
+class EventMix:
+    def __init__(self, event_kinds: EventKinds, tick: Any, random: Random) -> None:
+        self._event_kinds, self._tick, self._random = event_kinds, tick, random
         size = random.choice((2, 2, 3, 4, 6, 0, 0))
-        self._palette = [repertoire.draw(random) for _ in range(size)]
-        self._palette += [e for e in repertoire.repairs if size and random.random() < 0.7]
+        self._palette = [event_kinds.draw(random) for _ in range(size)]
+        self._palette += [e for e in event_kinds.repairs if size and random.random() < 0.7]
         self._weights = [random.choice((1, 1, 3, 8)) for _ in self._palette]
         # At 0, a tick comes only when nothing else can, so the queue is always full.
         self._tick_rate = 0 if tick is None else random.choice((0, 0.1, 0.3, 0.5))
@@ -22,7 +22,7 @@ class Habit:
     def draw(self) -> Any:
         if self._palette:
             return self._random.choices(self._palette, self._weights)[0]
-        return self._repertoire.draw(self._random)
+        return self._event_kinds.draw(self._random)
 
     def take_turn(self, apply: Callable[[Any], bool]) -> bool:
         """Apply one enabled event. False if none was found."""
@@ -31,7 +31,7 @@ class Habit:
             return True
         if self._tick is not None:
             return apply(self._tick)
-        others = self._repertoire.others
+        others = self._event_kinds.others
         return any(map(apply, self._random.sample(others, min(len(others), 16 * _TRIES))))
 
     def pattern(self) -> list[Any]:

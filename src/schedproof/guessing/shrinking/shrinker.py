@@ -11,9 +11,9 @@ from schedproof.kernel.cpython.watchdog import SECONDS
 from schedproof.kernel.findings import Run
 from schedproof.kernel.replay.growing_run import Walk
 from schedproof.kernel.replay.judge import judge
-from schedproof.kernel.replay.lasso import Lassos
+from schedproof.kernel.replay.lasso import LoopJudge
 from schedproof.kernel.replay.violation import Violation
-from schedproof.kernel.replay.wait_limits import Limits, overdue
+from schedproof.kernel.replay.wait_limits import WaitLimits, overdue
 from schedspec.machine import Machine
 
 _MOST_STEPS = 25_000
@@ -25,7 +25,7 @@ _SHORT = 24  # runs up to this long can afford the quadratic passes
 
 
 def shrink(
-    machine: Machine[Any, Any], violation: Violation, limits: Limits | None = None
+    machine: Machine[Any, Any], violation: Violation, limits: WaitLimits | None = None
 ) -> Violation:
     """A violation of the same property, or `limits`, that is as simple as could be found."""
     hung = violation.failure is not None and violation.failure.hung
@@ -39,10 +39,10 @@ def shrink(
 
 
 class _Shrinker:
-    def __init__(self, stepper: Stepper, violation: Violation, limits: Limits | None) -> None:
+    def __init__(self, stepper: Stepper, violation: Violation, limits: WaitLimits | None) -> None:
         self._stepper, self._machine, self._limits = stepper, stepper.machine, limits
         pumps = _MOST_PUMPS if violation.pumped else 0
-        self._lassos = Lassos(stepper, violation.property, pumps=pumps)
+        self._lassos = LoopJudge(stepper, violation.property, pumps=pumps)
         self._places: dict[str, int] = {}
         for place, event in enumerate(self._machine.events):
             self._places.setdefault(repr(event), place)

@@ -11,10 +11,10 @@ from typing import Any
 
 from schedproof.kernel.cpython import safe_uses
 from schedproof.kernel.cpython.failure import is_reference
-from schedproof.kernel.cpython.guards import BY_LIBRARY, Guards, Unordered, is_vague, read
+from schedproof.kernel.cpython.guards import BY_LIBRARY, Guards, Unordered, is_stand_in, read
 from schedproof.kernel.cpython.hidden_inputs import outside_input
 from schedproof.kernel.cpython.holdings import TABLES, stand_ins_in
-from schedproof.kernel.cpython.reads import Ledger
+from schedproof.kernel.cpython.reads import ReadLog
 from schedproof.kernel.cpython.stand_in_numbers import Address
 from schedproof.kernel.cpython.structure import Slot
 
@@ -28,11 +28,11 @@ class Callees(Guards):
 
     def __init__(
         self,
-        ledger: Ledger,
+        read_log: ReadLog,
         is_understood: Callable[[type], bool],
         is_guarded: Callable[[Any], bool],
     ) -> None:
-        super().__init__(ledger, is_understood)
+        super().__init__(read_log, is_understood)
         self._is_guarded = is_guarded
         self._stand_by: dict[int, Any] = {
             **safe_uses.KEEPS,
@@ -40,13 +40,13 @@ class Callees(Guards):
             **{key: partial(self._apply, each) for key, each in safe_uses.CALLS.items()},
             **{key: partial(self._fold, each) for key, each in safe_uses.FOLDS.items()},
             **{id(getattr(operator, name)): partial(self.binary, name) for name in _BINARY},
-            id(type): lambda *args: args[0].__class__ if is_vague(args[0]) else type(*args),
+            id(type): lambda *args: args[0].__class__ if is_stand_in(args[0]) else type(*args),
             id(isinstance): lambda x, of: (
-                issubclass(x.__class__, of) if is_vague(x) else isinstance(x, of)
+                issubclass(x.__class__, of) if is_stand_in(x) else isinstance(x, of)
             ),
             id(getattr): lambda x, *rest: getattr(self.itself(x), *rest),
             id(hasattr): lambda x, name: hasattr(self.itself(x), name),
-            id(id): lambda x: Address(self.identified(x), ledger),
+            id(id): lambda x: Address(self.identified(x), read_log),
             id(operator.is_): self.same,
             id(operator.is_not): lambda left, right: not self.same(left, right),
         }
@@ -166,7 +166,7 @@ class Callees(Guards):
         """No stand-in gets in: not as an argument, nor later from a callback or an iterator."""
         for each in (function, *args, *named.values()):
             if cause := outside_input(each):
-                self.ledger.signal(_OUTSIDE, how=f"uses `{each.__name__}`, which {cause}")
+                self.read_log.signal(_OUTSIDE, how=f"uses `{each.__name__}`, which {cause}")
         given = [each for each in (*args, *named.values()) if not _is_lazy(each)]
         read(stand_ins_in([function, *given]), BY_LIBRARY)
         self.given_away([function, *given])

@@ -6,9 +6,9 @@ from typing import Any, NamedTuple, Self
 from schedproof.kernel.cpython.failure import Failure, MachineFault
 from schedproof.kernel.cpython.guarded_code import GuardedCode
 from schedproof.kernel.cpython.liveness_marks import AMONG_CHANGES, Marks
-from schedproof.kernel.cpython.reads import Interrupted, Ledger, Read
+from schedproof.kernel.cpython.reads import Interrupted, Read, ReadLog
 from schedproof.kernel.cpython.stand_in_numbers import ADDRESS, Rank
-from schedproof.kernel.cpython.state_keys import Key, Keys
+from schedproof.kernel.cpython.state_keys import Key, StateKeys
 from schedproof.kernel.cpython.stepper import SAME_IDENTITY, Step, Stepper
 from schedproof.kernel.cpython.structure import Slot
 from schedspec.machine import Machine
@@ -53,10 +53,10 @@ class Undecided(NamedTuple):
     where: str
 
 
-Outcome = Moved | Broken | Undecided
+StepOutcome = Moved | Broken | Undecided
 
 
-class Restart(Exception):
+class DroppedFieldRead(Exception):
     """A dropped field turned out to be read. Keys hold it from now on, and older ones are void."""
 
 
@@ -64,7 +64,7 @@ class Lost(Exception):
     """The machine needs something of a state that its key leaves out."""
 
 
-class Unreliable(Exception):
+class AlikeStatesDiffer(Exception):
     """The machine does not do the same in states that should be alike."""
 
 
@@ -79,8 +79,8 @@ class FiniteSystem:
         self.notes: list[str] = []
         self._essential = frozenset() if reduce else machine.essential
         self._read: set[Slot] = set()
-        self._ledger = Ledger()
-        self._guarded = GuardedCode(machine, self._ledger)
+        self._read_log = ReadLog()
+        self._guarded = GuardedCode(machine, self._read_log)
         self._ranked, self._keeps_all = True, False
         self.unranked_by = ""
         """The use of a serial for which a guard turned renumbering off."""
@@ -98,14 +98,14 @@ class FiniteSystem:
     @property
     def doubt(self) -> str:
         """Why the outcomes are only a sample, if they are."""
-        return self._ledger.doubt
+        return self._read_log.doubt
 
     def saturate_at(self, limit: int) -> None:
         """From now on, a counter of `limit` or more is known only to be that. Old keys are void."""
         self.limit = limit
         self._expanded = 0
-        self._ledger.lost = ""  # what is still lost is met again
-        self._keys = Keys(self._ledger, self._is_kept, limit, self._ranked)
+        self._read_log.lost = ""  # what is still lost is met again
+        self._keys = StateKeys(self._read_log, self._is_kept, limit, self._ranked)
 
     def start(self) -> Moved | Broken:
         step = self._stepper.inspect(self.machine.initial)
@@ -113,11 +113,11 @@ class FiniteSystem:
             return Broken(-1, step.broken, step.failure)
         return self._stepper.ask(self._move, -1, False, [], step.state)
 
-    def outcomes(self, key: Key) -> list[Outcome]:
+    def outcomes(self, key: Key) -> list[StepOutcome]:
         """One for each enabled event, in the machine's order."""
-        self._ledger.hashed = False
+        self._read_log.hashed = False
         self._stop_if_lost()
-        state = self._ledger.rebuilt = self._keys.thaw(key)
+        state = self._read_log.rebuilt = self._keys.thaw(key)
         with self._guarded:
             outcomes = self._expand(state)
         self._stop_if_lost()
@@ -131,31 +131,31 @@ class FiniteSystem:
         return outcomes
 
     def _stop_if_lost(self) -> None:
-        if self._ledger.lost:
-            raise Lost(self._ledger.lost)
+        if self._read_log.lost:
+            raise Lost(self._read_log.lost)
 
     def _is_kept(self, slot: Slot) -> bool:
         return self._keeps_all or slot in self._read or slot.name in self._essential
 
-    def _expand(self, state: Any) -> list[Outcome]:
-        stepper, ledger = self._stepper, self._ledger
+    def _expand(self, state: Any) -> list[StepOutcome]:
+        stepper, read_log = self._stepper, self._read_log
         before = self._attempt(self._identities, state)
-        if read := ledger.read:
+        if read := read_log.read:
             return [self._learn(index, read) for index, _, _ in self._events]
         candidates = self._attempt(self._enabled_events, state, lenient=True)
-        if candidates is None or ledger.read:  # let each event meet the trouble on its own
-            candidates, ledger.read = self._events, None
-        outcomes: list[Outcome] = []
+        if candidates is None or read_log.read:  # let each event meet the trouble on its own
+            candidates, read_log.read = self._events, None
+        outcomes: list[StepOutcome] = []
         for index, event, is_tick in candidates:
-            ledger.identified.clear()
+            read_log.identified.clear()
             step = stepper.advance(state, event)
             outcome = (
                 None
-                if step is None or ledger.read
+                if step is None or read_log.read
                 else self._of(index, is_tick, state, before, step)
             )
-            if ledger.read:
-                outcome = self._learn(index, ledger.read)
+            if read_log.read:
+                outcome = self._learn(index, read_log.read)
             if outcome is not None:
                 outcomes.append(outcome)
         return outcomes
@@ -164,7 +164,7 @@ class FiniteSystem:
         try:
             return self._stepper.ask(function, *args)
         except (Interrupted, MachineFault):
-            if self._ledger.read is None and not lenient:
+            if self._read_log.read is None and not lenient:
                 raise
             return None
 
@@ -174,7 +174,7 @@ class FiniteSystem:
 
     def _of(
         self, index: int, is_tick: bool, state: Any, before: list[Any], step: Step
-    ) -> Outcome | None:
+    ) -> StepOutcome | None:
         if step.ended:
             return Broken(index, step.broken, step.failure)
         moved: Moved | None = self._attempt(self._move, index, is_tick, before, step.state)
@@ -216,9 +216,9 @@ class FiniteSystem:
         return Moved(index, self._keys.freeze(state), positions, waited, arrivals)
 
     def _learn(self, index: int, read: Read) -> Undecided:
-        self._ledger.read = None
+        self._read_log.read = None
         if any(slot.role == "hidden" for slot in read.sources):
-            raise Unreliable(f"not deterministic: {hidden_input(read)}")
+            raise AlikeStatesDiffer(f"not deterministic: {hidden_input(read)}")
         unread = {s for s in read.sources if s.role != "serial" and not self._is_kept(s)}
         serials = sorted(str(slot) for slot in read.sources if slot.role == "serial")
         if not unread and not serials:
@@ -234,12 +234,12 @@ class FiniteSystem:
                 "so serials are not renumbered and the states may never run out"
             )
         self.saturate_at(self.limit)
-        raise Restart
+        raise DroppedFieldRead
 
-    def _audited(self, key: Key, outcomes: list[Outcome]) -> list[Outcome]:
+    def _audited(self, key: Key, outcomes: list[StepOutcome]) -> list[StepOutcome]:
         if any(type(o) is Broken and o.failure and o.failure.hung for o in outcomes):
             return outcomes
-        hashed = self._ledger.hashed
+        hashed = self._read_log.hashed
         # Small sets order integers by their last bits, so multiples of 7 come out backwards.
         plain = self._expand(self._keys.example(key, lambda rank: 7 * (rank + 1)))
         open_events = {o.event for o in outcomes if type(o) is Undecided}
@@ -252,10 +252,10 @@ class FiniteSystem:
             # C code refused a stand-in without reading it.
             self._keeps_all = True
             self.saturate_at(self.limit)
-            raise Restart
+            raise DroppedFieldRead
         if hashed:
-            raise Unreliable(f"not deterministic: {SET_ORDER}")
-        raise Unreliable("the same step gave two results: it is not deterministic")
+            raise AlikeStatesDiffer(f"not deterministic: {SET_ORDER}")
+        raise AlikeStatesDiffer("the same step gave two results: it is not deterministic")
 
 
 def hidden_input(read: Read) -> str:
@@ -267,9 +267,9 @@ def hidden_input(read: Read) -> str:
     )
 
 
-def _event(outcome: Outcome) -> int:
+def _event(outcome: StepOutcome) -> int:
     return outcome.event
 
 
-def _gist(outcome: Outcome) -> object:
+def _gist(outcome: StepOutcome) -> object:
     return (outcome.event, outcome.property) if isinstance(outcome, Broken) else outcome

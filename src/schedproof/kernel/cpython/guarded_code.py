@@ -8,23 +8,23 @@ from typing import Any
 from schedproof.kernel.cpython import safe_uses
 from schedproof.kernel.cpython.callees import Callees
 from schedproof.kernel.cpython.failure import is_library, is_reference, place
-from schedproof.kernel.cpython.hidden_inputs import Reach
+from schedproof.kernel.cpython.hidden_inputs import HiddenInputScan
 from schedproof.kernel.cpython.holdings import reached
-from schedproof.kernel.cpython.reads import Ledger
+from schedproof.kernel.cpython.reads import ReadLog
 from schedproof.kernel.cpython.rewriting import guarded_code
-from schedproof.kernel.cpython.stand_in_numbers import Vague
+from schedproof.kernel.cpython.stand_in_numbers import StandIn
 from schedspec.machine import Machine
 
 
 class GuardedCode:
     """While this is entered, the user's code can use a stand-in only in ways that are safe."""
 
-    def __init__(self, machine: Machine[Any, Any], ledger: Ledger) -> None:
-        self._packages = Reach(machine).packages - sys.stdlib_module_names - {"schedspec"}
+    def __init__(self, machine: Machine[Any, Any], read_log: ReadLog) -> None:
+        self._packages = HiddenInputScan(machine).packages - sys.stdlib_module_names - {"schedspec"}
         self._swaps: dict[FunctionType, tuple[CodeType, CodeType]] = {}
         self._known: dict[int, Any] = {}
         self._is_entered = False
-        self._guards = Callees(ledger, cache(self._is_understood), self._is_guarded)
+        self._guards = Callees(read_log, cache(self._is_understood), self._is_guarded)
         self._adopt(machine)
 
     def __enter__(self) -> None:
@@ -49,7 +49,7 @@ class GuardedCode:
         if function in self._swaps or _is_generated(function):
             return
         if (guarded := guarded_code(code, self._guards)) is None:
-            self._guards.ledger.doubt = (
+            self._guards.read_log.doubt = (
                 f"the source of {code.co_name} ({place(code.co_filename, code.co_firstlineno)}) "
                 "cannot be found, so its use of ids and counters was checked only on a sample"
             )
@@ -81,7 +81,7 @@ class GuardedCode:
         return self._has_guards(value)
 
     def _is_understood(self, cls: type) -> bool:
-        return issubclass(cls, Vague) or all(
+        return issubclass(cls, StandIn) or all(
             base in safe_uses.CLASSES or self._is_guarded(base) for base in cls.__mro__
         )
 

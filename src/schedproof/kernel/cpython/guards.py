@@ -25,8 +25,8 @@ from schedproof.kernel.cpython.holdings import (
     unordered,
 )
 from schedproof.kernel.cpython.identity import is_identity_lost
-from schedproof.kernel.cpython.reads import Ledger
-from schedproof.kernel.cpython.stand_in_numbers import Interval, Vague
+from schedproof.kernel.cpython.reads import ReadLog
+from schedproof.kernel.cpython.stand_in_numbers import Interval, StandIn
 
 BY_ORDER = "goes through a set, whose order depends on"
 BY_LIBRARY = "gives to code that is not followed"
@@ -35,14 +35,14 @@ _BY_IDENTITY = "looks at the object that holds"
 _VIEWS: tuple[type, ...] = (type({}.keys()), type({}.items()))
 
 
-def read(stand_ins: Sequence[Vague], how: str) -> None:
+def read(stand_ins: Sequence[StandIn], how: str) -> None:
     if stand_ins:
         sources = frozenset().union(*(each.sources for each in stand_ins))
-        stand_ins[0].ledger.signal(sources, how=how)
+        stand_ins[0].read_log.signal(sources, how=how)
 
 
-def is_vague(value: Any) -> bool:
-    return issubclass(type(value), Vague)
+def is_stand_in(value: Any) -> bool:
+    return issubclass(type(value), StandIn)
 
 
 def _here() -> str:
@@ -69,8 +69,8 @@ class Unordered:
 class Guards:
     """The operations other than calls. Each does what Python does, or signals a read."""
 
-    def __init__(self, ledger: Ledger, is_understood: Callable[[type], bool]) -> None:
-        self.ledger, self.is_understood = ledger, is_understood
+    def __init__(self, read_log: ReadLog, is_understood: Callable[[type], bool]) -> None:
+        self.read_log, self.is_understood = read_log, is_understood
 
     def revealed(self, value: Any) -> Any:
         if type(value) not in ATOMS:
@@ -80,36 +80,38 @@ class Guards:
 
     def given_away(self, values: Iterable[Any]) -> None:
         """Code without guards may go through any set that it can reach."""
-        if self.ledger.rebuilt_sets:
+        if self.read_log.rebuilt_sets:
             for each in reached(values, lambda _: False):
                 self.walked(each)
 
     def itself(self, value: Any) -> Any:
-        if is_vague(value):
+        if is_stand_in(value):
             read([value], _BY_IDENTITY)
         return value
 
     def same(self, left: Any, right: Any) -> bool:
-        if all(issubclass(type(x), Vague | Number) and type(x) is not bool for x in (left, right)):
-            read([each for each in (left, right) if is_vague(each)], _BY_IDENTITY)
+        if all(
+            issubclass(type(x), StandIn | Number) and type(x) is not bool for x in (left, right)
+        ):
+            read([each for each in (left, right) if is_stand_in(each)], _BY_IDENTITY)
         self._compare_identity(left, right)
         return left is right
 
     def identified(self, value: Any) -> Any:
         """Its identity may be compared with that of any other value that comes here."""
-        if self.ledger.rebuilt is not None:
-            for other in self.ledger.identified:
+        if self.read_log.rebuilt is not None:
+            for other in self.read_log.identified:
                 self._compare_identity(value, other)
-            if not any(other is value for other in self.ledger.identified):
-                self.ledger.identified.append(value)
+            if not any(other is value for other in self.read_log.identified):
+                self.read_log.identified.append(value)
         return self.itself(value)
 
     def _compare_identity(self, left: Any, right: Any) -> None:
-        if is_identity_lost(left, right, self.ledger.rebuilt):
+        if is_identity_lost(left, right, self.read_log.rebuilt):
             # A field that was dropped may yet tell the two apart.
             stand_ins = stand_ins_in([left, right])
             read([s for s in stand_ins if type(s) is Interval and s.low == -math.inf], _BY_IDENTITY)
-            self.ledger.lose(
+            self.read_log.lose(
                 f"{_here()} asks which object a {type(left).__name__} in a state is, and the "
                 "search stores only its value; compare with `==`, or use an enum"
             )
@@ -126,7 +128,7 @@ class Guards:
                 self._beside_view(left, right)
             if name == "iadd":
                 self.walked(right)
-            if self.ledger.hashed:
+            if self.read_log.hashed:
                 self.together(keys_within(left), keys_within(right))
         result = getattr(operator, f"__{name}__")(left, right)
         return result if type(result) in ATOMS else self.keyed(result)
@@ -144,7 +146,7 @@ class Guards:
     def member(self, item: Any, container: Any) -> bool:
         if isinstance(container, TABLES):
             self.look_up(container, item)
-        elif self.ledger.hashed and isinstance(item, TABLES):
+        elif self.read_log.hashed and isinstance(item, TABLES):
             self.together(item, keys_within(container))
         if isinstance(container, Iterator):
             return any(each is item or self.binary("eq", each, item) for each in container)
@@ -155,7 +157,7 @@ class Guards:
         return container if type(container) in (tuple, str) else _Indexed(self, container)
 
     def look_up(self, table: Any, key: Any) -> None:
-        if type(key) not in ATOMS or self.ledger.hashed:
+        if type(key) not in ATOMS or self.read_log.hashed:
             self.together(table, [key])
 
     def together(self, *keys: Iterable[Any]) -> None:
@@ -163,21 +165,21 @@ class Guards:
 
     def keyed(self, value: Any) -> Any:
         """A table never takes a stand-in for a number unasked, so it may be checked once built."""
-        if self.ledger.hashed and isinstance(value, TABLES):
+        if self.read_log.hashed and isinstance(value, TABLES):
             self.together(value)
         return value
 
     def walked(self, value: Any) -> Any:
-        if self.ledger.hashed:
+        if self.read_log.hashed:
             read(unordered(value), BY_ORDER)
         if self._has_open_order(value):
-            if self.ledger.rebuilt_sets:
-                self.ledger.lose(
+            if self.read_log.rebuilt_sets:
+                self.read_log.lose(
                     f"{_here()} goes through a set whose order may depend on how a set in the "
                     "state was built, and the search stores only its members; sort it"
                 )
                 return value
-            self.ledger.doubt = self.ledger.doubt or (
+            self.read_log.doubt = self.read_log.doubt or (
                 f"{_here()} goes through a set whose order changes from run to run, and only one "
                 "order was searched; sort it"
             )
@@ -187,7 +189,7 @@ class Guards:
         """A set hands its layout on to those made from it, so one rebuilt set puts all in doubt."""
         if not isinstance(value, set | frozenset) or len(value) < 2:
             return False
-        return self.ledger.rebuilt_sets or any(map(is_hashed_by_chance, value))
+        return self.read_log.rebuilt_sets or any(map(is_hashed_by_chance, value))
 
     def unpacked(self, value: Any, depth: int) -> Any:
         return (self.taken_apart(item, depth) for item in self.walked(value))
@@ -209,7 +211,7 @@ class Guards:
         return Unordered(value, self) if self.is_loose(value) else value
 
     def is_loose(self, value: Any) -> bool:
-        return bool(self.ledger.hashed and unordered(value)) or self._has_open_order(value)
+        return bool(self.read_log.hashed and unordered(value)) or self._has_open_order(value)
 
 
 class _Indexed:

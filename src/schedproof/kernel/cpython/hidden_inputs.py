@@ -42,7 +42,7 @@ _HIDDEN_INPUTS = {
 _UNKNOWN = object()
 
 
-class Reach:
+class HiddenInputScan:
     """What `root` can reach, short of the insides of libraries."""
 
     def __init__(self, root: object) -> None:

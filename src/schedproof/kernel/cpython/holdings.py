@@ -7,7 +7,7 @@ from numbers import Number
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
-from schedproof.kernel.cpython.stand_in_numbers import Rank, Vague
+from schedproof.kernel.cpython.stand_in_numbers import Rank, StandIn
 
 ATOMS = frozenset({int, bool, float, str, bytes, type(None), range})
 TABLES = (set, frozenset, Mapping, KeysView, ItemsView)
@@ -29,18 +29,18 @@ def reached(roots: Iterable[Any], enters: Callable[[Any], bool]) -> Iterator[Any
             pending += [value.__globals__] if enters(value) else []
         elif issubclass(cls, ModuleType | type):
             pending += gc.get_referents(value) if enters(value) else []
-        elif not issubclass(cls, Vague | CodeType):
+        elif not issubclass(cls, StandIn | CodeType):
             pending += gc.get_referents(value)
 
 
-def stand_ins_in(values: Iterable[Any]) -> list[Vague]:
-    return [each for each in reached(values, lambda _: False) if issubclass(type(each), Vague)]
+def stand_ins_in(values: Iterable[Any]) -> list[StandIn]:
+    return [each for each in reached(values, lambda _: False) if issubclass(type(each), StandIn)]
 
 
 def hashed_parts(key: Any, path: tuple[Any, ...] = ()) -> Iterator[tuple[tuple[Any, ...], Any]]:
     """The numbers on which the hash of `key` depends, each with its place in the key."""
     cls = type(key)
-    if issubclass(cls, Vague | Number):
+    if issubclass(cls, StandIn | Number):
         yield path, key
     elif issubclass(cls, tuple | frozenset):
         for index, item in enumerate(key):
@@ -51,7 +51,7 @@ def hashed_parts(key: Any, path: tuple[Any, ...] = ()) -> Iterator[tuple[tuple[A
                 yield from hashed_parts(getattr(key, field.name), (*path, field.name))
 
 
-def confusable(keys: Iterable[Any]) -> list[Vague]:
+def confusable(keys: Iterable[Any]) -> list[StandIn]:
     """The stand-ins that might equal a number in another of these keys.
 
     A table compares only keys with the same hash, so it would never ask them.
@@ -60,7 +60,7 @@ def confusable(keys: Iterable[Any]) -> list[Vague]:
     found = []
     for path, number in (part for key in keys for part in hashed_parts(key)):
         cls = type(number)
-        if issubclass(cls, Vague):
+        if issubclass(cls, StandIn):
             found.append((path, number))
             kinds.setdefault(path, set()).update(
                 (cls, Number) if cls is Rank and number.sign < 0 else (cls,)
@@ -70,12 +70,12 @@ def confusable(keys: Iterable[Any]) -> list[Vague]:
     return [number for path, number in found if len(kinds[path]) > 1]
 
 
-def unordered(value: Any) -> list[Vague]:
+def unordered(value: Any) -> list[StandIn]:
     """The stand-ins on whose true values the order of a set depends."""
     if not isinstance(value, set | frozenset) or len(value) < 2:
         return []
     parts = (number for key in value for _, number in hashed_parts(key))
-    return [number for number in parts if issubclass(type(number), Vague)]
+    return [number for number in parts if issubclass(type(number), StandIn)]
 
 
 def is_hashed_by_chance(key: Any) -> bool:
@@ -86,7 +86,7 @@ def is_hashed_by_chance(key: Any) -> bool:
     if dataclasses.is_dataclass(cls) and cls.__hash__ is not object.__hash__:
         compared = (field.name for field in dataclasses.fields(cls) if field.compare)
         return any(is_hashed_by_chance(getattr(key, name)) for name in compared)
-    return not issubclass(cls, Vague | Number)
+    return not issubclass(cls, StandIn | Number)
 
 
 def keys_within(value: Any) -> Iterator[Any]:

@@ -5,7 +5,7 @@ from enum import Enum
 from types import FunctionType, NoneType
 from typing import Any
 
-from schedproof.kernel.cpython.stand_in_numbers import Rank, Vague
+from schedproof.kernel.cpython.stand_in_numbers import Rank, StandIn
 from schedproof.kernel.cpython.structure import slots_of
 
 _COLLECTIONS = (tuple, list, set, frozenset)
@@ -53,7 +53,7 @@ def _may_be_alike(left: Any, right: Any) -> bool:
     cls, other = type(left), type(right)
     if cls is other is Rank:
         return bool(left.order() == right.order())
-    if left is right or issubclass(cls, Vague) or issubclass(other, Vague):
+    if left is right or issubclass(cls, StandIn) or issubclass(other, StandIn):
         return True
     if cls is not other or is_unique(left):
         return False

@@ -33,7 +33,7 @@ _COST_OUT_OF_RANGE = f"`cost` must give a whole number from 0 to {MOST_COST:,}"
 _Test = Callable[[Any, Any, Any, bool], Any]
 
 
-class Loops(NamedTuple):
+class ViolatingLoops(NamedTuple):
     """The loops that violate a property."""
 
     barred: int
@@ -83,7 +83,7 @@ class Marks:
         self.outsiders: Callable[[Any], int] = _no_outsider
         """Of a job: a bit for each property whose `among` leaves it out."""
         self.has_outsiders = False
-        self.loops: dict[str, Loops] = {}
+        self.loops: dict[str, ViolatingLoops] = {}
         self._used = ASIDE.bit_length()
         rules = {name: machine.properties[name] for name in names if is_liveness(machine, name)}
         wanted, stops = TICK, None
@@ -93,7 +93,7 @@ class Marks:
             else:
                 stops = assumed.matches if stops is None else _either(stops, assumed.matches)
         barred = self._mark(_of_event(stops), FINITE) if stops else 0
-        self.fair = Loops(barred, wanted)
+        self.fair = ViolatingLoops(barred, wanted)
         """Every loop with a tick that meets the assumptions."""
         if any(isinstance(rule, Drains) for rule in rules.values()):
             self._mark(_aside(machine), ASIDE)
@@ -102,16 +102,16 @@ class Marks:
         if costs and machine.cost:
             self.of = _with_cost(self.of, machine.cost)
 
-    def _loops(self, rule: object) -> Loops:
+    def _loops(self, rule: object) -> ViolatingLoops:
         barred, wanted, *_ = self.fair
         if isinstance(rule, Drains):
-            return Loops(barred | ASIDE, wanted)
+            return ViolatingLoops(barred | ASIDE, wanted)
         if isinstance(rule, Eventually):
             asked = self._mark(_of_state(rule.after)) if rule.after else 0
-            return Loops(barred | self._mark(_of_state(rule.goal)), wanted, asked)
+            return ViolatingLoops(barred | self._mark(_of_state(rule.goal)), wanted, asked)
         if isinstance(rule, NeverSpins):
             progress, churn = self._mark(_of_step(rule.progress)), self._mark(_of_step(rule.churn))
-            return Loops(barred | progress, wanted | churn)
+            return ViolatingLoops(barred | progress, wanted | churn)
         assert isinstance(rule, EveryJobLeaves)
         if rule.among is None:
             return self.fair
@@ -122,7 +122,7 @@ class Marks:
 
         self.outsiders = outsiders
         self.has_outsiders = True
-        return Loops(barred, wanted, outsiders=bit)
+        return ViolatingLoops(barred, wanted, outsiders=bit)
 
     def _mark(self, test: _Test, bit: int = 0) -> int:
         """Each bit has one test, so they can be added up, which Z3 can do and `|` it cannot."""

@@ -13,10 +13,10 @@ from typing import Any
 from schedproof.kernel.cpython.failure import place
 from schedproof.kernel.cpython.finite_system import SET_ORDER, hidden_input
 from schedproof.kernel.cpython.guarded_code import GuardedCode
-from schedproof.kernel.cpython.hidden_inputs import Reach
+from schedproof.kernel.cpython.hidden_inputs import HiddenInputScan
 from schedproof.kernel.cpython.random_runs import random_event, steps_along
-from schedproof.kernel.cpython.reads import Ledger
-from schedproof.kernel.cpython.state_keys import Keys
+from schedproof.kernel.cpython.reads import ReadLog
+from schedproof.kernel.cpython.state_keys import StateKeys
 from schedproof.kernel.cpython.stepper import Step, Stepper
 from schedproof.kernel.cpython.structure import Slot, briefly, exact, map_leaves, slots_of
 from schedspec.machine import Machine
@@ -28,26 +28,26 @@ _RENUMBERINGS: tuple[Callable[[int], int], ...] = (lambda n: 7 * n + 7, lambda n
 
 def impurity(machine: Machine[Any, Any]) -> str | None:
     """Why the machine is not deterministic, or None if nothing shows that."""
-    reach = Reach(machine)
-    cause = reach.complaints[0] if reach.complaints else _observed(machine, reach)
+    scan = HiddenInputScan(machine)
+    cause = scan.complaints[0] if scan.complaints else _observed(machine, scan)
     return cause and f"not deterministic: {cause}"
 
 
-def _observed(machine: Machine[Any, Any], reach: Reach) -> str | None:
-    before = [_snapshot(value) for _, value in reach.shared]
-    cause = (_guarded_walk(machine) if reach.names_hidden_input else None) or _walk(machine)
-    for (name, value), snapshot in zip(reach.shared, before, strict=True):
+def _observed(machine: Machine[Any, Any], scan: HiddenInputScan) -> str | None:
+    before = [_snapshot(value) for _, value in scan.shared]
+    cause = (_guarded_walk(machine) if scan.names_hidden_input else None) or _walk(machine)
+    for (name, value), snapshot in zip(scan.shared, before, strict=True):
         if _snapshot(value) != snapshot:
             return f"a step changes `{name}`, which outlives the call"
-    return next(filter(None, map(_stale_cache, reach.caches)), cause)
+    return next(filter(None, map(_stale_cache, scan.caches)), cause)
 
 
 def _guarded_walk(machine: Machine[Any, Any]) -> str | None:
     """Passing a clock around is fine, as is telling objects apart by `id`. A run shows more."""
-    ledger = Ledger()
-    with GuardedCode(machine, ledger):
+    read_log = ReadLog()
+    with GuardedCode(machine, read_log):
         _walk(machine)
-    return ledger.read and hidden_input(ledger.read)
+    return read_log.read and hidden_input(read_log.read)
 
 
 def _walk(machine: Machine[Any, Any]) -> str | None:
@@ -74,10 +74,10 @@ def _result(step: Step | None, view: Callable[[Any], object]) -> object:
 
 
 def _depends_on_set_order(stepper: Stepper, state: Any, event: Any, step: Step | None) -> bool:
-    ledger = Ledger()
-    keys = Keys(ledger, lambda slot: True, sys.maxsize, ranked=True)
+    read_log = ReadLog()
+    keys = StateKeys(read_log, lambda slot: True, sys.maxsize, ranked=True)
     stepper.advance(keys.thaw(keys.freeze(state)), event)
-    if ledger.read or not ledger.hashed:
+    if read_log.read or not read_log.hashed:
         return False
     results = [
         _result(stepper.advance(_renumbered(state, number), event), keys.freeze)

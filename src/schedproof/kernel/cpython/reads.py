@@ -19,20 +19,20 @@ _MEASURE = frozenset({"len", "round", "sum", "min", "max", "sorted"})
 
 
 class Interrupted(BaseException):
-    """Stops the code that reads. Catching it hides nothing, because the ledger has the read."""
+    """Stops the code that reads. Catching it hides nothing, because the log has the read."""
 
 
 class Read(NamedTuple):
     sources: frozenset[Slot]
     mutual: bool
-    """Two vague values were compared with each other."""
+    """Two stand-ins were compared with each other."""
     where: str
     how: str = ""
     """What the code does, if a guard signalled the read and not the stand-in itself."""
 
 
-class Ledger:
-    """Shared by the vague values of one state."""
+class ReadLog:
+    """Shared by the stand-ins of one state."""
 
     def __init__(self) -> None:
         self.read: Read | None = None

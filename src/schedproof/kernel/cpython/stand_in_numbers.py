@@ -10,7 +10,7 @@ from collections.abc import Callable
 from numbers import Number
 from typing import Any, NoReturn
 
-from schedproof.kernel.cpython.reads import Ledger
+from schedproof.kernel.cpython.reads import ReadLog
 from schedproof.kernel.cpython.structure import Slot
 
 Bounds = tuple[Any, Any]
@@ -22,11 +22,11 @@ _OTHER_USES = (
 )
 
 
-class Vague:
+class StandIn:
     """Every use that a subclass does not define is a read of `sources`."""
 
-    __slots__ = ("ledger", "sources")
-    ledger: Ledger
+    __slots__ = ("read_log", "sources")
+    read_log: ReadLog
     sources: frozenset[Slot]
 
     @property  # type: ignore[misc]
@@ -34,8 +34,8 @@ class Vague:
         return int
 
     def read(self, *operands: Any) -> NoReturn:
-        others = [other.sources for other in operands if issubclass(type(other), Vague)]
-        self.ledger.signal(self.sources.union(*others))
+        others = [other.sources for other in operands if issubclass(type(other), StandIn)]
+        self.read_log.signal(self.sources.union(*others))
 
     def __getattr__(self, name: str) -> NoReturn:
         if hasattr(self.__class__, name):
@@ -43,13 +43,13 @@ class Vague:
         raise AttributeError(f"{self.__class__.__name__!r} object has no attribute {name!r}")
 
     def __repr__(self) -> str:
-        return self.ledger.text(self.sources)
+        return self.read_log.text(self.sources)
 
     def __format__(self, spec: str) -> str:
         if spec.endswith("c"):  # only some numbers are characters
             self.read()
         format(self.__class__(), spec)  # any other bad spec is bad for every number of the type
-        return self.ledger.text(self.sources)
+        return self.read_log.text(self.sources)
 
     def __pos__(self) -> Any:
         return self
@@ -62,7 +62,7 @@ class Vague:
 
 
 for _use in _OTHER_USES.split():
-    setattr(Vague, f"__{_use}__", Vague.read)
+    setattr(StandIn, f"__{_use}__", StandIn.read)
 
 
 def _sum(a: Bounds, b: Bounds) -> Bounds:
@@ -122,7 +122,7 @@ def _arithmetic(
             bounds = None
         if bounds is None or (inexact and not floats):
             self.read(other)
-        return _between(*bounds, real or inexact, sources, self.ledger)
+        return _between(*bounds, real or inexact, sources, self.read_log)
 
     def forward(self: "Interval", other: Any, *modulus: Any) -> Any:
         return self.read(other, *modulus) if modulus else apply(self, other)
@@ -130,16 +130,16 @@ def _arithmetic(
     return forward, lambda self, other: apply(self, other, True)
 
 
-def _between(low: Any, high: Any, real: bool, sources: frozenset[Slot], ledger: Ledger) -> Any:
+def _between(low: Any, high: Any, real: bool, sources: frozenset[Slot], read_log: ReadLog) -> Any:
     if low == high:
         return float(low) if real else int(low)
     if real:
-        return RealInterval(float(low), float(high), sources, ledger)
+        return RealInterval(float(low), float(high), sources, read_log)
     if type(low) is float and low != -math.inf:  # a finite number over an endless one
         low = int(low)
     if type(high) is float and high != math.inf:
         high = int(high)
-    return Interval(low, high, sources, ledger)
+    return Interval(low, high, sources, read_log)
 
 
 def _comparison(test: Callable[[Any, Any], bool]) -> Callable[..., Any]:
@@ -157,12 +157,12 @@ def _comparison(test: Callable[[Any, Any], bool]) -> Callable[..., Any]:
             answer = test(self.low, high)
             if answer == test(self.high, low):
                 return answer
-        return self.ledger.guess(self.sources | other.sources if mutual else self.sources, mutual)
+        return self.read_log.guess(self.sources | other.sources if mutual else self.sources, mutual)
 
     return compare
 
 
-class Interval(Vague):
+class Interval(StandIn):
     """Some integer from `low` to `high`, either of which may be infinite.
 
     Two unknown numbers must never share one object: tuples take `a is b` to mean `a == b`.
@@ -170,11 +170,11 @@ class Interval(Vague):
 
     __slots__ = ("high", "low")
 
-    def __init__(self, low: Any, high: Any, sources: frozenset[Slot], ledger: Ledger) -> None:
+    def __init__(self, low: Any, high: Any, sources: frozenset[Slot], read_log: ReadLog) -> None:
         self.low = low
         self.high = high
         self.sources = sources
-        self.ledger = ledger
+        self.read_log = read_log
 
     _add, __radd__ = _arithmetic(_sum)
     __sub__, __rsub__ = _arithmetic(_difference)
@@ -186,29 +186,29 @@ class Interval(Vague):
     __lt__, __le__ = _comparison(operator.lt), _comparison(operator.le)
     __gt__, __ge__ = _comparison(operator.gt), _comparison(operator.ge)
     __eq__, __ne__ = _comparison(operator.eq), _comparison(operator.ne)
-    __hash__ = Vague.read
+    __hash__ = StandIn.read
 
     def __add__(self, other: Any) -> Any:
         if type(other) is int and type(self) is Interval and -1 << 62 < other < 1 << 62:
-            return Interval(self.low + other, self.high + other, self.sources, self.ledger)
+            return Interval(self.low + other, self.high + other, self.sources, self.read_log)
         return Interval._add(self, other)
 
     def __divmod__(self, other: Any) -> Any:
         return Interval.__floordiv__(self, other), Interval.__mod__(self, other)
 
     def __neg__(self) -> Any:
-        return type(self)(-self.high, -self.low, self.sources, self.ledger)
+        return type(self)(-self.high, -self.low, self.sources, self.read_log)
 
     def __abs__(self) -> Any:
         low = max(self.low, -self.high, 0)
-        return type(self)(low, max(self.high, -self.low), self.sources, self.ledger)
+        return type(self)(low, max(self.high, -self.low), self.sources, self.read_log)
 
     def __bool__(self) -> bool:
         return bool(self != 0)
 
     def _rounded(self, rounding: Callable[[Any], int]) -> Any:
         low, high = (x if abs(x) == math.inf else rounding(x) for x in (self.low, self.high))
-        return _between(low, high, False, self.sources, self.ledger)
+        return _between(low, high, False, self.sources, self.read_log)
 
     def __floor__(self) -> Any:
         return self._rounded(math.floor)
@@ -245,7 +245,7 @@ def _ordering(test: Callable[[Any, Any], bool]) -> Callable[..., Any]:
     return compare
 
 
-class Rank(Vague):
+class Rank(StandIn):
     """A serial, which is 0 or more and known only by its place among the others; or its negation.
 
     `top` is the rank of the largest serial in the state, above which there are no gaps.
@@ -254,12 +254,12 @@ class Rank(Vague):
     __slots__ = ("rank", "sign", "top")
 
     def __init__(
-        self, rank: int, top: int, sources: frozenset[Slot], ledger: Ledger, sign: int = 1
+        self, rank: int, top: int, sources: frozenset[Slot], read_log: ReadLog, sign: int = 1
     ) -> None:
         self.rank = rank
         self.top = top
         self.sources = sources
-        self.ledger = ledger
+        self.read_log = read_log
         self.sign = sign
 
     __lt__, __le__ = _ordering(operator.lt), _ordering(operator.le)
@@ -272,16 +272,16 @@ class Rank(Vague):
         return Rank._equals(self, other)
 
     def __hash__(self) -> int:
-        self.ledger.hashed = True
+        self.read_log.hashed = True
         return self.rank * self.sign
 
     def __neg__(self) -> "Rank":
-        return Rank(self.rank, self.top, self.sources, self.ledger, -self.sign)
+        return Rank(self.rank, self.top, self.sources, self.read_log, -self.sign)
 
     def __add__(self, other: Any) -> "Rank":
         if type(other) is not int or other != 1 or self.sign < 0 or self.rank < self.top:
             self.read(other)
-        return Rank(self.rank + 1, self.top, self.sources, self.ledger)
+        return Rank(self.rank + 1, self.top, self.sources, self.read_log)
 
     __radd__ = __add__
 
@@ -292,17 +292,17 @@ class Rank(Vague):
 ADDRESS = Slot("", "an address", "hidden")
 
 
-class Address(Vague):
+class Address(StandIn):
     """What `id` gives. It differs from run to run, so only its equality with another is known."""
 
     __slots__ = ("target",)
 
-    def __init__(self, target: object, ledger: Ledger) -> None:
+    def __init__(self, target: object, read_log: ReadLog) -> None:
         self.target = target
         self.sources = frozenset({ADDRESS})
-        self.ledger = ledger
+        self.read_log = read_log
 
-    __lt__ = __le__ = __gt__ = __ge__ = Vague.read
+    __lt__ = __le__ = __gt__ = __ge__ = StandIn.read
 
     def __eq__(self, other: Any) -> Any:
         if type(other) is Address:
@@ -310,5 +310,5 @@ class Address(Vague):
         return self.read() if isinstance(other, Number) else NotImplemented
 
     def __hash__(self) -> int:
-        self.ledger.hashed = True
+        self.read_log.hashed = True
         return id(self.target)

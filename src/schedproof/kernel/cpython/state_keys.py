@@ -17,8 +17,14 @@ from typing import Any
 from schedproof.kernel.cpython.failure import MachineFault
 from schedproof.kernel.cpython.holdings import stand_ins_in
 from schedproof.kernel.cpython.identity import is_unique
-from schedproof.kernel.cpython.reads import Ledger
-from schedproof.kernel.cpython.stand_in_numbers import Address, Interval, Rank, RealInterval, Vague
+from schedproof.kernel.cpython.reads import ReadLog
+from schedproof.kernel.cpython.stand_in_numbers import (
+    Address,
+    Interval,
+    Rank,
+    RealInterval,
+    StandIn,
+)
 from schedproof.kernel.cpython.structure import ROOT, Slot, in_order, map_leaves, slots_of
 
 Key = tuple[Hashable, tuple[int, ...]]
@@ -38,21 +44,21 @@ class _Mark:
 _UNREAD, _SATURATED, _SERIAL = _Mark(), _Mark(), _Mark()
 
 
-class Keys:
+class StateKeys:
     """Integers are dropped unless their field is in `kept`. Counters stop at `limit`.
 
-    Serials become ranks if `ranked`. Where a vague value would have to be stored exactly, that is
+    Serials become ranks if `ranked`. Where a stand-in would have to be stored exactly, that is
     a read of its sources.
     """
 
     def __init__(
         self,
-        ledger: Ledger,
+        read_log: ReadLog,
         kept: Callable[[Slot], bool],
         limit: int,
         ranked: bool,
     ) -> None:
-        self._ledger, self._kept, self._limit, self._ranked = ledger, kept, limit, ranked
+        self._read_log, self._kept, self._limit, self._ranked = read_log, kept, limit, ranked
         self._freezers: dict[type, _Freeze] = {}
         self._thawers: dict[type, _Thaw] = {}
         self._shared: dict[Hashable, Any] = {}
@@ -109,7 +115,7 @@ class Keys:
                 else:
                     items.append(self._freeze(item, slot, serials))
             return tuple(items)
-        if cls is int or issubclass(cls, Vague):
+        if cls is int or issubclass(cls, StandIn):
             return self._freeze_number(value, slot, serials)
         if cls is frozenset or cls is set:
             return (cls, *[self._freeze(item, slot.as_key(), serials) for item in in_order(value)])
@@ -148,7 +154,7 @@ class Keys:
 
     def _held_once(self, value: Any) -> None:
         if id(value) in self._mutables:
-            self._ledger.lose(
+            self._read_log.lose(
                 f"a state holds one {type(value).__name__} in two places, and the search stores "
                 "only its value; make it immutable, or copy it"
             )
@@ -164,7 +170,7 @@ class Keys:
                 f"{slot} holds a {type(value).__name__}, which is not hashable; "
                 "build states from frozen dataclasses, tuples and frozensets"
             ) from None
-        self._ledger.doubt = self._ledger.doubt or (
+        self._read_log.doubt = self._read_log.doubt or (
             f"{slot} holds a {type(value).__name__}, and states that its `==` calls equal were "
             "taken for one; make it a frozen dataclass or a named tuple"
         )
@@ -173,9 +179,9 @@ class Keys:
     def _thaw(self, shape: Any, slot: Slot, ranks: Iterator[int], top: int) -> Any:
         if type(shape) is _Mark:
             if shape is _SERIAL:
-                return Rank(next(ranks), top, frozenset({slot}), self._ledger)
+                return Rank(next(ranks), top, frozenset({slot}), self._read_log)
             low = -math.inf if shape is _UNREAD else self._limit
-            return Interval(low, math.inf, frozenset({slot}), self._ledger)
+            return Interval(low, math.inf, frozenset({slot}), self._read_log)
         if type(shape) is not tuple:
             return shape
         cls = shape[0]
@@ -189,16 +195,16 @@ class Keys:
                 for key, item in zip(shape[1::2], shape[2::2], strict=True)
             }
         if cls is frozenset or cls is set:
-            self._ledger.rebuilt_sets, slot = True, slot.as_key()
+            self._read_log.rebuilt_sets, slot = True, slot.as_key()
         return cls([self._thaw(item, slot, ranks, top) for item in shape[1:]])
 
     def _generate(self, cls: type) -> None:
         """Write both converters for a record class, with each field's usual case in line."""
         slots = slots_of(cls) or ()
         if cause := _beyond_fields(cls):
-            self._ledger.lose(f"a {cls.__name__} in a state {cause}, and only fields are stored")
+            self._read_log.lose(f"a {cls.__name__} in a state {cause}, and only fields are stored")
         names: dict[str, Any] = {
-            **{"cls": cls, "freeze": self._freeze, "thaw": self._thaw, "ledger": self._ledger},
+            **{"cls": cls, "freeze": self._freeze, "thaw": self._thaw, "read_log": self._read_log},
             **{"UNREAD": _UNREAD, "SERIAL": _SERIAL, "PLAIN": _PLAIN, "inf": math.inf},
             **{"Interval": Interval, "Rank": Rank, "put": object.__setattr__},
             **{"WHOLE": frozenset({int, Interval}), "NO": _TRUTHS[0], "YES": _TRUTHS[1]},
@@ -270,11 +276,11 @@ _USUAL_CASE = {
     "saturate": ("v if (v := {0}) is None else", "v if type(v := {0}) in PLAIN else"),
     "drop": (
         "UNREAD if type(v := {0}) in WHOLE else v if type(v) is bool else",
-        "Interval(-inf, inf, sources{1}, ledger) if (v := {0}) is UNREAD else "
+        "Interval(-inf, inf, sources{1}, read_log) if (v := {0}) is UNREAD else "
         "v if type(v) is bool else",
     ),
     "rank": (
         "serials.append(v) or SERIAL if type(v := {0}) is Rank and v.sign > 0 else",
-        "Rank(next(ranks), top, sources{1}, ledger) if (v := {0}) is SERIAL else",
+        "Rank(next(ranks), top, sources{1}, read_log) if (v := {0}) is SERIAL else",
     ),
 }

@@ -1,1 +1,1 @@
-"""Counterexamples: judged on the Python source, shrunk, saved and replayed."""
+"""Counterexamples: judged on the Python source, with the arguments that a loop never ends."""

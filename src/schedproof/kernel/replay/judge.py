@@ -7,7 +7,7 @@ from schedproof.kernel.cpython.stepper import Stepper
 from schedproof.kernel.cpython.structure import exact
 from schedproof.kernel.findings import Run
 from schedproof.kernel.replay.growing_run import Walk
-from schedproof.kernel.replay.lasso import Lassos
+from schedproof.kernel.replay.lasso import LoopJudge
 from schedproof.kernel.replay.violation import Violation
 from schedspec.machine import Drains, Machine
 
@@ -31,7 +31,7 @@ def judge(
             return None
         if not is_liveness(machine, property):
             return walk.broken() if walk.end and walk.end.broken == property else None
-        lassos = Lassos(stepper, property)
+        lassos = LoopJudge(stepper, property)
         if run.loop is not None:
             loop = run.events[run.loop :]
             if violation := lassos.confirm(walk, run.loop):

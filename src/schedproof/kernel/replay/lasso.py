@@ -4,12 +4,12 @@ from collections import defaultdict
 from collections.abc import Hashable, Iterator, Sequence
 from typing import Any, NamedTuple
 
-from schedproof.kernel.cpython.liveness_marks import FINITE, Loops, Marks
+from schedproof.kernel.cpython.liveness_marks import FINITE, Marks, ViolatingLoops
 from schedproof.kernel.cpython.stepper import Stepper
 from schedproof.kernel.replay.growing_run import Walk
 from schedproof.kernel.replay.lap import Lap
 from schedproof.kernel.replay.loop_fixpoint import Region, recurring_region, region_of
-from schedproof.kernel.replay.pumping import Growth
+from schedproof.kernel.replay.pumping import Pumping
 from schedproof.kernel.replay.violation import Violation
 from schedspec.machine import Drains, EveryJobLeaves
 
@@ -19,7 +19,7 @@ _PERIODS_TRIED = 4
 _EARLIER_LAPS = 256
 
 
-class Ending(NamedTuple):
+class Repetition(NamedTuple):
     """What came of repeating a pattern. Unless `settled`, no state was seen to recur."""
 
     violation: Violation | None
@@ -28,7 +28,7 @@ class Ending(NamedTuple):
     """The run ends in a loop with a tick that meets the assumptions."""
 
 
-class Lassos:
+class LoopJudge:
     """Judges loops for one property. For a safety property, it only tells whether they recur."""
 
     def __init__(self, stepper: Stepper, property: str, *, pumps: int = 6) -> None:
@@ -36,7 +36,7 @@ class Lassos:
         self._rule = stepper.machine.properties.get(property)
         self.marks = stepper.ask(Marks, stepper.machine, [property] if self._rule else [])
         self.loops = self.marks.loops.get(property)
-        self._growth = Growth(stepper, pumps)
+        self._growth = Pumping(stepper, pumps)
 
     def confirm(self, walk: Walk, loop: int) -> Violation | None:
         """The violation, if `walk.events[loop:]` can repeat for ever and that is one."""
@@ -59,19 +59,19 @@ class Lassos:
             return walk.violation(self._property, loop, victim=victim, repeats=growth, pumped=True)
         return None
 
-    def repeat(self, walk: Walk, pattern: Sequence[Any], most_events: int) -> Ending:
+    def repeat(self, walk: Walk, pattern: Sequence[Any], most_events: int) -> Repetition:
         """Extend the walk by `pattern`, less what is disabled, until a state recurs."""
         for loop in _recurrences(walk, pattern, most_events):
             if loop == len(walk.events):
-                return Ending(None, True)
+                return Repetition(None, True)
             if self.looks_stuck(walk, loop):
                 if violation := self.confirm(walk, loop):
-                    return Ending(violation, True, True)
+                    return Repetition(violation, True, True)
                 continue
             first, last = walk.states[loop], walk.states[-1]
             if recurring_region(self._stepper, first, last, self._lap(walk, loop, None)):
-                return Ending(None, True, self.looks_fair(walk, loop))
-        return Ending(None, walk.end is not None)
+                return Repetition(None, True, self.looks_fair(walk, loop))
+        return Repetition(None, walk.end is not None)
 
     def looks_fair(self, walk: Walk, loop: int) -> bool:
         return self._has_marks(walk, loop, self.marks.fair)
@@ -91,7 +91,7 @@ class Lassos:
         outsiders = self._stepper.outsiders(self.marks, walk.states[index])
         return [job for job, bits in zip(walk.live(index), outsiders, strict=True) if not bits]
 
-    def _has_marks(self, walk: Walk, loop: int, loops: Loops) -> bool:
+    def _has_marks(self, walk: Walk, loop: int, loops: ViolatingLoops) -> bool:
         seen = 0
         for index in range(loop, len(walk.events)):
             seen |= walk.marks(self.marks, index)
@@ -99,7 +99,7 @@ class Lassos:
                 return False
         return seen & loops.wanted == loops.wanted
 
-    def _is_asked(self, walk: Walk, loops: Loops) -> bool:
+    def _is_asked(self, walk: Walk, loops: ViolatingLoops) -> bool:
         for index in reversed(range(len(walk.events))):
             marks = walk.marks(self.marks, index)
             if marks & loops.barred & ~FINITE:

@@ -8,7 +8,7 @@ from schedproof.kernel.cpython.stepper import Stepper
 from schedproof.kernel.findings import Run
 from schedproof.kernel.replay.growing_run import Walk
 from schedproof.kernel.replay.judge import is_run_of
-from schedproof.kernel.replay.lasso import Lassos
+from schedproof.kernel.replay.lasso import LoopJudge
 from schedspec.machine import Drains, Machine
 
 _MOST_STEPS = 8_000
@@ -24,7 +24,7 @@ def hunt(machine: Machine[Any, Any], property: str, run: Run) -> Run | None:
     with Stepper(machine) as stepper:
         walk = Walk(stepper, run.initial)
         walk.follow(run.events)
-        lassos = Lassos(stepper, property)
+        lassos = LoopJudge(stepper, property)
         for length, pattern in _patterns(stepper, property, walk.events):
             limit = length + (_TICKS if len(pattern) == 1 else _LAPS * len(pattern))
             if violation := lassos.repeat(walk.branch(length), pattern, limit).violation:

@@ -1,4 +1,4 @@
-"""A proof that a loop of events can go round for ever, by running it on vague values.
+"""A proof that a loop of events can go round for ever, by running it on stand-ins.
 
 The states at both ends of the loop are joined into a region: each integer on which they differ
 becomes an interval, and serials become ranks. If a lap from anywhere in the region stays in the
@@ -12,8 +12,8 @@ from itertools import islice
 from typing import Any
 
 from schedproof.kernel.cpython.failure import MachineFault
-from schedproof.kernel.cpython.reads import Interrupted, Ledger
-from schedproof.kernel.cpython.stand_in_numbers import Bounds, Interval, Rank, Vague
+from schedproof.kernel.cpython.reads import Interrupted, ReadLog
+from schedproof.kernel.cpython.stand_in_numbers import Bounds, Interval, Rank, StandIn
 from schedproof.kernel.cpython.stepper import Stepper
 from schedproof.kernel.cpython.structure import Slot, map_leaves, outline
 from schedproof.kernel.replay.lap import Lap
@@ -58,7 +58,7 @@ def region_of(state: Any, ranked: bool = True) -> Region:
             bounds.append((value, value) if type(value) is int else (value.low, value.high))
             slots.append(slot)
             return Interval
-        return value.read() if issubclass(type(value), Vague) else value  # type: ignore[no-any-return]
+        return value.read() if issubclass(type(value), StandIn) else value  # type: ignore[no-any-return]
 
     form = outline(state, leaf)
     order = sorted(serials)  # a read, if ranks are mixed with constants
@@ -73,7 +73,7 @@ def recurring_region(stepper: Stepper, first: Any, last: Any, lap: Lap) -> Regio
     ranked = region_of(first).serials != region_of(last).serials
     region = region_of(first, ranked)
     after: Region | None = region_of(last, ranked)
-    vague = _VagueLap(stepper, ranked, lap)
+    on_stand_ins = _StandInLap(stepper, ranked, lap)
     for attempt in range(_MOST_WIDENINGS):
         if after is None or after.form != region.form:
             return None
@@ -81,11 +81,11 @@ def recurring_region(stepper: Stepper, first: Any, last: Any, lap: Lap) -> Regio
         if attempt > 0 and wider.bounds == region.bounds:
             return region
         region = wider
-        after = vague.run(region, victim)
+        after = on_stand_ins.run(region, victim)
     return None
 
 
-class _VagueLap:
+class _StandInLap:
     """Here the victim is known by its position among the live jobs."""
 
     def __init__(self, stepper: Stepper, ranked: bool, lap: Lap) -> None:
@@ -104,15 +104,15 @@ class _VagueLap:
         self, region: Region, index: int, victim: int | None
     ) -> tuple[Region, int | None] | None:
         """An open comparison is harmless if both answers lead to states of the same form."""
-        ledger = Ledger()
-        state = self._instance(region, ledger)
+        read_log = ReadLog()
+        state = self._instance(region, read_log)
         joined: tuple[Region, int | None] | None = None
-        for count, _ in enumerate(islice(ledger.paths(), _MOST_PATHS), 1):
+        for count, _ in enumerate(islice(read_log.paths(), _MOST_PATHS), 1):
             try:
                 moved = self._one_path(state, index, victim)
             except (Interrupted, MachineFault):
                 return None
-            if moved is None or ledger.read or count == _MOST_PATHS:
+            if moved is None or read_log.read or count == _MOST_PATHS:
                 return None
             if joined and (joined[0].form, joined[1]) != (moved[0].form, moved[1]):
                 return None
@@ -138,18 +138,18 @@ class _VagueLap:
                 return None
         return region_of(step.state, self._ranked), victim
 
-    def _instance(self, region: Region, ledger: Ledger) -> Any:
+    def _instance(self, region: Region, read_log: ReadLog) -> Any:
         bounds = iter(region.bounds)
         order = sorted(set(region.serials))
 
         def leaf(value: Any, slot: Slot) -> Any:
             sources = frozenset({slot})
             if self._ranked and _is_serial(value, slot):
-                return Rank(order.index(_number(value)), len(order) - 1, sources, ledger)
+                return Rank(order.index(_number(value)), len(order) - 1, sources, read_log)
             if not _is_number(value, slot):
                 return value
             low, high = next(bounds)
-            return low if low == high else Interval(low, high, sources, ledger)
+            return low if low == high else Interval(low, high, sources, read_log)
 
         return map_leaves(region.example, leaf)
 

@@ -14,7 +14,7 @@ from schedproof.kernel.replay.lap import Lap
 _FAR_LAPS = (2, 1_000_003)
 
 
-class Growth:
+class Pumping:
     """Asks Z3 at most `attempts` times, and only about loops that pass a cheap test on CPython."""
 
     def __init__(self, stepper: Stepper, attempts: int) -> None:

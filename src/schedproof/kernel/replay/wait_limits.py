@@ -15,7 +15,7 @@ MAX_WAIT = "max-wait"
 
 
 @dataclass(frozen=True)
-class Limits:
+class WaitLimits:
     """The most ticks that a job may wait, by the class that it arrives with."""
 
     of_all: int | None = None
@@ -36,7 +36,7 @@ def leaving_property(machine: Machine[Any, Any]) -> str | None:
 
 
 def judge_wait(
-    machine: Machine[Any, Any], limits: Limits, run: Run, only: Any = None
+    machine: Machine[Any, Any], limits: WaitLimits, run: Run, only: Any = None
 ) -> Violation | None:
     with Stepper(machine) as stepper:
         walk = Walk(stepper, run.initial)
@@ -44,7 +44,7 @@ def judge_wait(
         return None if walk.skipped else overdue(walk, limits, only)
 
 
-def overdue(walk: Walk, limits: Limits, only: Any = None) -> Violation | None:
+def overdue(walk: Walk, limits: WaitLimits, only: Any = None) -> Violation | None:
     """The walk as far as the tick in which a job, or `only` one, first waits too long."""
     stepper, machine = walk.stepper, walk.stepper.machine
     rule = machine.properties.get(leaving_property(machine) or "")

@@ -13,16 +13,16 @@ from schedproof.kernel.crosscheck import difference_in, examples_of
 from schedproof.kernel.findings import Finding, Options, Run
 from schedproof.kernel.ir import Unsupported
 from schedproof.kernel.python import recording
-from schedproof.kernel.search.breadth_first import Result, Search
+from schedproof.kernel.search.breadth_first import Search, SearchResult
 from schedproof.kernel.search.budget import Budget
 from schedproof.kernel.search.native_space import NativeSpace
-from schedproof.kernel.search.observations import AnyMachine, Probe
+from schedproof.kernel.search.observations import AnyMachine, Observer
 from schedproof.kernel.search.reductions import plan_for
 from schedproof.kernel.search.verdicts import findings_of
 from schedspec.machine import Always
 
 T = TypeVar("T")
-Conclude = Callable[[Result, Sequence[str]], T]
+Conclude = Callable[[SearchResult, Sequence[str]], T]
 """Takes a search's result and notes, while its states can still be stepped."""
 
 
@@ -47,7 +47,7 @@ def searched(
 ) -> T:
     machine = strict(machine)
     if broken := _broken_at_start(machine):
-        result = Result({name: Run(machine.initial, ()) for name in broken}, states=1)
+        result = SearchResult({name: Run(machine.initial, ()) for name in broken}, states=1)
         result.shortfall = f"the initial state violates {broken[0]}"
         return conclude(result, [])
     budget = Budget(options)
@@ -75,18 +75,18 @@ def _broken_at_start(machine: AnyMachine) -> list[str]:
 
 def _natively(
     machine: AnyMachine, properties: Sequence[str], budget: Budget, costs: bool
-) -> Result:
+) -> SearchResult:
     options = budget.options
     follows_jobs = machine.tick is not None and any(is_liveness(machine, n) for n in properties)
     marks = Marks(machine, properties, costs=costs) if follows_jobs else None
-    plan = plan_for(machine, Probe(machine, marks), reduce=options.reduce)
+    plan = plan_for(machine, Observer(machine, marks), reduce=options.reduce)
     if plan.counters and machine.tick is not None and not follows_jobs:
         # Only following the jobs tells a counter that is endless from one that is merely large.
         marks = Marks(machine, ())
-        plan = plan_for(machine, Probe(machine, marks), reduce=options.reduce)
-    probe, earlier = Probe(machine, marks), None
+        plan = plan_for(machine, Observer(machine, marks), reduce=options.reduce)
+    observer, earlier = Observer(machine, marks), None
     while True:
-        space = NativeSpace(machine, probe, plan, options)
+        space = NativeSpace(machine, observer, plan, options)
         result = Search(machine, properties, space, budget, marks, earlier).run()
         if result.wants_gaps:
             plan = replace(plan, by_gaps=True)
@@ -106,7 +106,7 @@ def _in_cpython(
     conclude: Conclude[T],
     costs: bool,
 ) -> T:
-    from schedproof.kernel.cpython.finite_system import FiniteSystem, Unreliable
+    from schedproof.kernel.cpython.finite_system import AlikeStatesDiffer, FiniteSystem
     from schedproof.kernel.search.python_space import PythonSpace
 
     marks = None if machine.tick is None else Marks(machine, properties, costs=costs)
@@ -114,7 +114,7 @@ def _in_cpython(
         space = PythonSpace(machine, system, budget, note)
         try:
             result = Search(machine, properties, space, budget, marks).run()
-        except Unreliable as error:
-            result = Result(shortfall=str(error), is_unreliable=True)
+        except AlikeStatesDiffer as error:
+            result = SearchResult(shortfall=str(error), is_unreliable=True)
         result.sampled = system.doubt
         return conclude(result, space.notes)

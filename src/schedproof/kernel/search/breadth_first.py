@@ -9,9 +9,9 @@ from dataclasses import dataclass, field, replace
 from schedproof.kernel.cpython.liveness_marks import Marks, is_liveness
 from schedproof.kernel.findings import Run
 from schedproof.kernel.search.budget import Budget, OutOfBudget
-from schedproof.kernel.search.liveness import Answer, JobGraph
+from schedproof.kernel.search.liveness import JobGraph, LivenessAnswer
 from schedproof.kernel.search.observations import AnyMachine
-from schedproof.kernel.search.space import Endings, Space, StartAgain, Undecided
+from schedproof.kernel.search.space import EndingSteps, Space, StartAgain, UndecidedStep
 from schedproof.kernel.search.store import Store
 from schedspec.machine import EveryJobLeaves
 
@@ -23,9 +23,9 @@ _UNCONFIRMED = "a loop violates it while counters grow, but no replay could show
 
 
 @dataclass
-class Result:
+class SearchResult:
     counterexamples: dict[str, Run] = field(default_factory=dict)
-    endings: Endings = field(default_factory=Endings)
+    endings: EndingSteps = field(default_factory=EndingSteps)
     states: int = 0
     shortfall: str = ""
     """Why some runs were not followed. Empty if all were."""
@@ -33,7 +33,7 @@ class Result:
     """Why states that were taken to be alike may not be. Empty if that is known."""
     is_unreliable: bool = False
     """The machine is not deterministic, or its compiled code differs from CPython."""
-    answers: dict[str, Answer] = field(default_factory=dict)
+    answers: dict[str, LivenessAnswer] = field(default_factory=dict)
     graph: JobGraph | None = None
     wants_gaps: bool = False
     """It stopped because counters that grow without bound are compared with each other."""
@@ -60,14 +60,14 @@ class Search:
         space: Space,
         budget: Budget,
         marks: Marks | None,
-        earlier: Result | None = None,
+        earlier: SearchResult | None = None,
     ) -> None:
         self._machine, self._asked, self._space, self._budget = machine, asked, space, budget
         self._marks = marks
-        self._result = Result(earlier.counterexamples if earlier else {})
+        self._result = SearchResult(earlier.counterexamples if earlier else {})
         self._has_endless_wait = bool(earlier and earlier.wants_gaps)
 
-    def run(self) -> Result:
+    def run(self) -> SearchResult:
         result, threshold, effort, next_hunt = self._result, 0, 0, 4
         while True:
             store = self._round(threshold)
@@ -111,7 +111,7 @@ class Search:
 
     def _filled(self, threshold: int) -> Store:
         result = self._result
-        result.endings, result.shortfall, result.answers = Endings(), "", {}
+        result.endings, result.shortfall, result.answers = EndingSteps(), "", {}
         result.graph = None
         first_key = self._space.first_key(threshold)
         store = Store(first_key, self._budget, keeps_edges=self._marks is not None)
@@ -168,7 +168,7 @@ class Search:
         elif not (result.shortfall or result.endings.broken):
             result.has_doomed_states = graph.has_doomed_states
 
-    def _hunt(self, store: Store, undecided: Undecided) -> None:
+    def _hunt(self, store: Store, undecided: UndecidedStep) -> None:
         """A counter that never stops growing leaves no cycle, but its loop may be pumpable."""
         from schedproof.kernel.replay.lasso_hunt import hunt
 

@@ -16,13 +16,13 @@ from schedproof.kernel.ir.types import BOOL, INT, NEVER, Seq, Struct, Type, Unio
 from schedproof.kernel.python.intrinsics import collect, stored_items
 from schedproof.kernel.python.source import define
 from schedproof.kernel.search.observations import exact
-from schedproof.kernel.search.reductions import Plan
+from schedproof.kernel.search.reductions import ReductionPlan
 
 _KINDS = "plain, serial, counter, deferred, next_item"
 
 
 class Codec:
-    def __init__(self, plan: Plan) -> None:
+    def __init__(self, plan: ReductionPlan) -> None:
         self._plan = plan
         self._names: dict[str, Any] = {
             "build": build,

@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from schedproof.kernel.findings import Run
-from schedproof.kernel.search.late_choice import FRESH_SLOT, MAX_PARAMETERS, Choices
+from schedproof.kernel.search.late_choice import FRESH_SLOT, MAX_PARAMETERS, LateChoices
 from schedproof.kernel.search.rows import FIELD_BITS, FIELD_MASK
 
 
-class Taken(NamedTuple):
+class PathStep(NamedTuple):
     code: int
     origins: list[int]
     """For each slot after the step, the slot that its stand-ins had before, or -1."""
@@ -17,12 +17,12 @@ class Taken(NamedTuple):
 def concrete_run(
     initial: Any,
     templates: Sequence[Any],
-    choices: Choices | None,
-    prefix: Sequence[Taken],
-    rest: Sequence[Taken],
+    choices: LateChoices | None,
+    prefix: Sequence[PathStep],
+    rest: Sequence[PathStep],
     loops: bool,
 ) -> Run:
-    def events_in(steps: Sequence[Taken]) -> int:
+    def events_in(steps: Sequence[PathStep]) -> int:
         return sum(step.code <= FIELD_MASK for step in steps)
 
     start, end = events_in(prefix), events_in(prefix) + events_in(rest)

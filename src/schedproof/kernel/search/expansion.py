@@ -16,9 +16,9 @@ from schedproof.kernel.python.intrinsics import Conform, flag, mark, release
 from schedproof.kernel.search import packing, rows
 from schedproof.kernel.search.codec import Codec
 from schedproof.kernel.search.late_choice import FRESH_SLOT, MAX_PARAMETERS, parameter_of, slot_of
-from schedproof.kernel.search.observations import AnyMachine, Probe, exact
+from schedproof.kernel.search.observations import AnyMachine, Observer, exact
 from schedproof.kernel.search.packing import KEY_WORDS, SURVIVORS, Memory
-from schedproof.kernel.search.reductions import Plan
+from schedproof.kernel.search.reductions import ReductionPlan
 
 # The control buffer follows the packer's report.
 (
@@ -54,8 +54,10 @@ def _exact_or_unchosen(value: int) -> int:
     return value if value >= UNCHOSEN_BASE else exact(value)
 
 
-def expander(machine: AnyMachine, probe: Probe, plan: Plan, codec: Codec) -> Callable[..., int]:
-    conform, tick, follows_jobs = Conform(plan.state), machine.tick, probe.follows_jobs
+def expander(
+    machine: AnyMachine, observer: Observer, plan: ReductionPlan, codec: Codec
+) -> Callable[..., int]:
+    conform, tick, follows_jobs = Conform(plan.state), machine.tick, observer.follows_jobs
     pack, unpack = packing.packer(plan, codec), packing.unpacker(plan, codec)
     invariants = len(machine.properties)
     has_others, defers = plan.event is not NEVER, plan.choices is not None
@@ -81,23 +83,23 @@ def expander(machine: AnyMachine, probe: Probe, plan: Plan, codec: Codec) -> Cal
 
     def stepped(control: Memory, state: Any, event: Any) -> Any:
         control[IS_STEPPING] = 1
-        after = probe.step(state, event)
+        after = observer.step(state, event)
         control[IS_STEPPING] = 0
         return conform(after)
 
     def label_step(out: Memory, at: int, state: Any, after: Any, is_tick: bool, late: bool) -> int:
-        fates, classes = probe.fates(state, after, is_tick), probe.classes(after)
+        fates, classes = observer.fates(state, after, is_tick), observer.classes(after)
         if max(len(fates), len(classes)) > rows.MAX_LIVE:
             raise AssertionError("too many jobs are live")
         end = at + rows.FATES
         for fate in fates:
             out[end] = fate
             end += 1
-        if probe.has_outsiders:
-            for place, bits in enumerate(probe.outsiders(state, after, fates), at + rows.FATES):
+        if observer.has_outsiders:
+            for place, bits in enumerate(observer.outsiders(state, after, fates), at + rows.FATES):
                 out[place] |= bits << rows.FATE_BITS
         if defers and late:
-            for job_class, fate in zip(probe.classes(state), fates, strict=False):
+            for job_class, fate in zip(observer.classes(state), fates, strict=False):
                 if fate and classes[(fate >> 1) - 1] != job_class:
                     raise ClassChanges
         for position, job_class in enumerate(classes):
@@ -112,7 +114,7 @@ def expander(machine: AnyMachine, probe: Probe, plan: Plan, codec: Codec) -> Cal
         return end
 
     def label_choice(out: Memory, at: int, state: Any) -> int:
-        classes = probe.classes(state)
+        classes = observer.classes(state)
         out[at + rows.LIVE], out[at + rows.ARRIVED] = len(classes), 0
         for position, job_class in enumerate(classes):
             out[at + rows.FATES + position] = 2 * position + 2
@@ -163,23 +165,23 @@ def expander(machine: AnyMachine, probe: Probe, plan: Plan, codec: Codec) -> Cal
                 else:
                     if is_tick:
                         after = stepped(control, state, tick)
-                        control[ACTIVITY] |= probe.activity(state, after)
-                    elif has_others and probe.enabled(
+                        control[ACTIVITY] |= observer.activity(state, after)
+                    elif has_others and observer.enabled(
                         state, other := events[event - (tick is not None)]
                     ):
                         after = stepped(control, state, other)
                     else:
                         continue
-                    if (broken := probe.first_broken(after)) >= 0:
+                    if (broken := observer.first_broken(after)) >= 0:
                         end_run(control, endings, broken)
                         continue
                     if follows_jobs:
                         end = label_step(out, label, state, after, is_tick, late)
                         if is_tick:
-                            marks = probe.marks(state, tick, after, True)
+                            marks = observer.marks(state, tick, after, True)
                         elif has_others:
                             taken = events[event - (tick is not None)]
-                            marks = probe.marks(state, taken, after, False)
+                            marks = observer.marks(state, taken, after, False)
                         else:
                             continue
                         out[label + rows.ARRIVED] |= marks << rows.COUNT_BITS

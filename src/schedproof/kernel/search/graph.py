@@ -7,14 +7,14 @@ from collections.abc import Callable, Iterator
 from fractions import Fraction
 from typing import NamedTuple
 
-from schedproof.kernel.cpython.liveness_marks import Loops
+from schedproof.kernel.cpython.liveness_marks import ViolatingLoops
 from schedproof.kernel.findings import InternalFault
 from schedproof.kernel.native.assembly import Site
 from schedproof.kernel.native.memory import Cells
 from schedproof.kernel.search import compiled_routines, cycle_ratio, rows
 from schedproof.kernel.search import strong_components as kernel
 from schedproof.kernel.search.budget import Budget
-from schedproof.kernel.search.space import Step
+from schedproof.kernel.search.space import StoredStep
 from schedproof.kernel.search.store import Store
 from schedproof.kernel.search.threads import cores
 
@@ -31,7 +31,7 @@ class Node(NamedTuple):
 
 
 class Edge(NamedTuple):
-    step: Step
+    step: StoredStep
     target: Node
     marks: int
     waited: int
@@ -45,7 +45,7 @@ def passes_at_once(store: Store, budget: Budget, positions: int) -> int:
     return max(1, min(cores(), room // (len(store) * positions * _BYTES_A_NODE) - 1))
 
 
-class Pass:
+class ComponentSearch:
     """The components among the edges that `loops` does not bar, found as far as is asked.
 
     With `positions`, a node is a state and a job's place in it. `known` is as in the kernel.
@@ -55,11 +55,11 @@ class Pass:
         self,
         store: Store,
         budget: Budget,
-        loops: Loops,
+        loops: ViolatingLoops,
         *,
         positions: int = 0,
         measures_waits: bool = False,
-        known: Pass | None = None,
+        known: ComponentSearch | None = None,
     ) -> None:
         self._store, self._budget, self._loops = store, budget, loops
         self._measure = compiled_routines.measuring(budget.options.cache)
@@ -94,7 +94,7 @@ class Pass:
             self._measure.run(self._frame, *memory, start, end, position)
             start = end
 
-    def everywhere(self) -> Pass:
+    def everywhere(self) -> ComponentSearch:
         if self.control[kernel.FOLLOWS_JOB]:
             self.follow(self._store.sources, kernel.EVERY_POSITION)
         else:
@@ -118,24 +118,24 @@ class Pass:
             target, label = edges[2 * edge], edges[2 * edge + 1]
             fate = kernel.fate_of(self.control, labels, label, node.position)
             if fate > 0 and (self._viable is None or self._viable.value(Node(target))):
-                step = Step(node.state, labels[label + rows.CODE])
+                step = StoredStep(node.state, labels[label + rows.CODE])
                 marks = kernel.marks_of(labels, label)
                 yield Edge(step, Node(target, (fate >> 1) - 1), marks, fate & 1)
 
-    def arrivals(self, state: int) -> Iterator[tuple[Step, Node, int]]:
+    def arrivals(self, state: int) -> Iterator[tuple[StoredStep, Node, int]]:
         """Each job that a step from `state` brings, with its class."""
         store = self._store
         first_edges, edges, labels = store.first_edges.view, store.edges.view, store.labels.view
         for edge in range(first_edges[state], first_edges[state + 1]):
             target, label = edges[2 * edge], edges[2 * edge + 1]
-            step = Step(state, labels[label + rows.CODE])
+            step = StoredStep(state, labels[label + rows.CODE])
             first = label + rows.FATES + labels[label + rows.LIVE]
             for at in range(labels[label + rows.ARRIVED] & rows.COUNT_MASK):
                 yield step, Node(target, labels[first + 2 * at]), labels[first + 2 * at + 1]
 
-    def waiting(self, start: Node, ticks: int) -> list[Step]:
+    def waiting(self, start: Node, ticks: int) -> list[StoredStep]:
         """A path on which the job waits so many ticks. `start` has that value, or a larger one."""
-        steps: list[Step] = []
+        steps: list[StoredStep] = []
         for left in reversed(range(ticks)):
 
             def waits(node: Node, left: int = left) -> Edge | None:
@@ -170,7 +170,7 @@ class Pass:
             (outcome,) = words
         return Fraction(view[cycle_ratio.COST], view[cycle_ratio.TICKS])
 
-    def loop(self, start: Node) -> list[Step]:
+    def loop(self, start: Node) -> list[StoredStep]:
         """The shortest one through `start` that has every wanted mark."""
         # The nodes of one component have one value, so the others can be passed over.
         value = self.value(start)
@@ -182,10 +182,10 @@ class Pass:
         is_goal: Callable[[Node], bool],
         may_pass: Callable[[int], bool],
         wanted: int = 0,
-    ) -> tuple[list[Step], Node]:
+    ) -> tuple[list[StoredStep], Node]:
         """The shortest one to a goal that has the `wanted` marks, by nodes of certain values."""
         first = (start, 0)
-        came_from: dict[tuple[Node, int], tuple[tuple[Node, int], Step]] = {}
+        came_from: dict[tuple[Node, int], tuple[tuple[Node, int], StoredStep]] = {}
         queue = deque([first])
         while queue:
             self._budget.need_time("closing a loop")

@@ -55,12 +55,12 @@ class Parameter:
 
 
 @dataclass(frozen=True)
-class Choices:
+class LateChoices:
     events: tuple[Any, ...]
     parameters: tuple[Parameter, ...]
 
     @staticmethod
-    def of(machine: AnyMachine) -> Choices | None:
+    def of(machine: AnyMachine) -> LateChoices | None:
         """A class of events has parameters if it holds every combination of its fields' values."""
         rows: dict[type, list[tuple[Any, ...]]] = {}
         for event in machine.events:
@@ -80,7 +80,7 @@ class Choices:
                         parameters.append(Parameter(cls, field, values, stand_in))
         if not parameters:
             return None
-        return Choices(tuple(machine.events), tuple(parameters[:MAX_PARAMETERS]))
+        return LateChoices(tuple(machine.events), tuple(parameters[:MAX_PARAMETERS]))
 
     def templates(self, deferred: Iterable[int]) -> list[Any]:
         """The events, with those that differ only in `deferred` parameters made one."""

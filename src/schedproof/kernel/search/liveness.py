@@ -9,11 +9,18 @@ from fractions import Fraction
 from functools import cached_property
 from itertools import repeat
 
-from schedproof.kernel.cpython.liveness_marks import ASIDE, FINITE, TICK, UNFAIR_STALL, Loops, Marks
+from schedproof.kernel.cpython.liveness_marks import (
+    ASIDE,
+    FINITE,
+    TICK,
+    UNFAIR_STALL,
+    Marks,
+    ViolatingLoops,
+)
 from schedproof.kernel.findings import Run
 from schedproof.kernel.search import strong_components as kernel
 from schedproof.kernel.search.budget import Budget
-from schedproof.kernel.search.graph import Node, Pass, passes_at_once
+from schedproof.kernel.search.graph import ComponentSearch, Node, passes_at_once
 from schedproof.kernel.search.observations import AnyMachine
 from schedproof.kernel.search.space import Space
 from schedproof.kernel.search.store import Store
@@ -25,7 +32,7 @@ _DOOMED = "from some states no run meets the assumptions, and what follows them 
 
 
 @dataclass(frozen=True)
-class Answer:
+class LivenessAnswer:
     """What the graph says of one property. All but the lasso take the whole graph for granted."""
 
     lasso: Run | None = None
@@ -43,11 +50,11 @@ class JobGraph:
         self._store, self._space, self._budget = store, space, budget
         self._first_classes = [machine.job_class(job) for job in machine.live(machine.initial)]
         self._positions = max(store.most_live, len(self._first_classes), 1)
-        self._assumes = marks.fair != Loops(0, TICK)
+        self._assumes = marks.fair != ViolatingLoops(0, TICK)
         self.keeps_a_job: bool | None = None
         """Whether some loop with a tick does, be it fair or not. None until that is looked into."""
 
-    def answer(self, name: str) -> Answer:
+    def answer(self, name: str) -> LivenessAnswer:
         rule, loops = self._machine.properties[name], self._marks.loops[name]
         if isinstance(rule, Drains):
             answer = self._drains(loops)
@@ -60,72 +67,80 @@ class JobGraph:
         if answer.lasso or not self._assumes:
             return answer
         if not self._viable.value(Node(0)):
-            return Answer(doubt="no run meets the assumptions, so nothing was checked")
+            return LivenessAnswer(doubt="no run meets the assumptions, so nothing was checked")
         return replace(answer, warnings=(_DOOMED,)) if self.has_doomed_states else answer
 
     def look_for_kept_job(self) -> bool:
         if self.keeps_a_job is None:
-            self.keeps_a_job = bool(self._pass(Loops(0, TICK), self._positions).stuck)
+            self.keeps_a_job = bool(self._pass(ViolatingLoops(0, TICK), self._positions).stuck)
         return self.keeps_a_job
 
     @property
     def has_doomed_states(self) -> bool:
         return self._assumes and bool(self._viable.control[kernel.SEEN_AT_ZERO] & TICK)
 
-    def _pass(self, loops: Loops, positions: int = 0, known: Pass | None = None) -> Pass:
-        return Pass(self._store, self._budget, loops, positions=positions, known=known).everywhere()
+    def _pass(
+        self, loops: ViolatingLoops, positions: int = 0, known: ComponentSearch | None = None
+    ) -> ComponentSearch:
+        return ComponentSearch(
+            self._store, self._budget, loops, positions=positions, known=known
+        ).everywhere()
 
-    def _leading_to(self, loops: Loops) -> tuple[Pass, Pass]:
+    def _leading_to(self, loops: ViolatingLoops) -> tuple[ComponentSearch, ComponentSearch]:
         """The loops; and the states that lead to one, by events too that must stop in the end."""
         closed = self._pass(loops)
         if not loops.barred & FINITE:
             return closed, closed
-        return closed, self._pass(Loops(loops.barred ^ FINITE, _NO_LOOP, loops.asked), known=closed)
+        return closed, self._pass(
+            ViolatingLoops(loops.barred ^ FINITE, _NO_LOOP, loops.asked), known=closed
+        )
 
     @cached_property
-    def _viable(self) -> Pass:
+    def _viable(self) -> ComponentSearch:
         """Above 0 for the states that some fair run goes through."""
         return self._leading_to(self._marks.fair)[1]
 
-    def _lasso(self, found: Pass) -> Run | None:
+    def _lasso(self, found: ComponentSearch) -> Run | None:
         start = found.stuck
         return start and self._space.run(self._store, start.state, found.loop(start), loop=0)
 
-    def _drains(self, loops: Loops) -> Answer:
+    def _drains(self, loops: ViolatingLoops) -> LivenessAnswer:
         if lasso := self._lasso(self._pass(loops)):
             self.keeps_a_job = True
-            return Answer(lasso)
-        if self._machine.repairs and self._pass(Loops(ASIDE | TICK, 0)).stuck:
-            return Answer(
+            return LivenessAnswer(lasso)
+        if self._machine.repairs and self._pass(ViolatingLoops(ASIDE | TICK, 0)).stuck:
+            return LivenessAnswer(
                 doubt="repairs can follow each other for ever, so no tick need come; "
                 "enable a repair only while there is harm to undo"
             )
-        if self._assumes and self._pass(Loops(ASIDE, TICK)).stuck:
-            return Answer(doubt=UNFAIR_STALL)
-        return Answer()
+        if self._assumes and self._pass(ViolatingLoops(ASIDE, TICK)).stuck:
+            return LivenessAnswer(doubt=UNFAIR_STALL)
+        return LivenessAnswer()
 
-    def _eventually(self, loops: Loops) -> Answer:
+    def _eventually(self, loops: ViolatingLoops) -> LivenessAnswer:
         if not loops.asked:
-            return Answer(self._lasso(self._pass(loops)))
+            return LivenessAnswer(self._lasso(self._pass(loops)))
         closed, leading = self._leading_to(loops)
         if (first := leading.control[kernel.FIRST_ASKED]) != kernel.NO_NODE:
             steps, start = leading.path(
                 Node(first), lambda node: closed.value(node) == kernel.ON_LOOP, bool
             )
             lasso = [*steps, *closed.loop(start)]
-            return Answer(self._space.run(self._store, first, lasso, loop=len(steps)))
+            return LivenessAnswer(self._space.run(self._store, first, lasso, loop=len(steps)))
         if not self._viable.control[kernel.SEEN_ABOVE_ZERO] & loops.asked:
-            return Answer(doubt=f"`after` holds in no state{self._fairly}, so nothing was checked")
-        return Answer()
+            return LivenessAnswer(
+                doubt=f"`after` holds in no state{self._fairly}, so nothing was checked"
+            )
+        return LivenessAnswer()
 
-    def _spins(self, loops: Loops) -> Answer:
+    def _spins(self, loops: ViolatingLoops) -> LivenessAnswer:
         if lasso := self._lasso(self._pass(loops)):
-            return Answer(lasso)
+            return LivenessAnswer(lasso)
         churn = loops.wanted & ~self._marks.fair.wanted
         has_churn = self._viable.control[kernel.SEEN_ABOVE_ZERO] & churn
-        return Answer(notes=() if has_churn else ("it holds because no step ever churns",))
+        return LivenessAnswer(notes=() if has_churn else ("it holds because no step ever churns",))
 
-    def _leaves(self, name: str, loops: Loops) -> Answer:
+    def _leaves(self, name: str, loops: ViolatingLoops) -> LivenessAnswer:
         worst: dict[int, int | None] = {}
         lasso, is_kept = None, False
         for job_class, waits in self.waits_by_class(name):
@@ -142,27 +157,29 @@ class JobGraph:
         if not worst:
             which = "that `among` accepts " if loops.outsiders else ""
             doubt = f"no job {which}is ever live in a tick{self._fairly}, so nothing was checked"
-            return Answer(lasso, doubt)
+            return LivenessAnswer(lasso, doubt)
         note = "a wait with no bound ends in every fair run, but the assumptions do not say when"
         has_no_bound = lasso is None and None in worst.values()
-        return Answer(lasso, worst_wait=worst, notes=(note,) if has_no_bound else ())
+        return LivenessAnswer(lasso, worst_wait=worst, notes=(note,) if has_no_bound else ())
 
-    def waits_by_class(self, name: str, *, by_cost: bool = False) -> Iterator[tuple[int, Pass]]:
+    def waits_by_class(
+        self, name: str, *, by_cost: bool = False
+    ) -> Iterator[tuple[int, ComponentSearch]]:
         """Each class that has a job to follow, with a pass that has just followed them."""
         store, space, outsiders = self._store, self._space, self._marks.loops[name].outsiders
         arriving = {each: space.values_of(each) for each in store.arriving_classes()}
         arriving |= {each: [each] for each in self._first_classes}
         known = self._viable if self.has_doomed_states else None
         is_picky = bool(outsiders or known)
-        loops = Loops(0, TICK, outsiders=outsiders)
+        loops = ViolatingLoops(0, TICK, outsiders=outsiders)
 
-        def new_pass() -> Pass:
+        def new_pass() -> ComponentSearch:
             places = self._positions
-            return Pass(
+            return ComponentSearch(
                 store, self._budget, loops, positions=places, measures_waits=True, known=known
             )
 
-        def follow(waits: Pass, job_class: int) -> tuple[int, Pass]:
+        def follow(waits: ComponentSearch, job_class: int) -> tuple[int, ComponentSearch]:
             control = waits.control
             control[kernel.JOB_CLASS], control[kernel.WORST] = job_class, 0
             control[kernel.STUCK], control[kernel.WEIGHS_BY_COST] = kernel.NO_NODE, by_cost
@@ -192,7 +209,7 @@ class JobGraph:
                     if seen & TICK or not is_picky:
                         yield job_class, waits
 
-    def long_wait(self, waits: Pass, job_class: int, ticks: int) -> tuple[Run, int]:
+    def long_wait(self, waits: ComponentSearch, job_class: int, ticks: int) -> tuple[Run, int]:
         """A run in which a job waits so long, and the index of the event that brings it, or -1."""
         store, space, source = self._store, self._space, waits.control[kernel.WORST_FROM]
         for position, first in enumerate(self._first_classes):

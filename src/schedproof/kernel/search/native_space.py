@@ -24,11 +24,11 @@ from schedproof.kernel.search import counter_gaps, packing, rows
 from schedproof.kernel.search import expansion as ex
 from schedproof.kernel.search.codec import Codec
 from schedproof.kernel.search.compiled_routines import WIDE
-from schedproof.kernel.search.concrete_runs import Taken, concrete_run
+from schedproof.kernel.search.concrete_runs import PathStep, concrete_run
 from schedproof.kernel.search.late_choice import MAX_PARAMETERS, parameter_of
-from schedproof.kernel.search.observations import AnyMachine, Probe, invariant_names
-from schedproof.kernel.search.reductions import Plan
-from schedproof.kernel.search.space import Batch, Endings, StartAgain, Step, Undecided
+from schedproof.kernel.search.observations import AnyMachine, Observer, invariant_names
+from schedproof.kernel.search.reductions import ReductionPlan
+from schedproof.kernel.search.space import Batch, EndingSteps, StartAgain, StoredStep, UndecidedStep
 from schedproof.kernel.search.store import Store
 from schedproof.kernel.search.threads import TRIAL_STATES, Worker, in_order
 
@@ -42,14 +42,18 @@ _SITE_KINDS = {
 class NativeSpace:
     cheap_states = 300_000
 
-    def __init__(self, machine: AnyMachine, probe: Probe, plan: Plan, options: Options) -> None:
+    def __init__(
+        self, machine: AnyMachine, observer: Observer, plan: ReductionPlan, options: Options
+    ) -> None:
         self._machine, self._plan = machine, plan
         self.by_gaps, self.may_use_gaps = plan.by_gaps, plan.scale > 0 and not plan.by_gaps
         codec = Codec(plan)
         self._pack = packing.packer(plan, codec)
-        self._layout = packing.Layout(plan)
+        self._layout = packing.BitLayout(plan)
         self._events_type = Seq(tuple, NONE if plan.event is NEVER else plan.event)
-        program = lower(ex.expander(machine, probe, plan, codec), [*[WIDE] * 8, self._events_type])
+        program = lower(
+            ex.expander(machine, observer, plan, codec), [*[WIDE] * 8, self._events_type]
+        )
         trusted = [
             ex.__file__,
             packing.__file__,
@@ -95,9 +99,9 @@ class NativeSpace:
             try:
                 self._pack(self._machine.initial, 0, layout, report, key, 0)
                 return key[: layout[packing.KEY_WORDS]]
-            except packing.Misfit:
+            except packing.OutgrewLayout:
                 self._layout.widen(report[packing.MISFIT_COLUMN], report[packing.MISFIT_VALUE])
-            except packing.NotLargest:
+            except packing.IssuerNotLargest:
                 raise _not_largest() from None
             except packing.TooManyGaps:
                 raise Unsupported("the counters of the initial state are too many") from None
@@ -117,7 +121,7 @@ class NativeSpace:
         result = self._function.run(worker.frame, *memory, *self._event_words)
         worker.stop = result if isinstance(result, Site) else None
 
-    def batches(self, store: Store, endings: Endings) -> Generator[Batch, None, None]:
+    def batches(self, store: Store, endings: EndingSteps) -> Generator[Batch, None, None]:
         is_on_trial = True
         with closing(in_order(store, self._new_worker, partial(self._expand, store))) as workers:
             for worker in workers:
@@ -136,19 +140,19 @@ class NativeSpace:
     def _recover(self, worker: Worker, site: Site) -> None:
         """Mend what stopped the program, and start again; or leave the machine to CPython."""
         control = worker.control.view
-        if site.error is packing.Misfit:
+        if site.error is packing.OutgrewLayout:
             self._layout.widen(control[packing.MISFIT_COLUMN], control[packing.MISFIT_VALUE])
             raise StartAgain
         if site.stop is Stop.UNCHOSEN:
             self._choose_early({parameter_of(worker.frame.view[STOP_VALUE])})
         if self._deferred and (site.error is ex.ClassChanges or control[ex.CHOSEN]):
             self._choose_early(set(self._deferred))
-        if site.error is packing.NotLargest:
+        if site.error is packing.IssuerNotLargest:
             raise _not_largest()
         raised = f"{site.error.__name__} is raised outside `step`" if site.error else ""
         raise Unsupported(site.cause or raised, site.where)
 
-    def _collect(self, worker: Worker, endings: Endings) -> None:
+    def _collect(self, worker: Worker, endings: EndingSteps) -> None:
         activity = worker.control.view[ex.ACTIVITY]
         endings.had_jobs |= bool(activity & 1)
         endings.had_waits |= bool(activity & 2)
@@ -158,7 +162,7 @@ class NativeSpace:
         invariants = len(self._machine.properties)
         found = zip(cells[:: ex.ENDING_WORDS], cells[1 :: ex.ENDING_WORDS], strict=True)
         for step, way in sorted(
-            (Step(at - 1, event), way) for way, (at, event) in enumerate(found) if at
+            (StoredStep(at - 1, event), way) for way, (at, event) in enumerate(found) if at
         ):
             if way < invariants:
                 endings.broken.setdefault(invariant_names(self._machine)[way], step)
@@ -166,19 +170,19 @@ class NativeSpace:
             number, is_mutual = divmod(way - invariants, 2)
             site = self._function.site(number)
             if site.error is None:
-                endings.note_undecided(Undecided(step, bool(is_mutual), str(site.where)))
+                endings.note_undecided(UndecidedStep(step, bool(is_mutual), str(site.where)))
             elif issubclass(site.error, Exception | SystemExit) and site.error is not MachineFault:
                 endings.broken.setdefault(blamed(self._machine, site.error), step)
             else:
                 raise Unsupported(f"{site.error.__name__} is raised", site.where)
 
     def run(
-        self, store: Store, state: int, then: Sequence[Step], *, loop: int | None = None
+        self, store: Store, state: int, then: Sequence[StoredStep], *, loop: int | None = None
     ) -> Run:
         worker = self._new_worker()
         worker.control.view[ex.WANTS_ORIGINS] = 1
 
-        def steps_from(source: int) -> Iterator[tuple[list[int], Taken]]:
+        def steps_from(source: int) -> Iterator[tuple[list[int], PathStep]]:
             worker.assign(source, source + 1)
             while not worker.is_done:
                 self._expand(store, worker)
@@ -186,7 +190,7 @@ class NativeSpace:
                 while row < len(out):
                     label = row + rows.KEY + store.key_words
                     end = label + out[row + rows.LABEL_WORDS]
-                    yield out[row + rows.KEY : label], Taken(out[label], out[label + 1 : end])
+                    yield out[row + rows.KEY : label], PathStep(out[label], out[label + 1 : end])
                     row = end
 
         prefix = [
@@ -195,7 +199,8 @@ class NativeSpace:
         ]
         rest = [
             next(
-                (t for _, t in steps_from(step.state) if t.code == step.code), Taken(step.code, [])
+                (t for _, t in steps_from(step.state) if t.code == step.code),
+                PathStep(step.code, []),
             )
             for step in then
         ]

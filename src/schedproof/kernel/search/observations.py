@@ -40,7 +40,7 @@ def first_broken(machine: AnyMachine) -> Callable[[Any], int]:
     return check
 
 
-class Probe:
+class Observer:
     """Without `marks`, the search follows no jobs and keeps no edges."""
 
     def __init__(self, machine: AnyMachine, marks: Marks | None) -> None:

@@ -1,6 +1,6 @@
 """States as a few words of tightly packed bits. The functions here are compiled, and trusted.
 
-Nobody declares the range of a field. `Layout` starts with no room at all, and whenever a value
+Nobody declares the range of a field. `BitLayout` starts with no room at all, and whenever a value
 does not fit, it makes room and the search starts again.
 """
 
@@ -25,7 +25,7 @@ from schedproof.kernel.search.late_choice import (
     slot_of,
 )
 from schedproof.kernel.search.observations import exact
-from schedproof.kernel.search.reductions import Plan
+from schedproof.kernel.search.reductions import ReductionPlan
 
 MAX_KEY_WORDS = 256
 
@@ -38,11 +38,11 @@ MISFIT_COLUMN, MISFIT_VALUE, SURVIVORS, REPORT_WORDS = range(4)
 Memory: TypeAlias = MutableSequence[int]
 
 
-class Misfit(Exception):
+class OutgrewLayout(Exception):
     """The report says what needs more room."""
 
 
-class NotLargest(Exception):
+class IssuerNotLargest(Exception):
     """A serial that is counted up is not the largest, so renumbering could change its order."""
 
 
@@ -50,10 +50,10 @@ class TooManyGaps(Exception):
     """The counters are too many, or too far apart, to be stored by their gaps."""
 
 
-class Layout:
+class BitLayout:
     """A column for each leaf, one for its stand-in or level, and one for the pending event."""
 
-    def __init__(self, plan: Plan) -> None:
+    def __init__(self, plan: ReductionPlan) -> None:
         columns = 2 * width(plan.state) + 1
         self._ranges: dict[int, tuple[int, int]] = {}
         stand_ins = [each.stand_in for each in plan.choices.parameters] if plan.choices else []
@@ -92,7 +92,7 @@ def _skip(*ignored: int) -> None:
     pass
 
 
-def packer(plan: Plan, codec: Codec) -> Callable[..., list[int]]:
+def packer(plan: ReductionPlan, codec: Codec) -> Callable[..., list[int]]:
     write, issuers, leaves = codec.write, plan.issuers, width(plan.state)
     by_gaps, scale = plan.by_gaps, plan.scale
 
@@ -110,7 +110,7 @@ def packer(plan: Plan, codec: Codec) -> Callable[..., list[int]]:
                 at, word, used = at + 1, 0, 0
             if code >> bits or at == end:
                 report[MISFIT_COLUMN], report[MISFIT_VALUE] = column, value
-                raise Misfit
+                raise OutgrewLayout
             word |= code << used
             used += bits
 
@@ -129,7 +129,7 @@ def packer(plan: Plan, codec: Codec) -> Callable[..., list[int]]:
             # Serials in arrival order all give 0, and so take no bits.
             nonlocal position
             if issuers >> leaf & 1 and not 0 <= value == largest:
-                raise NotLargest
+                raise IssuerNotLargest
             put(leaf, 0 if is_ascending else _rank(serials, value) - position)
             position += 1
 
@@ -192,7 +192,7 @@ def packer(plan: Plan, codec: Codec) -> Callable[..., list[int]]:
     return pack
 
 
-def unpacker(plan: Plan, codec: Codec) -> Callable[..., tuple[Any, int]]:
+def unpacker(plan: ReductionPlan, codec: Codec) -> Callable[..., tuple[Any, int]]:
     read, conform, leaves = codec.read, Conform(plan.state), width(plan.state)
     by_gaps, scale = plan.by_gaps, plan.scale
 

@@ -6,7 +6,13 @@ import sys
 from collections.abc import Generator, Hashable, Iterator, Sequence
 from itertools import pairwise
 
-from schedproof.kernel.cpython.finite_system import Broken, FiniteSystem, Lost, Moved, Restart
+from schedproof.kernel.cpython.finite_system import (
+    Broken,
+    DroppedFieldRead,
+    FiniteSystem,
+    Lost,
+    Moved,
+)
 from schedproof.kernel.cpython.liveness_marks import is_tick
 from schedproof.kernel.cpython.watchdog import Hang
 from schedproof.kernel.findings import Run
@@ -14,7 +20,7 @@ from schedproof.kernel.native.memory import Cells
 from schedproof.kernel.search import rows
 from schedproof.kernel.search.budget import Budget, OutOfBudget
 from schedproof.kernel.search.observations import AnyMachine
-from schedproof.kernel.search.space import Batch, Endings, StartAgain, Step, Undecided
+from schedproof.kernel.search.space import Batch, EndingSteps, StartAgain, StoredStep, UndecidedStep
 from schedproof.kernel.search.store import Store
 
 _STATES_A_BATCH = 64
@@ -47,7 +53,7 @@ class PythonSpace:
         self._system.saturate_at(threshold)
         try:
             start = self._system.start()
-        except Restart:
+        except DroppedFieldRead:
             raise StartAgain from None
         assert isinstance(start, Moved)
         self._keys, self._numbers = [start.key], {start.key: 0}
@@ -56,7 +62,7 @@ class PythonSpace:
     def values_of(self, job_class: int) -> Sequence[int]:
         return [job_class]
 
-    def batches(self, store: Store, endings: Endings) -> Generator[Batch, None, None]:
+    def batches(self, store: Store, endings: EndingSteps) -> Generator[Batch, None, None]:
         state = 0
         while state < len(store):
             words: list[int] = []
@@ -73,15 +79,15 @@ class PythonSpace:
             yield Batch(Cells.holding(words), len(words), size)
             state = end
 
-    def _moves(self, source: int, endings: Endings) -> Iterator[Moved]:
+    def _moves(self, source: int, endings: EndingSteps) -> Iterator[Moved]:
         try:
             outcomes = self._system.outcomes(self._keys[source])
-        except Restart:
+        except DroppedFieldRead:
             raise StartAgain from None
         except Lost as lost:
             raise OutOfBudget(str(lost)) from None
         for outcome in outcomes:
-            step = Step(source, outcome.event)
+            step = StoredStep(source, outcome.event)
             if isinstance(outcome, Moved):
                 if outcome.event == self.tick:
                     endings.had_jobs |= bool(outcome.positions)
@@ -92,7 +98,7 @@ class PythonSpace:
                 if outcome.failure and issubclass(outcome.failure.error, Hang):
                     raise OutOfBudget(str(outcome.failure))
             else:
-                endings.note_undecided(Undecided(step, outcome.mutual, outcome.where))
+                endings.note_undecided(UndecidedStep(step, outcome.mutual, outcome.where))
 
     def _row(self, source: int, moved: Moved) -> list[int]:
         number = self._numbers.setdefault(moved.key, len(self._keys))
@@ -110,12 +116,12 @@ class PythonSpace:
         return [source, len(label), number, *label]
 
     def run(
-        self, store: Store, state: int, then: Sequence[Step], *, loop: int | None = None
+        self, store: Store, state: int, then: Sequence[StoredStep], *, loop: int | None = None
     ) -> Run:
         prefix = [
             next(
                 each.event
-                for each in self._moves(source, Endings())
+                for each in self._moves(source, EndingSteps())
                 if each.key == self._keys[target]
             )
             for source, target in pairwise(store.path_to(state))

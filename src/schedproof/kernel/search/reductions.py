@@ -21,14 +21,14 @@ from schedproof.kernel.python.hints import state_type
 from schedproof.kernel.python.intrinsics import Conform
 from schedproof.kernel.python.value_types import type_of_value
 from schedproof.kernel.search.id_ranks import check_serials
-from schedproof.kernel.search.late_choice import Choices
-from schedproof.kernel.search.observations import AnyMachine, Probe
+from schedproof.kernel.search.late_choice import LateChoices
+from schedproof.kernel.search.observations import AnyMachine, Observer
 
 _ARITHMETIC = (Op.ADD, Op.SUB, Op.MUL, Op.FLOORDIV)
 
 
 @dataclass(frozen=True)
-class Plan:
+class ReductionPlan:
     """Each mask is a set of the state's leaves."""
 
     state: Type
@@ -43,20 +43,20 @@ class Plan:
     """Leaves that can hold a parameter of an event that nothing has read yet."""
     deferrable: int
     """Those of them that may be stored so. They all belong to the items of one sequence."""
-    choices: Choices | None
+    choices: LateChoices | None
     scale: int
     """If counters can be stored by their gaps, a multiple of what divides them; or else 0."""
     by_gaps: bool
     """They are stored so. At first that is only where a remainder is taken of one."""
 
 
-def plan_for(machine: AnyMachine, probe: Probe, *, reduce: bool) -> Plan:
+def plan_for(machine: AnyMachine, observer: Observer, *, reduce: bool) -> ReductionPlan:
     if any(type(part) is int and abs(part) >= LIMIT for part in within(list(machine.events))):
         raise Unsupported("an int in an event is too large for native code")
     state = state_type(machine)
     others = [event for event in machine.events if not liveness_marks.is_tick(machine, event)]
     event = join_all(map(type_of_value, others))
-    program = _one_step(machine, probe, state, event)
+    program = _one_step(machine, observer, state, event)
     leaves = leaves_of(state)
     kept = _read_leaves(program, leaves, frozenset() if reduce else machine.essential)
 
@@ -69,12 +69,12 @@ def plan_for(machine: AnyMachine, probe: Probe, *, reduce: bool) -> Plan:
     if counters and not has_room:
         raise Unsupported(f"a constant of {LIMIT:,} or more is used beside a counter")
     chooses_late = reduce and has_room and machine.tick is not None
-    choices = Choices.of(machine) if chooses_late else None
+    choices = LateChoices.of(machine) if chooses_late else None
     unchosen = kept & _copies_of_event(program, leaves) if choices else 0
     deferrable = _in_one_sequence(leaves, unchosen & ~serials & ~counters)
     scale, has_remainder = _divisions(program, leaves, counters)
     masks = (kept, serials, issuers, counters, unchosen, deferrable)
-    return Plan(state, event, *masks, choices, scale, by_gaps=has_remainder and scale > 0)
+    return ReductionPlan(state, event, *masks, choices, scale, by_gaps=has_remainder and scale > 0)
 
 
 def _divisions(program: Program, leaves: list[Leaf], counters: int) -> tuple[int, bool]:
@@ -100,26 +100,26 @@ def _mask(flags: list[bool]) -> int:
     return sum(1 << index for index, flag in enumerate(flags) if flag)
 
 
-def _one_step(machine: AnyMachine, probe: Probe, state: Type, event: Type) -> Program:
+def _one_step(machine: AnyMachine, observer: Observer, state: Type, event: Type) -> Program:
     """All that the search does with a state. The next state comes first in the result."""
     conform, tick = Conform(state), machine.tick
     has_others = event is not NEVER
 
     def observed(before: Any, event: Any, after: Any, is_tick: bool) -> Any:
-        seen = [probe.first_broken(after), probe.activity(before, after) if is_tick else 0]
-        if probe.follows_jobs:
-            fates = probe.fates(before, after, is_tick)
-            seen += fates + probe.classes(after) + probe.classes(before)
-            seen.append(probe.marks(before, event, after, is_tick))
-            if probe.has_outsiders:
-                seen += probe.outsiders(before, after, fates)
+        seen = [observer.first_broken(after), observer.activity(before, after) if is_tick else 0]
+        if observer.follows_jobs:
+            fates = observer.fates(before, after, is_tick)
+            seen += fates + observer.classes(after) + observer.classes(before)
+            seen.append(observer.marks(before, event, after, is_tick))
+            if observer.has_outsiders:
+                seen += observer.outsiders(before, after, fates)
         return after, seen
 
     def one_step(before: Any, other: Any, is_tick: bool) -> Any:
         if tick is not None and is_tick:
-            return observed(before, tick, conform(probe.step(before, tick)), True)
-        if has_others and probe.enabled(before, other):
-            return observed(before, other, conform(probe.step(before, other)), False)
+            return observed(before, tick, conform(observer.step(before, tick)), True)
+        if has_others and observer.enabled(before, other):
+            return observed(before, other, conform(observer.step(before, other)), False)
         return before, [0]
 
     return lower(one_step, [state, event if has_others else NONE, BOOL])

@@ -2,8 +2,9 @@
 
 A *successor* is: its source state, the length of its label, its key, then its label.
 A *label* is: a code; how many jobs were live; how many arrived; the fate of each that was live (see
-`Probe.fates`); then the position and class of each arrival. In the label of a choice, which moves
-no job, the class of each job follows the fates. A search that follows no jobs has only the code.
+`Observer.fates`); then the position and class of each arrival. In the label of a choice, which
+moves no job, the class of each job follows the fates. A search that follows no jobs has only the
+code.
 
 The step's marks lie above the number of arrivals, and a job's `Marks.outsiders` above its fate.
 """

@@ -15,31 +15,31 @@ class StartAgain(Exception):
     """The way that states are stored has changed, so the stored ones are void."""
 
 
-class Step(NamedTuple):
+class StoredStep(NamedTuple):
     state: int
     code: int
     """As in a label: the event, or a choice."""
 
 
-class Undecided(NamedTuple):
+class UndecidedStep(NamedTuple):
     """A step that depends on how far a counter is past the threshold."""
 
-    step: Step
+    step: StoredStep
     is_mutual: bool
     where: str
 
 
 @dataclass
-class Endings:
+class EndingSteps:
     """The steps that lead to no state: the first of each kind."""
 
-    broken: dict[str | None, Step] = field(default_factory=dict)
+    broken: dict[str | None, StoredStep] = field(default_factory=dict)
     """By the property violated. None is for an exception that no property names."""
-    undecided: Undecided | None = None
+    undecided: UndecidedStep | None = None
     had_jobs: bool = False
     had_waits: bool = False
 
-    def note_undecided(self, found: Undecided) -> None:
+    def note_undecided(self, found: UndecidedStep) -> None:
         if self.undecided is None or (found.is_mutual and not self.undecided.is_mutual):
             self.undecided = found
 
@@ -63,13 +63,13 @@ class Space(Protocol):
     def first_key(self, threshold: int) -> Sequence[int]:
         """Start afresh, with counters that stop at `threshold`."""
 
-    def batches(self, store: Store, endings: Endings) -> Generator[Batch, None, None]:
+    def batches(self, store: Store, endings: EndingSteps) -> Generator[Batch, None, None]:
         """The successors of every state in the store, in order, those added meanwhile included."""
 
     def values_of(self, job_class: int) -> Sequence[int]:
         """The classes that an arriving job's class can stand for."""
 
     def run(
-        self, store: Store, state: int, then: Sequence[Step], *, loop: int | None = None
+        self, store: Store, state: int, then: Sequence[StoredStep], *, loop: int | None = None
     ) -> Run:
         """The shortest run to `state`, and on through `then`, which repeats from `loop` on."""

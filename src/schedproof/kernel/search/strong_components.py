@@ -52,7 +52,7 @@ def marks_of(labels: Memory, label: int) -> int:
 
 
 def fate_of(control: Memory, labels: Memory, label: int, position: int) -> int:
-    """As `Probe.fates`, and -1 for an edge that may not be taken."""
+    """As `Observer.fates`, and -1 for an edge that may not be taken."""
     if marks_of(labels, label) & control[BARRED]:
         return -1
     if not control[FOLLOWS_JOB]:

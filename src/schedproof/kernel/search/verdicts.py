@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 from schedproof.kernel.cpython.liveness_marks import is_liveness, scope_of
 from schedproof.kernel.findings import Finding, Verdict
-from schedproof.kernel.search.breadth_first import Result
-from schedproof.kernel.search.liveness import Answer
+from schedproof.kernel.search.breadth_first import SearchResult
+from schedproof.kernel.search.liveness import LivenessAnswer
 from schedproof.kernel.search.observations import AnyMachine
 from schedspec.machine import Drains, EveryJobLeaves, Machine
 
@@ -13,7 +13,7 @@ _VACUOUS = ("nothing was checked", "before anything is checked")
 
 
 def findings_of(
-    machine: AnyMachine, properties: Sequence[str], result: Result, notes: Sequence[str]
+    machine: AnyMachine, properties: Sequence[str], result: SearchResult, notes: Sequence[str]
 ) -> list[Finding]:
     findings = []
     for name in properties:
@@ -23,9 +23,9 @@ def findings_of(
         verdict = Verdict.VIOLATED if counterexample else Verdict.UNKNOWN if reason else passed
         is_whole = not (result.shortfall or result.endings.undecided or result.endings.broken)
         answer = (
-            result.answers.get(name, Answer())
+            result.answers.get(name, LivenessAnswer())
             if is_whole and not (reason or result.sampled)
-            else Answer()
+            else LivenessAnswer()
         )
         warnings = (*_warnings(machine, result), *answer.warnings)
         findings.append(
@@ -46,7 +46,7 @@ def findings_of(
     return findings
 
 
-def _cut_by(result: Result) -> str:
+def _cut_by(result: SearchResult) -> str:
     names = (f"a violation of {name}" if name else "an exception" for name in result.endings.broken)
     return " or ".join(names)
 
@@ -59,7 +59,7 @@ def _has_jobs(machine: AnyMachine) -> bool:
     return machine.tick is not None and any(map(_is_about_jobs, machine.properties.values()))
 
 
-def _doubt(machine: AnyMachine, name: str, result: Result) -> str:
+def _doubt(machine: AnyMachine, name: str, result: SearchResult) -> str:
     if result.shortfall:
         advice = "; try a smaller scope or a larger budget" if "budget" in result.shortfall else ""
         return f"stopped after {result.states:,} states: {result.shortfall}{advice}"
@@ -80,7 +80,7 @@ def _doubt(machine: AnyMachine, name: str, result: Result) -> str:
     return ""
 
 
-def _warnings(machine: AnyMachine, result: Result) -> tuple[str, ...]:
+def _warnings(machine: AnyMachine, result: SearchResult) -> tuple[str, ...]:
     if cut := _cut_by(result):
         return (f"some runs end early in {cut}, and what would follow is not checked",)
     if _has_jobs(machine) and not result.endings.had_waits:

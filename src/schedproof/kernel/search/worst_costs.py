@@ -9,9 +9,9 @@ from functools import partial
 
 from schedproof.kernel.cpython.liveness_marks import is_liveness
 from schedproof.kernel.findings import Finding, InternalFault, Options, Run
-from schedproof.kernel.replay.wait_limits import Limits, judge_wait, leaving_property
+from schedproof.kernel.replay.wait_limits import WaitLimits, judge_wait, leaving_property
 from schedproof.kernel.search import searched, strong_components
-from schedproof.kernel.search.breadth_first import Result
+from schedproof.kernel.search.breadth_first import SearchResult
 from schedproof.kernel.search.budget import OutOfBudget
 from schedproof.kernel.search.liveness import JobGraph
 from schedproof.kernel.search.observations import AnyMachine
@@ -19,7 +19,7 @@ from schedproof.kernel.search.verdicts import findings_of
 
 
 @dataclass(frozen=True)
-class Idle:
+class WorstIdle:
     """In units of `Machine.cost`, which for a pool are GPUs left idle for one tick."""
 
     per_tick: Fraction
@@ -29,31 +29,35 @@ class Idle:
 
 
 @dataclass(frozen=True)
-class Measures:
+class WorstCosts:
     leaving: Finding
     """Of the property that every job leaves. It has the worst waits if the search was complete."""
     broken: Finding | None = None
     """A violation of safety."""
     overdue: Run | None = None
     """A job passes its limit. Even a search that was cut off may have such a run."""
-    idle: Idle | None = None
+    idle: WorstIdle | None = None
     """None if the search was not complete, or the machine has no `cost`."""
 
 
-def measure(machine: AnyMachine, options: Options, limits: Limits | None = None) -> Measures:
+def measure(machine: AnyMachine, options: Options, limits: WaitLimits | None = None) -> WorstCosts:
     leaving = leaving_property(machine)
     if leaving is None:
         raise ValueError("the machine has no property of the kind EveryJobLeaves")
     names = [leaving, *(name for name in machine.properties if not is_liveness(machine, name))]
-    conclude = partial(_measures, machine, names, limits or Limits())
+    conclude = partial(_measures, machine, names, limits or WaitLimits())
     return searched(machine, names, options, conclude, costs=True)
 
 
 def _measures(
-    machine: AnyMachine, names: list[str], limits: Limits, result: Result, notes: Sequence[str]
-) -> Measures:
+    machine: AnyMachine,
+    names: list[str],
+    limits: WaitLimits,
+    result: SearchResult,
+    notes: Sequence[str],
+) -> WorstCosts:
     leaving, *safety = findings_of(machine, names, result, notes)
-    found = Measures(leaving, next((each for each in safety if each.counterexample), None))
+    found = WorstCosts(leaving, next((each for each in safety if each.counterexample), None))
     graph, answer = result.graph, result.answers.get(names[0])
     if graph is None or answer is None:
         return found
@@ -61,7 +65,9 @@ def _measures(
         if any(_is_over(wait, limits.of(c)) for c, wait in (answer.worst_wait or {}).items()):
             found = replace(found, overdue=_overdue(machine, graph, names[0], limits))
         if machine.cost and leaving.worst_wait is not None:
-            found = replace(found, idle=Idle(graph.worst_mean_cost(), graph.worst_cost(names[0])))
+            found = replace(
+                found, idle=WorstIdle(graph.worst_mean_cost(), graph.worst_cost(names[0]))
+            )
     except (OutOfBudget, MemoryError) as error:
         note = f"not all was measured: {error or 'memory ran out'}"
         found = replace(found, leaving=replace(leaving, notes=(*leaving.notes, note)))
@@ -72,7 +78,7 @@ def _is_over(wait: int | None, limit: int | None) -> bool:
     return limit is not None and (wait is None or wait > limit)
 
 
-def _overdue(machine: AnyMachine, graph: JobGraph, name: str, limits: Limits) -> Run:
+def _overdue(machine: AnyMachine, graph: JobGraph, name: str, limits: WaitLimits) -> Run:
     for job_class, waits in graph.waits_by_class(name):
         limit = limits.of(job_class)
         if limit is None or waits.control[strong_components.WORST] <= limit:

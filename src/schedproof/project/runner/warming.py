@@ -44,10 +44,10 @@ def rehearse(settings: Settings) -> None:
             settings.narrator.story(broken, violation)
     if settings.engine in (None, "explore"):
         from schedproof.kernel.search import compiled_routines
-        from schedproof.kernel.search.observations import Probe
+        from schedproof.kernel.search.observations import Observer
         from schedproof.kernel.search.reductions import plan_for
 
-        plan_for(machine, Probe(machine, None), reduce=True)
+        plan_for(machine, Observer(machine, None), reduce=True)
         for kernel in (compiled_routines.entering, compiled_routines.measuring):
             kernel(settings.options.cache).optimise()
     if settings.engine in (None, "fuzz"):

@@ -13,7 +13,7 @@ from schedproof.inputs import BadInput, nearest, read_text, write_atomically
 from schedproof.kernel.cpython.structure import exact
 from schedproof.kernel.findings import Run
 from schedproof.kernel.replay.violation import Violation
-from schedproof.kernel.replay.wait_limits import MAX_WAIT, Limits
+from schedproof.kernel.replay.wait_limits import MAX_WAIT, WaitLimits
 from schedproof.project.traces.itf_values import BadValue, Decoder, check, encode
 from schedspec.machine import Machine
 
@@ -52,7 +52,7 @@ class Tuned:
 
     params: Mapping[str, Any] = field(default_factory=dict)
     by: str | None = None
-    limits: Limits | None = None
+    limits: WaitLimits | None = None
     """Only in a trace of `max-wait`."""
 
 
@@ -236,7 +236,7 @@ def _meta(document: dict[str, Any]) -> dict[str, Any]:
     return meta
 
 
-def _limits(meta: dict[str, Any]) -> Limits | None:
+def _limits(meta: dict[str, Any]) -> WaitLimits | None:
     given = meta.get("max-wait")
     if given is None:
         return None
@@ -245,7 +245,7 @@ def _limits(meta: dict[str, Any]) -> Limits | None:
         raise BadValue('#meta.max-wait must give ticks by class, as in {"all": 12, "8": 20}')
     if meta["property"] != MAX_WAIT:
         raise BadValue(f'#meta.max-wait goes only with the property "{MAX_WAIT}"')
-    return Limits(given.get("all"), {int(key): n for key, n in given.items() if key != "all"})
+    return WaitLimits(given.get("all"), {int(key): n for key, n in given.items() if key != "all"})
 
 
 def _states(document: dict[str, Any]) -> list[dict[str, Any]]:

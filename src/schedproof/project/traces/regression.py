@@ -9,7 +9,7 @@ from schedproof.kernel.cpython.stepper import Stepper
 from schedproof.kernel.cpython.structure import briefly
 from schedproof.kernel.findings import Run
 from schedproof.kernel.replay.growing_run import Walk
-from schedproof.kernel.replay.lasso import Lassos
+from schedproof.kernel.replay.lasso import LoopJudge
 from schedproof.kernel.replay.violation import Violation
 from schedproof.kernel.replay.wait_limits import overdue
 from schedproof.project.traces.itf import Trace, TraceError
@@ -51,7 +51,7 @@ def regress(machine: Machine[Any, Any], trace: Trace) -> Regression:
         violation, settled = None, True
         if loop:
             limit = len(run.events) + MOST_EVENTS
-            violation, settled, _ = Lassos(stepper, trace.property).repeat(walk, loop, limit)
+            violation, settled, _ = LoopJudge(stepper, trace.property).repeat(walk, loop, limit)
         other = _ended(walk, trace)
     if other and other.property == trace.property:
         violation, other = other, None
@@ -97,7 +97,7 @@ def replay(machine: Machine[Any, Any], trace: Trace) -> Replay:
             difference = difference or _state_difference(trace, walk)
         violation = _ended(walk, trace)
         if run.loop is not None and not walk.end and _needs_loop(machine, trace):
-            violation = Lassos(stepper, trace.property).confirm(walk, run.loop)
+            violation = LoopJudge(stepper, trace.property).confirm(walk, run.loop)
     return Replay(violation, difference or _fault_difference(trace, violation))
 
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from schedproof.kernel.replay.wait_limits import Limits
+from schedproof.kernel.replay.wait_limits import WaitLimits
 from schedproof.tools.tune.results import Params
 
 if TYPE_CHECKING:
@@ -16,7 +16,7 @@ class Aim:
     model: Path
     by: str | None = None
     """None on a machine of the user's, which has its own classes."""
-    max_wait: Limits | None = None
+    max_wait: WaitLimits | None = None
     percentiles: "Percentiles | None" = None
 
     def values(self, params: Params) -> Params:

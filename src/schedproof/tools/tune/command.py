@@ -13,7 +13,7 @@ from schedproof.explain.progress import Progress
 from schedproof.explain.story.narrator import Storyteller
 from schedproof.explain.terminal import Terminal
 from schedproof.inputs import BadInput
-from schedproof.kernel.replay.wait_limits import Limits
+from schedproof.kernel.replay.wait_limits import WaitLimits
 from schedproof.project.runner.settings import Settings
 from schedproof.project.suite.discovery import Kind, subjects_at
 from schedproof.project.suite.model import read_model
@@ -78,7 +78,7 @@ def _simulating(aim: Aim, arguments: Namespace) -> Aim:
         for job_class, bound in arguments.max_p99
     ]
     percentiles = Percentiles(
-        limits=_limits("--max-p99", bounds) or Limits(),
+        limits=_limits("--max-p99", bounds) or WaitLimits(),
         scenario=scenario,
         rules=scenario.rules(arguments, replace(model.rules, decisions=decisions)),
         backlog=arguments.backlog or scenario.usual_backlog,
@@ -98,10 +98,10 @@ def _refuse_a_workload(arguments: Namespace) -> None:
             raise BadInput(None, f"{flag} is for simulation, which only --max-p99 asks for")
 
 
-def _limits(flag: str, given: Sequence[tuple[int | None, Any]]) -> Limits | None:
+def _limits(flag: str, given: Sequence[tuple[int | None, Any]]) -> WaitLimits | None:
     limits = _once_each(flag, given)
     by_class = {job_class: most for job_class, most in limits.items() if job_class is not None}
-    return Limits(limits.get(None), by_class) if limits else None
+    return WaitLimits(limits.get(None), by_class) if limits else None
 
 
 def _once_each(flag: str, given: Sequence[tuple[K, Any]]) -> dict[K, Any]:

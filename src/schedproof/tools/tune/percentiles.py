@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from schedproof.inputs import BadInput
-from schedproof.kernel.replay.wait_limits import Limits
+from schedproof.kernel.replay.wait_limits import WaitLimits
 from schedproof.project.runner.workers import Link
 from schedproof.project.suite.assembly import Assembly
 from schedproof.tools.simulate.pooling import Estimate, Outcome
@@ -18,7 +18,7 @@ from schedspec.words import counted
 
 @dataclass(frozen=True, kw_only=True)
 class Percentiles:
-    limits: Limits
+    limits: WaitLimits
     scenario: Scenario
     rules: Rules
     backlog: int

@@ -9,7 +9,7 @@ from schedproof.explain.story.narrator import printed
 from schedproof.explain.table import table
 from schedproof.explain.terminal import Terminal
 from schedproof.inputs import printable, shown
-from schedproof.kernel.replay.wait_limits import Limits
+from schedproof.kernel.replay.wait_limits import WaitLimits
 from schedproof.project.runner.results import ticks
 from schedproof.tools.tune.results import P99, Fit, Trial, in_words, written
 from schedproof.tools.tune.sweep import Sweep
@@ -92,7 +92,7 @@ def tuning_text(sweep: Sweep, terminal: Terminal) -> Iterator[str]:
     yield from terminal.lines(_summary(sweep), style="red" if sweep.status() else "green")
 
 
-def _bound(limits: Limits, classes: str, time: Callable[[int], str]) -> str:
+def _bound(limits: WaitLimits, classes: str, time: Callable[[int], str]) -> str:
     parts = [f"{time(most)} for {classes} {each}" for each, most in limits.by_class.items()]
     if limits.of_all is not None:
         parts.append(time(limits.of_all) + " for the rest" * bool(parts))

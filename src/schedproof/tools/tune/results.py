@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 from typing import Any, NamedTuple
 
-from schedproof.kernel.search.worst_costs import Idle
+from schedproof.kernel.search.worst_costs import WorstIdle
 
 Params = Mapping[str, Any]
 
@@ -42,7 +42,7 @@ class Trial:
     scope: str = ""
     states: int | None = None
     worst_wait: Mapping[int, int | None] | None = None
-    idle: Idle | None = None
+    idle: WorstIdle | None = None
     p99_wait: Mapping[int, P99] | None = None
     notes: tuple[str, ...] = ()
     warnings: tuple[str, ...] = ()

@@ -11,8 +11,8 @@ from schedproof.kernel.cpython.failure import MachineFault
 from schedproof.kernel.cpython.purity import impurity
 from schedproof.kernel.findings import InternalFault, Options, Run
 from schedproof.kernel.replay.violation import Violation
-from schedproof.kernel.replay.wait_limits import MAX_WAIT, Limits, judge_wait, leaving_property
-from schedproof.kernel.search.worst_costs import Measures, measure
+from schedproof.kernel.replay.wait_limits import MAX_WAIT, WaitLimits, judge_wait, leaving_property
+from schedproof.kernel.search.worst_costs import WorstCosts, measure
 from schedproof.project.runner.evidence import confirm
 from schedproof.project.runner.results import ticks
 from schedproof.project.runner.settings import LOADING, REPLAYING, Narrator, Task, begin
@@ -68,7 +68,7 @@ def try_params(aim: Aim, options: Options, params: Params, link: Link) -> Trial:
         return trial
 
 
-def _judged(trial: Trial, machine: Machine[Any, Any], aim: Aim, measures: Measures) -> Trial:
+def _judged(trial: Trial, machine: Machine[Any, Any], aim: Aim, measures: WorstCosts) -> Trial:
     leaving, limits, waits = measures.leaving, aim.max_wait, measures.leaving.worst_wait
 
     def failed(reason: str, name: str, run: Run) -> Trial:
@@ -101,7 +101,7 @@ def _judged(trial: Trial, machine: Machine[Any, Any], aim: Aim, measures: Measur
     return replace(trial, fit=Fit.MEETS)
 
 
-def _excess(waits: Any, limits: Limits, classes: str) -> str:
+def _excess(waits: Any, limits: WaitLimits, classes: str) -> str:
     for job_class, wait in sorted(waits.items()):
         limit = limits.of(job_class)
         if limit is not None and (wait is None or wait > limit):
@@ -109,7 +109,9 @@ def _excess(waits: Any, limits: Limits, classes: str) -> str:
     return "" if waits else "a job waits longer than it may"
 
 
-def _starves_a_limited_job(machine: Machine[Any, Any], name: str, run: Run, limits: Limits) -> bool:
+def _starves_a_limited_job(
+    machine: Machine[Any, Any], name: str, run: Run, limits: WaitLimits
+) -> bool:
     """A lasso says more than a long wait does, if its victim has a bound and keeps waiting."""
     violation = confirm(machine, name, run, "explore", beyond_scope=False)
     run, loop = violation.run, violation.run.loop or 0
@@ -143,7 +145,9 @@ def witness(aim: Aim, options: Options, narrator: Narrator, trial: Trial, link: 
         return Witness(trial.params, *told, trace, warnings)
 
 
-def _replayed(machine: Machine[Any, Any], name: str, run: Run, limits: Limits | None) -> Violation:
+def _replayed(
+    machine: Machine[Any, Any], name: str, run: Run, limits: WaitLimits | None
+) -> Violation:
     if limits is None:
         return confirm(machine, name, run, "explore", beyond_scope=False)
     if violation := judge_wait(machine, limits, run):

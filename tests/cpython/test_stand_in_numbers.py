@@ -6,7 +6,7 @@ from math import inf
 
 import pytest
 
-from schedproof.kernel.cpython.reads import Interrupted, Ledger
+from schedproof.kernel.cpython.reads import Interrupted, ReadLog
 from schedproof.kernel.cpython.stand_in_numbers import Interval, Rank, RealInterval
 from schedproof.kernel.cpython.structure import Slot
 
@@ -18,8 +18,8 @@ ARITHMETIC = (op.add, op.sub, op.mul, op.truediv, op.floordiv, op.mod)
 COMPARISONS = (op.lt, op.le, op.gt, op.ge, op.eq, op.ne)
 
 
-def between(low, high, ledger=None):
-    return Interval(low, high, SOURCE, ledger or Ledger())
+def between(low, high, read_log=None):
+    return Interval(low, high, SOURCE, read_log or ReadLog())
 
 
 def members(operand):
@@ -29,18 +29,18 @@ def members(operand):
 
 
 def assert_covers(function, *operands):
-    """Either the vague call signals a read, or it allows for every concrete one."""
+    """Either the call on stand-ins signals a read, or it allows for every concrete one."""
     try:
-        vague = function(*(between(*o) if isinstance(o, tuple) else o for o in operands))
+        inexact = function(*(between(*o) if isinstance(o, tuple) else o for o in operands))
     except Interrupted:
         return False
     for values in product(*map(members, operands)):
         result = function(*values)
-        assert vague.__class__ is type(result), (function, operands)
-        if type(vague) in (Interval, RealInterval):
-            assert vague.low <= result <= vague.high, (function, operands, values)
+        assert inexact.__class__ is type(result), (function, operands)
+        if type(inexact) in (Interval, RealInterval):
+            assert inexact.low <= result <= inexact.high, (function, operands, values)
         else:
-            assert vague == result, (function, operands, values)
+            assert inexact == result, (function, operands, values)
     return True
 
 
@@ -73,7 +73,7 @@ def test_a_counter_past_a_threshold_decides_without_a_read():
     assert -(2 * waited - 5) // 4 < -13
     assert min(waited, 29) == 29
     assert isinstance(waited, int) and isinstance(waited / 2, float)
-    assert waited.ledger.read is None
+    assert waited.read_log.read is None
 
 
 @pytest.mark.parametrize(
@@ -94,32 +94,32 @@ def test_any_other_use_is_a_read_even_if_it_is_caught(use):
     value = between(3, inf)
     with pytest.raises(Interrupted):
         use(value)
-    assert value.ledger.read.sources == SOURCE
+    assert value.read_log.read.sources == SOURCE
 
 
 def test_printing_is_no_read(capsys):
     value = between(3, inf)
     print(f"waited {value}", [value])
-    assert (capsys.readouterr().out, value.ledger.read) == ("waited ? [?]\n", None)
+    assert (capsys.readouterr().out, value.read_log.read) == ("waited ? [?]\n", None)
 
 
-def test_a_comparison_of_two_vague_values_says_so_and_where():
-    ledger = Ledger()
+def test_a_comparison_of_two_stand_ins_says_so_and_where():
+    read_log = ReadLog()
     with pytest.raises(Interrupted):
-        sorted([(between(3, inf, ledger), 0), (between(3, inf, ledger), 1)])
-    assert ledger.read.mutual
-    assert "test_vague.py:" in ledger.read.where
+        sorted([(between(3, inf, read_log), 0), (between(3, inf, read_log), 1)])
+    assert read_log.read.mutual
+    assert "test_stand_in_numbers.py:" in read_log.read.where
 
 
 def test_paths_take_every_way_through_open_comparisons():
     value = between(0, inf)
-    ways = ["big" if value > 9 else "some" if value else "none" for _ in value.ledger.paths()]
+    ways = ["big" if value > 9 else "some" if value else "none" for _ in value.read_log.paths()]
     assert sorted(ways) == ["big", "none", "some"]
 
 
 def ranks():
-    ledger = Ledger()
-    return [Rank(rank, 2, SOURCE, ledger) for rank in range(3)]
+    read_log = ReadLog()
+    return [Rank(rank, 2, SOURCE, read_log) for rank in range(3)]
 
 
 def test_serials_can_be_ordered_negated_hashed_and_continued():
@@ -127,7 +127,7 @@ def test_serials_can_be_ordered_negated_hashed_and_continued():
     assert a < b <= b < c < c + 1 < c + 1 + 1
     assert -c < -a < 1 and a > -1 and a != -1 and a < inf
     assert {a: 1, b: 2}[b] == 2
-    assert (a.ledger.read, a.ledger.hashed) == (None, True)
+    assert (a.read_log.read, a.read_log.hashed) == (None, True)
 
 
 @pytest.mark.parametrize(
