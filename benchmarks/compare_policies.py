@@ -14,7 +14,10 @@ from comparison_page import GUARANTEES, PAGE
 from schedproof.inputs import write_atomically
 from schedproof.kernel.findings import Options
 from schedproof.kernel.search.worst_costs import measure
-from schedproof.tools.simulate.simulation import NO_JOBS, Ending, Mix, Run, Simulator
+from schedproof.tools.simulate.run import SimulatedRun, StopReason
+from schedproof.tools.simulate.simulator import Simulator
+from schedproof.tools.simulate.synthetic import Mix
+from schedproof.tools.simulate.workload import NO_JOBS
 from schedspec import Policy, Scope, base_machine
 from schedspec.policies import BUILT_IN
 
@@ -98,11 +101,11 @@ def at_random(policy: Policy, mix: Mix, by: str, flood: Mix, timed: Mix) -> list
             standby=flood.draw(JOBS * 4, seed + len(SEEDS), scale),
             depth=DEPTH,
         )
-        if run.ending not in (Ending.DRAINED, Ending.BACKLOG):
+        if run.ending not in (StopReason.DRAINED, StopReason.BACKLOG):
             raise RuntimeError(f"{policy} did not serve the arrivals: {run.ending}")
         classes = np.unique(run.column(by))
         waits = [
-            _mean_wait(run, by, each) if run.ending is Ending.DRAINED else np.nan
+            _mean_wait(run, by, each) if run.ending is StopReason.DRAINED else np.nan
             for each in classes
         ]
         gpus = [_gpus_at_work(flooded, by, each) for each in classes]
@@ -110,12 +113,12 @@ def at_random(policy: Policy, mix: Mix, by: str, flood: Mix, timed: Mix) -> list
     return ["backlog" if np.isnan(mean) else f"{mean:.2f}" for mean in np.mean(rows, axis=0)]
 
 
-def _mean_wait(run: Run, by: str, job_class: int) -> float:
+def _mean_wait(run: SimulatedRun, by: str, job_class: int) -> float:
     counted = slice(run.warm_up, None)
     return float(run.waited[counted][run.column(by)[counted] == job_class].mean()) / FINER
 
 
-def _gpus_at_work(run: Run, by: str, job_class: int) -> float:
+def _gpus_at_work(run: SimulatedRun, by: str, job_class: int) -> float:
     done = run.finished & (run.column(by) == job_class)
     return float((run.column("need") * run.column("duration"))[done].sum()) / run.now
 

@@ -13,8 +13,9 @@ import sys
 import time
 from dataclasses import dataclass
 
-from schedproof.tools.simulate.simulation import Mix, Simulator, theta_needs
+from schedproof.tools.simulate.simulator import Simulator
 from schedproof.tools.simulate.summary import summarise
+from schedproof.tools.simulate.synthetic import Mix, theta_needs
 from schedspec import View
 from schedspec.policies import BUILT_IN
 

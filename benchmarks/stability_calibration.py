@@ -18,10 +18,14 @@ from scipy.optimize import brentq
 from schedproof.explain.progress import Progress
 from schedproof.project.runner.executor import executor
 from schedproof.tools.shared_flags import whole
-from schedproof.tools.simulate.simulation import Ending, Mix, Simulator, theta_needs
+from schedproof.tools.simulate.run import StopReason
+from schedproof.tools.simulate.simulator import Simulator
 from schedproof.tools.simulate.summary import summarise
-from schedproof.tools.stability.assessment import Drawn, Stability, judge
+from schedproof.tools.simulate.synthetic import Mix, theta_needs
+from schedproof.tools.stability.arrivals import DrawnArrivals
+from schedproof.tools.stability.assessment import judge
 from schedproof.tools.stability.theory import fcfs_capacity
+from schedproof.tools.stability.verdicts import Stability
 from schedspec.policies import fcfs, greedy_srpt, server_filling
 
 LOADS = (0.8, 0.95, 0.99, 1.01, 1.05, 1.2)
@@ -86,8 +90,8 @@ def older_verdicts(simulator, mix, seed):
     short, long = (simulator.run(mix.draw(jobs, seed)) for jobs in (30_000, 120_000))
     classes = summarise(short).classes.values()
     balance = min(1 - each.counts.left / each.counts.jobs for each in classes)
-    by_balance = short.ending is Ending.DRAINED and balance >= 0.9
-    if long.ending is not Ending.DRAINED:
+    by_balance = short.ending is StopReason.DRAINED and balance >= 0.9
+    if long.ending is not StopReason.DRAINED:
         return by_balance, False, False
     ratio = summarise(long).worst_class_jct / summarise(short).worst_class_jct
     by_ratio = True if ratio <= 1.3 else False if ratio >= 2 else None
@@ -109,7 +113,9 @@ def trial(task, link):
     policy, at_capacity, beyond = CONTROLS[name]
     mix = replace(at_capacity, load=share * at_capacity.load)
     simulator = simulator_of(policy, mix.gpus)
-    ours = judge(policy, simulator, Drawn(mix), seed=seed, exact=False, progress=link.progress)
+    ours = judge(
+        policy, simulator, DrawnArrivals(mix), seed=seed, exact=False, progress=link.progress
+    )
     truth = Stability.STABLE if share < 1 else beyond
     marks = [None if ours.verdict is Stability.UNDETERMINED else ours.verdict is truth]
     for is_stable in older_verdicts(simulator, mix, seed) if with_older else ():

@@ -6,7 +6,8 @@ import numpy as np
 import pytest
 
 from schedproof.inputs import BadInput
-from schedproof.tools.histories.formats import Reading, read_history
+from schedproof.tools.histories.formats import read_history
+from schedproof.tools.histories.read_options import ReadOptions
 
 CLEAN = "job,submit,duration,gpus\na,0,10.5,1\nb,60,20,8\n"
 SACCT = """\
@@ -35,7 +36,7 @@ def read(tmp_path):
     def read(content, **reading):
         path = tmp_path / "log"
         path.write_bytes(content.encode() if isinstance(content, str) else content)
-        history = read_history(path, Reading(**reading))
+        history = read_history(path, ReadOptions(**reading))
         assert history.rows == len(history) + sum(c.rows for c in history.counts if c.left_out)
         return history
 

@@ -7,7 +7,9 @@ import numpy as np
 import pytest
 
 from schedproof.tools.simulate.loop_memory import LAYOUTS, NEVER, REJECTED
-from schedproof.tools.simulate.simulation import Ending, Simulator, Workload
+from schedproof.tools.simulate.run import StopReason
+from schedproof.tools.simulate.simulator import Simulator
+from schedproof.tools.simulate.workload import Workload
 from schedspec.events import Submit, Tick
 from schedspec.policies import BUILT_IN
 from schedspec.policies.aging import aging
@@ -120,7 +122,7 @@ def compare(case, seeds, native):
         jobs = workload(seed, ranges)
         run = simulator.run(jobs, until=UNTIL)
         assert (run.why_not_native is None) == native
-        assert run.ending in (Ending.DRAINED, Ending.TIME)
+        assert run.ending in (StopReason.DRAINED, StopReason.TIME)
         expected, integrals = ticked(policy, rules, jobs)
         assert {name: getattr(run, name).tolist() for name in expected} == expected, seed
         spans = np.diff(run.series.edges)

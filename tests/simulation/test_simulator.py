@@ -7,17 +7,11 @@ import numpy as np
 import pytest
 
 from schedproof.tools.simulate.pooling import Pooled, estimate
-from schedproof.tools.simulate.simulation import (
-    AT_EVENTS,
-    NO_JOBS,
-    Ending,
-    Mix,
-    PolicyFailed,
-    Simulator,
-    Workload,
-    theta_needs,
-)
+from schedproof.tools.simulate.run import StopReason
+from schedproof.tools.simulate.simulator import AT_EVENTS, PolicyFailed, Simulator
 from schedproof.tools.simulate.summary import summarise
+from schedproof.tools.simulate.synthetic import Mix, theta_needs
+from schedproof.tools.simulate.workload import NO_JOBS, Workload
 from schedspec import Decision
 from schedspec.policies import BUILT_IN, fcfs, greedy_srpt
 from schedspec.policies.aging import aging
@@ -73,7 +67,7 @@ def test_the_mean_response_of_queueing_theory():
 
 def test_a_saturated_run_finds_the_capacity():
     run = simulator("fcfs").run(NO_JOBS, standby=THETA.draw(200_000, 1), depth=70)
-    assert (run.ending, run.peak) == (Ending.EXHAUSTED, 70)
+    assert (run.ending, run.peak) == (StopReason.EXHAUSTED, 70)
     assert run.averages.utilisation == pytest.approx(0.7988, abs=0.01)
 
 
@@ -88,7 +82,7 @@ def test_every_kind_of_duration_has_the_mean_1(kind, shape):
 def test_an_overloaded_run_stops_and_counts_what_is_unfinished():
     run = simulator("fcfs").run(replace(THETA, load=2.0).draw(30_000, 1), backlog=500)
     summary = summarise(run)
-    assert summary.ending is Ending.BACKLOG
+    assert summary.ending is StopReason.BACKLOG
     assert 500 < summary.unfinished <= 565
     assert summary.submitted + summary.unsubmitted == 30_000
     assert sum(each.counts.jobs for each in summary.classes.values()) == summary.submitted
@@ -100,7 +94,7 @@ def test_figures_by_hand():
     assert (run.start.tolist(), run.end.tolist()) == ([0, 10, 10, -1], [10, 15, -1, -1])
     narrow, wide = summarise(run).classes.values()
     assert (narrow.wait, narrow.jct) == ((8.5, 8, 9, 9, 9), (31, 14, 48, 48, 48))
-    assert (wide.wait.max, wide.counts.unfinished, run.ending) == (47, 1, Ending.TIME)
+    assert (wide.wait.max, wide.counts.unfinished, run.ending) == (47, 1, StopReason.TIME)
 
 
 def test_a_policy_that_starts_nothing_is_stuck():
@@ -108,7 +102,11 @@ def test_a_policy_that_starts_nothing_is_stuck():
         return [job for job in view.jobs if job.need == 1][:1]
 
     run = Simulator(narrow_only, 4).run(jobs((0, 4, 10), (1, 1, 5)))
-    assert (run.ending, run.end.tolist(), run.waited.tolist()) == (Ending.STUCK, [-1, 6], [6, 0])
+    assert (run.ending, run.end.tolist(), run.waited.tolist()) == (
+        StopReason.STUCK,
+        [-1, 6],
+        [6, 0],
+    )
 
 
 def outside_the_subset(policy):
@@ -134,7 +132,7 @@ def test_ints_too_large_for_native_code_go_back_to_cpython():
         return fcfs(replace(view, jobs=sorted(view.jobs, key=lambda job: job.duration**9)))
 
     run = Simulator(by_a_power, 8).run(SMALL)
-    assert "too large" in run.why_not_native and run.ending is Ending.DRAINED
+    assert "too large" in run.why_not_native and run.ending is StopReason.DRAINED
 
 
 def test_a_bad_decision_is_told_in_the_machines_words():

@@ -2,17 +2,21 @@ from dataclasses import replace
 
 import pytest
 
-from schedproof.tools.simulate.simulation import Mix, Simulator
-from schedproof.tools.stability.assessment import Drawn, Fate, Stability, judge
+from schedproof.tools.simulate.simulator import Simulator
+from schedproof.tools.simulate.synthetic import Mix
+from schedproof.tools.stability.arrivals import DrawnArrivals
+from schedproof.tools.stability.assessment import judge
 from schedproof.tools.stability.criteria import grows
-from schedproof.tools.stability.verdicts import Course, Observation, Rate
+from schedproof.tools.stability.verdicts import ClassVerdict, Course, Observation, Rate, Stability
 from schedspec.policies import fcfs, first_fit
 
 MIX = Mix(gpus=8, needs={1: 0.9, 8: 0.1}, load=0.6028)
 
 
 def judged(policy, mix, **settings):
-    return judge(policy, Simulator(policy, mix.gpus), Drawn(mix), **{"exact": False, **settings})
+    return judge(
+        policy, Simulator(policy, mix.gpus), DrawnArrivals(mix), **{"exact": False, **settings}
+    )
 
 
 @pytest.mark.parametrize(("share", "verdict"), [(0.9, "stable"), (1.1, "overloaded")])
@@ -33,7 +37,7 @@ def test_too_little_effort_decides_nothing():
 def test_a_class_that_never_came_is_not_called_stable():
     found = judged(fcfs, replace(MIX, needs={1: 1, 8: 1e-9}, load=0.3), effort=400_000)
     assert found.verdict is Stability.UNDETERMINED
-    assert found.classes == {1: Fate.STABLE, 8: Fate.UNDETERMINED}
+    assert found.classes == {1: ClassVerdict.STABLE, 8: ClassVerdict.UNDETERMINED}
 
 
 def test_a_rare_class_in_a_growing_queue_is_not_spared():
@@ -47,7 +51,7 @@ def forgets_the_longest(view):
 
 def test_a_leak_of_a_few_jobs_is_not_called_stable():
     found = judged(forgets_the_longest, Mix(gpus=4, needs={1: 1}, load=0.5), effort=400_000)
-    assert found.classes == {1: Fate.UNDETERMINED}
+    assert found.classes == {1: ClassVerdict.UNDETERMINED}
 
 
 def thrashes(view):

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from gate.conftest import cluster  # noqa: F401
-from schedproof.tools.study.expectations import Claim, Expectation, Match, compare
+from schedproof.tools.study.expectations import Expectation, ExpectedValue, Match, compare
 
 STUDIES = Path(__file__).parents[2] / "studies"
 STUDY = """\
@@ -52,7 +52,7 @@ def test_a_miss_fails_unless_it_is_not_binding(command):
 
 
 def test_one_growing_class_may_be_expected_as_a_number():
-    expectation = Expectation("e", "", 0.01, True, [Claim(0, "growing", n) for n in (8, 4)])
+    expectation = Expectation("e", "", 0.01, True, [ExpectedValue(0, "growing", n) for n in (8, 4)])
     found = compare(expectation, [{"growing": "8"}])
     assert [each.match for each in found] == [Match.AGREES, Match.DIFFERS]
 

@@ -2,9 +2,11 @@ from dataclasses import replace
 
 import pytest
 
-from schedproof.tools.simulate.simulation import AT_EVENTS, Mix, Simulator, theta_needs
-from schedproof.tools.stability.assessment import Drawn, Stability
+from schedproof.tools.simulate.simulator import AT_EVENTS, Simulator
+from schedproof.tools.simulate.synthetic import Mix, theta_needs
+from schedproof.tools.stability.arrivals import DrawnArrivals
 from schedproof.tools.stability.theory import by_theory, fcfs_capacity
+from schedproof.tools.stability.verdicts import Stability
 from schedspec import Decision
 from schedspec.policies import fcfs, first_fit, server_filling
 
@@ -12,7 +14,7 @@ MIX = Mix(gpus=8, needs={1: 0.9, 8: 0.1}, load=0.55)
 
 
 def exact(policy, mix=MIX, rules=AT_EVENTS):
-    return by_theory(policy, Simulator(policy, mix.gpus, rules), Drawn(mix), "need")
+    return by_theory(policy, Simulator(policy, mix.gpus, rules), DrawnArrivals(mix), "need")
 
 
 @pytest.mark.parametrize(
@@ -94,12 +96,15 @@ def test_a_rare_class_is_probed_too(policy, field):
 
 def test_no_theorem_where_rounding_to_ticks_can_tip_the_load():
     mix = Mix(gpus=4, needs={1: 1}, load=0.9999, durations="weibull", shape=0.2)
-    assert by_theory(fcfs, Simulator(fcfs, 4), Drawn(mix, 1000), "need") is None
+    assert by_theory(fcfs, Simulator(fcfs, 4), DrawnArrivals(mix, 1000), "need") is None
     assert exact(fcfs, mix).verdict is Stability.STABLE
 
 
 def test_nor_does_a_policy_in_cpython():
-    assert by_theory(in_order, Simulator(in_order, 8, native=False), Drawn(MIX), "need") is None
+    assert (
+        by_theory(in_order, Simulator(in_order, 8, native=False), DrawnArrivals(MIX), "need")
+        is None
+    )
 
 
 def test_the_formula_is_kept_to_exponential_durations():

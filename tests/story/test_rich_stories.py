@@ -5,7 +5,7 @@ from functools import partial
 import pytest
 
 from schedproof.explain.html.bars import columns_of
-from schedproof.explain.story.data import Span, Use
+from schedproof.explain.story.data import GpuUse, Span
 from schedproof.explain.story.narrator import printed
 from schedproof.explain.story.telling import story_of
 from schedproof.explain.terminal import Terminal
@@ -89,7 +89,7 @@ def test_an_inversion_names_the_whole_chain():
         "because the host slots always go to jobs whose priority lies between the two."
     )
     assert story.ticks()[1].waits_for == (("B", "A"), ("B", "C"), ("A", "C"))
-    assert Span(0, 1, Use.STALLS, "A") in story.steps[-1].spans
+    assert Span(0, 1, GpuUse.STALLS, "A") in story.steps[-1].spans
     assert "A stalls: C has the host slots" in text_of(story)
 
 
@@ -122,7 +122,7 @@ def test_a_crash_during_a_grant_and_a_cancellation_are_told():
 def test_a_gang_that_starts_in_part_is_drawn_so():
     story = tell(fcfs, "gang-atomic", [(2, 1), T], nodes=(1, 1), leases=Leases(transactional=False))
     assert "node 0 starts it before its grant is committed" in story.sentence
-    assert [span.use for span in story.steps[-1].spans] == [Use.RUNS, Use.STALLS]
+    assert [span.use for span in story.steps[-1].spans] == [GpuUse.RUNS, GpuUse.STALLS]
 
 
 def test_fragmentation_is_told_from_a_lack_of_gpus():
@@ -142,7 +142,7 @@ def test_an_exiting_job_and_the_one_that_waits_for_it():
     run = [(2, 2), T, (2, 1, 1), T]
     terms = {"ticks": {2: 0}}
     story = tell(preemptive_priority, "bounded-wait", run, terms=terms, eviction_delay=1)
-    assert story.steps[-1].spans == (Span(0, 2, Use.EXITS, "A"),)
+    assert story.steps[-1].spans == (Span(0, 2, GpuUse.EXITS, "A"),)
     assert "in tick 2, it is still exiting after an eviction" in story.sentence
     assert "B is chosen, but A is still exiting" in text_of(story)
 

@@ -5,8 +5,8 @@ from functools import partial
 from pathlib import Path
 
 from schedproof.explain.html import picture
-from schedproof.explain.story.data import Kind, Story, Use
-from schedproof.explain.story.layout import Layout
+from schedproof.explain.story.data import GpuUse, StepKind, Story
+from schedproof.explain.story.gpu_places import GpuPlaces
 from schedproof.explain.story.narrator import printed
 from schedproof.explain.story.telling import sentence, story_of
 from schedproof.explain.terminal import Terminal
@@ -111,7 +111,7 @@ def test_a_pool_with_a_step_and_a_start_of_its_own_still_gets_a_chart():
 def test_a_very_long_run_keeps_its_ends():
     machine = pool(idles_at_two)
     story = told(machine, "deadlock-free", run_of(machine, [T] * 900 + [(1, 1), (1, 1)]))
-    (gap,) = [step for step in story.steps if step.kind is Kind.GAP]
+    (gap,) = [step for step in story.steps if step.kind is StepKind.GAP]
     assert len(story.steps) < 600 and "left out" in gap.text
     assert story.steps[story.loop].tick == 901
 
@@ -127,9 +127,9 @@ def test_a_wait_that_is_too_long_for_tune_needs_no_property():
 
 
 def test_places_never_overlap_and_a_job_keeps_its_own():
-    chance, layout, before = random.Random(0), Layout(4, 12), {}
+    chance, layout, before = random.Random(0), GpuPlaces(4, 12), {}
     for _ in range(200):
-        shares = {job: (int(job), Use.RUNS) for job in chance.sample("123456", 3)}
+        shares = {job: (int(job), GpuUse.RUNS) for job in chance.sample("123456", 3)}
         places = {job: set() for job in shares}
         for span in layout.place(shares, 100):
             places[span.job] |= set(range(span.first, span.first + span.count))

@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 from schedproof.explain.html import replay_page
-from schedproof.explain.story.data import Shape
+from schedproof.explain.story.data import StoryShape
 from schedproof.explain.story.telling import story_of
 from schedproof.project.traces.itf import Trace
 from schedproof.project.traces.regression import replay
@@ -21,11 +21,11 @@ def test_each_names_its_victim_or_the_line_to_blame():
             with model_of(trace, trace.model, {}) as assembly:
                 violation = replay(assembly.machine, trace).violation
                 story = story_of(assembly.machine, violation)
-                if story.shape is Shape.POOL:
+                if story.shape is StoryShape.POOL:
                     check(assembly.machine, violation, story)
             assert "never leaves" not in story.sentence and not story.remarks, path.name
             assert story.sources and 'class="sentence"' in replay_page("", "", story, None)
-            if story.shape is Shape.POOL:
+            if story.shape is StoryShape.POOL:
                 told += 1
                 assert story.victims or story.where, path.name
                 assert set(story.victims[:1]) <= set(re.findall(r"\w+", story.sentence)), path.name

@@ -7,7 +7,7 @@ from xml.etree import ElementTree
 
 from schedproof.explain.html import picture
 from schedproof.explain.html.bars import columns_of
-from schedproof.explain.story.data import Kind, Use
+from schedproof.explain.story.data import GpuUse, StepKind
 from schedproof.explain.story.timeline import Glyphs, Timeline
 
 
@@ -19,8 +19,10 @@ def check_spans(trace, story):
         drawn = Counter()
         for span in step.spans:
             drawn[trace.ids.get(span.job), span.use] += span.count
-        uses = dict.fromkeys(tick.occupants, Use.HOLDS) | dict.fromkeys(tick.exiting, Use.EXITS)
-        uses |= dict.fromkeys(tick.stalled, Use.STALLS) | dict.fromkeys(tick.ran, Use.RUNS)
+        uses = dict.fromkeys(tick.occupants, GpuUse.HOLDS) | dict.fromkeys(
+            tick.exiting, GpuUse.EXITS
+        )
+        uses |= dict.fromkeys(tick.stalled, GpuUse.STALLS) | dict.fromkeys(tick.ran, GpuUse.RUNS)
         had = {(job, use): tick.has[job] for job, use in uses.items()}
         if trace.rules.leases:  # Failures put more on the nodes, and hide some of it.
             had = {(job, use): gpus for (job, use), gpus in had.items() if job in tick.ran}
@@ -45,7 +47,7 @@ def check_rows(story, width):
         for size, letters in zip(sizes, pool.split(), strict=True):
             here = [span for span in spans if first <= span.first < first + size]
             idle, first = size - sum(span.count for span in here), first + size
-            jobs = {span.job[0] for span in here if span.use is not Use.DOWN}
+            jobs = {span.job[0] for span in here if span.use is not GpuUse.DOWN}
             named = set(letters.upper()) - set("·#*")
             assert named <= jobs and (named == jobs or "*" in letters), f"not true: {row}"
             assert ("·" in letters) == (idle > 0), f"not true: {row}"
@@ -76,7 +78,7 @@ def check_chart(story):
         indices = [column.index, *(index for index, _ in column.events)]
         in_loop = {story.loop <= index < len(story.steps) for index in indices}
         assert len(in_loop) == 1, f"not true: the column of step {column.index}"
-    last = [step for step in story.steps if step.kind is Kind.TICK and step.spans][-1:]
+    last = [step for step in story.steps if step.kind is StepKind.TICK and step.spans][-1:]
     alone = replace(story, steps=tuple(last or story.steps), echo=(), loop=None)
     svg = ElementTree.fromstring(picture(alone))
     boxes = svg.iterfind(".//{*}rect")

@@ -2,7 +2,7 @@
 
 import re
 
-from schedproof.explain.story.data import Kind
+from schedproof.explain.story.data import StepKind
 from schedspec import Cancel, Crash, Fail, Recover, Return, Submit
 from story.truth.causes import LAYOUTS
 from story.truth.endings import places, wanted
@@ -11,7 +11,7 @@ from story.truth.grammar import read, says
 
 def check_steps(trace, story):
     ticks = {tick.index: tick for tick in trace.all}
-    told = [(step.number - 1, step) for step in story.steps if step.kind is not Kind.GAP]
+    told = [(step.number - 1, step) for step in story.steps if step.kind is not StepKind.GAP]
     for index, step in (
         told + list(enumerate(story.echo, trace.told))[: len(trace.events) - trace.told]
     ):

@@ -5,13 +5,13 @@ from dataclasses import dataclass, replace
 from itertools import count
 from typing import Generic, TypeVar
 
-from schedproof.explain.story.data import Kind, Span, Step, Story
+from schedproof.explain.story.data import Span, Step, StepKind, Story
 
 T = TypeVar("T", bound=Hashable)
 
 
 @dataclass(frozen=True)
-class Column:
+class TickColumn:
     """A tick, and the events since the one before. Each comes with its index among the steps.
 
     No column lies partly in the loop: events on the other side of its edge have one with no tick.
@@ -34,18 +34,20 @@ class Bar(Generic[T]):
     stop: int
 
 
-def columns_of(story: Story) -> list[Column]:
-    columns, events = list[Column](), list[tuple[int, Step]]()
+def columns_of(story: Story) -> list[TickColumn]:
+    columns, events = list[TickColumn](), list[tuple[int, Step]]()
     steps = (*story.steps, *story.echo)
     for index, step in enumerate(steps):
-        if step.kind in (Kind.TICK, Kind.GAP):
+        if step.kind in (StepKind.TICK, StepKind.GAP):
             spans = step.spans or ()
-            columns.append(Column(tuple(events), step, index, spans, step.waiting, step.evicted))
+            columns.append(
+                TickColumn(tuple(events), step, index, spans, step.waiting, step.evicted)
+            )
             events = []
             continue
         events.append((index, step))
         if index + 1 in (story.loop, len(story.steps)):
-            columns.append(Column(tuple(events), None, index))
+            columns.append(TickColumn(tuple(events), None, index))
             events = []
     for place in range(1, len(columns) - 1):
         before, column, after = columns[place - 1 : place + 2]
@@ -56,7 +58,7 @@ def columns_of(story: Story) -> list[Column]:
     return columns
 
 
-def stretches_of_ticks(columns: Sequence[Column]) -> list[Bar[bool]]:
+def stretches_of_ticks(columns: Sequence[TickColumn]) -> list[Bar[bool]]:
     return bars_of([[True] * (column.tick is not None) for column in columns])
 
 

@@ -4,28 +4,28 @@ from collections.abc import Iterator
 from itertools import accumulate
 
 from schedproof.explain.html.bars import bars_of, columns_of, in_rows, stretches_of_ticks
-from schedproof.explain.html.key import Key
+from schedproof.explain.html.legend import Legend
 from schedproof.explain.html.markup import Markup, joined, tag
 from schedproof.explain.html.shapes import LETTER, Area, box, eviction_mark, labelled, text
-from schedproof.explain.story.data import Kind, Span, Step, Story, Use, idle_gpus
+from schedproof.explain.story.data import GpuUse, Span, Step, StepKind, Story, idle_gpus
 from schedspec.words import counted
 
 _LEFT, _RIGHT = 66, 22
 _ROW, _LANE_GAP, _NODE_GAP = 22, 10, 8
 _MOST_EVENTS, _MOST_QUEUE_ROWS = 6, 8
 _EVENTS = {
-    Kind.REJECTION: ("rejected", "x"),
-    Kind.FAIL: ("failure", "!"),
-    Kind.RETURN: ("return", "↑"),
-    Kind.CRASH: ("crash", "!"),
-    Kind.RECOVER: ("recovery", "↑"),
+    StepKind.REJECTION: ("rejected", "x"),
+    StepKind.FAIL: ("failure", "!"),
+    StepKind.RETURN: ("return", "↑"),
+    StepKind.CRASH: ("crash", "!"),
+    StepKind.RECOVER: ("recovery", "↑"),
 }
 
 
 class Chart:
     def __init__(self, story: Story, room: int, *, stepping: bool = False) -> None:
         """`room` is the width to aim for. With `stepping`, each step has a target to click."""
-        self._story, self._stepping, self._key = story, stepping, Key(story)
+        self._story, self._stepping, self._legend = story, stepping, Legend(story)
         self._cards = {card.name: card for card in story.jobs}
         self._columns = columns = columns_of(story)
         self._pitch = min(max((room - _LEFT - _RIGHT) // len(columns), 30), 168)
@@ -49,13 +49,14 @@ class Chart:
         pool_end = self._y(self._drawn - 1) + self._unit_at(self._drawn - 1)
         self._queue_top = pool_end + _LANE_GAP + _ROW * self._is_scaled
         self._bottom = self._queue_top + rows * _ROW + 4
-        self._legend, end = self._key.legend(_LEFT, self._bottom, self.width)
+        self._legend_drawing, end = self._legend.drawing(_LEFT, self._bottom, self.width)
         self.height = round(end) + 2
 
     def drawing(self) -> Markup:
         parts = (self._loop, self._frame, self._pool, self._idle, self._waiting, self._events)
         return joined(
-            ([shape, "\n"] for part in (*parts, self._targets) for shape in part()), self._legend
+            ([shape, "\n"] for part in (*parts, self._targets) for shape in part()),
+            self._legend_drawing,
         )
 
     def _x(self, column: int) -> int:
@@ -116,12 +117,12 @@ class Chart:
         for place, column in enumerate(columns):
             if tick := column.tick:
                 middle = self._x(place) + self._pitch / 2
-                number = "…" if tick.kind is Kind.GAP else str(tick.tick)
+                number = "…" if tick.kind is StepKind.GAP else str(tick.tick)
                 if tick.quiet and self._pitch >= LETTER * (len(tick.quiet) + 3):
                     number += f": {tick.quiet}"
                 look = "alarm name" if tick.failed else "axis"
                 yield text(f"{look} middle", middle, self._ticks_top + 15, number)
-                if tick.kind is Kind.TICK and tick.spans is None:
+                if tick.kind is StepKind.TICK and tick.spans is None:
                     top, height = self._pool_top, self._y(story.gpus) - self._pool_top - _NODE_GAP
                     area = self._x(place), top, self._pitch, height
                     yield labelled("alarm-wash", area, tick.text, [tick.text, "?"])
@@ -139,18 +140,18 @@ class Chart:
                 (bar.stop - bar.start) * self._pitch,
                 span.count * self._unit_at(span.first),
             )
-            if span.job is None or span.use is Use.DOWN:
+            if span.job is None or span.use is GpuUse.DOWN:
                 labels = [f"down, {span.job} frozen"] * bool(span.job) + ["down", "#"]
                 yield labelled("down", area, labels[0], labels)
                 continue
-            job, does = span.job, "" if span.use is Use.RUNS else f" {span.use}"
+            job, does = span.job, "" if span.use is GpuUse.RUNS else f" {span.use}"
             does = does if span.overfills is None else f" on node {span.overfills}"
             title = f"{job}{does}: {self._cards[job].asks}"
-            look = f"{self._key.colour(job)} {span.use}"
+            look = f"{self._legend.colour(job)} {span.use}"
             amount = [f"{job}{does}: {span.count:,}"] * self._is_scaled
             yield labelled(look, area, title, [*amount, job + does, job])
             after = self._columns[bar.stop] if bar.stop < len(self._columns) else None
-            if after and job in after.evicted and span.use is not Use.EXITS:
+            if after and job in after.evicted and span.use is not GpuUse.EXITS:
                 yield eviction_mark(area[0] + area[2] - 1.5, area[1] + 1.5, f"{job} is evicted")
 
     def _idle(self) -> Iterator[Markup]:
@@ -177,7 +178,7 @@ class Chart:
             labels = [f"{job} needs {gpus}", job]
             if self._story.victims == (job,):
                 labels.insert(0, f"{job}, the victim, waits for {gpus}")
-            look = f"{self._key.colour(job)} waits"
+            look = f"{self._legend.colour(job)} waits"
             yield labelled(look, area, f"{job} waits: {card.asks}", labels)
         for place, count in enumerate(hidden):
             if count:
@@ -192,18 +193,18 @@ class Chart:
                     more = f"{rest} more"
                     yield labelled("plain", area, more, [more, "…"], "small")
                     continue
-                arrives = step.job if step.kind is Kind.ARRIVAL else None
-                look = self._key.colour(arrives)
+                arrives = step.job if step.kind is StepKind.ARRIVAL else None
+                look = self._legend.colour(arrives)
                 yield labelled(f"{look} waits", area, step.text, self._names(step), "small")
 
     def _names(self, step: Step) -> list[str]:
-        if step.kind is Kind.ARRIVAL and step.job:
+        if step.kind is StepKind.ARRIVAL and step.job:
             card = self._cards[step.job]
             gpus = f"+ {card.name}: {counted(card.need, 'GPU')}"
             # The pitch chooses, so that all arrivals say as much.
             whole = [f"{gpus}, {counted(card.duration, 'tick')}"] * (self._pitch >= 150)
             return [*whole, *[gpus] * (self._pitch >= 90), f"+ {card.name}", card.name]
-        if step.kind is Kind.CANCEL and step.job:
+        if step.kind is StepKind.CANCEL and step.job:
             return [step.text, f"cancel {step.job}", f"-{step.job}"]
         return [step.text, *_EVENTS.get(step.kind, ("event", "!"))]
 

@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from graphlib import CycleError, TopologicalSorter
 
-from schedproof.explain.html.key import Key
+from schedproof.explain.html.legend import Legend
 from schedproof.explain.html.markup import Markup, joined, tag
 from schedproof.explain.story.data import Story
 from schedspec.words import listed
@@ -13,7 +13,7 @@ _Edges = Sequence[tuple[str, str]]
 _HEIGHT, _MARGIN, _LAYER_GAP = 28, 14, 84
 
 
-def wait_for_graph(story: Story, key: Key, edges: _Edges) -> Markup:
+def wait_for_graph(story: Story, legend: Legend, edges: _Edges) -> Markup:
     names = list(dict.fromkeys(name for edge in edges for name in edge))
     width = max(36.0, 16 + 7.8 * max(map(len, names)))
     try:
@@ -38,7 +38,7 @@ def wait_for_graph(story: Story, key: Key, edges: _Edges) -> Markup:
     ]
     for name, (x, y) in places.items():
         box = {"x": x - width / 2, "y": y - _HEIGHT / 2, "width": width, "height": _HEIGHT}
-        shapes.append(tag("rect", key.colour(name), None, rx=_HEIGHT / 2, **box))
+        shapes.append(tag("rect", legend.colour(name), None, rx=_HEIGHT / 2, **box))
         ink = "alarm" * (name in story.victims)
         shapes.append(tag("text", f"name middle {ink}", name, x=x, y=y + 4.5))
     right = round(max(x for x, _ in places.values()) + width / 2 + _MARGIN)

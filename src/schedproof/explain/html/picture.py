@@ -5,14 +5,14 @@ import textwrap
 from schedproof.explain.html.chart import Chart
 from schedproof.explain.html.markup import Markup, joined, tag
 from schedproof.explain.html.style import picture_style
-from schedproof.explain.story.data import Shape, Story
+from schedproof.explain.story.data import Story, StoryShape
 from schedproof.explain.terminal import Terminal
 
 _WIDTH, _PAD = 820, 20
 
 
 def picture(story: Story) -> str:
-    if story.shape is Shape.POOL:
+    if story.shape is StoryShape.POOL:
         chart = Chart(story, _WIDTH - _PAD)
         body, width, height = chart.drawing(), chart.width, chart.height
     else:
@@ -40,7 +40,7 @@ def _as_text(story: Story) -> tuple[Markup, int, int]:
     from schedproof.explain.story.timeline import Glyphs
 
     terminal = Terminal(98)
-    if story.shape is Shape.THEOREM:
+    if story.shape is StoryShape.THEOREM:
         parts = [f"{part.label} = {part.text}" for part in story.steps[0].parts]
         lines = terminal.lines("\n".join([*parts, "", *story.remarks]))
     else:

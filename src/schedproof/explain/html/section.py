@@ -6,10 +6,10 @@ from collections.abc import Iterator, Sequence
 
 from schedproof.explain.html.chart import Chart
 from schedproof.explain.html.graph import in_words, wait_for_graph
-from schedproof.explain.html.key import Key
+from schedproof.explain.html.legend import Legend
 from schedproof.explain.html.listing import listing
 from schedproof.explain.html.markup import Content, Markup, joined, prose, tag
-from schedproof.explain.story.data import Kind, Part, Shape, Step, Story
+from schedproof.explain.story.data import StatePart, Step, StepKind, Story, StoryShape
 from schedproof.explain.story.words import doing
 
 _CHART_WIDTHS = {"wide": 1200, "narrow": 340}
@@ -24,9 +24,9 @@ _BUTTONS = (
 def story_section(story: Story, anchor: str, header: Content) -> Markup:
     steps = story.steps
     in_loop = [n for n, s in enumerate(steps) if story.loop is not None and n >= story.loop]
-    ticks = [n for n in in_loop if steps[n].kind is Kind.TICK]
-    opening, key = [*ticks, *in_loop, len(steps) - 1][0], Key(story)
-    panels = [_panel(story, key, index, step) for index, step in enumerate(steps)]
+    ticks = [n for n in in_loop if steps[n].kind is StepKind.TICK]
+    opening, legend = [*ticks, *in_loop, len(steps) - 1][0], Legend(story)
+    panels = [_panel(story, legend, index, step) for index, step in enumerate(steps)]
     return tag(
         "article",
         "story",
@@ -50,7 +50,7 @@ def table(classes: str, titles: Sequence[str], rows: Content) -> Markup:
 def _remarks(story: Story) -> Iterator[Markup]:
     if story.where:
         line = [": ", tag("code", "", story.blamed)] if story.blamed else None
-        opening = "The policy is at " if story.shape is Shape.POOL and not line else "At "
+        opening = "The policy is at " if story.shape is StoryShape.POOL and not line else "At "
         yield tag("p", "", opening, tag("code", "", story.where), line)
     yield from (tag("p", "", prose(remark)) for remark in story.remarks)
     if story.cycle:
@@ -58,9 +58,9 @@ def _remarks(story: Story) -> Iterator[Markup]:
 
 
 def _overview(story: Story) -> Markup | None:
-    if story.shape is Shape.THEOREM:
+    if story.shape is StoryShape.THEOREM:
         return None
-    view = _charts(story) if story.shape is Shape.POOL else _event_table(story)
+    view = _charts(story) if story.shape is StoryShape.POOL else _event_table(story)
     caption = None
     if story.loop is not None:
         words = (
@@ -89,9 +89,9 @@ def _event_table(story: Story) -> Markup:
     views = [story.start, *(step.parts for step in story.steps)]
     labels = list(dict.fromkeys(part.label for parts in views for part in parts))
 
-    def cells(parts: tuple[Part, ...]) -> Iterator[Markup]:
+    def cells(parts: tuple[StatePart, ...]) -> Iterator[Markup]:
         by_label = {part.label: part for part in parts}
-        for part in (by_label.get(label, Part(label, "")) for label in labels):
+        for part in (by_label.get(label, StatePart(label, "")) for label in labels):
             yield tag("td", "changed" if part.changed else "muted", _with_victims(story, part.text))
 
     rows = [
@@ -118,18 +118,20 @@ def _controls(story: Story) -> Markup:
     return tag("div", "controls", buttons, slider, tag("span", "muted keys", keys))
 
 
-def _panel(story: Story, key: Key, index: int, step: Step) -> Markup:
-    title = f"Tick {step.tick}" if step.kind is Kind.TICK else f"Step {step.number}"
-    if story.shape is Shape.POOL and step.kind is not Kind.TICK:
+def _panel(story: Story, legend: Legend, index: int, step: Step) -> Markup:
+    title = f"Tick {step.tick}" if step.kind is StepKind.TICK else f"Step {step.number}"
+    if story.shape is StoryShape.POOL and step.kind is not StepKind.TICK:
         title = f"After tick {step.tick}" if step.tick else "Before tick 1"
     looping = story.loop is not None and index >= story.loop
-    count = f"step {step.number}" if story.shape is Shape.POOL else ""
+    count = f"step {step.number}" if story.shape is StoryShape.POOL else ""
     marks = [
         tag("span", "muted", f"{count} of {story.steps[-1].number}".strip()),
         tag("span", "badge in-loop", "in the loop") if looping else None,
         tag("span", "badge violated", "it fails here") if step.failed else None,
     ]
-    heading = ["The call"] if story.shape is Shape.THEOREM else [title, *([" ", m] for m in marks)]
+    heading = (
+        ["The call"] if story.shape is StoryShape.THEOREM else [title, *([" ", m] for m in marks)]
+    )
     ends = [doing(step.ended, "ends")] if step.ended else []
     taken = None if step.taken is None else {f"{t.source}:{t.line}": t.times for t in step.taken}
     return tag(
@@ -138,20 +140,20 @@ def _panel(story: Story, key: Key, index: int, step: Step) -> Markup:
         tag("h3", "", heading),
         tag("p", "", _with_victims(story, "; ".join([step.text, *ends]))),
         (tag("p", "note", _with_victims(story, note)) for note in step.notes),
-        _state(story, key, step),
-        _graph(story, key, step),
+        _state(story, legend, step),
+        _graph(story, legend, step),
         data_taken=json.dumps(taken, separators=(",", ":")),
     )
 
 
-def _state(story: Story, key: Key, step: Step) -> Content:
+def _state(story: Story, legend: Legend, step: Step) -> Content:
     if step.standings:
         asks = {card.name: card.asks for card in story.jobs}
         rows = (
             tag(
                 "tr",
                 "",
-                tag("th", "", tag("span", f"chip {key.colour(s.job)}", s.job), scope="row"),
+                tag("th", "", tag("span", f"chip {legend.colour(s.job)}", s.job), scope="row"),
                 (tag("td", "", cell) for cell in (asks[s.job], s.remaining, s.waited, s.does)),
             )
             for s in step.standings
@@ -162,7 +164,7 @@ def _state(story: Story, key: Key, step: Step) -> Content:
     return [queue, _parts(story, step.parts)]
 
 
-def _parts(story: Story, parts: tuple[Part, ...]) -> Markup | None:
+def _parts(story: Story, parts: tuple[StatePart, ...]) -> Markup | None:
     entries = [
         (tag("dt", "", part.label or "state"), tag("dd", "changed" * part.changed, part.text))
         for part in parts
@@ -170,11 +172,15 @@ def _parts(story: Story, parts: tuple[Part, ...]) -> Markup | None:
     return tag("dl", "parts" + " raw" * (not story.worded), entries) if entries else None
 
 
-def _graph(story: Story, key: Key, step: Step) -> Content:
+def _graph(story: Story, legend: Legend, step: Step) -> Content:
     if not step.waits_for:
         return None
     words = tag("p", "muted", in_words(step.waits_for), aria_hidden="true")
-    return [tag("h4", "", "Who waits for whom"), wait_for_graph(story, key, step.waits_for), words]
+    return [
+        tag("h4", "", "Who waits for whom"),
+        wait_for_graph(story, legend, step.waits_for),
+        words,
+    ]
 
 
 def _sources(story: Story) -> Markup | None:

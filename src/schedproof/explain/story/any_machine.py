@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any, TypeVar
 
-from schedproof.explain.story.data import Kind, Part, Shape, Step, Story
+from schedproof.explain.story.data import StatePart, Step, StepKind, Story, StoryShape
 from schedproof.explain.story.words import one_line, shown
 from schedproof.kernel.cpython.failure import describe
 from schedproof.kernel.cpython.liveness_marks import is_tick
@@ -38,19 +38,21 @@ class MachineTeller:
             ticks += is_tick(machine, event)
             steps.append(
                 Step(
-                    kind=Kind.EVENT,
+                    kind=StepKind.EVENT,
                     tick=ticks,
                     text=self._event(index),
-                    parts=tuple(Part(k, text, before.get(k) != text) for k, text in after.items()),
+                    parts=tuple(
+                        StatePart(k, text, before.get(k) != text) for k, text in after.items()
+                    ),
                     waits_for=self._asked("waits_for", _edges, states[index + 1]) or (),
                 )
             )
         return Story(
-            shape=Shape.MACHINE,
+            shape=StoryShape.MACHINE,
             property=violation.property,
             sentence=sentence,
             victims=() if violation.victim is None else (self._victim(),),
-            start=tuple(Part(label, text) for label, text in views[0].items()),
+            start=tuple(StatePart(label, text) for label, text in views[0].items()),
             worded=self.wording.state is not None and "state" not in self._faults,
             steps=tuple(steps),
             again="" if loop is None else f"and again from step {loop + 1}, for ever",

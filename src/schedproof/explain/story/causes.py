@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from enum import Enum, auto
 
-from schedproof.explain.story.facts import Facts
+from schedproof.explain.story.facts import RunFacts
 from schedproof.explain.story.tick_replay import Round
 from schedproof.explain.story.words import doing
 from schedspec import Job, Layout
@@ -85,7 +85,7 @@ def blockers(tick: Round, job: Job) -> list[Job]:
     return tick.others(job) if cause in (Cause.CROWDED, Cause.SCATTERED) else []
 
 
-def in_words(facts: Facts, job: Job, cause: Cause, ticks: Sequence[Round]) -> str:
+def in_words(facts: RunFacts, job: Job, cause: Cause, ticks: Sequence[Round]) -> str:
     """`cause` is that of each of `ticks`."""
     others = sorted({o for tick in ticks for o in blockers(tick, job)}, key=lambda o: o.id)
     names = [facts.name(other) for other in others]
@@ -104,7 +104,7 @@ def in_words(facts: Facts, job: Job, cause: Cause, ticks: Sequence[Round]) -> st
     return _WORDS[cause]
 
 
-def account(facts: Facts, job: Job, ticks: Sequence[Round]) -> str:
+def account(facts: RunFacts, job: Job, ticks: Sequence[Round]) -> str:
     """Such as "in ticks 1 to 3 A has GPUs that it needs, and in tick 4 the scheduler is down"."""
     by_cause: dict[Cause, list[Round]] = {}
     for tick in ticks:
@@ -127,7 +127,7 @@ def numbered(ticks: Sequence[Round]) -> str:
 
 
 def described(
-    facts: Facts, rivals: Sequence[Job], victim: Job, traits: Sequence[Trait] = _TRAITS
+    facts: RunFacts, rivals: Sequence[Job], victim: Job, traits: Sequence[Trait] = _TRAITS
 ) -> str:
     """Rivals in a loop: by name if they stay, and else by what they all have in common."""
     if all(map(facts.stays, rivals)):

@@ -12,7 +12,7 @@ import msgspec
 VERSION = 1
 
 
-class Shape(StrEnum):
+class StoryShape(StrEnum):
     POOL = "pool"
     """A run of the GPU machine. Its ticks have spans and a queue."""
     MACHINE = "machine"
@@ -21,7 +21,7 @@ class Shape(StrEnum):
     """One call: a single step, whose parts are the arguments."""
 
 
-class Kind(StrEnum):
+class StepKind(StrEnum):
     TICK = "tick"
     ARRIVAL = "arrival"
     REJECTION = "rejection"
@@ -36,7 +36,7 @@ class Kind(StrEnum):
     """Stands for the steps that a very long story leaves out."""
 
 
-class Use(StrEnum):
+class GpuUse(StrEnum):
     RUNS = "runs"
     HOLDS = "holds"
     """The job has these GPUs, and waits for the rest."""
@@ -59,7 +59,7 @@ class Span:
 
     first: int
     count: int
-    use: Use
+    use: GpuUse
     job: str | None = None
     overfills: int | None = None
     """For a span past the pool, the node that it is really on."""
@@ -70,7 +70,7 @@ def idle_gpus(spans: Iterable[Span], gpus: int) -> int:
 
 
 @dataclass(frozen=True)
-class Card:
+class JobCard:
     """What a job asked for."""
 
     name: str
@@ -93,7 +93,7 @@ class Standing:
 
 
 @dataclass(frozen=True)
-class Part:
+class StatePart:
     label: str
     text: str
     changed: bool = False
@@ -110,7 +110,7 @@ class Source:
 
 
 @dataclass(frozen=True)
-class Taken:
+class TakenLine:
     source: int
     """An index of `Story.sources`."""
     line: int
@@ -121,7 +121,7 @@ class Taken:
 class Step:
     """One event of the run."""
 
-    kind: Kind
+    kind: StepKind
     number: int = 0
     """It leads to this state of the trace."""
     tick: int = 0
@@ -145,16 +145,16 @@ class Step:
     standings: tuple[Standing, ...] = ()
     waits_for: tuple[tuple[str, str], ...] = ()
     """The wait-for graph: who waits, and who has what it lacks."""
-    parts: tuple[Part, ...] = ()
+    parts: tuple[StatePart, ...] = ()
     """The state after the step."""
-    taken: tuple[Taken, ...] | None = ()
+    taken: tuple[TakenLine, ...] | None = ()
     """None if the step was not traced, because the story's budget for that was spent."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class Story:
     version: int = VERSION
-    shape: Shape
+    shape: StoryShape
     property: str
     sentence: str
     """What goes wrong, to whom, and why."""
@@ -167,9 +167,9 @@ class Story:
     nodes: tuple[int, ...] = ()
     """The GPUs of each node, in the order of the spans. Empty for a single pool."""
     tenants: tuple[str, ...] = ()
-    jobs: tuple[Card, ...] = ()
+    jobs: tuple[JobCard, ...] = ()
     victims: tuple[str, ...] = ()
-    start: tuple[Part, ...] = ()
+    start: tuple[StatePart, ...] = ()
     worded: bool = False
     """The parts are in the machine's own words, and not its fields."""
     steps: tuple[Step, ...] = ()
@@ -190,7 +190,7 @@ class Story:
     """The keywords that the model passes to the first of them, in place of its defaults."""
 
     def ticks(self) -> list[Step]:
-        return [step for step in self.steps if step.kind is Kind.TICK]
+        return [step for step in self.steps if step.kind is StepKind.TICK]
 
     def to_json(self) -> str:
         return msgspec.json.encode(self).decode()

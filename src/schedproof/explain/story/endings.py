@@ -1,7 +1,7 @@
 """The sentence of a run of the GPU machine that ends: in a breach, a refusal or an exception."""
 
 from schedproof.explain.story.causes import account, cause_of, in_words
-from schedproof.explain.story.facts import Facts
+from schedproof.explain.story.facts import RunFacts
 from schedproof.explain.story.incidents import mishap
 from schedproof.explain.story.tick_replay import Round
 from schedproof.explain.story.words import doing
@@ -22,7 +22,7 @@ def is_built_in(error: type[BaseException]) -> bool:
     return issubclass(error, Breach) and error.__module__.startswith(("schedspec.", "schedproof."))
 
 
-def why_it_ends(facts: Facts) -> str | None:
+def why_it_ends(facts: RunFacts) -> str | None:
     failure, victim = facts.violation.failure, facts.victim
     tick = facts.happenings[-1] if facts.happenings else None
     if not isinstance(tick, Round) or facts.loop:
@@ -57,7 +57,7 @@ def why_it_ends(facts: Facts) -> str | None:
     return f"{opening} {fault} {failure.what.removesuffix('.')}."
 
 
-def _breach(facts: Facts, tick: Round, breach: Breach) -> str | None:
+def _breach(facts: RunFacts, tick: Round, breach: Breach) -> str | None:
     try:
         words = breach.words.format(*map(facts.name, breach.jobs)).removesuffix(".")
     except Exception:  # a user's monitor may put anything there
@@ -72,7 +72,7 @@ def _breach(facts: Facts, tick: Round, breach: Breach) -> str | None:
     return told
 
 
-def _detail(facts: Facts, tick: Round, breach: Breach, victim: Job) -> str:
+def _detail(facts: RunFacts, tick: Round, breach: Breach, victim: Job) -> str:
     match breach:
         case WaitedTooLong() | BrokenPromise():
             return account(facts, victim, facts.rounds) + _overtakers(facts, victim)
@@ -105,7 +105,7 @@ def _detail(facts: Facts, tick: Round, breach: Breach, victim: Job) -> str:
     return ""
 
 
-def _overtakers(facts: Facts, victim: Job) -> str:
+def _overtakers(facts: RunFacts, victim: Job) -> str:
     ticks = [tick for tick in facts.rounds if victim in tick.waiting]
     later = list({facts.name(job): 0 for t in ticks for job in t.started if job.id > victim.id})
     starts = plural(len(later), "starts", "start")
@@ -113,7 +113,7 @@ def _overtakers(facts: Facts, victim: Job) -> str:
     return f". {arrive} after it and {starts} while it waits" if later else ""
 
 
-def _shares(facts: Facts, tick: Round, victim: Job, *, guaranteed: bool) -> str:
+def _shares(facts: RunFacts, tick: Round, victim: Job, *, guaranteed: bool) -> str:
     view, tenant = tick.moment.view, victim.tenant
     due = view.tenants[tenant].guarantee if guaranteed else entitlements(view)[tenant]
     own = [job for job in tick.jobs if job.tenant == tenant]
@@ -130,7 +130,7 @@ def _idle(tick: Round) -> str:
     return f"{tick.idle:,} {plural(tick.idle, 'is', 'are')} idle"
 
 
-def _mishaps(facts: Facts, jobs: tuple[int, ...]) -> str:
+def _mishaps(facts: RunFacts, jobs: tuple[int, ...]) -> str:
     """The failures that came before, and what they did to these jobs."""
     told = []
     for happening in facts.happenings:

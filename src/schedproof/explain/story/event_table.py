@@ -5,7 +5,7 @@ import re
 from rich.table import Table
 from rich.text import Text
 
-from schedproof.explain.story.data import Kind, Part, Story
+from schedproof.explain.story.data import StatePart, StepKind, Story
 from schedproof.explain.story.timeline import VICTIM, Glyphs
 
 _MOST_ROWS = 60
@@ -31,7 +31,7 @@ def event_table(story: Story, glyphs: Glyphs, width: int) -> Table:
                 text.highlight_regex(rf"(?<![\w-]){re.escape(victim)}(?![\w-])", VICTIM)
         table.add_row(*texts, style=style)
 
-    def state(parts: tuple[Part, ...], *, whole: bool = False) -> list[str]:
+    def state(parts: tuple[StatePart, ...], *, whole: bool = False) -> list[str]:
         if in_columns:
             texts = {part.label: part.text for part in parts}
             return [texts.get(label, "") for label in labels]
@@ -44,7 +44,7 @@ def event_table(story: Story, glyphs: Glyphs, width: int) -> Table:
     for index, step in enumerate(steps):
         looping = loop is not None and index >= loop
         mark = glyphs.loop_start if index == loop else glyphs.loop_side if looping else ""
-        if step.kind is Kind.GAP or (edge <= index < len(steps) - edge and index != loop):
+        if step.kind is StepKind.GAP or (edge <= index < len(steps) - edge and index != loop):
             if index == edge or index - 1 == loop:
                 add(mark, "...", "", "(left out; the trace has them)", style="dim")
         elif step.failed:

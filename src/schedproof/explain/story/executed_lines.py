@@ -13,7 +13,7 @@ from types import CodeType, FrameType
 from typing import Any
 
 import schedspec
-from schedproof.explain.story.data import Source, Taken
+from schedproof.explain.story.data import Source, TakenLine
 from schedproof.explain.story.words import one_line
 from schedproof.inputs import shown
 from schedproof.kernel.cpython.failure import is_library
@@ -50,7 +50,7 @@ class Tracer:
         for code in self._roots:
             self._source_at(code.co_filename, code.co_firstlineno)
 
-    def taken(self, call: Callable[..., Any], *args: Any) -> tuple[Taken, ...] | None:
+    def taken(self, call: Callable[..., Any], *args: Any) -> tuple[TakenLine, ...] | None:
         if self._budget <= 0:
             return None
         counts: Counter[tuple[str, int]] = Counter()
@@ -90,7 +90,7 @@ class Tracer:
         except Hang:
             self._budget = 0
         placed = ((self._source_at(*place), place[1], times) for place, times in counts.items())
-        return tuple(Taken(at, line, times) for at, line, times in placed if at is not None)
+        return tuple(TakenLine(at, line, times) for at, line, times in placed if at is not None)
 
     def _source_at(self, file: str, line: int) -> int | None:
         if file not in self._blocks:

@@ -24,7 +24,7 @@ class Incident:
     after: State
 
 
-class Facts:
+class RunFacts:
     """`happenings[i]` is event i of the violation's run, and `echo` follows them."""
 
     def __init__(self, machine: Machine[Any, Any], violation: Violation, dog: Watchdog) -> None:

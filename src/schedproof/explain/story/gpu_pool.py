@@ -5,10 +5,19 @@ from dataclasses import replace
 from itertools import accumulate, pairwise
 
 from schedproof.explain.story.causes import Cause, blockers, cause_of, in_words
-from schedproof.explain.story.data import Kind, Part, Shape, Span, Standing, Step, Story, Use
-from schedproof.explain.story.facts import Facts
+from schedproof.explain.story.data import (
+    GpuUse,
+    Span,
+    Standing,
+    StatePart,
+    Step,
+    StepKind,
+    Story,
+    StoryShape,
+)
+from schedproof.explain.story.facts import RunFacts
+from schedproof.explain.story.gpu_places import GpuPlaces
 from schedproof.explain.story.incidents import Incidents
-from schedproof.explain.story.layout import Layout
 from schedproof.explain.story.starvation import victims_of, wait_for_cycle
 from schedproof.explain.story.tick_replay import Round
 from schedproof.explain.story.words import doing, one_line, shown
@@ -21,7 +30,7 @@ _MOST_NOTES = 3
 """Of each kind, in one tick."""
 
 
-def pool_story(facts: Facts, sentence: str) -> Story:
+def pool_story(facts: RunFacts, sentence: str) -> Story:
     incidents, ticks = Incidents(facts), _Ticks(facts)
     steps: list[Step] = []
     for happening in facts.happenings + facts.echo:
@@ -30,7 +39,7 @@ def pool_story(facts: Facts, sentence: str) -> Story:
         else:
             steps.append(incidents.step(happening, steps[-1].tick if steps else 0))
     return Story(
-        shape=Shape.POOL,
+        shape=StoryShape.POOL,
         property=facts.violation.property,
         sentence=sentence,
         gpus=facts.gpus,
@@ -45,7 +54,7 @@ def pool_story(facts: Facts, sentence: str) -> Story:
     )
 
 
-def _again(facts: Facts) -> str:
+def _again(facts: RunFacts) -> str:
     if facts.violation.run.loop is None:
         return ""
     pairs = zip(
@@ -56,17 +65,17 @@ def _again(facts: Facts) -> str:
 
 
 class _Ticks:
-    def __init__(self, facts: Facts) -> None:
+    def __init__(self, facts: RunFacts) -> None:
         self._facts, self._name = facts, facts.name
         self.victims = victims_of(facts)
         self.nodes = tuple(node.gpus for node in facts.last.nodes) or (facts.gpus,)
         firsts = accumulate(self.nodes, initial=0)
-        self._layouts = [Layout(*node) for node in zip(firsts, self.nodes, strict=False)]
+        self._layouts = [GpuPlaces(*node) for node in zip(firsts, self.nodes, strict=False)]
 
     def step(self, tick: Round, tenants: int) -> Step:
         waiting = self._names(tick.waiting)
         if not tick.decided:
-            return Step(kind=Kind.TICK, tick=tick.number, text="no decision", waiting=waiting)
+            return Step(kind=StepKind.TICK, tick=tick.number, text="no decision", waiting=waiting)
         if tick.refused:
             return self._refused(tick)
         ran, stalled = self._names(tick.ran), self._names(tick.stalled)
@@ -78,7 +87,7 @@ class _Ticks:
         spans = tuple(self._spans(tick))
         quiet = "scheduler down" if tick.moment.state.crashed else "not asked"
         return Step(
-            kind=Kind.TICK,
+            kind=StepKind.TICK,
             tick=tick.number,
             text="; ".join(clauses),
             quiet="" if tick.asked else quiet,
@@ -102,7 +111,7 @@ class _Ticks:
         chosen, excess = self._names(tick.occupants), tick.gpus_of(tick.jobs) - tick.view.gpus
         fates = {job: f"is given {counted(tick.gpus_of([job]), 'GPU')}" for job in tick.occupants}
         return Step(
-            kind=Kind.TICK,
+            kind=StepKind.TICK,
             tick=tick.number,
             text=f"the policy chooses {listed(chosen) or 'nothing'}",
             spans=tuple(self._spans(tick)),
@@ -119,8 +128,8 @@ class _Ticks:
 
     def _spans(self, tick: Round) -> Iterator[Span]:
         state, spill = tick.moment.state, self._facts.gpus
-        uses = {job.id: Use.EXITS if job.exiting else Use.HOLDS for job in tick.occupants}
-        uses |= {job.id: Use.RUNS if job in tick.ran else Use.STALLS for job in tick.holding}
+        uses = {job.id: GpuUse.EXITS if job.exiting else GpuUse.HOLDS for job in tick.occupants}
+        uses |= {job.id: GpuUse.RUNS if job in tick.ran else GpuUse.STALLS for job in tick.holding}
         if not state.nodes or tick.refused:
             yield from self._on_one_pool(tick, uses)
             return
@@ -128,30 +137,30 @@ class _Ticks:
         early = [(job.id, node) for job in tick.stalled for node in tick.started_early(job)]
         for index, (node, layout) in enumerate(zip(state.nodes, self._layouts, strict=True)):
             unbooked = [hold for hold in state.holds if not covered(hold, state.leases)]
-            shares: dict[str | None, tuple[int, Use]] = {}
+            shares: dict[str | None, tuple[int, GpuUse]] = {}
             for each in (each for each in (*unbooked, *state.leases) if each.node == index):
-                use = Use.STALE if each in unbooked else uses.get(each.job, Use.STALE)
-                use = Use.RUNS if (each.job, index) in early else use
-                shares[self._name(each.job)] = each.gpus, use if node.up else Use.DOWN
+                use = GpuUse.STALE if each in unbooked else uses.get(each.job, GpuUse.STALE)
+                use = GpuUse.RUNS if (each.job, index) in early else use
+                shares[self._name(each.job)] = each.gpus, use if node.up else GpuUse.DOWN
             if not node.up:
-                shares[None] = max(node.gpus - sum(n for n, _ in shares.values()), 0), Use.DOWN
+                shares[None] = max(node.gpus - sum(n for n, _ in shares.values()), 0), GpuUse.DOWN
             for span in layout.place(shares, spill):
                 is_past = span.first >= self._facts.gpus
                 spans.append(replace(span, overfills=index) if is_past else span)
                 spill += span.count * is_past
         yield from sorted(spans, key=lambda span: span.first)
 
-    def _on_one_pool(self, tick: Round, uses: dict[int, Use]) -> Iterator[Span]:
+    def _on_one_pool(self, tick: Round, uses: dict[int, GpuUse]) -> Iterator[Span]:
         """A refused decision has no places on the nodes, so it fills them in turn."""
         jobs = sorted(tick.occupants, key=lambda job: job not in tick.holding)
-        shares: dict[str | None, tuple[int, Use]]
+        shares: dict[str | None, tuple[int, GpuUse]]
         shares = {self._name(job): (job.held or job.need, uses[job.id]) for job in jobs}
         if not tick.view.nodes:
             yield from self._layouts[0].place(shares, self._facts.gpus)
             return
-        shares = {None: (self._facts.gpus - tick.view.gpus, Use.DOWN), **shares}
+        shares = {None: (self._facts.gpus - tick.view.gpus, GpuUse.DOWN), **shares}
         edges = list(accumulate(self.nodes))
-        for span in Layout(0, self._facts.gpus).place(shares, self._facts.gpus):
+        for span in GpuPlaces(0, self._facts.gpus).place(shares, self._facts.gpus):
             end = span.first + span.count
             cuts = [span.first, *(edge for edge in edges if span.first < edge < end), end]
             yield from (Span(a, b - a, span.use, span.job) for a, b in pairwise(cuts))
@@ -180,7 +189,7 @@ class _Ticks:
             yield (
                 "the scheduler is down" if tick.moment.state.crashed else "the policy is not asked"
             )
-        stale = dict.fromkeys(span.job for span in spans if span.use is Use.STALE)
+        stale = dict.fromkeys(span.job for span in spans if span.use is GpuUse.STALE)
         booked = {name(lease.job) for lease in tick.moment.state.leases}
         holding = self._names(tick.holding)
         groups = {
@@ -226,11 +235,11 @@ class _Ticks:
         return Standing(self._name(job), job.remaining, job.waited, does)
 
 
-def _parts(tick: Round, tenants: int) -> Iterator[Part]:
+def _parts(tick: Round, tenants: int) -> Iterator[StatePart]:
     before, after = tick.moment.before, tick.moment.after
     if tenants:
         gpus = (tick.gpus_of(job for job in tick.jobs if job.tenant == n) for n in range(tenants))
-        yield Part("GPUs by tenant", ", ".join(map(str, gpus)))
+        yield StatePart("GPUs by tenant", ", ".join(map(str, gpus)))
     if before.memory is not None:
         changed = shown(before.memory) != shown(after.memory)
-        yield Part("memory", one_line(shown(after.memory), 200), changed)
+        yield StatePart("memory", one_line(shown(after.memory), 200), changed)

@@ -1,8 +1,8 @@
 """The events between ticks, in words."""
 
 from schedproof.explain.story.causes import LAYOUTS
-from schedproof.explain.story.data import Card, Kind, Step
-from schedproof.explain.story.facts import Facts, Incident
+from schedproof.explain.story.data import JobCard, Step, StepKind
+from schedproof.explain.story.facts import Incident, RunFacts
 from schedproof.explain.story.words import doing
 from schedspec import Cancel, Crash, Fail, Recover, Return, State, Submit, refusal
 from schedspec.leases import covered
@@ -10,7 +10,7 @@ from schedspec.words import counted, listed
 
 
 class Incidents:
-    def __init__(self, facts: Facts) -> None:
+    def __init__(self, facts: RunFacts) -> None:
         self._facts = facts
         events = [h.event for h in facts.happenings + facts.echo if isinstance(h, Incident)]
         requests = [event for event in events if isinstance(event, Submit)]
@@ -18,7 +18,7 @@ class Incidents:
         tenants = max([len(facts.rules.tenants), *(request.tenant + 1 for request in requests)])
         self.tenants = tuple(f"tenant {n}" for n in range(tenants)) if tenants > 1 else ()
         self.cards = [
-            Card(
+            JobCard(
                 facts.name(job),
                 job.need,
                 job.duration,
@@ -33,33 +33,33 @@ class Incidents:
         match incident.event:
             case Submit() as request if len(after.jobs) > len(before.jobs):
                 card = self._card(request, after)
-                kind, job, text = Kind.ARRIVAL, card.name, f"{card.name} arrives: {card.asks}"
+                kind, job, text = StepKind.ARRIVAL, card.name, f"{card.name} arrives: {card.asks}"
             case Submit() as request:
                 why = refusal(before, request, facts.rules)
                 text = f"a job is rejected ({self._asks(request)})" + (
                     f": {why.value}" if why else ""
                 )
-                kind = Kind.REJECTION
+                kind = StepKind.REJECTION
             case Cancel(position):
                 job = facts.name(before.jobs[position])
-                kind, text = Kind.CANCEL, f"{job} is cancelled"
+                kind, text = StepKind.CANCEL, f"{job} is cancelled"
             case Fail(node):
-                kind, text = Kind.FAIL, f"node {node} fails"
+                kind, text = StepKind.FAIL, f"node {node} fails"
                 if on_it := [facts.name(hold.job) for hold in before.holds if hold.node == node]:
                     notes = [f"{doing(on_it, 'is', 'are')} frozen there"]
             case Return(node):
-                kind, text = Kind.RETURN, f"node {node} returns"
+                kind, text = StepKind.RETURN, f"node {node} returns"
                 notes = self._dropped(before, after, "it stops")
                 left = [h for h in after.holds if h.node == node and not covered(h, after.leases)]
                 notes += [f"{facts.name(hold.job)} stays on it with no lease" for hold in left]
             case Crash():
-                kind, text = Kind.CRASH, "the scheduler crashes"
+                kind, text = StepKind.CRASH, "the scheduler crashes"
                 lost = {
                     facts.name(each.job): 0 for each in before.leases if each not in after.leases
                 }
                 notes = [f"it forgets the unfinished grant to {name}" for name in lost]
             case _:
-                kind, text = Kind.RECOVER, "the scheduler recovers"
+                kind, text = StepKind.RECOVER, "the scheduler recovers"
                 notes = self._dropped(before, after, "it frees the GPUs of")
         waiting = tuple(facts.name(job) for job in after.jobs if not job.running)
         return Step(kind=kind, tick=ticks, text=text, job=job, notes=tuple(notes), waiting=waiting)
@@ -68,7 +68,7 @@ class Incidents:
         gone = {self._facts.name(hold.job): 0 for hold in before.holds if hold not in after.holds}
         return [f"{verb} {listed(list(gone))}"] if gone else []
 
-    def _card(self, request: Submit, after: State) -> Card:
+    def _card(self, request: Submit, after: State) -> JobCard:
         job, asks = after.jobs[-1], self._asks(request)
         if job.duration < request.duration:
             asks += f", to be stopped after {job.duration:,}"
@@ -76,7 +76,7 @@ class Incidents:
             asks += f", promised a wait of at most {job.start_by - 1:,}"
         tenant = self.tenants[job.tenant] if self.tenants and job.tenant >= 0 else ""
         self.cards.append(
-            Card(self._facts.name(job), job.need, job.duration, asks, tenant, job.priority)
+            JobCard(self._facts.name(job), job.need, job.duration, asks, tenant, job.priority)
         )
         return self.cards[-1]
 
@@ -95,7 +95,7 @@ class Incidents:
         return ", ".join(words for words, applies in traits.items() if applies)
 
 
-def mishap(facts: Facts, incident: Incident, jobs: tuple[int, ...]) -> str | None:
+def mishap(facts: RunFacts, incident: Incident, jobs: tuple[int, ...]) -> str | None:
     """In the past tense. None for an arrival, and if a job other than `jobs` is cancelled."""
     match incident.event:
         case Cancel(position) if incident.before.jobs[position].id in jobs:

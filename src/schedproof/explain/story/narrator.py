@@ -34,10 +34,10 @@ class Storyteller:
 
 def printed(story: str, terminal: Terminal) -> str:
     """What `Storyteller` told, as text for `terminal`."""
-    from schedproof.explain.story.data import Shape, Story
+    from schedproof.explain.story.data import Story, StoryShape
 
     told = Story.from_json(story)
-    if told.shape is Shape.THEOREM:
+    if told.shape is StoryShape.THEOREM:
         return "\n".join(terminal.lines("\n".join([told.sentence, *told.remarks])))
     from schedproof.explain.story.text import StoryText
 

@@ -12,7 +12,7 @@ from schedproof.explain.story.causes import (
     described,
     in_words,
 )
-from schedproof.explain.story.facts import Facts
+from schedproof.explain.story.facts import RunFacts
 from schedproof.explain.story.tick_replay import Round
 from schedproof.explain.story.words import doing
 from schedspec import Drains, Job, Layout, NeverSpins
@@ -21,7 +21,7 @@ from schedspec.waiting import circular_wait
 from schedspec.words import counted, listed, plural
 
 
-def victims_of(facts: Facts) -> list[Job]:
+def victims_of(facts: RunFacts) -> list[Job]:
     stuck = wait_for_cycle(facts)
     if facts.victim:
         return stuck if facts.victim in stuck else [facts.victim]
@@ -33,7 +33,7 @@ def victims_of(facts: Facts) -> list[Job]:
     return [] if facts.loop else stuck
 
 
-def why_for_ever(facts: Facts) -> str | None:
+def why_for_ever(facts: RunFacts) -> str | None:
     victims = victims_of(facts)
     if not victims:
         return None
@@ -55,7 +55,7 @@ def why_for_ever(facts: Facts) -> str | None:
     return f"Job {facts.name(victim)} waits for ever for {needs}: {why}."
 
 
-def wait_for_cycle(facts: Facts) -> list[Job]:
+def wait_for_cycle(facts: RunFacts) -> list[Job]:
     """The jobs in a circular wait, if that is the fault: it is what was asked about, or lasts.
 
     GPUs are interchangeable, so each of them waits for all the others.
@@ -71,7 +71,7 @@ def wait_for_cycle(facts: Facts) -> list[Job]:
     return stuck if lasts else []
 
 
-def _circular(facts: Facts, stuck: list[Job]) -> str:
+def _circular(facts: RunFacts, stuck: list[Job]) -> str:
     holdings = [f"{facts.name(job)} holds {job.held:,} of its {job.need:,}" for job in stuck]
     rest = facts.gpus - sum(job.held for job in stuck)
     others = f"The other {counted(rest, 'GPU')} would complete none of them."
@@ -80,13 +80,13 @@ def _circular(facts: Facts, stuck: list[Job]) -> str:
     )
 
 
-def _most_for(facts: Facts, job: Job) -> int:
+def _most_for(facts: RunFacts, job: Job) -> int:
     """The GPUs that an empty system could give it."""
     on_one_node = job.layout is Layout.ONE_NODE and facts.last.nodes
     return max(node.gpus for node in facts.last.nodes) if on_one_node else facts.gpus
 
 
-def _left_waiting(facts: Facts, victim: Job) -> list[Job]:
+def _left_waiting(facts: RunFacts, victim: Job) -> list[Job]:
     return [
         job
         for job in facts.last.jobs
@@ -95,7 +95,7 @@ def _left_waiting(facts: Facts, victim: Job) -> list[Job]:
     ]
 
 
-def _oversized(facts: Facts, victim: Job) -> str:
+def _oversized(facts: RunFacts, victim: Job) -> str:
     blocked, most = _left_waiting(facts, victim), _most_for(facts, victim)
     needs = counted(victim.need, "GPU") + LAYOUTS[victim.layout]
     return (
@@ -106,7 +106,7 @@ def _oversized(facts: Facts, victim: Job) -> str:
     )
 
 
-def _restarted(facts: Facts, victim: Job) -> str:
+def _restarted(facts: RunFacts, victim: Job) -> str:
     name, loop = facts.name(victim), facts.loop
     works = any(victim in tick.ran for tick in loop)
     fate = "and loses its work" if works else "before it has made any progress"
@@ -136,7 +136,7 @@ def _evictors(loop: list[Round], job: Job) -> list[Job]:
     return [o for t in ticks for o in t.jobs if o in t.started or (o.nominated and o != job)]
 
 
-def _stalled(facts: Facts, victim: Job) -> str:
+def _stalled(facts: RunFacts, victim: Job) -> str:
     name = facts.name(victim)
     if any(victim in tick.ran for tick in facts.loop):
         return f"Job {name} runs for ever and never finishes."
@@ -153,11 +153,11 @@ def _stalled(facts: Facts, victim: Job) -> str:
     )
 
 
-def _keeps(facts: Facts, job: Job) -> str:
+def _keeps(facts: RunFacts, job: Job) -> str:
     return f"{'pins' if job.pinned else 'keeps'} {counted(facts.loop[0].gpus_of([job]), 'GPU')}"
 
 
-def _why_stalled(facts: Facts, job: Job, waiter: Job | None = None) -> str:
+def _why_stalled(facts: RunFacts, job: Job, waiter: Job | None = None) -> str:
     loop = facts.loop
     causes = {cause_of(tick, job) for tick in loop}
     takers = [other for tick in loop for other in blockers(tick, job)]
@@ -170,7 +170,7 @@ def _why_stalled(facts: Facts, job: Job, waiter: Job | None = None) -> str:
     )
 
 
-def _never_yielded(facts: Facts, victim: Job) -> str | None:
+def _never_yielded(facts: RunFacts, victim: Job) -> str | None:
     """It cannot fit beside the jobs that keep their GPUs throughout."""
     loop = facts.loop
     keepers = [
@@ -192,7 +192,7 @@ def _never_yielded(facts: Facts, victim: Job) -> str | None:
     return f"{hold} {share}, and it does not fit in the rest"
 
 
-def _passed_over(facts: Facts, victim: Job) -> str | None:
+def _passed_over(facts: RunFacts, victim: Job) -> str | None:
     loop = facts.loop
     causes = [cause_of(tick, victim) for tick in loop]
     if {*causes} == {Cause.NOT_ASKED}:
@@ -209,7 +209,7 @@ def _passed_over(facts: Facts, victim: Job) -> str | None:
     return f"it is passed over though it fits, as in tick {tick.number}, which leaves {idle} idle"
 
 
-def _crowded(facts: Facts, victim: Job) -> str:
+def _crowded(facts: RunFacts, victim: Job) -> str:
     chances = _chances(facts, victim)
     if chances and all(tick.started for tick in chances):
         rivals = [job for tick in chances for job in tick.started]
@@ -217,7 +217,7 @@ def _crowded(facts: Facts, victim: Job) -> str:
     return account(facts, victim, facts.loop) if chances else _too_few(facts, victim)
 
 
-def _too_few(facts: Facts, victim: Job) -> str:
+def _too_few(facts: RunFacts, victim: Job) -> str:
     """What the policy has to hand out, if it evicts nobody, is never enough."""
     free = [free_gpus(tick.view, _kept(tick, victim)) for tick in facts.laps]
     if _chances(facts, victim):
@@ -246,7 +246,7 @@ def _too_few(facts: Facts, victim: Job) -> str:
     return f"{left}, because {rivals} {keep} starting before the running ones end"
 
 
-def _chances(facts: Facts, victim: Job) -> list[Round]:
+def _chances(facts: RunFacts, victim: Job) -> list[Round]:
     """The ticks in which it could start with nobody evicted."""
     return [t for t in facts.laps if fits(t.view, replace(victim, held=0), _kept(t, victim))]
 

@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING, Any
 
 from schedproof.explain.story.any_machine import MachineTeller, ends_in_a_failed_step
 from schedproof.explain.story.causes import numbered
-from schedproof.explain.story.data import Kind, Part, Shape, Step, Story
+from schedproof.explain.story.data import StatePart, Step, StepKind, Story, StoryShape
 from schedproof.explain.story.endings import REFUSALS, is_built_in, why_it_ends
 from schedproof.explain.story.executed_lines import Tracer, code_of
-from schedproof.explain.story.facts import Facts
+from schedproof.explain.story.facts import RunFacts
 from schedproof.explain.story.gpu_pool import pool_story
 from schedproof.explain.story.starvation import why_for_ever
 from schedproof.explain.story.tick_replay import settings_of
@@ -59,7 +59,7 @@ def story_of(machine: Machine[Any, Any], violation: Violation) -> Story:
 
         # The end matters most, so it is traced while the budget lasts.
         for index, step in reversed(list(enumerate(steps))):
-            if step.kind is not Kind.GAP:
+            if step.kind is not StepKind.GAP:
                 steps[index] = replace(step, taken=tracer.taken(run_again, step.number))
     loop = violation.run.loop
     where, blamed = _blame(machine, violation)
@@ -85,23 +85,23 @@ def theorem_story(theorem: "Theorem", inputs: Mapping[str, Any], text: str) -> S
 
         result = theorem.about(*deepcopy([inputs[name] for name in theorem.hints]))
         values = {**inputs, "result": result}
-        parts.append(Part("result", one_line(repr(result)), changed=True))
+        parts.append(StatePart("result", one_line(repr(result)), changed=True))
         for conclusion in theorem.then:
             if not conclusion(*deepcopy([values[name] for name in names_of(conclusion)])):
                 return
 
-    parts = [Part(name, one_line(repr(value))) for name, value in inputs.items()]
+    parts = [StatePart(name, one_line(repr(value))) for name, value in inputs.items()]
     with Watchdog() as watchdog:
         tracer = Tracer(watchdog, theorem.about, *theorem.then)
         taken = tracer.taken(call)
     first, *rest = printable(text).split("\n")
     called = one_line(f"{theorem.about.__name__}({', '.join(theorem.hints)})")
     return Story(
-        shape=Shape.THEOREM,
+        shape=StoryShape.THEOREM,
         property=theorem.name,
         sentence=first,
         remarks=tuple(rest),
-        steps=(Step(kind=Kind.EVENT, number=1, text=called, parts=tuple(parts), taken=taken),),
+        steps=(Step(kind=StepKind.EVENT, number=1, text=called, parts=tuple(parts), taken=taken),),
         sources=tuple(tracer.sources),
     )
 
@@ -123,16 +123,16 @@ def sentence(machine: Machine[Any, Any], violation: Violation) -> str:
 
 def _opening(
     machine: Machine[Any, Any], violation: Violation, watchdog: Watchdog
-) -> tuple[MachineTeller, Facts | None, str]:
+) -> tuple[MachineTeller, RunFacts | None, str]:
     teller = MachineTeller(machine, violation, watchdog)
-    is_pool = Facts.apply_to(machine, violation) and teller.wording.state is None
-    facts = Facts(machine, violation, watchdog) if is_pool else None
+    is_pool = RunFacts.apply_to(machine, violation) and teller.wording.state is None
+    facts = RunFacts(machine, violation, watchdog) if is_pool else None
     told = teller.own_sentence() or (facts and (why_it_ends(facts) or why_for_ever(facts)))
     told = told or teller.general_sentence(_in_ticks(facts) if facts else None)
     return teller, facts, printable(told)
 
 
-def _in_ticks(facts: Facts) -> str | None:
+def _in_ticks(facts: RunFacts) -> str | None:
     """The loop, or else the end of the run. A timeline numbers its ticks, and not its steps."""
     ticks = facts.loop or facts.rounds[-1:]
     return numbered(ticks) if ticks and (facts.loop or ticks[0] is facts.happenings[-1]) else None
@@ -161,6 +161,6 @@ def _abridged(steps: list[Step], loop: int | None) -> list[Step]:
     for kept, group in groupby(steps, is_kept):
         run = list(group)
         text = f"{counted(len(run), 'step')} left out; the trace has them"
-        gap = Step(kind=Kind.GAP, number=run[-1].number, tick=run[-1].tick, text=text)
+        gap = Step(kind=StepKind.GAP, number=run[-1].number, tick=run[-1].tick, text=text)
         abridged += run if kept else [gap]
     return abridged

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from rich.console import Console, ConsoleOptions, RenderResult
 from rich.text import Text
 
-from schedproof.explain.story.data import Shape, Story
+from schedproof.explain.story.data import Story, StoryShape
 from schedproof.explain.story.event_table import event_table
 from schedproof.explain.story.timeline import ASCII, Glyphs, Timeline
 
@@ -21,7 +21,7 @@ class StoryText:
             yield Text(f"  at {story.where}", overflow="fold")
             yield Text(f"    {story.blamed}", "yellow")
         elif story.where:
-            opening = "The policy is at" if story.shape is Shape.POOL else "  at"
+            opening = "The policy is at" if story.shape is StoryShape.POOL else "  at"
             yield Text(f"{opening} {story.where}", overflow="fold")
         yield from map(Text, story.remarks)
         if story.cycle:
@@ -29,7 +29,7 @@ class StoryText:
                 "Wait-for cycle: " + f" {glyphs.arrow} ".join([*story.cycle, story.cycle[0]])
             )
         yield Text()
-        if story.shape is Shape.POOL:
+        if story.shape is StoryShape.POOL:
             yield from Timeline(story, options.max_width, glyphs).lines()
         else:
             yield event_table(story, glyphs, options.max_width)

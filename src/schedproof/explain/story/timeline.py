@@ -8,8 +8,8 @@ from itertools import groupby
 
 from rich.text import Text
 
-from schedproof.explain.story.data import Kind, Span, Step, Story, Use, idle_gpus
-from schedproof.explain.story.timeline_grid import Cells, Grid
+from schedproof.explain.story.data import GpuUse, Span, Step, StepKind, Story, idle_gpus
+from schedproof.explain.story.timeline_grid import Grid, Stretch
 from schedproof.explain.story.words import doing
 from schedspec.words import counted, listed
 
@@ -19,12 +19,12 @@ _COLOURS = ("cyan", "green", "yellow", "blue", "magenta")
 _LEAST_FOR_WAITING = 7
 _MOST_FOR_WAITING = 24
 _MOST_LINES = 36  # for each of the way in and the loop
-_SIGNS = {Kind.ARRIVAL: "+", Kind.REJECTION: "x", Kind.CANCEL: "-", Kind.GAP: ""}
+_SIGNS = {StepKind.ARRIVAL: "+", StepKind.REJECTION: "x", StepKind.CANCEL: "-", StepKind.GAP: ""}
 _SMALL_LETTERS = {
-    Use.HOLDS: "holds while it waits",
-    Use.STALLS: "has while it stalls",
-    Use.EXITS: "has yet to leave",
-    Use.STALE: "should have given up",
+    GpuUse.HOLDS: "holds while it waits",
+    GpuUse.STALLS: "has while it stalls",
+    GpuUse.EXITS: "has yet to leave",
+    GpuUse.STALE: "should have given up",
 }
 
 
@@ -88,7 +88,7 @@ class Timeline:
             f"A letter is about {grid.scale:,} GPUs.": grid.scale > 1,
             "The nodes are drawn as one.": len(grid.sizes) < len(self._story.nodes),
             f"A small letter is a GPU that a job {small}.": small,
-            "# is a GPU that is down.": Use.DOWN in uses,
+            "# is a GPU that is down.": GpuUse.DOWN in uses,
             f"{SEVERAL} stands for several jobs.": any(SEVERAL in row for row in rows),
             "A job such as A2 is drawn by its letter alone.": any(
                 job[1:] and job[0] in row.upper() for job in named for row in rows
@@ -105,15 +105,17 @@ class Timeline:
     def _section(self, steps: Sequence[Step]) -> list[tuple[str, Text]]:
         def likeness(step: Step) -> object:
             return (
-                self._cards[step.job].asks if step.job and step.kind is Kind.ARRIVAL else step.kind
+                self._cards[step.job].asks
+                if step.job and step.kind is StepKind.ARRIVAL
+                else step.kind
             )
 
         lines: list[tuple[str, Text]] = []
         for _, group in groupby(steps, likeness):
             alike = list(group)
-            if alike[0].kind is Kind.TICK:
+            if alike[0].kind is StepKind.TICK:
                 lines += self._rounds(alike)
-            elif alike[0].kind is Kind.ARRIVAL and len(alike) > 1:
+            elif alike[0].kind is StepKind.ARRIVAL and len(alike) > 1:
                 lines += [("", text) for text in self._arrivals([s.job or "" for s in alike])]
             else:
                 lines += [("", text) for step in alike for text in self._event(step)]
@@ -123,7 +125,7 @@ class Timeline:
             tail = range(len(lines) - half, len(lines))
             resumes = next((place for place in tail if lines[place][0].isdigit()), tail[0])
             count = f"{resumes - half + 1:,}"
-            count = "many" if any(step.kind is Kind.GAP for step in steps) else count
+            count = "many" if any(step.kind is StepKind.GAP for step in steps) else count
             gap = self._folded(f"({count} lines left out; the trace has them)", "dim")
             lines[half - 1 : resumes] = [("...", text) for text in gap]
         return lines
@@ -177,19 +179,19 @@ class Timeline:
             text += Text("|", VICTIM) + Text().join(map(self._letters, beyond))
         return text
 
-    def _letters(self, cells: Cells) -> Text:
-        if cells.use is None or cells.use is Use.DOWN:
+    def _letters(self, cells: Stretch) -> Text:
+        if cells.use is None or cells.use is GpuUse.DOWN:
             return Text(("#" if cells.use else self._glyphs.idle) * cells.size, "dim")
         if cells.job is None:
             return Text(SEVERAL * cells.size)
-        letter = cells.job[0] if cells.use is Use.RUNS else cells.job[0].lower()
+        letter = cells.job[0] if cells.use is GpuUse.RUNS else cells.job[0].lower()
         return Text(letter * cells.size, self._style(cells.job))
 
     def _amounts(self, spans: Sequence[Span]) -> str:
         """In numbers, what a scaled row can only suggest."""
         gpus = Counter[str]()
         for span in spans:
-            gpus.update({span.job: span.count} if span.job and span.use is not Use.DOWN else {})
+            gpus.update({span.job: span.count} if span.job and span.use is not GpuUse.DOWN else {})
         shares = [f"{job} has {count:,}" for job, count in gpus.items()]
         shares = shares if len(shares) <= 4 else [f"{len(shares)} jobs have {gpus.total():,}"]
         return ", ".join([*shares, f"{idle_gpus(spans, self._story.gpus):,} idle"])

@@ -10,14 +10,14 @@ from collections.abc import Collection, Sequence
 from itertools import accumulate
 from typing import NamedTuple
 
-from schedproof.explain.story.data import Span, Use
+from schedproof.explain.story.data import GpuUse, Span
 
 
-class Cells(NamedTuple):
+class Stretch(NamedTuple):
     """Letters in a row. With no use they are idle, and with a use but no job they are shared."""
 
     job: str | None
-    use: Use | None
+    use: GpuUse | None
     size: int
 
 
@@ -31,27 +31,27 @@ class Grid:
         )
         self.width = _width(self.sizes, self.scale)
 
-    def nodes(self, spans: Sequence[Span], victims: Collection[str]) -> list[list[Cells]]:
+    def nodes(self, spans: Sequence[Span], victims: Collection[str]) -> list[list[Stretch]]:
         rows = []
         for first, size in zip(accumulate(self.sizes, initial=0), self.sizes, strict=False):
             row, cursor = [], first
             for span in sorted(spans, key=lambda span: span.first):
                 if first <= span.first < first + size:
-                    row += [Cells(None, None, span.first - cursor), _of(span)]
+                    row += [Stretch(None, None, span.first - cursor), _of(span)]
                     cursor = span.first + span.count
-            row.append(Cells(None, None, first + size - cursor))
+            row.append(Stretch(None, None, first + size - cursor))
             rows.append(_squeezed(row, _letters(size, self.scale), victims))
         return rows
 
-    def beyond(self, spans: Sequence[Span], room: int, victims: Collection[str]) -> list[Cells]:
+    def beyond(self, spans: Sequence[Span], room: int, victims: Collection[str]) -> list[Stretch]:
         """The GPUs that are handed out though the pool does not have them."""
         row = [_of(span) for span in spans if span.first >= sum(self.sizes)]
         wanted = _letters(sum(cells.size for cells in row), self.scale)
         return _squeezed(row, min(wanted, room), victims)
 
 
-def _of(span: Span) -> Cells:
-    return Cells(None if span.use is Use.DOWN else span.job, span.use, span.count)
+def _of(span: Span) -> Stretch:
+    return Stretch(None if span.use is GpuUse.DOWN else span.job, span.use, span.count)
 
 
 def _letters(gpus: int, scale: int) -> int:
@@ -62,20 +62,20 @@ def _width(nodes: Sequence[int], scale: int) -> int:
     return sum(_letters(size, scale) + 1 for size in nodes) - 1
 
 
-def _squeezed(row: list[Cells], letters: int, victims: Collection[str]) -> list[Cells]:
+def _squeezed(row: list[Stretch], letters: int, victims: Collection[str]) -> list[Stretch]:
     """Each part has one letter, and each further one goes to the part that is most short of it."""
     gpus = sum(cells.size for cells in row)
     if gpus == letters:
         return row
     # Jobs give up their own letters if there are too few, and victims last.
     for named in ({cells.job for cells in row}, victims, ()):
-        parts = Counter[tuple[str | None, Use | None]]()
+        parts = Counter[tuple[str | None, GpuUse | None]]()
         for job, use, count in sorted(row, key=lambda cells: cells.use is None):
             if count:
-                parts[(job, use) if job is None or job in named else (None, Use.RUNS)] += count
+                parts[(job, use) if job is None or job in named else (None, GpuUse.RUNS)] += count
         if len(parts) <= letters:
             break
     given = dict.fromkeys(parts, 1)
     for _ in range(letters - len(parts)):
         given[max(parts, key=lambda part: parts[part] * letters - given[part] * gpus)] += 1
-    return [Cells(*part, count) for part, count in given.items()]
+    return [Stretch(*part, count) for part, count in given.items()]

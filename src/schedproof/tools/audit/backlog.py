@@ -6,9 +6,9 @@ from itertools import pairwise
 import numpy as np
 
 from schedproof.kernel.findings import Verdict
-from schedproof.tools.audit.checks import Bounds, Check, Evidence, judged
-from schedproof.tools.audit.queue import Queue
-from schedproof.tools.histories.record import Ints
+from schedproof.tools.audit.checks import Bounds, Case, CheckResult, judged
+from schedproof.tools.audit.queue import RecordedQueue
+from schedproof.tools.histories.history import Ints
 from schedspec.words import counted, listed
 
 
@@ -24,7 +24,7 @@ class Backlog:
     """The last time at which none waited."""
 
     @classmethod
-    def of(cls, queue: Queue, jobs: Ints) -> "Backlog":
+    def of(cls, queue: RecordedQueue, jobs: Ints) -> "Backlog":
         last = float(queue.history.submit[-1])
         submit, until = queue.history.submit[jobs], queue.until[jobs]
         quarters = tuple(
@@ -45,11 +45,13 @@ class Backlog:
         return rising and still and self.quarters[3] - self.quarters[0] > by
 
 
-def steady_backlog(queue: Queue, bounds: Bounds) -> Check:
+def steady_backlog(queue: RecordedQueue, bounds: Bounds) -> CheckResult:
     last = float(queue.history.submit[-1])
     if last == 0 or max(map(len, queue.classes.values())) <= bounds.growth:
         short = "all jobs arrive at once" if last == 0 else "no class has that many"
-        return Check(Verdict.UNKNOWN, f"growth by over {bounds.growth} jobs cannot show: {short}")
+        return CheckResult(
+            Verdict.UNKNOWN, f"growth by over {bounds.growth} jobs cannot show: {short}"
+        )
     backlogs = {name: Backlog.of(queue, jobs) for name, jobs in queue.classes.items()}
     growing = [name for name, backlog in backlogs.items() if backlog.grows(last, bounds.growth)]
     growing.sort(key=lambda name: -backlogs[name].quarters[-1])
@@ -57,13 +59,15 @@ def steady_backlog(queue: Queue, bounds: Bounds) -> Check:
     if growing:
         reason = f"the backlog grows to the end for {queue.by} {listed(growing)}"
     evidence = tuple(_growth(queue, name, backlogs[name]) for name in growing[: bounds.evidence])
-    return Check(judged(growing), reason, {"cases": len(growing), "classes": growing}, evidence)
+    return CheckResult(
+        judged(growing), reason, {"cases": len(growing), "classes": growing}, evidence
+    )
 
 
-def _growth(queue: Queue, name: str, backlog: Backlog) -> Evidence:
+def _growth(queue: RecordedQueue, name: str, backlog: Backlog) -> Case:
     since, oldest = queue.history.clock(backlog.empty_at), backlog.waiting[0]
     means = ", ".join(f"{mean:.1f}" for mean in backlog.quarters)
-    return Evidence(
+    return Case(
         f"{queue.by} {name}: {means} jobs waited on average in the four quarters of the log, and"
         f" never none since {since}; {len(backlog.waiting):,} waited at the last arrival, of which"
         f" the oldest is {queue.named(oldest)}",

@@ -3,9 +3,9 @@
 import numpy as np
 
 from schedproof.kernel.findings import Verdict
-from schedproof.tools.audit.checks import Bounds, Check, Evidence, gpus_in_words, in_words
-from schedproof.tools.audit.queue import Queue
-from schedproof.tools.histories.record import Floats, Mask
+from schedproof.tools.audit.checks import Bounds, Case, CheckResult, gpus_in_words, in_words
+from schedproof.tools.audit.queue import RecordedQueue
+from schedproof.tools.histories.history import Floats, Mask
 from schedspec.words import counted, listed
 
 _MILLIONTHS = 1_000_000
@@ -16,7 +16,7 @@ _ROUNDING = 1.0
 class Usage:
     """GPUs in use from each of `times` to the next. GPUs freed at a time can be used at it."""
 
-    def __init__(self, queue: Queue, jobs: Mask) -> None:
+    def __init__(self, queue: RecordedQueue, jobs: Mask) -> None:
         history = queue.history
         self.jobs = jobs
         self.start, self.end = history.start, np.nan_to_num(history.end, nan=np.inf)
@@ -33,16 +33,16 @@ class Usage:
         return [(a, b) for a, b in spans if self.times[b] - self.times[a] > grace]
 
 
-def capacity(queue: Queue, bounds: Bounds) -> Check:
+def capacity(queue: RecordedQueue, bounds: Bounds) -> CheckResult:
     history, gpus = queue.history, bounds.gpus
     if not queue.started.any():
-        return Check(Verdict.UNKNOWN, "no job in the log started")
+        return CheckResult(Verdict.UNKNOWN, "no job in the log started")
     possible = Usage(queue, queue.started)
     top = int(possible.gpus.argmax())
     peak = f"{gpus_in_words(possible.gpus[top])}, at {history.clock(possible.times[top])}"
     figures = {"peak": float(possible.gpus[top]), "gpus": gpus}
     if gpus is None:
-        return Check(
+        return CheckResult(
             Verdict.UNKNOWN, f"give the pool's size with --gpus. The peak is {peak}", figures
         )
     paused = history.end - history.start > history.duration + _ROUNDING
@@ -53,12 +53,12 @@ def capacity(queue: Queue, bounds: Bounds) -> Check:
             f"the peak may be {peak}, but {counted(int(paused.sum()), 'job')} paused between start"
             " and end, and the log does not say when"
         )
-        return Check(Verdict.UNKNOWN, reason, figures)
+        return CheckResult(Verdict.UNKNOWN, reason, figures)
     if not excesses:
         brief = f", and no excess outlasts {in_words(bounds.grace)}" * bool(
             possible.gpus[top] > gpus
         )
-        return Check(Verdict.HOLDS, f"the peak is {peak}{brief}", figures)
+        return CheckResult(Verdict.HOLDS, f"the peak is {peak}{brief}", figures)
     times = np.minimum(certain.times, queue.horizon)
     lengths = [float(times[last] - times[first]) for first, last in excesses]
     excesses.sort(key=lambda span: -certain.gpus[span[0] : span[1]].max())
@@ -68,16 +68,16 @@ def capacity(queue: Queue, bounds: Bounds) -> Check:
     )
     evidence = tuple(_excess(queue, certain, *span) for span in excesses[: bounds.evidence])
     figures |= {"cases": len(excesses), "seconds": sum(lengths), "longest": max(lengths)}
-    return Check(Verdict.VIOLATED, reason, figures, evidence)
+    return CheckResult(Verdict.VIOLATED, reason, figures, evidence)
 
 
-def _excess(queue: Queue, usage: Usage, first: int, last: int) -> Evidence:
+def _excess(queue: RecordedQueue, usage: Usage, first: int, last: int) -> Case:
     clock = queue.history.clock
     top = first + int(usage.gpus[first:last].argmax())
     at, since, until = usage.times[top], usage.times[first], min(usage.times[last], queue.horizon)
     running = np.flatnonzero(usage.jobs & (usage.start <= at) & (at < usage.end))
     newest = running[np.argsort(-usage.start[running], kind="stable")].tolist()
-    return Evidence(
+    return Case(
         f"{gpus_in_words(usage.gpus[top])} at {clock(at)}, in an excess of"
         f" {in_words(until - since)}; newest first: {listed(map(queue.named, newest))}",
         {

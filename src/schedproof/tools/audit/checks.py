@@ -22,18 +22,18 @@ class Bounds:
 
 
 @dataclass(frozen=True)
-class Evidence:
+class Case:
     text: str
     facts: Mapping[str, Any]
 
 
 @dataclass(frozen=True)
-class Check:
+class CheckResult:
     verdict: Verdict | None
     """None where no bound was given, so that there are only figures."""
     reason: str
     figures: Mapping[str, Any] = field(default_factory=dict)
-    evidence: tuple[Evidence, ...] = ()
+    evidence: tuple[Case, ...] = ()
 
 
 def judged(violated: object) -> Verdict:

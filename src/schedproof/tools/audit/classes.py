@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from schedproof.tools.audit.backlog import Backlog
-from schedproof.tools.audit.queue import Queue
+from schedproof.tools.audit.queue import RecordedQueue
 
 
 @dataclass(frozen=True)
@@ -22,7 +22,7 @@ class ClassFigures:
     backlog: tuple[float, ...]
 
 
-def figures(queue: Queue) -> list[ClassFigures]:
+def figures(queue: RecordedQueue) -> list[ClassFigures]:
     found = []
     for name, members in queue.classes.items():
         jobs = members[queue.known[members]]

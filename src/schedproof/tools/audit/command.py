@@ -10,12 +10,13 @@ from schedproof.inputs import BadInput
 from schedproof.tools.audit.auditing import audit
 from schedproof.tools.audit.checks import Bounds
 from schedproof.tools.audit.report import audit_json, audit_text
-from schedproof.tools.histories.formats import Reading, read_history
+from schedproof.tools.histories.formats import read_history
+from schedproof.tools.histories.read_options import ReadOptions
 
 
 def run(arguments: Namespace) -> int:
     _refuse_idle_flags(arguments)
-    history = read_history(Path(arguments.log), Reading.of(arguments))
+    history = read_history(Path(arguments.log), ReadOptions.of(arguments))
     waits = dict(arguments.max_wait)
     bounds = Bounds(
         gpus=arguments.gpus or history.gpus,

@@ -46,7 +46,7 @@ def declare(parser: argparse.ArgumentParser) -> None:
 
 
 def _time(text: str) -> float:
-    from schedproof.tools.histories.spans import span
+    from schedproof.tools.histories.durations import span
 
     text = text.strip()[:100]
     try:

@@ -7,19 +7,21 @@ import numpy as np
 
 from schedproof.kernel.findings import Verdict
 from schedproof.tools.audit.capacity import Usage
-from schedproof.tools.audit.checks import Bounds, Check, Evidence, in_words, judged
-from schedproof.tools.audit.queue import Queue
-from schedproof.tools.histories.record import Floats
+from schedproof.tools.audit.checks import Bounds, Case, CheckResult, in_words, judged
+from schedproof.tools.audit.queue import RecordedQueue
+from schedproof.tools.histories.history import Floats
 from schedspec.words import counted
 
 
-def no_inversion(queue: Queue, bounds: Bounds) -> Check:
+def no_inversion(queue: RecordedQueue, bounds: Bounds) -> CheckResult:
     history = queue.history
     if "priority" not in history.columns:
         reason = "the file has no priorities. If it does: --columns priority=COLUMN"
-        return Check(Verdict.UNKNOWN, reason)
+        return CheckResult(Verdict.UNKNOWN, reason)
     if history.priority.min() == history.priority.max():
-        return Check(Verdict.UNKNOWN, "all jobs have one priority, so there is nothing to check")
+        return CheckResult(
+            Verdict.UNKNOWN, "all jobs have one priority, so there is nothing to check"
+        )
     pairs = list(_inversions(queue, _room(queue, bounds.gpus)))
     pairs.sort(key=lambda pair: history.start[pair[1]] - queue.until[pair[0]])
     first: dict[int, int] = {}
@@ -31,10 +33,10 @@ def no_inversion(queue: Queue, bounds: Bounds) -> Check:
         f" {fitting}"
     )
     evidence = tuple(_inverted(queue, *pair) for pair in list(first.items())[: bounds.evidence])
-    return Check(judged(pairs), reason, {"cases": len(pairs)}, evidence)
+    return CheckResult(judged(pairs), reason, {"cases": len(pairs)}, evidence)
 
 
-def _room(queue: Queue, gpus: int | None) -> Floats:
+def _room(queue: RecordedQueue, gpus: int | None) -> Floats:
     """The GPUs that were free for another if a job had not started."""
     history = queue.history
     if gpus is None or not queue.started.any() or not queue.known.all():
@@ -47,7 +49,7 @@ def _room(queue: Queue, gpus: int | None) -> Floats:
     return np.where(instant, np.maximum(idle, history.share), idle + history.share)
 
 
-def _inversions(queue: Queue, rooms: Floats) -> Iterator[tuple[int, int]]:
+def _inversions(queue: RecordedQueue, rooms: Floats) -> Iterator[tuple[int, int]]:
     """For each start that is one, the most urgent job that it passed, and the job that started."""
     history = queue.history
     submit, start, need = history.submit.tolist(), history.start.tolist(), history.share.tolist()
@@ -73,9 +75,9 @@ def _inversions(queue: Queue, rooms: Floats) -> Iterator[tuple[int, int]]:
             yield min(heads)[1], job
 
 
-def _inverted(queue: Queue, urgent: int, other: int) -> Evidence:
+def _inverted(queue: RecordedQueue, urgent: int, other: int) -> Case:
     at = queue.history.start[other]
-    return Evidence(
+    return Case(
         f"{queue.named(other)} started at {queue.history.clock(at)}, while {queue.named(urgent)}"
         f" had {in_words(queue.until[urgent] - at)} more to wait, {queue.stay(urgent)}",
         {**queue.facts(urgent), "passed_by": queue.facts(other)},

@@ -7,13 +7,12 @@ import numpy as np
 
 from schedproof.inputs import BadInput
 from schedproof.tools.audit.checks import gpus_in_words
-from schedproof.tools.histories.formats import History
-from schedproof.tools.histories.record import Floats, Ints, Mask
+from schedproof.tools.histories.history import Floats, History, Ints, Mask
 
 _MOST_CLASSES = 12
 
 
-class Queue:
+class RecordedQueue:
     def __init__(self, history: History, by: str, grace: float) -> None:
         if by != "need" and by not in history.columns:
             message = f"--by {by} needs a column that holds it: --columns {by}=COLUMN"

@@ -8,7 +8,7 @@ from typing import Any
 from schedproof.explain.table import table
 from schedproof.explain.terminal import Terminal
 from schedproof.tools.audit.auditing import CAVEAT, Audit
-from schedproof.tools.audit.checks import Check, in_words
+from schedproof.tools.audit.checks import CheckResult, in_words
 
 _MEASURED = "measured"
 _STYLES = {"holds": "green", "violated": "red", "unknown": "yellow", _MEASURED: "blue"}
@@ -59,7 +59,7 @@ def audit_json(audit: Audit) -> dict[str, Any]:
     }
 
 
-def _verdict(check: Check) -> str:
+def _verdict(check: CheckResult) -> str:
     return check.verdict.value if check.verdict else _MEASURED
 
 

@@ -3,20 +3,20 @@
 import numpy as np
 
 from schedproof.inputs import BadInput, nearest
-from schedproof.tools.audit.checks import Bounds, Check, Evidence, in_words, judged
-from schedproof.tools.audit.queue import Queue, largest
-from schedproof.tools.histories.record import Floats, Mask
+from schedproof.tools.audit.checks import Bounds, Case, CheckResult, in_words, judged
+from schedproof.tools.audit.queue import RecordedQueue, largest
+from schedproof.tools.histories.history import Floats, Mask
 from schedspec.words import counted
 
 
-def bounded_wait(queue: Queue, bounds: Bounds) -> Check:
+def bounded_wait(queue: RecordedQueue, bounds: Bounds) -> CheckResult:
     limits = _limits(queue, bounds)
     bounded = np.isfinite(limits)
     if not bounded.any():
         longest = float(queue.wait.max())
         evidence = tuple(_waited(queue, job) for job in largest(queue.wait, bounds.evidence))
         reason = f"the longest wait is {in_words(longest)}. --max-wait sets a bound"
-        return Check(None, reason, {"longest": longest}, evidence)
+        return CheckResult(None, reason, {"longest": longest}, evidence)
     excess = np.where(bounded, queue.wait - limits - bounds.grace, 0)
     cases, longest = int((excess > 0).sum()), float(queue.wait[bounded].max())
     bound = "the bound of its class" if bounds.wait_by_class else in_words(limits[0])
@@ -29,17 +29,17 @@ def bounded_wait(queue: Queue, bounds: Bounds) -> Check:
     if waiting := int(queue.still_waiting[bounded].sum()):
         reason += f"; {waiting:,} still waited when the log ended"
     evidence = tuple(_waited(queue, job) for job in largest(excess, bounds.evidence))
-    return Check(judged(cases), reason, {"cases": cases, "longest": longest}, evidence)
+    return CheckResult(judged(cases), reason, {"cases": cases, "longest": longest}, evidence)
 
 
-def _limits(queue: Queue, bounds: Bounds) -> Floats:
+def _limits(queue: RecordedQueue, bounds: Bounds) -> Floats:
     limits = np.full(len(queue.history), np.inf if bounds.wait is None else bounds.wait)
     for name, seconds in bounds.wait_by_class.items():
         limits[_members(queue, name)] = seconds
     return limits
 
 
-def _members(queue: Queue, name: str) -> Mask:
+def _members(queue: RecordedQueue, name: str) -> Mask:
     """A class of the table, or one exact need or priority."""
     history = queue.history
     members = np.zeros(len(history), np.bool_)
@@ -53,6 +53,6 @@ def _members(queue: Queue, name: str) -> Mask:
     return members
 
 
-def _waited(queue: Queue, job: int) -> Evidence:
+def _waited(queue: RecordedQueue, job: int) -> Case:
     text = f"{queue.named(job)} waited {in_words(queue.wait[job])}, {queue.stay(job)}"
-    return Evidence(text, queue.facts(job))
+    return Case(text, queue.facts(job))

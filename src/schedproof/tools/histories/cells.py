@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from schedproof.inputs import BadInput
-from schedproof.tools.histories.record import Floats
+from schedproof.tools.histories.history import Floats
 
 MISSING = frozenset(
     {"", "-", "--", "\\n", "#n/a", "n/a", "na", "<na>", "nan", "nat", "nil", "none", "null"}
@@ -18,7 +18,7 @@ _LONGEST = 200
 
 
 @dataclass(frozen=True)
-class Cells:
+class ColumnCells:
     path: Path
     field: str
     heading: str

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from schedproof.inputs import BadInput, nearest
-from schedproof.tools.histories.reading import Reading
-from schedproof.tools.histories.spans import UNITS
+from schedproof.tools.histories.durations import UNITS
+from schedproof.tools.histories.read_options import ReadOptions
 
 # Each string is a rank. The best rank that a file has wins, and two columns in it are ambiguous.
 NAMES = {
@@ -83,7 +83,7 @@ def candidates(headings: Sequence[str], field: str) -> list[Column]:
     return []
 
 
-def recognised(headings: Sequence[str], reading: Reading) -> int:
+def recognised(headings: Sequence[str], reading: ReadOptions) -> int:
     """How many fields a row names, if it is the header."""
     given = {plain(_split_unit(column)[0]) for _, column in reading.columns} - {""}
     named = len(given.intersection(map(plain, headings)))
@@ -91,7 +91,7 @@ def recognised(headings: Sequence[str], reading: Reading) -> int:
 
 
 def choose(
-    path: Path, headings: Sequence[str], line: int, reading: Reading
+    path: Path, headings: Sequence[str], line: int, reading: ReadOptions
 ) -> dict[str, list[Column]]:
     """For each field that the file has, the columns with an equal claim to it."""
     given = dict(reading.columns)

@@ -2,15 +2,15 @@
 
 import re
 
-from schedproof.tools.histories.cells import Cells
+from schedproof.tools.histories.cells import ColumnCells
+from schedproof.tools.histories.history import Floats
 from schedproof.tools.histories.numbers import Numbers
-from schedproof.tools.histories.record import Floats
 
 _TRES = re.compile(r"(?:gres[/:])?gpu(:[^=]+)?=(\d{1,9})")
 _GRES = re.compile(r"(?:gres[/:])?gpu(?::(?!\d+$)[^:=]+)?(?::(\d{1,9}))?")
 
 
-def read_needs(cells: Cells, numbers: Numbers) -> Floats:
+def read_needs(cells: ColumnCells, numbers: Numbers) -> Floats:
     def parse(text: str) -> float:
         number = numbers.read(text)
         if number is not None:

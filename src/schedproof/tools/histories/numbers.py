@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from schedproof.tools.histories.cells import Cells
+from schedproof.tools.histories.cells import ColumnCells
 
 LARGEST = 2.0**63
 _PLAIN = re.compile(r"[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]{1,3})?")
@@ -26,11 +26,13 @@ class Numbers:
     separator: str = ","
 
     @classmethod
-    def learn(cls, columns: Iterable[Cells], separator: str, decimal: str | None) -> "Numbers":
+    def learn(
+        cls, columns: Iterable[ColumnCells], separator: str, decimal: str | None
+    ) -> "Numbers":
         """One value that only one mark explains settles it for the whole file."""
         if decimal is not None:
             return cls({"point": ".", "comma": ","}[decimal], separator)
-        shown: dict[str, tuple[Cells, str]] = {}
+        shown: dict[str, tuple[ColumnCells, str]] = {}
         for cells in columns:
             for text in cells.present:
                 if "," not in text and ("." not in text or ("." in shown and text.count(".") < 2)):

@@ -7,10 +7,10 @@ from pathlib import Path
 import numpy as np
 
 from schedproof.inputs import BadInput, nearest
-from schedproof.tools.histories.instants import chosen_zone, zone_named
-from schedproof.tools.histories.reading import Reading
-from schedproof.tools.histories.record import Floats, History, Ints
+from schedproof.tools.histories.history import Floats, History, Ints
+from schedproof.tools.histories.read_options import ReadOptions
 from schedproof.tools.histories.tidying import numbered
+from schedproof.tools.histories.timestamps import chosen_zone, zone_named
 
 FIELDS = (
     *("job", "submit", "wait", "run-time", "processors", "cpu-time", "memory"),
@@ -40,7 +40,7 @@ def is_swf(path: Path, text: str) -> bool:
     return numbers > len(FIELDS) // 2
 
 
-def read_swf(path: Path, text: str, reading: Reading) -> History:
+def read_swf(path: Path, text: str, reading: ReadOptions) -> History:
     header, lines, rows = _parse(path, text)
     columns = _columns(reading)
 
@@ -116,7 +116,7 @@ def _parse(path: Path, text: str) -> tuple[dict[str, str], list[int], Floats]:
     return header, lines, rows
 
 
-def _columns(reading: Reading) -> dict[str, str]:
+def _columns(reading: ReadOptions) -> dict[str, str]:
     if reading.time_unit not in (None, "s"):
         raise BadInput(None, "--time-unit does not apply to SWF, whose times are seconds")
     for field, name in reading.columns:
@@ -127,7 +127,7 @@ def _columns(reading: Reading) -> dict[str, str]:
     return {field: name for field, name in (_USUAL | dict(reading.columns)).items() if name}
 
 
-def _ranked(priority: Floats, reading: Reading) -> Ints:
+def _ranked(priority: Floats, reading: ReadOptions) -> Ints:
     values = np.nan_to_num(priority).astype(np.int64)
     if not reading.priority_order:
         return values

@@ -5,8 +5,8 @@ from dataclasses import replace
 import numpy as np
 
 from schedproof.inputs import BadInput, nearest
-from schedproof.tools.histories.reading import Reading
-from schedproof.tools.histories.record import History, Ints
+from schedproof.tools.histories.history import History, Ints
+from schedproof.tools.histories.read_options import ReadOptions
 
 _MOST_GPUS = 10**9
 _LONGEST = 1e10
@@ -20,7 +20,7 @@ def numbered(names: list[str]) -> tuple[Ints, tuple[str, ...]]:
     return np.array([index[name] for name in names], np.int64), labels
 
 
-def tidy(history: History, reading: Reading) -> History:
+def tidy(history: History, reading: ReadOptions) -> History:
     _refuse_absurd(history)
     history = history.without(np.isnan(history.submit), "no-submit", "has no time of submission")
     history = _as_of_its_end(history)

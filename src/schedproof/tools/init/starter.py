@@ -18,12 +18,12 @@ _IGNORED = ".schedproof/\n.hypothesis/\n"
 
 
 @dataclass(frozen=True)
-class Started:
+class StarterFile:
     path: Path
     is_new: bool
 
 
-def start(folder: Path, requirement: str | None) -> list[Started]:
+def start(folder: Path, requirement: str | None) -> list[StarterFile]:
     """Write the files that are missing. The workflow goes where GitHub looks: at the very top."""
     full = folder.resolve()
     top = next((up for up in (full, *full.parents) if os.path.lexists(up / ".git")), full)
@@ -37,7 +37,7 @@ def start(folder: Path, requirement: str | None) -> list[Started]:
                 raise BadInput(
                     up, "a folder is needed here, and this is none. Nothing was written."
                 )
-    return [Started(path, _create(path, text)) for path, text in texts.items()]
+    return [StarterFile(path, _create(path, text)) for path, text in texts.items()]
 
 
 def _template(name: str) -> str:

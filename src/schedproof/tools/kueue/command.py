@@ -18,11 +18,11 @@ from schedproof.inputs import (
     write_output,
 )
 from schedproof.project.runner.results import Status
-from schedproof.tools.kueue.documents import MAX_BYTES
+from schedproof.tools.kueue.located_yaml import MAX_BYTES
 from schedproof.tools.kueue.manifests import Manifests
 from schedproof.tools.kueue.model_file import model_text
-from schedproof.tools.kueue.reduction import Reduction, Wishes, name_list, reductions
-from schedproof.tools.kueue.scope import Scope, choose
+from schedproof.tools.kueue.reduction import Reduction, Selection, name_list, reductions
+from schedproof.tools.kueue.scope import CohortScope, choose
 
 
 def run(arguments: Namespace) -> int:
@@ -33,14 +33,14 @@ def run(arguments: Namespace) -> int:
     for name in arguments.queue:
         if name not in manifests.queues:
             raise BadInput(None, f"no ClusterQueue is '{name}'. {nearest(name, manifests.queues)}")
-    wishes = Wishes(
+    wishes = Selection(
         cohort=arguments.cohort,
         resource=arguments.resource,
         flavor=arguments.flavor,
         flatten=arguments.flatten,
     )
     found, skipped = reductions(manifests, wishes)
-    models: dict[Path, tuple[Reduction, Scope]] = {}
+    models: dict[Path, tuple[Reduction, CohortScope]] = {}
     for reduction in found:
         path = Path(arguments.into) / f"{reduction.name.replace('/', '_')}.toml"
         if scope := choose(reduction, manifests, arguments.workloads, arguments.queue):
@@ -93,7 +93,9 @@ def _write(texts: dict[Path, str], force: bool) -> None:
         write_output(path, text)
 
 
-def _summary(reduction: Reduction, scope: Scope, manifests: Manifests) -> list[tuple[str, str]]:
+def _summary(
+    reduction: Reduction, scope: CohortScope, manifests: Manifests
+) -> list[tuple[str, str]]:
     quotas = [f"{name} {reduction.queues[name]['nominalQuota']}" for name in scope.needs]
     quotas += [f"the cohort {reduction.cohort_quota}"] if reduction.cohort_quota else []
     rules = f"fair sharing, {' then '.join(reduction.fair_sharing)}"

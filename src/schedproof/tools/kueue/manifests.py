@@ -8,7 +8,7 @@ from fractions import Fraction
 from pathlib import Path
 
 from schedproof.inputs import shown
-from schedproof.tools.kueue.documents import Node, documents
+from schedproof.tools.kueue.located_yaml import YamlNode, documents
 from schedspec.kueue.settings import CHOICES, RULE_LISTS
 
 MAX_QUEUES = 2_000
@@ -47,7 +47,7 @@ Slot = tuple[str, str]
 
 @dataclass(frozen=True, kw_only=True)
 class ClusterQueue:
-    node: Node
+    node: YamlNode
     name: str
     cohort: str
     quotas: dict[Slot, dict[str, Fraction]]
@@ -60,7 +60,7 @@ class ClusterQueue:
 
 @dataclass(frozen=True, kw_only=True)
 class Cohort:
-    node: Node
+    node: YamlNode
     parent: str
     quotas: dict[Slot, dict[str, Fraction]]
     left_out: tuple[str, ...]
@@ -78,13 +78,13 @@ class Manifests:
     left_out: list[str] = field(default_factory=list)
     unread: Counter[str] = field(default_factory=Counter)
     """How many objects there were of each other kind."""
-    _seen: dict[str, Node] = field(default_factory=dict)
+    _seen: dict[str, YamlNode] = field(default_factory=dict)
 
     def read(self, path: Path, text: str) -> None:
         for document in documents(path, text):
             self._add(document)
 
-    def _add(self, node: Node, kind: str = "", version: str = "") -> None:
+    def _add(self, node: YamlNode, kind: str = "", version: str = "") -> None:
         """The items of a typed list may leave `kind` and `version` to the list."""
         if not isinstance(node.value, dict) or not (node["kind"] or kind):
             raise node.error("this is no Kubernetes object: it needs an apiVersion and a kind")
@@ -107,7 +107,7 @@ class Manifests:
             _refuse_misspelling(node, kind, group)
             self.unread[kind] += 1
 
-    def _add_known(self, node: Node, kind: str, release: str) -> None:
+    def _add_known(self, node: YamlNode, kind: str, release: str) -> None:
         name = "" if kind == "Configuration" else _name(node["metadata"]["name"])
         title = f"{kind} {name}".strip()
         if first := self._seen.get(title):
@@ -133,7 +133,7 @@ class Manifests:
             if node["globalDefault"].flag():
                 self.default_priority = node["value"].integer()
 
-    def _configure(self, node: Node, release: str) -> None:
+    def _configure(self, node: YamlNode, release: str) -> None:
         self.has_configuration = True
         fair = node["fairSharing"]
         fair.allow(("enable",) * (release != "v1beta2") + ("preemptionStrategies",))
@@ -153,7 +153,7 @@ class Manifests:
         ]
 
 
-def _refuse_misspelling(node: Node, kind: str, group: str) -> None:
+def _refuse_misspelling(node: YamlNode, kind: str, group: str) -> None:
     if kind in ("ClusterQueue", "Cohort", "WorkloadPriorityClass") or (
         kind in _GROUPS and "kueue" in group
     ):
@@ -164,7 +164,7 @@ def _refuse_misspelling(node: Node, kind: str, group: str) -> None:
         raise node["kind"].error(f"unknown kind '{kind}'. Did you mean '{meant}'?")
 
 
-def _configurations(config_map: Node) -> list[Node]:
+def _configurations(config_map: YamlNode) -> list[YamlNode]:
     return [
         document
         for entry in config_map["data"].mapping().values()
@@ -175,13 +175,13 @@ def _configurations(config_map: Node) -> list[Node]:
     ]
 
 
-def _name(node: Node) -> str:
+def _name(node: YamlNode) -> str:
     if not _NAME.fullmatch(node.text()):
         raise node.error(f"{node.text()[:80]!r} is no valid Kubernetes name")
     return node.text()
 
 
-def _reference(spec: Node, *keys: str) -> str:
+def _reference(spec: YamlNode, *keys: str) -> str:
     """The name under whichever version's key is there."""
     names = {_name(spec[key]) for key in keys if spec[key].value not in (None, "")}
     if len(names) > 1:
@@ -189,7 +189,7 @@ def _reference(spec: Node, *keys: str) -> str:
     return next(iter(names), "")
 
 
-def _other_fields(node: Node, known: tuple[str, ...]) -> list[str]:
+def _other_fields(node: YamlNode, known: tuple[str, ...]) -> list[str]:
     """The fields that are set and that the model does not know, unless they look like slips."""
     others = [key for key, value in node.mapping().items() if key not in known and value.value]
     for key in others:
@@ -200,7 +200,7 @@ def _other_fields(node: Node, known: tuple[str, ...]) -> list[str]:
     return [key[:80] for key in others]
 
 
-def _cluster_queue(node: Node, name: str, release: str) -> ClusterQueue:
+def _cluster_queue(node: YamlNode, name: str, release: str) -> ClusterQueue:
     spec = node["spec"]
     preemption = spec["preemption"]
     borrowing = preemption["borrowWithinCohort"]
@@ -242,7 +242,7 @@ def _cluster_queue(node: Node, name: str, release: str) -> ClusterQueue:
     )
 
 
-def _cohort(node: Node) -> Cohort:
+def _cohort(node: YamlNode) -> Cohort:
     spec = node["spec"]
     parent = _reference(spec, "parent", "parentName")
     # Its own weight counts only under a parent, and a hierarchy is refused or named.
@@ -251,7 +251,7 @@ def _cohort(node: Node) -> Cohort:
     return Cohort(node=node, parent=parent, quotas=quotas, left_out=tuple(left_out))
 
 
-def _quotas(spec: Node, *, may_share: bool) -> dict[Slot, dict[str, Fraction]]:
+def _quotas(spec: YamlNode, *, may_share: bool) -> dict[Slot, dict[str, Fraction]]:
     quotas: dict[Slot, dict[str, Fraction]] = {}
     for group in spec["resourceGroups"].items():
         group.allow(("coveredResources", "flavors"))

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from schedproof.inputs import on_one_line, printable
 from schedproof.tools.kueue.reduction import Reduction, name_list
-from schedproof.tools.kueue.scope import Scope
+from schedproof.tools.kueue.scope import CohortScope
 
 _HOW_TO_EDIT = """\
 # You may edit all of this. More workloads, needs or priorities cover more and take longer.
@@ -16,7 +16,7 @@ _HOW_TO_EDIT = """\
 """
 
 
-def model_text(reduction: Reduction, scope: Scope, sources: Sequence[str]) -> str:
+def model_text(reduction: Reduction, scope: CohortScope, sources: Sequence[str]) -> str:
     origin = on_one_line(name_list(sources))
     left_out = "".join(f"  {_toml(each)},\n" for each in (*reduction.left_out, *scope.left_out))
     classic = "" if reduction.fair_sharing else "  # none: classic preemption"

@@ -8,7 +8,7 @@ from math import ceil
 from typing import Any
 
 from schedproof.inputs import BadInput, nearest
-from schedproof.tools.kueue.documents import SUFFIXES
+from schedproof.tools.kueue.located_yaml import SUFFIXES
 from schedproof.tools.kueue.manifests import ClusterQueue, Manifests, Slot
 from schedspec.words import listed
 
@@ -17,7 +17,7 @@ _MOST_NAMED = 7
 
 
 @dataclass(frozen=True, kw_only=True)
-class Wishes:
+class Selection:
     cohort: str | None = None
     resource: str | None = None
     flavor: str | None = None
@@ -40,7 +40,7 @@ class Reduction:
     left_out: tuple[str, ...]
 
 
-def reductions(manifests: Manifests, wishes: Wishes) -> tuple[list[Reduction], list[str]]:
+def reductions(manifests: Manifests, wishes: Selection) -> tuple[list[Reduction], list[str]]:
     """Also the names of the cohorts that have none of the wanted resource."""
     groups: dict[str, list[ClusterQueue]] = {}
     for queue in manifests.queues.values():
@@ -90,7 +90,7 @@ def _is_gpu(resource: str) -> bool:
     return any(word in resource.lower() for word in ("gpu", "tpu", "gaudi", "neuron", "/mig-"))
 
 
-def _slot(queues: Sequence[ClusterQueue], wishes: Wishes) -> Slot | None:
+def _slot(queues: Sequence[ClusterQueue], wishes: Selection) -> Slot | None:
     """A GPU before cpu before the rest; then the one that most queues have; then the largest."""
     users: Counter[Slot] = Counter()
     sizes: Counter[Slot] = Counter()
@@ -104,7 +104,7 @@ def _slot(queues: Sequence[ClusterQueue], wishes: Wishes) -> Slot | None:
     )
 
 
-def _no_slot(queues: Sequence[ClusterQueue], wishes: Wishes) -> BadInput:
+def _no_slot(queues: Sequence[ClusterQueue], wishes: Selection) -> BadInput:
     slots = [slot for queue in queues for slot in queue.quotas]
     resources = sorted({resource for resource, _ in slots})
     if wishes.resource and wishes.resource not in resources:
@@ -117,7 +117,7 @@ def _no_slot(queues: Sequence[ClusterQueue], wishes: Wishes) -> BadInput:
 
 
 def _reduced(
-    manifests: Manifests, name: str, members: Sequence[ClusterQueue], slot: Slot, wishes: Wishes
+    manifests: Manifests, name: str, members: Sequence[ClusterQueue], slot: Slot, wishes: Selection
 ) -> Reduction:
     tree = {n: c for n, c in manifests.cohorts.items() if _ancestors(manifests, n)[-1] == name}
     children = [child for child, cohort in tree.items() if cohort.parent]

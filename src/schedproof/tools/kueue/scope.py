@@ -17,7 +17,7 @@ _MOST_QUEUES = 6
 
 
 @dataclass(frozen=True, kw_only=True)
-class Scope:
+class CohortScope:
     workloads: int
     needs: Mapping[str, Sequence[int]]
     """By queue. The others take no part, as if each always used just its nominal quota."""
@@ -28,7 +28,7 @@ class Scope:
 
 def choose(
     reduction: Reduction, manifests: Manifests, workloads: int | None, named: Sequence[str]
-) -> Scope | None:
+) -> CohortScope | None:
     """None if nothing can be admitted. `workloads` and `named` are the user's choice, if given."""
     queues = _taking_part(reduction, named)
     if not queues:
@@ -53,7 +53,7 @@ def choose(
     each = max((count for count in range(3, 9) if kinds(count) <= most), default=2)
     others = [name for name in reduction.queues if name not in queues]
     left_out = [f"the queues {name_list(others)}, which neither borrow nor lend"] if others else []
-    return Scope(
+    return CohortScope(
         workloads=workloads,
         needs={name: sorted(needs[:each]) for name, needs in ranked.items()},
         priorities=priorities,

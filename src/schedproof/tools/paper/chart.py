@@ -3,8 +3,14 @@
 from collections.abc import Sequence
 from itertools import accumulate
 
-from schedproof.explain.html.bars import Column, bars_of, columns_of, in_rows, stretches_of_ticks
-from schedproof.explain.story.data import Kind, Shape, Step, Story, Use
+from schedproof.explain.html.bars import (
+    TickColumn,
+    bars_of,
+    columns_of,
+    in_rows,
+    stretches_of_ticks,
+)
+from schedproof.explain.story.data import GpuUse, Step, StepKind, Story, StoryShape
 from schedproof.tools.paper import tex
 from schedproof.tools.paper.entries import placeless
 from schedproof.tools.paper.picture import Picture, colour_of, fitting
@@ -15,12 +21,12 @@ _MOST_COLUMNS, _MOST_BANDS, _MOST_ROWS, _MOST_STEPS, _MOST_PARTS = 20, 3, 6, 40,
 
 
 def chart_of(story: Story) -> str:
-    if story.shape is not Shape.POOL:
+    if story.shape is not StoryShape.POOL:
         return _steps(story)
     columns, picture, top = columns_of(story), Picture(), 0.0
     if len(columns) > _MOST_COLUMNS * _MOST_BANDS:
         half = _MOST_COLUMNS * _MOST_BANDS // 2
-        columns[half : 1 - half] = [Column((), Step(kind=Kind.GAP), columns[half].index)]
+        columns[half : 1 - half] = [TickColumn((), Step(kind=StepKind.GAP), columns[half].index)]
     bands = -(-len(columns) // _MOST_COLUMNS)
     across = -(-len(columns) // max(bands, 1)) or 1
     pitch = min(_ROOM // across, 66)
@@ -32,7 +38,9 @@ def chart_of(story: Story) -> str:
 class _Band:
     """As many ticks as fit side by side."""
 
-    def __init__(self, story: Story, picture: Picture, columns: list[Column], pitch: int) -> None:
+    def __init__(
+        self, story: Story, picture: Picture, columns: list[TickColumn], pitch: int
+    ) -> None:
         self._story, self._picture, self._columns, self._pitch = story, picture, columns, pitch
         self._cards = {card.name: card for card in story.jobs}
 
@@ -71,7 +79,7 @@ class _Band:
         self._heading(top, "tick")
         for place, column in enumerate(self._columns):
             if tick := column.tick:
-                number = "…" if tick.kind is Kind.GAP else str(tick.tick)
+                number = "…" if tick.kind is StepKind.GAP else str(tick.tick)
                 ink = "spAlarm" if tick.failed else "spAxis"
                 self._picture.label(self._x(place + 0.5), top + _ROW / 2, number, ink)
         return top + _ROW
@@ -90,7 +98,7 @@ class _Band:
         return top + rows * (_ROW - 2) + _GAP
 
     def _says(self, step: Step) -> list[str]:
-        if step.kind is Kind.ARRIVAL and step.job:
+        if step.kind is StepKind.ARRIVAL and step.job:
             card = self._cards[step.job]
             size = f"{card.name} {card.need}\u00d7{card.duration}"
             has_priorities = any(other.priority for other in self._story.jobs)
@@ -123,7 +131,7 @@ class _Band:
             picture.fill("spAlarm", _LEFT, y(story.gpus) - gap / 2 - 0.4, width, 0.8)
             picture.label(_LEFT - 4, y(story.gpus) + 4, "too many", "spAlarm", "r")
         for place, column in enumerate(columns):
-            if column.tick and column.tick.kind is Kind.TICK and column.tick.spans is None:
+            if column.tick and column.tick.kind is StepKind.TICK and column.tick.spans is None:
                 words = fitting(["no decision", "?"], self._pitch)
                 picture.label(self._x(place + 0.5), top + story.gpus * unit / 2, words, "spAlarm")
         for bar in bars_of(spans):
@@ -131,9 +139,9 @@ class _Band:
             area = self._x(bar.start), y(span.first), (bar.stop - bar.start) * self._pitch
             # What is past the edge is the fault itself, so it shows however little it is.
             height = max(span.count * unit, 2 * (span.first >= story.gpus))
-            if span.use is Use.DOWN or not job:
+            if span.use is GpuUse.DOWN or not job:
                 self._box("spDown", *area, height, [f"{job} {span.use}".strip(), job])
-            elif span.use is Use.RUNS:
+            elif span.use is GpuUse.RUNS:
                 after = columns[bar.stop] if bar.stop < len(columns) else None
                 evicted = [f"{job}, evicted", f"{job}*"] if after and job in after.evicted else []
                 self._box(colour_of(story, job), *area, height, [*evicted, job])
@@ -186,7 +194,7 @@ def _steps(story: Story) -> str:
         return " & ".join([str(step.number or ""), *map(tex.text, cells)]) + r" \\"
 
     if any(part.text for part in story.start):
-        rows.append(row(Step(kind=Kind.EVENT, text="(start)", parts=story.start)))
+        rows.append(row(Step(kind=StepKind.EVENT, text="(start)", parts=story.start)))
     for index, step in enumerate(story.steps):
         if index == story.loop:
             rows.append(r"\midrule")

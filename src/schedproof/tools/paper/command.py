@@ -15,11 +15,11 @@ from schedproof.kernel.findings import Verdict
 from schedproof.project.runner.results import Status
 from schedproof.project.runner.settings import Settings
 from schedproof.tools.paper import pdf
-from schedproof.tools.paper.entries import Entry
+from schedproof.tools.paper.entries import PaperEntry
 from schedproof.tools.paper.fragments import CATALOGUE
 from schedproof.tools.paper.generation import generate
 from schedproof.tools.paper.manifest import staleness
-from schedproof.tools.paper.plan import Plan, read_plan
+from schedproof.tools.paper.plan import PaperPlan, read_plan
 from schedproof.tools.paper.statements import statements_of
 from schedproof.tools.verify.selection import chosen_options
 from schedspec.words import counted, listed
@@ -41,7 +41,7 @@ def run(arguments: Namespace) -> int:
     return _check(plan, arguments) if arguments.check else _write(plan, arguments)
 
 
-def _check(plan: Plan, arguments: Namespace) -> int:
+def _check(plan: PaperPlan, arguments: Namespace) -> int:
     statements = statements_of(plan, arguments.workers)
     stale = staleness(plan, statements)
     if not stale:
@@ -53,7 +53,7 @@ def _check(plan: Plan, arguments: Namespace) -> int:
     return Status.CONTRARY
 
 
-def _write(plan: Plan, arguments: Namespace) -> int:
+def _write(plan: PaperPlan, arguments: Namespace) -> int:
     settings = Settings(
         options=replace(chosen_options(arguments), cache=not arguments.no_cache),
         workers=arguments.workers,
@@ -77,7 +77,7 @@ def _write(plan: Plan, arguments: Namespace) -> int:
     return outcome.status() if is_built else Status.CONTRARY
 
 
-def _summary(entries: list[Entry]) -> str:
+def _summary(entries: list[PaperEntry]) -> str:
     counts = Counter(entry.result.verdict for entry in entries)
     parts = [counted(counts[verdict], noun) for verdict, noun in _NOUNS.items() if counts[verdict]]
     if files := sum(entry.obligations for entry in entries):
@@ -85,7 +85,7 @@ def _summary(entries: list[Entry]) -> str:
     return listed(parts)
 
 
-def _build(plan: Plan) -> bool:
+def _build(plan: PaperPlan) -> bool:
     own = plan.folder / "paper.tex"
     document = own if own.is_file() else plan.generated / CATALOGUE
     if not pdf.has_latex():

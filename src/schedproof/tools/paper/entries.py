@@ -18,7 +18,7 @@ _PLACE = re.compile(r" \([^()]*\.py:\d+\)|, at [^,]*\.py:\d+(?=\.?$)| on line \d
 
 
 @dataclass(frozen=True)
-class Entry:
+class PaperEntry:
     key: str
     statement: Statement
     result: Result
@@ -58,7 +58,7 @@ def keys_of(statements: Sequence[Statement]) -> list[str]:
     ]
 
 
-def short_keys(entries: Sequence[Entry]) -> dict[str, str]:
+def short_keys(entries: Sequence[PaperEntry]) -> dict[str, str]:
     """Claims and the names of theorems, wherever they name one result."""
     named: dict[str, set[str]] = {}
     for entry in entries:

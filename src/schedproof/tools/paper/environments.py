@@ -8,7 +8,7 @@ from schedproof.explain.story.data import Story
 from schedproof.kernel.findings import Verdict
 from schedproof.project.runner.results import waits_in_words
 from schedproof.tools.paper import tex
-from schedproof.tools.paper.entries import Entry, placeless
+from schedproof.tools.paper.entries import PaperEntry, placeless
 from schedproof.tools.paper.formulas import NoNotation, constant, row, sequence
 from schedspec.words import counted
 
@@ -25,7 +25,7 @@ _ENVIRONMENTS = {
 }
 
 
-def environment_of(entry: Entry) -> str:
+def environment_of(entry: PaperEntry) -> str:
     verdict, statement = entry.result.verdict, entry.statement
     body = _refutation(entry) if verdict is Verdict.VIOLATED else _assertion(entry)
     whole = tex.environment(
@@ -56,14 +56,14 @@ def _numbers(value: object) -> str:
     return constant(value).latex
 
 
-def _claim(entry: Entry) -> str:
+def _claim(entry: PaperEntry) -> str:
     sentence = entry.statement.sentence
     if entry.statement.is_theorem:
         return sentence.opening + sentence.rest
     return f"{sentence.opening} \\spScope{{{tex.text(entry.scope)}}}, {sentence.rest}"
 
 
-def _assertion(entry: Entry) -> str:
+def _assertion(entry: PaperEntry) -> str:
     result, claim = entry.result, _claim(entry)
     if entry.statement.is_theorem and result.verdict is not Verdict.PROVED:
         return f"Only within this scope: {tex.text(entry.scope)}.\n{claim}"
@@ -73,7 +73,7 @@ def _assertion(entry: Entry) -> str:
     return claim
 
 
-def _refutation(entry: Entry) -> str:
+def _refutation(entry: PaperEntry) -> str:
     story, claim = entry.story, _claim(entry)
     opening = f"It is false that {claim[0].lower()}{claim[1:]}\n"
     if story and entry.statement.is_theorem and (failure := _failing_call(entry, story)):
@@ -82,7 +82,7 @@ def _refutation(entry: Entry) -> str:
     return rf"{opening}\spWitness {tex.text(words)}"
 
 
-def _failing_call(entry: Entry, story: Story) -> str | None:
+def _failing_call(entry: PaperEntry, story: Story) -> str | None:
     variables = entry.statement.sentence.variables
     values = {
         part.label: f"${variables[part.label]} = {{}}${value_of(part.text)}"
@@ -97,7 +97,7 @@ def _failing_call(entry: Entry, story: Story) -> str | None:
     return rf"\spWitness For {inputs}, it returns {result}, and {which} fails."
 
 
-def _evidence(entry: Entry) -> str:
+def _evidence(entry: PaperEntry) -> str:
     result = entry.result
     if result.verdict is Verdict.PROVED and not entry.obligations:
         return "Proved from the source, by simplification alone."

@@ -12,9 +12,9 @@ from schedproof.project.runner.gate import verify
 from schedproof.project.runner.results import Verification
 from schedproof.project.runner.settings import Settings
 from schedproof.tools.paper import manifest, obligations
-from schedproof.tools.paper.entries import Entry, keys_of
+from schedproof.tools.paper.entries import PaperEntry, keys_of
 from schedproof.tools.paper.fragments import fragments_of
-from schedproof.tools.paper.plan import Plan
+from schedproof.tools.paper.plan import PaperPlan
 from schedproof.tools.paper.statements import statements_of
 
 _TOOLS = ("python", "z3", "llvmlite", "hypothesis")
@@ -22,8 +22,8 @@ _IGNORED = f"/{obligations.FOLDER}/\n/*.pdf\n"
 
 
 def generate(
-    plan: Plan, settings: Settings, show: ShowProgress
-) -> tuple[Verification, list[Entry]]:
+    plan: PaperPlan, settings: Settings, show: ShowProgress
+) -> tuple[Verification, list[PaperEntry]]:
     """Nothing is written if some subject could not be checked."""
     statements = statements_of(plan, settings.workers)
     outcome = verify(plan.subjects, settings, show)
@@ -31,7 +31,7 @@ def generate(
         return outcome, []
     results = {(result.subject, result.property): result for result in outcome.results}
     entries = [
-        Entry(key, statement, results[statement.subject, statement.property])
+        PaperEntry(key, statement, results[statement.subject, statement.property])
         for key, statement in zip(keys_of(statements), statements, strict=True)
         if (statement.subject, statement.property) in results
     ]

@@ -3,15 +3,15 @@
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 
-from schedproof.explain.story.data import Kind, Shape, Story
+from schedproof.explain.story.data import StepKind, Story, StoryShape
 from schedproof.kernel.findings import Verdict
 from schedproof.project.runner.results import waits_in_words
 from schedproof.tools.paper import tex
-from schedproof.tools.paper.entries import Entry, short_keys, slug
+from schedproof.tools.paper.entries import PaperEntry, short_keys, slug
 from schedproof.tools.paper.environments import value_of
 
 
-def macros_of(entries: Sequence[Entry], tools: Mapping[str, str], seed: int) -> str:
+def macros_of(entries: Sequence[PaperEntry], tools: Mapping[str, str], seed: int) -> str:
     groups = {
         "all": dict(_totals(entries)) | {"seed": str(seed)},
         "tools": {name: tex.text(version) for name, version in tools.items()},
@@ -25,7 +25,7 @@ def macros_of(entries: Sequence[Entry], tools: Mapping[str, str], seed: int) -> 
     return "\n".join(lines)
 
 
-def _totals(entries: Sequence[Entry]) -> Iterator[tuple[str, str]]:
+def _totals(entries: Sequence[PaperEntry]) -> Iterator[tuple[str, str]]:
     claims = [entry for entry in entries if entry.statement.claim]
     counts = {
         "results": len(entries),
@@ -40,7 +40,7 @@ def _totals(entries: Sequence[Entry]) -> Iterator[tuple[str, str]]:
     return ((name, tex.number(count)) for name, count in counts.items())
 
 
-def _values(entry: Entry) -> Iterator[tuple[str, str]]:
+def _values(entry: PaperEntry) -> Iterator[tuple[str, str]]:
     result = entry.result
     yield from entry.statement.values.items()
     if story := entry.story:
@@ -60,13 +60,13 @@ def _values(entry: Entry) -> Iterator[tuple[str, str]]:
 
 
 def _of_story(story: Story) -> Iterator[tuple[str, str]]:
-    if story.shape is Shape.THEOREM:
+    if story.shape is StoryShape.THEOREM:
         for part in story.steps[0].parts:
             yield "result" if part.label == "result" else f"input.{part.label}", value_of(part.text)
         return
     yield "trace.steps", tex.number(story.steps[-1].number if story.steps else 0)
-    if story.shape is Shape.POOL:
+    if story.shape is StoryShape.POOL:
         yield "trace.ticks", tex.number(max((step.tick for step in story.steps), default=0))
         if story.loop is not None:
-            lap = [step.tick for step in story.steps[story.loop :] if step.kind is Kind.TICK]
+            lap = [step.tick for step in story.steps[story.loop :] if step.kind is StepKind.TICK]
             yield "trace.loop", tex.number(lap[-1] - lap[0] + 1 if lap else 0)

@@ -9,8 +9,8 @@ import msgspec
 
 from schedproof.inputs import BadInput, read_bytes, read_text, shown
 from schedproof.kernel.cpython.reach.syntax import digest
-from schedproof.tools.paper.entries import Entry
-from schedproof.tools.paper.plan import Plan
+from schedproof.tools.paper.entries import PaperEntry
+from schedproof.tools.paper.plan import PaperPlan
 from schedproof.tools.paper.statements import Statement
 from schedspec.words import listed
 
@@ -21,7 +21,7 @@ _MAX_BYTES = 64 << 20
 
 
 @dataclass(frozen=True)
-class Recorded:
+class RecordedResult:
     subject: str
     property: str
     verdict: str
@@ -38,7 +38,7 @@ class Manifest:
     tools: dict[str, str]
     seed: int
     symbols: dict[str, str]
-    results: dict[str, Recorded]
+    results: dict[str, RecordedResult]
     sources: dict[str, str]
     files: dict[str, str]
 
@@ -50,8 +50,8 @@ class Manifest:
 
 
 def manifest_of(
-    plan: Plan,
-    entries: Sequence[Entry],
+    plan: PaperPlan,
+    entries: Sequence[PaperEntry],
     fragments: Mapping[str, str],
     tools: Mapping[str, str],
     seed: int,
@@ -60,7 +60,7 @@ def manifest_of(
     for name, each in sorted({pair for entry in entries for pair in entry.statement.definitions}):
         sources.setdefault(name, []).append(each)
     results = {
-        e.key: Recorded(
+        e.key: RecordedResult(
             e.result.subject,
             e.result.property,
             e.result.verdict,
@@ -81,7 +81,7 @@ def manifest_of(
     ).sealed()
 
 
-def staleness(plan: Plan, statements: Sequence[Statement]) -> list[str]:
+def staleness(plan: PaperPlan, statements: Sequence[Statement]) -> list[str]:
     """One line for each thing that is stale, with the cause."""
     file = plan.generated / NAME
     if not file.exists():

@@ -16,24 +16,24 @@ from schedproof.project.runner.executor import ShowProgress
 from schedproof.project.runner.gate import verify
 from schedproof.project.runner.results import Result
 from schedproof.project.runner.settings import Settings
-from schedproof.tools.paper.entries import Entry
-from schedproof.tools.paper.plan import Plan
+from schedproof.tools.paper.entries import PaperEntry
+from schedproof.tools.paper.plan import PaperPlan
 
 FOLDER = "smt"
 _STAMP = ".stamp"
 
 
 def with_obligations(
-    plan: Plan, entries: Sequence[Entry], settings: Settings, show: ShowProgress
-) -> list[Entry]:
+    plan: PaperPlan, entries: Sequence[PaperEntry], settings: Settings, show: ShowProgress
+) -> list[PaperEntry]:
     """Brings `smt/KEY/` up to date for each proved entry, and counts its files."""
     top, tool = plan.generated / FOLDER, (source_digest(), versions(), settings.options.seed)
 
-    def stamp(entry: Entry) -> bytes:
+    def stamp(entry: PaperEntry) -> bytes:
         texts = [(file.name, file.read_bytes().hex()) for file in _files(top / entry.key)]
         return digest(tool, entry.statement.digest, texts).encode()
 
-    def is_current(entry: Entry) -> bool:
+    def is_current(entry: PaperEntry) -> bool:
         with suppress(OSError):
             return (top / entry.key / _STAMP).read_bytes() == stamp(entry)
         return False
@@ -55,7 +55,11 @@ def with_obligations(
 
 
 def _exported(
-    plan: Plan, entries: Sequence[Entry], settings: Settings, scratch: Path, show: ShowProgress
+    plan: PaperPlan,
+    entries: Sequence[PaperEntry],
+    settings: Settings,
+    scratch: Path,
+    show: ShowProgress,
 ) -> list[Path]:
     labels = {entry.statement.subject for entry in entries}
     proving = replace(

@@ -18,7 +18,7 @@ _GREEK = (
 
 
 @dataclass(frozen=True)
-class Plan:
+class PaperPlan:
     folder: Path
     subjects: tuple[Subject, ...]
     only: Mapping[str, frozenset[str]] = field(default_factory=dict)
@@ -36,7 +36,7 @@ class Plan:
         return name in self.only.get(subject, (name,)) or (self.claims and claim is not None)
 
 
-def read_plan(folder: Path) -> Plan:
+def read_plan(folder: Path) -> PaperPlan:
     here, file = Path.cwd(), folder / "paper.toml"
     if not discovery.is_suite(here):
         raise BadInput(
@@ -61,7 +61,7 @@ def read_plan(folder: Path) -> Plan:
     subjects = sorted(discovery.without_repeats([*whole, *partly]), key=lambda each: each.label)
     if not subjects:
         raise BadInput(None, "nothing to put in a paper: there are no models or proof scripts")
-    return Plan(
+    return PaperPlan(
         folder,
         tuple(subjects),
         {each.label: names for each, names in partly.items() if each not in whole},

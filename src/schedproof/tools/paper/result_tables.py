@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 
 from schedproof.tools.paper import tex
-from schedproof.tools.paper.entries import Entry
+from schedproof.tools.paper.entries import PaperEntry
 
 
-def tables_of(entries: Sequence[Entry]) -> dict[str, str]:
+def tables_of(entries: Sequence[PaperEntry]) -> dict[str, str]:
     """A table with no rows is left out."""
     claims = sorted((e for e in entries if e.statement.claim), key=lambda entry: entry.title)
     verdicts = {"verdict": 0.1, "scope": 0.62}
@@ -25,7 +25,7 @@ def tables_of(entries: Sequence[Entry]) -> dict[str, str]:
     return {name: table for name, table in tables.items() if table}
 
 
-def _verdict(name: str, entry: Entry) -> list[str]:
+def _verdict(name: str, entry: PaperEntry) -> list[str]:
     return [_name(name), rf"\spVerdict{{{entry.result.verdict}}}", tex.text(entry.scope)]
 
 
@@ -33,7 +33,7 @@ def _name(name: str) -> str:
     return tex.text(name).replace(".", r".\spBreak{}")
 
 
-def _waits(entry: Entry) -> str:
+def _waits(entry: PaperEntry) -> str:
     waits, classes = entry.result.worst_wait or {}, entry.result.classes
     cells = [
         ("" if classes == "class" and list(waits) == [0] else f"{tex.text(classes)} ${group}$: ")

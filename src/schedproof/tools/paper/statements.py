@@ -23,7 +23,7 @@ from schedproof.project.suite.located_toml import read_toml
 from schedproof.project.suite.model import Model, read_model
 from schedproof.tools.paper import tex
 from schedproof.tools.paper.clauses import Clauses, verbatim
-from schedproof.tools.paper.plan import Plan
+from schedproof.tools.paper.plan import PaperPlan
 from schedproof.tools.paper.sentences import Sentence, of_property, of_theorem, raisers_of
 
 T = TypeVar("T")
@@ -48,7 +48,7 @@ class Statement:
     """The function that a theorem is about, or those that raise what a property forbids."""
 
 
-def statements_of(plan: Plan, workers: int | None) -> list[Statement]:
+def statements_of(plan: PaperPlan, workers: int | None) -> list[Statement]:
     """Users' code is loaded in workers, as it is for `verify`."""
     with executor(None, workers, prepare=_read_schedspec) as pool:
         work = partial(_statements, symbols=plan.symbols)

@@ -14,12 +14,12 @@ from schedproof.inputs import BadInput, shown, write_output
 from schedproof.kernel.cpython.failure import MachineFault
 from schedproof.project.runner.executor import executor
 from schedproof.project.runner.workers import Link
-from schedproof.tools.simulate.pooling import Outcome
+from schedproof.tools.simulate.policy_loading import load_policy, model_settings
+from schedproof.tools.simulate.pooling import PolicyRuns
 from schedproof.tools.simulate.report import Comparison, simulation_text
 from schedproof.tools.simulate.report_data import classes_csv, series_csv, simulation_json
 from schedproof.tools.simulate.scenario import Scenario
-from schedproof.tools.simulate.simulation import PolicyFailed, Simulator, load_policy
-from schedproof.tools.simulate.subjects import model_settings
+from schedproof.tools.simulate.simulator import PolicyFailed, Simulator
 from schedproof.tools.simulate.summary import Summary, summarise
 from schedspec.rules import Decisions
 
@@ -111,7 +111,7 @@ def _scenario(arguments: Namespace, asked: list[_Asked]) -> Scenario:
     return scenario.finest(arguments.backlog or scenario.usual_backlog)
 
 
-def _outcomes(arguments: Namespace, asked: list[_Asked], scenario: Scenario) -> list[Outcome]:
+def _outcomes(arguments: Namespace, asked: list[_Asked], scenario: Scenario) -> list[PolicyRuns]:
     poll, until = (scenario.time_flag(arguments, name) for name in ("poll", "until"))
     backlog = arguments.backlog or scenario.usual_backlog
     simulators: dict[str, Simulator] = {}
@@ -144,7 +144,7 @@ def _outcomes(arguments: Namespace, asked: list[_Asked], scenario: Scenario) -> 
         with executor(workers=arguments.workers) as pool, Progress(sys.stderr) as progress:
             answers = dict(zip(tasks, pool.map(work, tasks, progress.show, name_of), strict=True))
     return [
-        Outcome(
+        PolicyRuns(
             label, each.rules, each.counts_ticks, {s: answers[label, s] for s in scenario.seeds}
         )
         for label, each in simulators.items()

@@ -15,8 +15,8 @@ from schedproof.kernel.python.intrinsics import Conform, overwrite
 from schedproof.tools.simulate import horizon, loop, loop_memory, meters
 from schedproof.tools.simulate.long_lists import LongListFunction
 from schedproof.tools.simulate.loop import event_loop
-from schedproof.tools.simulate.loop_memory import STOP, Books, Requests, Shelves, Terms
-from schedproof.tools.simulate.policy_traits import Habits
+from schedproof.tools.simulate.loop_memory import STOP, JobLists, Requests, ResultArrays, RunLimits
+from schedproof.tools.simulate.policy_traits import Traits
 from schedspec import progress
 from schedspec.records import Job, Policy, State
 from schedspec.rules import Rules
@@ -26,10 +26,10 @@ _WORTH_OPTIMISING = 3_000
 _WATCH_SECONDS = 0.2
 
 
-class Compiled:
+class CompiledLoop:
     """Raises `Unsupported`."""
 
-    def __init__(self, policy: Policy, rules: Rules, initial: State, habits: Habits) -> None:
+    def __init__(self, policy: Policy, rules: Rules, initial: State, traits: Traits) -> None:
         job = type_of_hint(Job)
         assert isinstance(job, Struct)
         conform, memory, jobs = Conform(job), Buffer(64), Seq(tuple, job)
@@ -38,12 +38,12 @@ class Compiled:
             overwrite(address, conform(record))
 
         params: list[Type] = [
-            Struct(Terms, (INT,) * len(Terms._fields)),
+            Struct(RunLimits, (INT,) * len(RunLimits._fields)),
             Struct(Requests, (memory,) * len(Requests._fields)),
-            Struct(Books, (memory,) * len(Books._fields)),
-            Struct(Shelves, (memory, jobs, memory, jobs, memory, memory, memory, INT, INT)),
+            Struct(ResultArrays, (memory,) * len(ResultArrays._fields)),
+            Struct(JobLists, (memory, jobs, memory, jobs, memory, memory, memory, INT, INT)),
         ]
-        program = lower(event_loop(policy, rules, initial, habits, store), params, INT)
+        program = lower(event_loop(policy, rules, initial, traits, store), params, INT)
         # `progress` only adds and takes away spans of a run, whose length is limited.
         trusted = [str(each.__file__) for each in (loop, horizon, meters, loop_memory, progress)]
         self._function = LongListFunction(program, job, trusted=trusted)
@@ -53,20 +53,24 @@ class Compiled:
             self._function.optimise()
 
     def run(
-        self, terms: Terms, requests: Requests, books: Books, watch: Callable[[], None]
+        self,
+        limits: RunLimits,
+        requests: Requests,
+        results: ResultArrays,
+        watch: Callable[[], None],
     ) -> int | Site:
         """It runs in a thread of its own, so that Ctrl-C is heard and progress can be shown."""
-        function, total = self._function, terms.total
-        most = min(total, terms.backlog + terms.gpus + 1)
+        function, total = self._function, limits.total
+        most = min(total, limits.backlog + limits.gpus + 1)
         live, dormant, as_of, active, vacant = map(Cells, (total, total, total, most, most))
         records = Cells(most * function.record_words)
         words: list[Any] = [
-            *terms,
-            *(array.ctypes.data for array in (*requests, *books)),
+            *limits,
+            *(array.ctypes.data for array in (*requests, *results)),
             *(live, total, live, total, active, most, active, most, dormant, as_of, vacant),
             *(records, 8 * function.record_words),
         ]
-        assert all(a.dtype == np.int64 and a.flags.c_contiguous for a in (*requests, *books))
+        assert all(a.dtype == np.int64 and a.flags.c_contiguous for a in (*requests, *results))
         self.prepare(total)
         answers: list[list[int] | Site] = []
         frame = function.new_frame()
@@ -77,6 +81,6 @@ class Compiled:
                 thread.join(_WATCH_SECONDS)
                 watch()
         finally:
-            books.progress[STOP] = 1
+            results.progress[STOP] = 1
             thread.join()
         return answers[0] if isinstance(answers[0], Site) else answers[0][0]

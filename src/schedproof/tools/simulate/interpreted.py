@@ -9,17 +9,17 @@ from typing import Any
 from schedproof.kernel.cpython.watchdog import Watchdog
 from schedproof.tools.simulate.horizon import FOR_EVER
 from schedproof.tools.simulate.loop import event_loop
-from schedproof.tools.simulate.loop_memory import Books, Requests, Shelves, Terms
-from schedproof.tools.simulate.policy_traits import CLOCKS, Habits
+from schedproof.tools.simulate.loop_memory import JobLists, Requests, ResultArrays, RunLimits
+from schedproof.tools.simulate.policy_traits import CLOCKS, Traits
 from schedspec.records import Decision, Job, Policy, State
 from schedspec.rules import Rules
 
 
-class NewHabit(BaseException):
+class NewTrait(BaseException):
     """The policy did something that the run was not set up for, so it must start again."""
 
-    def __init__(self, habits: Habits) -> None:
-        self.habits = habits
+    def __init__(self, traits: Traits) -> None:
+        self.traits = traits
 
 
 class _Records:
@@ -38,15 +38,15 @@ def interpret(
     policy: Policy,
     rules: Rules,
     initial: State,
-    habits: Habits,
-    arguments: tuple[Terms, Requests, Books],
+    traits: Traits,
+    arguments: tuple[RunLimits, Requests, ResultArrays],
     watch: Callable[[], None],
 ) -> int:
-    """Raises what the policy or the machine raises, or `NewHabit`."""
-    terms, requests, books = arguments
+    """Raises what the policy or the machine raises, or `NewTrait`."""
+    limits, requests, results = arguments
     records: dict[int, Job] = {}
-    live, active, dormant, as_of, vacant = ([0] * terms.total for _ in range(5))
-    shelves = Shelves(
+    live, active, dormant, as_of, vacant = ([0] * limits.total for _ in range(5))
+    lists = JobLists(
         live,
         _Records(live, records),
         active,
@@ -61,21 +61,21 @@ def interpret(
 
         def ask(*args: Any, **memory: Any) -> Any:
             watch()
-            with _clock_reads(unless=habits.reads_clocks) as reads:
+            with _clock_reads(unless=traits.reads_clocks) as reads:
                 answer = watchdog.call(lambda: _in_whole_ticks(_spent(policy(*args, **memory))))
             wakes = isinstance(answer, Decision) and answer.wake_after != 0
-            seen = habits._replace(
-                reads_clocks=habits.reads_clocks or bool(reads),
-                names_wake_ups=habits.names_wake_ups or wakes,
+            seen = traits._replace(
+                reads_clocks=traits.reads_clocks or bool(reads),
+                names_wake_ups=traits.names_wake_ups or wakes,
             )
-            if seen != habits:
-                raise NewHabit(seen)
+            if seen != traits:
+                raise NewTrait(seen)
             return answer
 
-        run = event_loop(ask, rules, initial, habits, records.__setitem__)
+        run = event_loop(ask, rules, initial, traits, records.__setitem__)
         # Through a memoryview, NumPy's values come as Python's own ints.
-        views = Requests(*(a.data for a in requests)), Books(*(a.data for a in books))
-        return run(terms, *views, shelves)
+        views = Requests(*(a.data for a in requests)), ResultArrays(*(a.data for a in results))
+        return run(limits, *views, lists)
 
 
 def _spent(answer: Any) -> Any:

@@ -11,7 +11,7 @@ DRAINED, BACKLOG, TIME, STUCK, EXHAUSTED, INTERRUPTED = range(6)
 NEVER, REJECTED = -1, -2
 """In place of a time."""
 STOP, NOW, SUBMITTED, DECISIONS, PEAK, PROGRESS_WORDS = range(6)
-"""The words of `Books.progress`."""
+"""The words of `ResultArrays.progress`."""
 LAYOUTS = tuple(Layout)
 
 
@@ -31,7 +31,7 @@ class Requests(NamedTuple):
     grace: Memory
 
 
-class Books(NamedTuple):
+class ResultArrays(NamedTuple):
     """What the run writes down. The first six are by id, which counts the submissions."""
 
     source: Memory
@@ -45,7 +45,7 @@ class Books(NamedTuple):
     progress: Memory
 
 
-class Shelves(NamedTuple):
+class JobLists(NamedTuple):
     """Each live job has a record at some address. These are lists of addresses."""
 
     live: Memory
@@ -62,7 +62,7 @@ class Shelves(NamedTuple):
     record_size: int
 
 
-class Terms(NamedTuple):
+class RunLimits(NamedTuple):
     gpus: int
     timed: int
     total: int
@@ -88,23 +88,23 @@ def request_at(requests: Requests, at: int) -> Submit:
     )
 
 
-def insert_active(shelves: Shelves, count: int, job_id: int) -> int:
+def insert_active(lists: JobLists, count: int, job_id: int) -> int:
     """Gives the place. Active jobs are in arrival order, as the machine expects."""
-    active, at = shelves.active, count
-    while at > 0 and shelves.active_jobs[at - 1].id > job_id:
+    active, at = lists.active, count
+    while at > 0 and lists.active_jobs[at - 1].id > job_id:
         active[at] = active[at - 1]
         at -= 1
-    active[at] = shelves.dormant[job_id]
-    shelves.dormant[job_id] = 0
+    active[at] = lists.dormant[job_id]
+    lists.dormant[job_id] = 0
     return at
 
 
-def remove_live(shelves: Shelves, low: int, high: int, job_id: int) -> tuple[int, int]:
+def remove_live(lists: JobLists, low: int, high: int, job_id: int) -> tuple[int, int]:
     """Closes the gap from the nearer end."""
-    live, at, span = shelves.live, low, high - low
+    live, at, span = lists.live, low, high - low
     while span > 1:
         half = span >> 1
-        at += half * (shelves.live_jobs[at + half].id <= job_id)
+        at += half * (lists.live_jobs[at + half].id <= job_id)
         span -= half
     if at - low < high - at:
         while at > low:

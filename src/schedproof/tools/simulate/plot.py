@@ -11,9 +11,9 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, NullLocator, PercentFormatter
 
 from schedproof.inputs import printable
-from schedproof.tools.simulate.pooling import FEW_JOBS, Outcome
+from schedproof.tools.simulate.pooling import FEW_JOBS, PolicyRuns
 from schedproof.tools.simulate.report import Comparison
-from schedproof.tools.simulate.simulation import Ending
+from schedproof.tools.simulate.run import StopReason
 
 # Okabe and Ito's colours, which people with any kind of colour blindness can tell apart.
 COLOURS = ("#0072B2", "#E69F00", "#009E73", "#D55E00", "#CC79A7", "#56B4E9", "#000000")
@@ -62,10 +62,10 @@ def _title(comparison: Comparison) -> str:
     return f"Which {comparison.by} pays on {scenario.gpus:,} GPUs: {what}"
 
 
-def _label(comparison: Comparison, outcome: Outcome) -> str:
+def _label(comparison: Comparison, outcome: PolicyRuns) -> str:
     payer = outcome.payer
     pays = "nobody waits" if payer is None else f"{comparison.by} {comparison.name(payer)} pays"
-    is_cut = any(run.ending is not Ending.DRAINED for run in outcome.runs.values())
+    is_cut = any(run.ending is not StopReason.DRAINED for run in outcome.runs.values())
     # Matplotlib leaves out a label that starts with an underscore.
     return f" {printable(outcome.label)}: {pays}{' (stopped early)' if is_cut else ''}"
 

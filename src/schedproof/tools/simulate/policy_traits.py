@@ -22,7 +22,7 @@ CLOCKS = ("waited", "age")
 _MAX_WIDENINGS = 12
 
 
-class Habits(NamedTuple):
+class Traits(NamedTuple):
     reads_clocks: bool
     names_wake_ups: bool
     makes_jobs: bool = True
@@ -33,7 +33,7 @@ class Habits(NamedTuple):
         return self.reads_clocks and not self.names_wake_ups
 
 
-def habits_of(policy: Policy, rules: Rules, initial: State) -> Habits:
+def traits_of(policy: Policy, rules: Rules, initial: State) -> Traits:
     """From the IR. Raises `Unsupported`."""
     jobs, memory = type_of_hint(tuple[Job, ...]), type_of_value(initial.memory)
     nodes, leases = (type_of_hint(State.__annotations__[name]) for name in ("nodes", "leases"))
@@ -44,7 +44,7 @@ def habits_of(policy: Policy, rules: Rules, initial: State) -> Habits:
         wider = join(memory, _last(program.result.type))
         if wider == memory:
             makes_jobs = initial.memory is not None or _makes_jobs(program)
-            return Habits(_reads_clocks(program), _names_wake_ups(program), makes_jobs)
+            return Traits(_reads_clocks(program), _names_wake_ups(program), makes_jobs)
         memory = wider
     raise Unsupported("the type of the policy's memory keeps growing")
 

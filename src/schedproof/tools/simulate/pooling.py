@@ -52,7 +52,7 @@ def _spread(seeds: Sequence[Spread | None]) -> dict[str, Estimate]:
 
 
 @dataclass(frozen=True)
-class Outcome:
+class PolicyRuns:
     """Of one policy."""
 
     label: str

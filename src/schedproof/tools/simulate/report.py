@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from schedproof.explain.table import table
 from schedproof.explain.terminal import Terminal
 from schedproof.inputs import on_one_line
-from schedproof.tools.simulate.pooling import FEW_JOBS, Estimate, Outcome, Pooled
+from schedproof.tools.simulate.pooling import FEW_JOBS, Estimate, PolicyRuns, Pooled
+from schedproof.tools.simulate.run import StopReason
 from schedproof.tools.simulate.scenario import Scenario
-from schedproof.tools.simulate.simulation import Ending
 from schedproof.tools.simulate.summary import Spread
 from schedspec.rules import Decisions, Preemption
 from schedspec.words import counted
@@ -22,7 +22,7 @@ _SECONDS = (("d", 86400), ("h", 3600), ("min", 60), ("s", 1))
 class Comparison:
     scenario: Scenario
     by: str
-    outcomes: list[Outcome]
+    outcomes: list[PolicyRuns]
 
     def name(self, value: int) -> str:
         return on_one_line(self.scenario.class_name(self.by, value)[:30])
@@ -106,7 +106,7 @@ def _setting(comparison: Comparison) -> Iterator[str]:
     yield f"  times are in mean durations (u), of {scenario.scale:,.12g} ticks each"
 
 
-def _remarks(comparison: Comparison, outcome: Outcome) -> Iterator[tuple[str, str]]:
+def _remarks(comparison: Comparison, outcome: PolicyRuns) -> Iterator[tuple[str, str]]:
     rules, runs = outcome.rules, list(outcome.runs.values())
     parts = ["asked at every tick" if rules.decisions is Decisions.TICKS else "asked at events"]
     if poll := max(run.poll for run in runs):
@@ -128,9 +128,12 @@ def _remarks(comparison: Comparison, outcome: Outcome) -> Iterator[tuple[str, st
     for cause in dict.fromkeys(run.why_not_native for run in runs if run.why_not_native):
         yield f"note: ran in CPython, which is far slower: {cause}", "yellow"
     for ending, why in (
-        (Ending.BACKLOG, f"overloaded: stopped with more than {runs[0].backlog:,} jobs waiting"),
-        (Ending.STUCK, "stuck: jobs wait, none is to come, and the policy starts none"),
-        (Ending.TIME, "stopped at the time limit"),
+        (
+            StopReason.BACKLOG,
+            f"overloaded: stopped with more than {runs[0].backlog:,} jobs waiting",
+        ),
+        (StopReason.STUCK, "stuck: jobs wait, none is to come, and the policy starts none"),
+        (StopReason.TIME, "stopped at the time limit"),
     ):
         if stopped := [run for run in runs if run.ending is ending]:
             share = f", in {len(stopped)} of {len(runs)} seeds" if len(runs) > 1 else ""
@@ -140,7 +143,7 @@ def _remarks(comparison: Comparison, outcome: Outcome) -> Iterator[tuple[str, st
                 f"{why}{share}. {unfinished:,} jobs are unfinished, and {absent:,} had not arrived",
                 "red",
             )
-    if all(run.ending is Ending.DRAINED and run.load for run in runs):
+    if all(run.ending is StopReason.DRAINED and run.load for run in runs):
         for value in comparison.shown_classes:
             counts = outcome.classes[value].counts if value in outcome.classes else None
             if counts and counts.jobs >= FEW_JOBS and 2 * counts.left > counts.jobs:
@@ -152,7 +155,7 @@ def _remarks(comparison: Comparison, outcome: Outcome) -> Iterator[tuple[str, st
                 )
 
 
-def _class_table(comparison: Comparison, outcome: Outcome, terminal: Terminal) -> Iterator[str]:
+def _class_table(comparison: Comparison, outcome: PolicyRuns, terminal: Terminal) -> Iterator[str]:
     total = outcome.overall.counts
     counts = ["jobs", "unfinished", *(["rejected"] if total.rejected else [])]
 
@@ -178,7 +181,7 @@ def _class_table(comparison: Comparison, outcome: Outcome, terminal: Terminal) -
 
 
 def _side_by_side(comparison: Comparison, terminal: Terminal) -> Iterator[str]:
-    def cell(outcome: Outcome, value: int) -> str:
+    def cell(outcome: PolicyRuns, value: int) -> str:
         pooled = outcome.classes.get(value)
         text = (
             comparison.figure(pooled.wait.get("mean"), pooled.counts.unfinished > 0)

@@ -5,10 +5,9 @@ import io
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from schedproof.tools.simulate.pooling import Estimate, Outcome, Pooled
+from schedproof.tools.simulate.pooling import Estimate, PolicyRuns, Pooled
 from schedproof.tools.simulate.report import Comparison
-from schedproof.tools.simulate.run import Averages
-from schedproof.tools.simulate.simulation import Ending
+from schedproof.tools.simulate.run import Averages, StopReason
 from schedproof.tools.simulate.summary import Counts, Spread, Summary
 
 FORMAT = 1
@@ -44,7 +43,7 @@ def _pooled(pooled: Pooled) -> dict[str, Any]:
     }
 
 
-def _result(comparison: Comparison, outcome: Outcome) -> dict[str, Any]:
+def _result(comparison: Comparison, outcome: PolicyRuns) -> dict[str, Any]:
     runs, rules, scenario = outcome.runs.values(), outcome.rules, comparison.scenario
 
     def name(value: int) -> str:
@@ -58,7 +57,7 @@ def _result(comparison: Comparison, outcome: Outcome) -> dict[str, Any]:
         "jobs": scenario.jobs,
         "unfinished": sum(run.unfinished for run in runs),
         "unsubmitted": sum(run.unsubmitted for run in runs),
-        "overloaded": any(run.ending is Ending.BACKLOG for run in runs),
+        "overloaded": any(run.ending is StopReason.BACKLOG for run in runs),
         "lower_bounds": outcome.overall.counts.unfinished > 0,
         "pays": None if outcome.payer is None else name(outcome.payer),
         **_estimates({key: outcome.average(key) for key in Averages._fields}),

@@ -11,7 +11,7 @@ from schedproof.tools.simulate.loop_memory import NEVER, REJECTED
 from schedproof.tools.simulate.workload import Floats, Ints, Workload
 
 
-class Ending(Enum):
+class StopReason(Enum):
     """In the order of the loop's codes."""
 
     DRAINED = "drained"
@@ -42,7 +42,7 @@ class Series(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class Run:
+class SimulatedRun:
     """Each array has a value for each job that was submitted, in that order. Times are ticks."""
 
     workload: Workload
@@ -60,7 +60,7 @@ class Run:
     preemptions: Ints
     warm_up: int
     """0 if the run stopped before the warm-up was over."""
-    ending: Ending
+    ending: StopReason
     now: int
     decisions: int
     peak: int

@@ -1,4 +1,4 @@
-"""The workloads and the settings that a command line asks for (see `cli.flags.workloads`)."""
+"""The workloads and the settings that a command line asks for (see `workload_flags`)."""
 
 import math
 import re
@@ -9,8 +9,10 @@ from pathlib import Path
 from typing import Any
 
 from schedproof.inputs import BadInput
-from schedproof.tools.histories.formats import History, Reading, read_history
-from schedproof.tools.histories.spans import span
+from schedproof.tools.histories.durations import span
+from schedproof.tools.histories.formats import read_history
+from schedproof.tools.histories.history import History
+from schedproof.tools.histories.read_options import ReadOptions
 from schedproof.tools.simulate.result_arrays import DEFAULT_BACKLOG, latest_tick
 from schedproof.tools.simulate.synthetic import (
     DEFAULT_SCALE,
@@ -51,7 +53,7 @@ class Scenario:
         """`gpus` serves if no flag or file gives them. `ticking` lowers the default scale."""
         if arguments.trace is not None:
             return _of_trace(arguments, gpus)
-        if Reading.of(arguments) != Reading():
+        if ReadOptions.of(arguments) != ReadOptions():
             raise BadInput(None, "the flags for reading a recorded history need --trace")
         mix = _mix(arguments, _pool(arguments.gpus or gpus))
         return cls(
@@ -178,7 +180,7 @@ def _of_trace(arguments: Namespace, gpus: int | None) -> Scenario:
     for name in (*_SYNTHETIC, *_DRAWN):
         if getattr(arguments, name) is not None:
             raise BadInput(None, f"{_flag(name)} is for random workloads, and not for --trace")
-    whole = read_history(Path(arguments.trace), Reading.of(arguments))
+    whole = read_history(Path(arguments.trace), ReadOptions.of(arguments))
     gpus = _pool(arguments.gpus or whole.gpus or gpus)
     history, speed = whole.workload(gpus), 1.0
     if arguments.load is not None:

@@ -10,12 +10,24 @@ from schedproof.kernel.cpython.failure import MachineFault, describe, is_referen
 from schedproof.kernel.findings import InternalFault
 from schedproof.kernel.ir import Unsupported
 from schedproof.kernel.native.assembly import Site, Stop
-from schedproof.tools.simulate.compiled import Compiled
-from schedproof.tools.simulate.interpreted import NewHabit, interpret
-from schedproof.tools.simulate.loop_memory import DECISIONS, NOW, SUBMITTED, Books, Requests, Terms
-from schedproof.tools.simulate.policy_traits import Habits, habits_of
-from schedproof.tools.simulate.result_arrays import DEFAULT_BACKLOG, new_books, read_books, terms_of
-from schedproof.tools.simulate.run import Run
+from schedproof.tools.simulate.compiled import CompiledLoop
+from schedproof.tools.simulate.interpreted import NewTrait, interpret
+from schedproof.tools.simulate.loop_memory import (
+    DECISIONS,
+    NOW,
+    SUBMITTED,
+    Requests,
+    ResultArrays,
+    RunLimits,
+)
+from schedproof.tools.simulate.policy_traits import Traits, traits_of
+from schedproof.tools.simulate.result_arrays import (
+    DEFAULT_BACKLOG,
+    limits_of,
+    new_results,
+    read_results,
+)
+from schedproof.tools.simulate.run import SimulatedRun
 from schedproof.tools.simulate.workload import Workload
 from schedspec.records import Policy
 from schedspec.rules import Decisions, Rules
@@ -51,11 +63,11 @@ class Simulator:
             raise BadInput(None, str(error)) from None
         self._policy, self.rules = policy, rules
         self._poll = (rules.poll or None) if poll is None else poll
-        self._habits = Habits(reads_clocks=False, names_wake_ups=False)
-        self._compiled: dict[Rules, Compiled] = {}
+        self._traits = Traits(reads_clocks=False, names_wake_ups=False)
+        self._compiled: dict[Rules, CompiledLoop] = {}
         self._why_not_native = "" if native else "that was asked for"
         try:
-            self._habits = habits_of(policy, rules, self._initial)
+            self._traits = traits_of(policy, rules, self._initial)
         except Unsupported as error:
             self._why_not_native = str(error)
 
@@ -63,8 +75,8 @@ class Simulator:
     def counts_ticks(self) -> bool:
         """Whether the policy or admission holds times against numbers of its own."""
         return (
-            self._habits.reads_clocks
-            or self._habits.names_wake_ups
+            self._traits.reads_clocks
+            or self._traits.names_wake_ups
             or self.rules.admission is not None
         )
 
@@ -82,7 +94,7 @@ class Simulator:
         standby: Workload | None = None,
         depth: int = 0,
         progress: Callable[[int], None] = lambda submitted: None,
-    ) -> Run:
+    ) -> SimulatedRun:
         """Stops once more than `backlog` jobs wait, or at the tick `until`.
 
         Jobs on `standby` ignore their arrival times, and come in whenever fewer than `depth` of
@@ -92,26 +104,26 @@ class Simulator:
         if standby is not None:
             workload = workload.followed_by(standby)
         gpus = self._initial.gpus
-        terms = terms_of(workload, gpus, timed, depth if standby else 0, backlog, until)
+        limits = limits_of(workload, gpus, timed, depth if standby else 0, backlog, until)
         requests = Requests(
             *(np.ascontiguousarray(workload.column(name), np.int64) for name in Requests._fields)
         )
         rules = self._rules_for(workload)
         compiled, cause, site = self._native(rules), self._why_not_native, None
         if compiled is not None:
-            books = new_books(terms.total)
-            ending = compiled.run(terms, requests, books, _watching(books, progress))
+            results = new_results(limits.total)
+            ending = compiled.run(limits, requests, results, _watching(results, progress))
             if not isinstance(ending, Site):
-                return read_books(workload, terms, books, ending, rules.poll, None)
-            if ending.stop is Stop.RAISED and books.progress[DECISIONS] > _LONGEST_REPLAY:
+                return read_results(workload, limits, results, ending, rules.poll, None)
+            if ending.stop is Stop.RAISED and results.progress[DECISIONS] > _LONGEST_REPLAY:
                 name = ending.error.__name__ if ending.error else "an exception"
-                raise _failed(f"{ending.where}: {name}", books)
+                raise _failed(f"{ending.where}: {name}", results)
             site, cause = (
                 ending,
                 f"{ending.where}: {ending.cause}" if ending.where else ending.cause,
             )
             cause += "; a lower --scale may help" if "int is too large" in cause else ""
-        run = self._interpreted(workload, terms, requests, progress, cause)
+        run = self._interpreted(workload, limits, requests, progress, cause)
         if site is not None and site.stop is Stop.RAISED:
             raise InternalFault(f"native code raised {site.error} at {site.where}, and CPython not")
         return run
@@ -119,39 +131,41 @@ class Simulator:
     def _interpreted(
         self,
         workload: Workload,
-        terms: Terms,
+        limits: RunLimits,
         requests: Requests,
         progress: Callable[[int], None],
         cause: str,
-    ) -> Run:
-        habits = self._habits
+    ) -> SimulatedRun:
+        traits = self._traits
         while True:
-            rules, books = self._rules_for(workload, habits), new_books(terms.total)
-            arguments, watch = (terms, requests, books), _watching(books, progress)
+            rules, results = self._rules_for(workload, traits), new_results(limits.total)
+            arguments, watch = (limits, requests, results), _watching(results, progress)
             try:
-                ending = interpret(self._policy, rules, self._initial, habits, arguments, watch)
-            except NewHabit as new:
-                habits = new.habits
+                ending = interpret(self._policy, rules, self._initial, traits, arguments, watch)
+            except NewTrait as new:
+                traits = new.traits
             except (KeyboardInterrupt, BadInput, MachineFault):
                 raise
             except BaseException as error:
-                raise _failed(_cause(error), books) from None
+                raise _failed(_cause(error), results) from None
             else:
-                return read_books(workload, terms, books, ending, rules.poll, cause)
+                return read_results(workload, limits, results, ending, rules.poll, cause)
 
-    def _rules_for(self, workload: Workload, habits: Habits | None = None) -> Rules:
+    def _rules_for(self, workload: Workload, traits: Traits | None = None) -> Rules:
         rules, poll = self.rules, self._poll
         if rules.decisions is Decisions.TICKS:
             poll = 0
         elif poll is None:
-            poll = usual_poll(workload) if (habits or self._habits).needs_polling else 0
+            poll = usual_poll(workload) if (traits or self._traits).needs_polling else 0
         pins = "pinned" in workload.more and bool(workload.more["pinned"].any())
         return replace(rules, poll=poll, pinning=rules.pinning or pins)
 
-    def _native(self, rules: Rules) -> Compiled | None:
+    def _native(self, rules: Rules) -> CompiledLoop | None:
         if rules not in self._compiled and not self._why_not_native:
             try:
-                self._compiled[rules] = Compiled(self._policy, rules, self._initial, self._habits)
+                self._compiled[rules] = CompiledLoop(
+                    self._policy, rules, self._initial, self._traits
+                )
             except Unsupported as error:
                 self._why_not_native = str(error)
         return self._compiled.get(rules)
@@ -162,8 +176,8 @@ def usual_poll(workload: Workload) -> int:
     return max(round(workload.typical / 100), 1)
 
 
-def _watching(books: Books, progress: Callable[[int], None]) -> Callable[[], None]:
-    return lambda: progress(int(books.progress[SUBMITTED]))
+def _watching(results: ResultArrays, progress: Callable[[int], None]) -> Callable[[], None]:
+    return lambda: progress(int(results.progress[SUBMITTED]))
 
 
 def _cause(error: BaseException) -> str:
@@ -172,6 +186,7 @@ def _cause(error: BaseException) -> str:
     return failure.what if is_reference(failure.file) else str(failure)
 
 
-def _failed(what: str, books: Books) -> PolicyFailed:
-    when = f"at tick {books.progress[NOW]:,}, after {counted(books.progress[SUBMITTED], 'arrival')}"
+def _failed(what: str, results: ResultArrays) -> PolicyFailed:
+    progress = results.progress
+    when = f"at tick {progress[NOW]:,}, after {counted(progress[SUBMITTED], 'arrival')}"
     return PolicyFailed(None, f"the policy failed {when}: {what}")

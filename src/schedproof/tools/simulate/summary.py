@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from schedproof.tools.simulate.loop_memory import NEVER
-from schedproof.tools.simulate.run import Averages, Ending, Run, Series
+from schedproof.tools.simulate.run import Averages, Series, SimulatedRun, StopReason
 from schedproof.tools.simulate.workload import Ints
 
 
@@ -45,7 +45,7 @@ class Figures:
 class Summary:
     overall: Figures
     classes: dict[int, Figures]
-    ending: Ending
+    ending: StopReason
     time: float
     submitted: int
     unsubmitted: int
@@ -67,7 +67,7 @@ class Summary:
         return max((each.jct.mean for each in self.classes.values() if each.jct), default=None)
 
 
-def summarise(run: Run, by: str = "need") -> Summary:
+def summarise(run: SimulatedRun, by: str = "need") -> Summary:
     """`by` is need, priority or tenant."""
     counted, workload = slice(run.warm_up, None), run.workload
     columns = run.end, run.waited, run.jct, run.preemptions

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from schedproof.inputs import BadInput
 
 if TYPE_CHECKING:
-    from schedproof.tools.histories.formats import History
+    from schedproof.tools.histories.history import History
 
 Ints = NDArray[np.int64]
 Floats = NDArray[np.float64]

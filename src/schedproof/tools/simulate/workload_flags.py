@@ -1,4 +1,4 @@
-"""The flags of every command that simulates. `simulation.scenario` takes what they give."""
+"""The flags of every command that simulates. `Scenario.of` takes what they give."""
 
 import argparse
 import math

@@ -7,8 +7,8 @@ import numpy as np
 
 from schedproof.inputs import BadInput
 from schedproof.tools.simulate.scenario import Scenario
-from schedproof.tools.simulate.simulation import Mix, Workload
-from schedproof.tools.simulate.workload import in_ticks
+from schedproof.tools.simulate.synthetic import Mix
+from schedproof.tools.simulate.workload import Workload, in_ticks
 
 
 class Arrivals(Protocol):
@@ -31,7 +31,7 @@ class Arrivals(Protocol):
 
 
 @dataclass(frozen=True)
-class Drawn:
+class DrawnArrivals:
     mix: Mix
     mean_duration: float = 1_000_000
 
@@ -55,7 +55,7 @@ class Drawn:
 
 
 @dataclass(frozen=True)
-class Resampled:
+class ResampledArrivals:
     """A trace's jobs, drawn with replacement. Its bursts and its daily rhythm are lost."""
 
     trace: Workload
@@ -87,12 +87,12 @@ class Resampled:
 
 def arrivals_of(scenario: Scenario) -> Arrivals:
     if scenario.mix is not None:
-        return Drawn(scenario.mix, scenario.scale)
+        return DrawnArrivals(scenario.mix, scenario.scale)
     trace = scenario.workload(0)
     length = int(trace.arrival[-1] - trace.arrival[0])
     if length == 0:
         raise BadInput(None, "the trace's jobs all arrive at once, so it has no load")
-    return Resampled(trace, scenario.gpus, _work(trace) / (scenario.gpus * length))
+    return ResampledArrivals(trace, scenario.gpus, _work(trace) / (scenario.gpus * length))
 
 
 def with_burst(workload: Workload, jobs: int) -> Workload:

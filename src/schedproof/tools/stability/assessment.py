@@ -3,14 +3,12 @@
 from collections.abc import Callable
 from dataclasses import replace
 
-from schedproof.tools.simulate.simulation import Simulator
-from schedproof.tools.stability.arrivals import Arrivals, Drawn, arrivals_of
-from schedproof.tools.stability.statistical import DEFAULT_EFFORT, Inquiry
+from schedproof.tools.simulate.simulator import Simulator
+from schedproof.tools.stability.arrivals import Arrivals
+from schedproof.tools.stability.statistical import DEFAULT_EFFORT, StatisticalTest
 from schedproof.tools.stability.theory import by_theory
-from schedproof.tools.stability.verdicts import Fate, Judgement, Stability
+from schedproof.tools.stability.verdicts import ClassVerdict, Judgement, Stability
 from schedspec.records import Policy
-
-__all__ = ["DEFAULT_EFFORT", "Drawn", "Fate", "Judgement", "Stability", "arrivals_of", "judge"]
 
 
 def judge(
@@ -27,12 +25,12 @@ def judge(
     """`simulator` runs `policy`. Without `exact`, no theorem is used."""
     if exact and (known := by_theory(policy, simulator, arrivals, by)):
         return known
-    found = Inquiry(simulator, arrivals, by, seed, effort, progress).judge()
+    found = StatisticalTest(simulator, arrivals, by, seed, effort, progress).judge()
     if not exact or arrivals.load < 1 or simulator.rules.rejects:
         return found
     classes = found.classes
-    if set(classes.values()) == {Fate.STABLE}:
-        classes = dict.fromkeys(classes, Fate.UNDETERMINED)
+    if set(classes.values()) == {ClassVerdict.STABLE}:
+        classes = dict.fromkeys(classes, ClassVerdict.UNDETERMINED)
     return replace(
         found,
         verdict=Stability.OVERLOADED,

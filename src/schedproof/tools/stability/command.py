@@ -9,10 +9,10 @@ from schedproof.explain.terminal import Terminal
 from schedproof.inputs import BadInput
 from schedproof.project.runner.executor import executor
 from schedproof.project.runner.workers import Link
-from schedproof.tools.stability.assessment import Judgement, Stability
 from schedproof.tools.stability.flags import FOR_ONE_RUN
 from schedproof.tools.stability.report import stability_json, stability_text
-from schedproof.tools.stability.setting import scenario_of, set_up
+from schedproof.tools.stability.setup import scenario_of, set_up
+from schedproof.tools.stability.verdicts import Judgement, Stability
 
 
 def run(arguments: Namespace) -> int:

@@ -7,7 +7,7 @@ import math
 from collections.abc import Sequence
 
 from schedproof.tools.stability.observation import BLOCKS
-from schedproof.tools.stability.verdicts import Course, Fate, Observation, Rate, Stability
+from schedproof.tools.stability.verdicts import ClassVerdict, Course, Observation, Rate, Stability
 
 FEWEST_ARRIVALS = 64
 FEWEST_JOBS = 250_000
@@ -21,26 +21,26 @@ _FADING = 0.7
 _SMALLEST_PILE = 20
 
 
-def fates_of(runs: Sequence[Observation]) -> dict[int, Fate]:
+def fates_of(runs: Sequence[Observation]) -> dict[int, ClassVerdict]:
     last, all_grows = runs[-1], grows(runs, None)
 
-    def fate(value: int, course: Course) -> Fate:
+    def fate(value: int, course: Course) -> ClassVerdict:
         if course.rises and (all_grows or grows(runs, value)):
-            return Fate.GROWING
-        return Fate.STABLE if _recurs(last, course) else Fate.UNDETERMINED
+            return ClassVerdict.GROWING
+        return ClassVerdict.STABLE if _recurs(last, course) else ClassVerdict.UNDETERMINED
 
     return {value: fate(value, course) for value, course in last.classes.items()}
 
 
-def verdict_of(last: Observation, fates: dict[int, Fate]) -> Stability:
+def verdict_of(last: Observation, fates: dict[int, ClassVerdict]) -> Stability:
     seen = set(fates.values())
-    if Fate.GROWING not in seen:
-        is_calm = seen == {Fate.STABLE} and last.jobs >= FEWEST_JOBS and not last.overflowed
+    if ClassVerdict.GROWING not in seen:
+        is_calm = seen == {ClassVerdict.STABLE} and last.jobs >= FEWEST_JOBS and not last.overflowed
         return Stability.STABLE if is_calm else Stability.UNDETERMINED
-    if Fate.STABLE in seen:
+    if ClassVerdict.STABLE in seen:
         return Stability.CLASS_STARVED
     common = (v for v, course in last.classes.items() if course.arrivals >= FEWEST_ARRIVALS)
-    spares_none = all(fates[value] is Fate.GROWING for value in common)
+    spares_none = all(fates[value] is ClassVerdict.GROWING for value in common)
     return Stability.OVERLOADED if spares_none else Stability.UNDETERMINED
 
 

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from schedproof.tools.simulate.simulation import Ending, Run
+from schedproof.tools.simulate.run import SimulatedRun, StopReason
 from schedproof.tools.simulate.workload import Floats, Ints
 from schedproof.tools.stability.arrivals import Arrivals
 from schedproof.tools.stability.verdicts import Course, Observation, Rate
@@ -30,7 +30,9 @@ def effort_of(jobs: int, live: float, native: bool) -> int:
     return round(jobs * (1 + live / _DEAR_QUEUE) * (1 if native else _DEAR_CPYTHON))
 
 
-def observe(run: Run, arrivals: Arrivals, by: str, burst: int, serves_all: bool) -> Observation:
+def observe(
+    run: SimulatedRun, arrivals: Arrivals, by: str, burst: int, serves_all: bool
+) -> Observation:
     """`serves_all` says that the machine turns no work away, so that the offered work is known."""
     unit, ticks = arrivals.mean_duration, max(run.now, 1)
     duration, values, admitted = run.column("duration"), run.column(by), ~run.rejected
@@ -71,7 +73,7 @@ def observe(run: Run, arrivals: Arrivals, by: str, burst: int, serves_all: bool)
         time=ticks / unit,
         longest_duration=float(duration.max()) / unit,
         peak=run.peak,
-        overflowed=run.ending is Ending.BACKLOG,
+        overflowed=run.ending is StopReason.BACKLOG,
         effort=effort_of(len(values), overall.mean_backlog, run.why_not_native is None),
         overall=overall,
         classes={v: course(np.flatnonzero(values == v), share) for v, share in shares.items()},

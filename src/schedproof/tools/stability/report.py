@@ -8,9 +8,16 @@ from schedproof.explain.table import table
 from schedproof.explain.terminal import Terminal
 from schedproof.tools.simulate.report import MOST_CLASSES, number
 from schedproof.tools.simulate.scenario import Scenario
-from schedproof.tools.stability.assessment import Fate, Judgement, Stability, arrivals_of
+from schedproof.tools.stability.arrivals import arrivals_of
 from schedproof.tools.stability.observation import BLOCKS
-from schedproof.tools.stability.verdicts import Course, Observation, Rate
+from schedproof.tools.stability.verdicts import (
+    ClassVerdict,
+    Course,
+    Judgement,
+    Observation,
+    Rate,
+    Stability,
+)
 from schedspec.words import counted
 
 _T_95 = 2.045
@@ -113,7 +120,7 @@ def _classes(
 ) -> Iterator[str]:
     fates, last = judgement.classes, judgement.runs[-1] if judgement.runs else None
     worst_first = sorted(
-        fates, key=lambda v: (fates[v] is Fate.STABLE, fates[v] is not Fate.GROWING)
+        fates, key=lambda v: (fates[v] is ClassVerdict.STABLE, fates[v] is not ClassVerdict.GROWING)
     )
     rows = [[by, "verdict", *(_HEADINGS if last else ())]]
     for value in sorted(worst_first[:MOST_CLASSES]):

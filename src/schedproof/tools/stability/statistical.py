@@ -5,11 +5,12 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from schedproof.tools.simulate.simulation import Run, Simulator
+from schedproof.tools.simulate.run import SimulatedRun
+from schedproof.tools.simulate.simulator import Simulator
 from schedproof.tools.stability.arrivals import Arrivals, with_burst
 from schedproof.tools.stability.criteria import FEWEST_ARRIVALS, FEWEST_JOBS, fates_of, verdict_of
 from schedproof.tools.stability.observation import BLOCKS, effort_of, observe
-from schedproof.tools.stability.verdicts import Fate, Judgement, Observation, Stability
+from schedproof.tools.stability.verdicts import ClassVerdict, Judgement, Observation, Stability
 
 DEFAULT_EFFORT = 8_000_000
 BURST = 1_000
@@ -19,7 +20,7 @@ _MOST_JOBS = 10_000_000
 
 
 @dataclass
-class Inquiry:
+class StatisticalTest:
     simulator: Simulator
     arrivals: Arrivals
     by: str
@@ -42,7 +43,7 @@ class Inquiry:
             judgement = _unrecovered(calm, recovery)
             if recovery.overflowed:
                 *_, tipped = self._ladder(BURST)
-                return tipped if Fate.GROWING in tipped.classes.values() else judgement
+                return tipped if ClassVerdict.GROWING in tipped.classes.values() else judgement
         return judgement
 
     def _ladder(self, burst: int) -> Iterator[Judgement]:
@@ -60,7 +61,7 @@ class Inquiry:
                 runs=tuple(runs),
                 why_not_native=self.why_not_native,
             )
-            is_complete = Fate.UNDETERMINED not in fates.values() or self.effort < plenty
+            is_complete = ClassVerdict.UNDETERMINED not in fates.values() or self.effort < plenty
             if verdict in (Stability.OVERLOADED, Stability.CLASS_STARVED) and is_complete:
                 return
             backlog = 2 * backlog if last.overflowed else max(backlog, 4 * last.peak)
@@ -74,7 +75,7 @@ class Inquiry:
         price = effort_of(1000, live, self.why_not_native is None) / 1000
         return min(max(4 * last.jobs, _FIRST_JOBS), int(self.effort / price), _MOST_JOBS)
 
-    def _run(self, jobs: int, backlog: int, burst: int) -> tuple[Run, Observation]:
+    def _run(self, jobs: int, backlog: int, burst: int) -> tuple[SimulatedRun, Observation]:
         self.runs_made += 1
         seed = int(np.random.SeedSequence([self.seed, self.runs_made]).generate_state(1)[0])
         workload = with_burst(self.arrivals.draw(jobs, seed), burst)
@@ -105,16 +106,16 @@ def _unrecovered(calm: Judgement, recovery: Observation) -> Judgement:
         verdict=Stability.UNDETERMINED,
         reason=f"it stays calm from an empty start, but had not recovered from a burst of "
         f"{BURST:,} jobs after {recovery.jobs:,} arrivals",
-        classes=dict.fromkeys(calm.classes, Fate.UNDETERMINED),
+        classes=dict.fromkeys(calm.classes, ClassVerdict.UNDETERMINED),
         recovery=recovery,
     )
 
 
-def _reason(verdict: Stability, fates: dict[int, Fate], last: Observation, by: str) -> str:
+def _reason(verdict: Stability, fates: dict[int, ClassVerdict], last: Observation, by: str) -> str:
     def named(values: list[int]) -> str:
         return f"{by} {', '.join(map(str, values[:12]))}{', ...' if len(values) > 12 else ''}"
 
-    stable, growing, open_ = ([v for v in fates if fates[v] is fate] for fate in Fate)
+    stable, growing, open_ = ([v for v in fates if fates[v] is fate] for fate in ClassVerdict)
     after = f"after a burst of {last.burst:,} jobs, " if last.burst else ""
     if verdict is Stability.STABLE:
         return f"every class's backlog keeps coming back, and a burst of {BURST:,} jobs drains"

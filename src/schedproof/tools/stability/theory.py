@@ -7,11 +7,13 @@ from functools import partial
 
 import numpy as np
 
-from schedproof.tools.simulate.simulation import AT_EVENTS, Ending, Run, Simulator, Workload
-from schedproof.tools.stability.arrivals import Arrivals, Drawn, with_burst
+from schedproof.tools.simulate.run import SimulatedRun, StopReason
+from schedproof.tools.simulate.simulator import AT_EVENTS, Simulator
+from schedproof.tools.simulate.workload import Workload
+from schedproof.tools.stability.arrivals import Arrivals, DrawnArrivals, with_burst
 from schedproof.tools.stability.criteria import FEWEST_JOBS
 from schedproof.tools.stability.observation import FINE_SCALE
-from schedproof.tools.stability.verdicts import Fate, Judgement, Stability
+from schedproof.tools.stability.verdicts import ClassVerdict, Judgement, Stability
 from schedspec.policies import fcfs
 from schedspec.records import Policy
 from schedspec.transition import initial_state
@@ -61,13 +63,15 @@ def by_theory(policy: Policy, simulator: Simulator, stream: Arrivals, by: str) -
     is_stable = stream.load < capacity * (1 - 1e-9)
     # Rounding adds up to a tick to a drawn duration, and so to the load that the machine gets.
     most = stream.load * (1 + 1 / stream.mean_duration)
-    if is_stable and isinstance(stream, Drawn) and most >= capacity:
+    if is_stable and isinstance(stream, DrawnArrivals) and most >= capacity:
         return None
     return Judgement(
         verdict=Stability.STABLE if is_stable else Stability.OVERLOADED,
         reason=f"the load of {stream.load:.4g} is {'' if is_stable else 'not '}below the "
         f"capacity of {capacity:.4f}, {theorem}",
-        classes=dict.fromkeys(stream.work_shares(by), Fate.STABLE if is_stable else Fate.GROWING),
+        classes=dict.fromkeys(
+            stream.work_shares(by), ClassVerdict.STABLE if is_stable else ClassVerdict.GROWING
+        ),
         method="exact" if rests_on == _ITSELF else "conditional",
         rests_on=rests_on,
         capacity=capacity,
@@ -77,7 +81,7 @@ def by_theory(policy: Policy, simulator: Simulator, stream: Arrivals, by: str) -
 def _as_fcfs(
     policy: Policy, simulator: Simulator, stream: Arrivals
 ) -> tuple[float, str, str] | None:
-    if not isinstance(stream, Drawn):
+    if not isinstance(stream, DrawnArrivals):
         return None
     mix = stream.mix
     is_known = mix.durations == "exponential" or len(stream.work_shares("need")) == 1
@@ -97,8 +101,8 @@ def _as_fcfs(
         if not (np.array_equal(run.start, expected.start) and (run.end == expected.end).all()):
             return None
         runs.append(run)
-    habit = "starts and ends each job when first come, first served does"
-    return capacity, theorem, _seen(habit, runs)
+    conduct = "starts and ends each job when first come, first served does"
+    return capacity, theorem, _seen(conduct, runs)
 
 
 def _as_full(simulator: Simulator, stream: Arrivals) -> tuple[float, str, str] | None:
@@ -107,14 +111,14 @@ def _as_full(simulator: Simulator, stream: Arrivals) -> tuple[float, str, str] |
         return None
     runs = []
     for run in _probes(simulator, stream):
-        if run.why_not_native or run.ending is not Ending.DRAINED or not _wastes_nothing(run):
+        if run.why_not_native or run.ending is not StopReason.DRAINED or not _wastes_nothing(run):
             return None
         runs.append(run)
-    habit = "either runs every live job or does useful work on every GPU"
-    return 1.0, "which a policy has if it wastes no GPU while a job waits", _seen(habit, runs)
+    conduct = "either runs every live job or does useful work on every GPU"
+    return 1.0, "which a policy has if it wastes no GPU while a job waits", _seen(conduct, runs)
 
 
-def _wastes_nothing(run: Run) -> bool:
+def _wastes_nothing(run: SimulatedRun) -> bool:
     """Work is never done faster than min(demand, pool), so equal totals mean equal rates."""
     need = run.column("need")
     times = np.concatenate([run.arrival, run.end])
@@ -124,7 +128,7 @@ def _wastes_nothing(run: Run) -> bool:
     return bool(possible == need.astype(object) @ run.column("duration").astype(object))
 
 
-def _probes(simulator: Simulator, stream: Arrivals) -> Iterator[Run]:
+def _probes(simulator: Simulator, stream: Arrivals) -> Iterator[SimulatedRun]:
     """The jobs as they come and all at once; the same with rare classes made common; a long run.
 
     Only native code is trusted with them, since what runs in CPython can keep state anywhere.
@@ -144,9 +148,9 @@ def _probes(simulator: Simulator, stream: Arrivals) -> Iterator[Run]:
     yield simulator.run(stream.draw(FEWEST_JOBS, seed=0), backlog=_PROBES[-1])
 
 
-def _seen(habit: str, runs: list[Run]) -> str:
+def _seen(conduct: str, runs: list[SimulatedRun]) -> str:
     jobs, peak = sum(len(run.end) for run in runs), max(run.peak for run in runs)
     return (
-        f"the policy always {habit}. That was observed, not proved: it held to the tick for "
+        f"the policy always {conduct}. That was observed, not proved: it held to the tick for "
         f"{jobs:,} jobs, with up to {peak:,} live at once"
     )

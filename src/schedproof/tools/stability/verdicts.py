@@ -12,7 +12,7 @@ class Stability(StrEnum):
     UNDETERMINED = "undetermined"
 
 
-class Fate(StrEnum):
+class ClassVerdict(StrEnum):
     """Of one class's backlog."""
 
     STABLE = "stable"
@@ -69,7 +69,7 @@ class Observation:
 class Judgement:
     verdict: Stability
     reason: str
-    classes: dict[int, Fate]
+    classes: dict[int, ClassVerdict]
     method: str = "statistical"
     """Or exact; or conditional, where a theorem's premise was observed and not proved."""
     rests_on: str = ""

@@ -19,10 +19,10 @@ from schedproof.inputs import (
 from schedproof.tools.stability.flags import add_settings
 from schedproof.tools.study.digests import detector_digest
 from schedproof.tools.study.layout import refuse_hidden_verdicts
-from schedproof.tools.study.reading import source_digest
+from schedproof.tools.study.policy_inputs import source_digest
 from schedproof.tools.study.report import results_file, study_json, study_text
-from schedproof.tools.study.study import Study, read_study
-from schedproof.tools.study.sweep import Results, run_study, trace_digests
+from schedproof.tools.study.study_file import Study, read_study
+from schedproof.tools.study.sweep import StudyResults, run_study, trace_digests
 
 _RESULTS = "results.json"
 _MAX_RESULTS_BYTES = 64 << 20
@@ -81,7 +81,7 @@ def _refuse_bad_latex(name: str, studies: list[Study]) -> None:
         raise BadInput(None, '--latex needs just one plot with kind = "phases" among the studies')
 
 
-def _draw(results: Results, arguments: Namespace) -> None:
+def _draw(results: StudyResults, arguments: Namespace) -> None:
     for plot in results.study.plots:
         from schedproof.tools.study.latex import phases_latex
         from schedproof.tools.study.plot import picture

@@ -18,7 +18,7 @@ class Match(StrEnum):
     DIFFERS = "differs"
 
 
-class Claim(NamedTuple):
+class ExpectedValue(NamedTuple):
     cell: int
     column: str
     value: Any
@@ -30,11 +30,11 @@ class Expectation:
     source: str
     tolerance: float
     is_binding: bool
-    claims: list[Claim]
+    claims: list[ExpectedValue]
 
 
 class Compared(NamedTuple):
-    claim: Claim
+    claim: ExpectedValue
     found: Any
     match: Match
 
@@ -65,7 +65,9 @@ def read_expectation(table: Entry, cells: Sequence[Cell]) -> Expectation:
     )
 
 
-def _claims(row: Entry, at: int, columns: list[str], cells: Sequence[Cell]) -> Iterator[Claim]:
+def _claims(
+    row: Entry, at: int, columns: list[str], cells: Sequence[Cell]
+) -> Iterator[ExpectedValue]:
     if not isinstance(row.value, list) or len(row.value) != len(columns):
         raise row.error(f"row {at} of [{'.'.join(row.keys[:-1])}] needs {len(columns)} values")
     values = dict(zip(columns, row.value, strict=True))
@@ -79,7 +81,7 @@ def _claims(row: Entry, at: int, columns: list[str], cells: Sequence[Cell]) -> I
     for key, each in ((key, each) for key, listed in wanted.items() for each in listed):
         if not any(cells[index].settings.get(key) == each for index in chosen):
             raise row.error(f"in row {at}, {key} = {str(each)[:200]} fits no cell of the study")
-    return (Claim(index, *result) for index in chosen for result in results.items())
+    return (ExpectedValue(index, *result) for index in chosen for result in results.items())
 
 
 def _is_among(settings: Mapping[str, Any], wanted: Mapping[str, list[Any]]) -> bool:

@@ -6,11 +6,11 @@ from typing import Any
 from schedproof.tools.study.digests import detector_digest
 from schedproof.tools.study.layout import PHASES, adversary_words, groups, values_of
 from schedproof.tools.study.measuring import Row
-from schedproof.tools.study.study import Plot
-from schedproof.tools.study.sweep import Results
+from schedproof.tools.study.study_file import Plot
+from schedproof.tools.study.sweep import StudyResults
 
 
-def phases_latex(results: Results, plot: Plot) -> str:
+def phases_latex(results: StudyResults, plot: Plot) -> str:
     study = results.study
     xs, ys = values_of(results.rows, plot.x), values_of(results.rows, plot.y)
     lines = [
@@ -49,7 +49,7 @@ def _box(rows: Sequence[Row]) -> str:
     return rf"\colorbox[HTML]{{{PHASES[verdict].colour}}}{{{mark}}}"
 
 
-def _caption(results: Results, plot: Plot) -> str:
+def _caption(results: StudyResults, plot: Plot) -> str:
     rows = results.rows
     key = ", ".join(f"{_mark(v)}~{v}" for v in PHASES if v in values_of(rows, "verdict"))
     scopes = values_of(rows, "adversary-scope")

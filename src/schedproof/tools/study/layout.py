@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 
 from schedproof.inputs import BadInput
 from schedproof.tools.study.measuring import Row
-from schedproof.tools.study.study import Plot
-from schedproof.tools.study.sweep import Results
+from schedproof.tools.study.study_file import Plot
+from schedproof.tools.study.sweep import StudyResults
 
 
 class Phase(NamedTuple):
@@ -32,7 +32,7 @@ def groups(rows: Sequence[Row], columns: Sequence[str]) -> dict[str, list[Row]]:
     return found
 
 
-def refuse_hidden_verdicts(results: Results, plot: Plot) -> None:
+def refuse_hidden_verdicts(results: StudyResults, plot: Plot) -> None:
     """A square of a phase diagram shows one verdict, so its cells must agree."""
     judged = [row for row in results.rows if {"verdict", plot.x, plot.y} <= row.keys()]
     for panel in groups(judged, plot.panel).values():

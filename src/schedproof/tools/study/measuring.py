@@ -12,10 +12,12 @@ from schedproof.kernel.findings import Options
 from schedproof.project.runner.evidence import confirm
 from schedproof.project.runner.workers import Link
 from schedproof.tools.simulate.pooling import estimate
-from schedproof.tools.simulate.simulation import AT_EVENTS, Ending
+from schedproof.tools.simulate.run import StopReason
+from schedproof.tools.simulate.simulator import AT_EVENTS
 from schedproof.tools.simulate.summary import Summary, summarise
-from schedproof.tools.stability.assessment import Fate, arrivals_of
-from schedproof.tools.stability.setting import Setup, scenario_of, set_up
+from schedproof.tools.stability.arrivals import arrivals_of
+from schedproof.tools.stability.setup import Setup, scenario_of, set_up
+from schedproof.tools.stability.verdicts import ClassVerdict
 from schedspec import base_machine
 from schedspec.policies import BUILT_IN
 from schedspec.rules import Decisions
@@ -37,7 +39,7 @@ class Adversary(NamedTuple):
     durations: tuple[int, ...]
 
 
-class Search(NamedTuple):
+class AdversarySearch(NamedTuple):
     """Cells that differ only in how likely the jobs are have one of these in common."""
 
     cell: "Cell"
@@ -64,12 +66,12 @@ class Cell:
         return self.file is None and self.name in BUILT_IN
 
 
-def measure(task: Cell | Search, link: Link) -> Row:
-    cell = task.cell if isinstance(task, Search) else task
+def measure(task: Cell | AdversarySearch, link: Link) -> Row:
+    cell = task.cell if isinstance(task, AdversarySearch) else task
     try:
         scenario = scenario_of(cell.arguments, cell.policy)
         with set_up(cell.arguments, scenario, cell.policy, cell.params) as setup:
-            if isinstance(task, Search):
+            if isinstance(task, AdversarySearch):
                 return _searched(setup, cell, link.progress)
             row = _needs(setup)
             if "figures" in cell.measures:
@@ -103,7 +105,7 @@ def _figures(setup: Setup, cell: Cell, progress: Callable[[str], None]) -> Row:
         progress(f"seed {seed}")
         run = simulator.run(scenario.workload(seed), backlog=backlog, until=until)
         runs.append(summarise(run, arguments.by))
-    stopped = sum(run.ending is not Ending.DRAINED for run in runs)
+    stopped = sum(run.ending is not StopReason.DRAINED for run in runs)
     row: Row = {"stopped": stopped}
     by_seed = [_of_one_run(run) for run in runs]
     for name in by_seed[0]:
@@ -128,7 +130,7 @@ def _of_one_run(run: Summary) -> dict[str, float | None]:
 
 def _stability(setup: Setup, progress: Callable[[str], None]) -> Row:
     judgement, by = setup.judge(progress), setup.arguments.by
-    growing = [value for value, fate in judgement.classes.items() if fate is Fate.GROWING]
+    growing = [value for value, fate in judgement.classes.items() if fate is ClassVerdict.GROWING]
     names = " ".join(setup.scenario.class_name(by, value) for value in growing)
     row: Row = {
         "verdict": judgement.verdict.value,

@@ -17,14 +17,14 @@ from schedproof.inputs import printable
 from schedproof.tools.simulate.plot import COLOURS, STYLE, UNDATED
 from schedproof.tools.study.layout import PHASES, adversary_words, groups, values_of
 from schedproof.tools.study.measuring import Row
-from schedproof.tools.study.study import Plot
-from schedproof.tools.study.sweep import Results
+from schedproof.tools.study.study_file import Plot
+from schedproof.tools.study.sweep import StudyResults
 
 _MARKERS = {"stable": "o", "class-starved": "^", "overloaded": "X", "undetermined": "D"}
 _MOST_PANELS = 36
 
 
-def picture(results: Results, plot: Plot, kind: str) -> bytes:
+def picture(results: StudyResults, plot: Plot, kind: str) -> bytes:
     """`kind` is png, svg or pdf."""
     panels = dict(list(groups(results.rows, plot.panel).items())[:_MOST_PANELS])
     across = 2 if len(panels) == 4 else min(len(panels), 3)

@@ -12,11 +12,11 @@ from schedproof.tools.simulate.report import number
 from schedproof.tools.study.digests import detector_digest, tool_digest
 from schedproof.tools.study.expectations import Compared, Expectation, Match, compare
 from schedproof.tools.study.measuring import Row
-from schedproof.tools.study.sweep import Results
+from schedproof.tools.study.sweep import StudyResults
 from schedspec.words import counted
 
 
-def study_json(results: Results) -> dict[str, Any]:
+def study_json(results: StudyResults) -> dict[str, Any]:
     study = results.study
     compared = [(each, compare(each, results.rows)) for each in study.expectations]
     return {
@@ -68,12 +68,12 @@ def _rounded(value: Any) -> Any:
     return float(f"{value:.7g}") if isinstance(value, float) else value
 
 
-def _place(results: Results, compared: Compared) -> Row:
+def _place(results: StudyResults, compared: Compared) -> Row:
     row = results.rows[compared.claim.cell]
     return {key: row[key] for key in results.study.axes if key in row}
 
 
-def study_text(results: Results, terminal: Terminal) -> Iterator[str]:
+def study_text(results: StudyResults, terminal: Terminal) -> Iterator[str]:
     study, rows = results.study, results.rows
     resumed = f", {results.resumed:,} of them from an earlier run" if results.resumed else ""
     cells = counted(len(rows), "cell")
@@ -100,7 +100,7 @@ def _follows_sweep(key: str, rows: list[Row]) -> bool:
     return key != "sweep" and len({(row.get("sweep"), row.get(key)) for row in rows}) == len(parts)
 
 
-def adversary_lines(results: Results) -> list[str]:
+def adversary_lines(results: StudyResults) -> list[str]:
     def line(row: Row) -> str:
         starved = f" for need {row['adversary-starves']}" if row["adversary-starves"] else ""
         verdict = f"no-starvation {row['adversary']}{starved}"
@@ -110,7 +110,7 @@ def adversary_lines(results: Results) -> list[str]:
 
 
 def _comparison(
-    results: Results, expectation: Expectation, axes: list[str], terminal: Terminal
+    results: StudyResults, expectation: Expectation, axes: list[str], terminal: Terminal
 ) -> Iterator[str]:
     found = compare(expectation, results.rows)
     agreeing, rounding, differing = ([e for e in found if e.match is match] for match in Match)

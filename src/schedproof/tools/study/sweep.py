@@ -12,12 +12,12 @@ from schedproof.project.cache.facts import World
 from schedproof.project.cache.installation import versions
 from schedproof.project.cluster.shipping import files_of
 from schedproof.project.runner.executor import ShowProgress, executor
-from schedproof.tools.stability.assessment import arrivals_of
-from schedproof.tools.stability.setting import scenario_of
+from schedproof.tools.stability.arrivals import arrivals_of
+from schedproof.tools.stability.setup import scenario_of
 from schedproof.tools.study.digests import tool_digest
-from schedproof.tools.study.measuring import Cell, Row, Search
-from schedproof.tools.study.reading import sources_of, still_holds, watched
-from schedproof.tools.study.study import Study
+from schedproof.tools.study.measuring import AdversarySearch, Cell, Row
+from schedproof.tools.study.policy_inputs import sources_of, still_holds, watched
+from schedproof.tools.study.study_file import Study
 
 _OF_THE_MACHINE = (
     *("policy", "gpus", "scale", "preemption"),
@@ -26,7 +26,7 @@ _OF_THE_MACHINE = (
 
 
 @dataclass(frozen=True)
-class Results:
+class StudyResults:
     study: Study
     rows: list[Row]
     """For each cell, its settings and what was measured."""
@@ -39,7 +39,7 @@ class Results:
 
 def run_study(
     study: Study, cluster: str | None, workers: int | None, fresh: bool, show: ShowProgress
-) -> Results:
+) -> StudyResults:
     cells = study.cells
     is_own = not all(cell.is_built_in for cell in cells)
     anchors = {study.path.resolve(), *(cell.file.resolve() for cell in cells if cell.file)}
@@ -48,13 +48,15 @@ def run_study(
     digests = {path: _file_digest(path) for path in (*code, *traces)}
     basis = [tool_digest(), versions(), [digests[path] for path in code]]
 
-    tasks: dict[Path, Cell | Search] = {}
+    tasks: dict[Path, Cell | AdversarySearch] = {}
     places: list[list[Path]] = []
     for cell in cells:
         # The flags' source is in no digest, so what they made of the settings is part of the key.
         read = vars(cell.arguments) | {"trace": digests.get(cell.arguments.trace)}
         own = {_place(basis, _identity(cell), read): cell}
-        search = {_place(basis, _search_identity(cell)): Search(cell)} if cell.adversary else {}
+        search = (
+            {_place(basis, _search_identity(cell)): AdversarySearch(cell)} if cell.adversary else {}
+        )
         tasks |= {**own, **search}
         places.append([*own, *search])
     world = World()
@@ -73,7 +75,9 @@ def run_study(
         for cell, own in zip(cells, places, strict=True)
     ]
     sources = sources_of(done.values(), study.folder, traces)
-    return Results(study, rows, resumed, {path.name: digests[path] for path in traces}, sources)
+    return StudyResults(
+        study, rows, resumed, {path.name: digests[path] for path in traces}, sources
+    )
 
 
 def trace_digests(study: Study) -> dict[str, str]:
@@ -113,8 +117,8 @@ def _recall(place: Path, world: World) -> dict[str, Any] | None:
     return None
 
 
-def _label(study: Study, task: Cell | Search) -> str:
-    if isinstance(task, Search):
+def _label(study: Study, task: Cell | AdversarySearch) -> str:
+    if isinstance(task, AdversarySearch):
         return f"adversary against {task.cell.settings['policy']}"
     return " ".join(str(task.settings[key]) for key in study.axes if key in task.settings)[:60]
 

@@ -61,8 +61,8 @@ def _sweep(arguments: Namespace) -> Sweep:
 
 
 def _simulating(aim: Aim, arguments: Namespace) -> Aim:
+    from schedproof.tools.simulate.policy_loading import model_settings
     from schedproof.tools.simulate.scenario import Scenario
-    from schedproof.tools.simulate.subjects import model_settings
     from schedproof.tools.tune.percentiles import Percentiles
 
     model = read_model(aim.model)

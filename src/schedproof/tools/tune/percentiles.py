@@ -7,9 +7,10 @@ from schedproof.inputs import BadInput
 from schedproof.kernel.replay.wait_limits import WaitLimits
 from schedproof.project.runner.workers import Link
 from schedproof.project.suite.assembly import Assembly
-from schedproof.tools.simulate.pooling import Estimate, Outcome
+from schedproof.tools.simulate.pooling import Estimate, PolicyRuns
+from schedproof.tools.simulate.run import StopReason
 from schedproof.tools.simulate.scenario import Scenario
-from schedproof.tools.simulate.simulation import Ending, PolicyFailed, Simulator
+from schedproof.tools.simulate.simulator import PolicyFailed, Simulator
 from schedproof.tools.simulate.summary import summarise
 from schedproof.tools.tune.results import P99, Fit, Trial
 from schedspec.rules import Rules
@@ -68,13 +69,15 @@ class Percentiles:
             except PolicyFailed as error:
                 return _worse(trial, Fit.FAILS, error.message)
             runs[seed] = summarise(run, by)
-        outcome = Outcome("", self.rules, False, runs)
+        outcome = PolicyRuns("", self.rules, False, runs)
         waits = {
             job_class: _in_ticks(pooled.wait["p99"], scenario.scale)
             for job_class, pooled in outcome.classes.items()
             if pooled.wait
         }
-        is_whole = all(run.ending is Ending.DRAINED and not run.unfinished for run in runs.values())
+        is_whole = all(
+            run.ending is StopReason.DRAINED and not run.unfinished for run in runs.values()
+        )
         warnings = trial.warnings
         if not is_whole:
             warnings += ("some jobs never finished, so the p99 waits are lower bounds",)

@@ -15,10 +15,10 @@ from schedproof.kernel.native.layout import Layout
 from schedproof.kernel.native.sequences import Sequences, Words, allocate
 from schedproof.tools.simulate.long_lists import sorting
 from schedproof.tools.simulate.long_lists.fields import RecordDemand, loose_records
-from schedproof.tools.simulate.long_lists.growth import Growth
+from schedproof.tools.simulate.long_lists.growth import GrowingLists
 from schedproof.tools.simulate.long_lists.hash_tables import TABLE_BYTES, Members, Positions
 from schedproof.tools.simulate.long_lists.if_conversion import choice_of
-from schedproof.tools.simulate.long_lists.scans import Path, Scans
+from schedproof.tools.simulate.long_lists.scans import FieldPath, Scans
 from schedproof.tools.simulate.long_lists.sorter import MARKS, Sorter
 
 _CARRIED_BYTES = 16 << 20
@@ -32,7 +32,11 @@ class LongListEmitter(Emitter):
     ) -> None:
         demand, layout = RecordDemand(program, record), Layout(record)
         super().__init__(code, program, trusted, layout, demand)
-        self._record, self._scans, self._growth = record, Scans(program, demand), Growth(program)
+        self._record, self._scans, self._growth = (
+            record,
+            Scans(program, demand),
+            GrowingLists(program),
+        )
         masks = [
             mask << offset(record, index)
             for index, part in enumerate(record.fields)
@@ -47,8 +51,8 @@ class LongListEmitter(Emitter):
         self._loose, self._record_size = loose_records(program, record), len(masks)
         lets = [each for each in walk([program.body]) if isinstance(each, Let)]
         self._items = {let.target for let in lets if let.op is Op.ITEM}
-        self._positions: dict[Path, Positions] = {}
-        self._members: dict[Path, Members] = {}
+        self._positions: dict[FieldPath, Positions] = {}
+        self._members: dict[FieldPath, Members] = {}
         scans = self._scans.at.values()
         self._with_positions = {scan.keys for scan in scans if scan.found is None}
         # The table of a list that one loop makes is filled in that loop.
@@ -177,11 +181,11 @@ class LongListEmitter(Emitter):
             words, type_ = self._part(words, type_, index), parts(type_)[index]
         return words[0]
 
-    def _key(self, keys: Path, position: str) -> str:
+    def _key(self, keys: FieldPath, position: str) -> str:
         item = self._sequences(keys.root.type).read(self._of(keys.root)[1], position)
         return self._follow(item, parts(keys.root.type)[0], keys.fields)
 
-    def _wanted_key(self, wanted: Path) -> str:
+    def _wanted_key(self, wanted: FieldPath) -> str:
         root, fields = wanted
         words = self._of(root)
         if root not in self._loose:
@@ -189,7 +193,7 @@ class LongListEmitter(Emitter):
         part = self._record.fields[fields[0]]
         return self._follow(words[self._layout.span(root.type, fields[0])], part, fields[1:])
 
-    def _index(self, keys: Path) -> None:
+    def _index(self, keys: FieldPath) -> None:
         code, length = self.code, self._word(keys.root)
         table = self._kept_for(keys, TABLE_BYTES)
         if keys in self._with_positions:

@@ -19,7 +19,7 @@ from schedproof.kernel.ir import (
 from schedproof.tools.simulate.long_lists.fusion import uses_of
 
 
-class Growth:
+class GrowingLists:
     def __init__(self, program: Program) -> None:
         self.reserved: dict[Loop, list[Var]] = defaultdict(list)
         """The empty lists that are given an item's room for each lap."""

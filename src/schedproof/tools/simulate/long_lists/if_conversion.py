@@ -10,7 +10,7 @@ _MOST_OPERATIONS = 4
 _HARMLESS = (Op.FIELD, Op.ADD, Op.SUB)
 
 
-class Choice(NamedTuple):
+class Select(NamedTuple):
     """After `lets`, a block gives `then` if the condition holds, and `otherwise` if not."""
 
     condition: Atom
@@ -19,7 +19,7 @@ class Choice(NamedTuple):
     otherwise: tuple[Atom, ...]
 
 
-def choice_of(block: Block, sure: Collection[Let], safe: Collection[Atom]) -> Choice | None:
+def choice_of(block: Block, sure: Collection[Let], safe: Collection[Atom]) -> Select | None:
     """`sure` are appends with room. `safe` are records that exist whichever way it goes."""
     branch = block.body[0]
     if len(block.body) != 1 or not isinstance(branch, If):
@@ -38,5 +38,5 @@ def choice_of(block: Block, sure: Collection[Let], safe: Collection[Atom]) -> Ch
     ]
     is_small = len(lets) == len(before) <= _MOST_OPERATIONS
     if is_small and then.label is otherwise.label is block.label:
-        return Choice(branch.condition, lets, then.args, otherwise.args)
+        return Select(branch.condition, lets, then.args, otherwise.args)
     return None

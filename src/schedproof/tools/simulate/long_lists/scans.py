@@ -24,7 +24,7 @@ from schedproof.kernel.ir.cone_of_influence import EFFECTS, ConeOfInfluence
 from schedproof.kernel.ir.types import BOOL
 
 
-class Path(NamedTuple):
+class FieldPath(NamedTuple):
     """A field of a field of `root`, and so on. Of a sequence, it is that of each item."""
 
     root: Atom
@@ -32,8 +32,8 @@ class Path(NamedTuple):
 
 
 class Scan(NamedTuple):
-    keys: Path
-    wanted: Path
+    keys: FieldPath
+    wanted: FieldPath
     found: Jump | None
     """Where a match leaves the loop, if it makes no difference which item it is."""
 
@@ -44,12 +44,14 @@ class Scans:
     def __init__(self, program: Program, demand: ConeOfInfluence) -> None:
         self._needs = demand.needs
         self.at: dict[Loop, Scan] = {}
-        self.indexed_before: dict[Loop, list[Path]] = defaultdict(list)
+        self.indexed_before: dict[Loop, list[FieldPath]] = defaultdict(list)
         self._lets: dict[Atom, Let] = {}
         self._depths: dict[Atom, int] = {}
         self._visit(program.body.body, [], set())
 
-    def _visit(self, statements: list[Statement], loops: list[Loop], indexed: set[Path]) -> None:
+    def _visit(
+        self, statements: list[Statement], loops: list[Loop], indexed: set[FieldPath]
+    ) -> None:
         """`indexed` gains the indexes that are sure to be built by the end of the statements."""
         for each in filter(self._needs, statements):
             if isinstance(each, Let):
@@ -67,7 +69,7 @@ class Scans:
                 for inner in nested(each):
                     self._visit(inner, loops, set(indexed))
 
-    def _loop(self, loop: Loop, loops: list[Loop], indexed: set[Path]) -> None:
+    def _loop(self, loop: Loop, loops: list[Loop], indexed: set[FieldPath]) -> None:
         self._depths.update(dict.fromkeys((*loop.label.params, loop.index), len(loops) + 1))
         self._visit(loop.body, [*loops, loop], set(indexed))
         self._visit(loop.done, [*loops, loop], set(indexed))
@@ -80,13 +82,13 @@ class Scans:
                 wanted += [] if scan.keys in wanted else [scan.keys]
         indexed.update(self.indexed_before.get(loop, ()))
 
-    def _path(self, atom: Atom, depth: int) -> Path:
+    def _path(self, atom: Atom, depth: int) -> FieldPath:
         """Back through the fields that are taken within the loop."""
         let = self._lets.get(atom)
         if let is None or let.op is not Op.FIELD or self._depths[atom] <= depth:
-            return Path(atom, ())
+            return FieldPath(atom, ())
         root, fields = self._path(let.args[0], depth)
-        return Path(root, (*fields, let.index))
+        return FieldPath(root, (*fields, let.index))
 
     def _scan(self, loop: Loop, depth: int) -> Scan | None:
         length = self._lets.get(loop.count) if loop.count else None
@@ -100,7 +102,9 @@ class Scans:
             if is_item and self._depths.get(wanted.root, 0) <= depth:
                 end = _followed(loop.body, {tests[0].target: Const(False, BOOL)})
                 if end and end.label is loop.label and end.args == loop.label.params:
-                    return Scan(Path(length.args[0], key.fields), wanted, _found(loop, tests[0]))
+                    return Scan(
+                        FieldPath(length.args[0], key.fields), wanted, _found(loop, tests[0])
+                    )
         return None
 
 

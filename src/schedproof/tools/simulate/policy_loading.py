@@ -17,7 +17,7 @@ _COMMAND_LINE = Path("the command line")
 
 
 @dataclass(frozen=True)
-class Subject:
+class LoadedPolicy:
     policy: Policy
     rules: Rules
     """Decisions fall at events, unless a model file says otherwise."""
@@ -26,7 +26,7 @@ class Subject:
 
 
 @contextmanager
-def load_policy(name: str, params: Mapping[str, Any] | None = None) -> Iterator[Subject]:
+def load_policy(name: str, params: Mapping[str, Any] | None = None) -> Iterator[LoadedPolicy]:
     """`params` are laid over a model's own. The policy may be used until this ends."""
     given = {key: Entry(_COMMAND_LINE, "", ("params", key), v) for key, v in (params or {}).items()}
     if _is_model(name):
@@ -48,7 +48,7 @@ def load_policy(name: str, params: Mapping[str, Any] | None = None) -> Iterator[
             message = error.message.replace("under [params]", "from --param")
             raise BadInput(None, message.replace("the model", "the current folder")) from None
         assert assembly.policy is not None
-        yield Subject(assembly.policy, replace(model.rules, decisions=decisions), gpus)
+        yield LoadedPolicy(assembly.policy, replace(model.rules, decisions=decisions), gpus)
 
 
 def model_settings(name: str) -> tuple[int | None, Decisions]:

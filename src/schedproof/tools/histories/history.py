@@ -19,7 +19,7 @@ FORMATS = {"swf": "Standard Workload Format", "sacct": "Slurm accounting", "csv"
 
 
 @dataclass(frozen=True)
-class Count:
+class RowCount:
     """Rows that were adjusted or left out, all for one reason."""
 
     key: str
@@ -58,7 +58,7 @@ class History:
     tenant: Ints
     """An index into `tenants`."""
     tenants: tuple[str, ...]
-    counts: tuple[Count, ...] = ()
+    counts: tuple[RowCount, ...] = ()
     gpus: int | None = None
     """The size of the pool, where the file states it."""
     origin: float = 0.0
@@ -93,7 +93,7 @@ class History:
     def noting(self, which: Mask, key: str, what: str, left_out: bool = False) -> "History":
         if not which.any():
             return self
-        count = Count(key, int(which.sum()), left_out, what, int(self.line[which].min()))
+        count = RowCount(key, int(which.sum()), left_out, what, int(self.line[which].min()))
         return replace(self, counts=(*self.counts, count))
 
     def without(self, which: Mask, key: str, why: str) -> "History":

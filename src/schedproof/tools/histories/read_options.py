@@ -5,7 +5,7 @@ from dataclasses import dataclass, fields
 
 
 @dataclass(frozen=True)
-class Reading:
+class ReadOptions:
     columns: tuple[tuple[str, str], ...] = ()
     """Pairs of a field and its column, which may end in `:UNIT`. An empty column means none."""
     time_unit: str | None = None
@@ -16,8 +16,8 @@ class Reading:
     only_tenant: tuple[str, ...] = ()
 
     @classmethod
-    def of(cls, arguments: Namespace) -> "Reading":
-        """From the flags that `cli.flags.histories.add_history_flags` declares."""
+    def of(cls, arguments: Namespace) -> "ReadOptions":
+        """From the flags that `add_history_flags` declares."""
         given = {field.name: getattr(arguments, field.name) for field in fields(cls)}
         for name in ("columns", "priority_order", "only_tenant"):
             given[name] = tuple(given[name] or ())

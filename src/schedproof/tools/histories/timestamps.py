@@ -9,11 +9,11 @@ from zoneinfo import ZoneInfo
 import numpy as np
 
 from schedproof.inputs import BadInput
-from schedproof.tools.histories.cells import Cells
+from schedproof.tools.histories.cells import ColumnCells
+from schedproof.tools.histories.durations import UNITS
+from schedproof.tools.histories.history import Floats
 from schedproof.tools.histories.numbers import Numbers
-from schedproof.tools.histories.reading import Reading
-from schedproof.tools.histories.record import Floats
-from schedproof.tools.histories.spans import UNITS
+from schedproof.tools.histories.read_options import ReadOptions
 
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 _WEEKDAY = re.compile(r"^(mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? ")
@@ -41,7 +41,7 @@ def zone_named(name: str) -> tzinfo | None:
     return None
 
 
-def chosen_zone(reading: Reading) -> tzinfo | None:
+def chosen_zone(reading: ReadOptions) -> tzinfo | None:
     zone = zone_named(reading.timezone) if reading.timezone else None
     if reading.timezone and zone is None:
         message = f"there is no time zone '{reading.timezone}'. Give one like Europe/Oslo or UTC+2."
@@ -52,13 +52,15 @@ def chosen_zone(reading: Reading) -> tzinfo | None:
 class Instants:
     """Reads all the time columns of a file, which share one clock and one order of dates."""
 
-    def __init__(self, columns: Sequence[Cells], numbers: Numbers, reading: Reading) -> None:
+    def __init__(
+        self, columns: Sequence[ColumnCells], numbers: Numbers, reading: ReadOptions
+    ) -> None:
         self._columns = columns
         self._numbers = numbers
         self._reading = reading
         self._given = chosen_zone(reading)
         self._order = reading.date_order
-        self._seen: dict[str, tuple[Cells, str]] = {}
+        self._seen: dict[str, tuple[ColumnCells, str]] = {}
         self._first_zone: tzinfo | None = None
         self.repeated: set[str] = set()
         """Times that came twice, because the clocks went back."""
@@ -73,7 +75,7 @@ class Instants:
             return None
         return self._given or self._first_zone or UTC
 
-    def _read(self, cells: Cells) -> Floats:
+    def _read(self, cells: ColumnCells) -> Floats:
         if (plain := self._all_plain(cells)) is not None:
             return plain
         unit = cells.unit or self._reading.time_unit
@@ -92,7 +94,7 @@ class Instants:
         numbers = cells.spread(self._counted(cells, bare, unit))
         return np.where(np.isnan(numbers), times, numbers)
 
-    def _all_plain(self, cells: Cells) -> Floats | None:
+    def _all_plain(self, cells: ColumnCells) -> Floats | None:
         """Most logs have one spelling, and NumPy reads it in one go."""
         present = cells.present
         if self._given is not None or not present or not all(map(_PLAIN.fullmatch, present)):
@@ -105,7 +107,9 @@ class Instants:
             self._seen.setdefault(trait, (cells, present[0]))
         return cells.spread(dict(zip(present, seconds, strict=True)))
 
-    def _counted(self, cells: Cells, bare: dict[str, float], unit: str | None) -> dict[str, float]:
+    def _counted(
+        self, cells: ColumnCells, bare: dict[str, float], unit: str | None
+    ) -> dict[str, float]:
         latest = max(bare, key=bare.__getitem__)
         low, high = _SPREADSHEET_DAYS
         days = all(low < value < high for value in bare.values())
@@ -130,7 +134,7 @@ class Instants:
             if value > 0 or (value == 0 and not zero_is_never)
         }
 
-    def _dated(self, cells: Cells, text: str) -> float:
+    def _dated(self, cells: ColumnCells, text: str) -> float:
         moment = self._moment(text)
         if moment.year <= 1 or moment.replace(tzinfo=None) == datetime(1970, 1, 1):
             return np.nan

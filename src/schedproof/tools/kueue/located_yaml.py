@@ -29,29 +29,29 @@ SUFFIXES = {
 
 
 @dataclass(frozen=True)
-class Node:
+class YamlNode:
     """A mapping, a list, a scalar as it was written, or None for what is null or absent."""
 
     path: Path
     line: int
-    value: "dict[str, Node] | list[Node] | str | None"
+    value: "dict[str, YamlNode] | list[YamlNode] | str | None"
     name: str = "the document"
 
     def __bool__(self) -> bool:
         return self.value is not None
 
-    def __getitem__(self, key: str) -> "Node":
-        return replace(self.mapping().get(key, Node(self.path, self.line, None)), name=key)
+    def __getitem__(self, key: str) -> "YamlNode":
+        return replace(self.mapping().get(key, YamlNode(self.path, self.line, None)), name=key)
 
     def error(self, message: str) -> BadInput:
         return BadInput(self.path, message, self.line)
 
-    def mapping(self) -> dict[str, "Node"]:
+    def mapping(self) -> dict[str, "YamlNode"]:
         if not isinstance(self.value, dict | None):
             raise self._mistyped("keys with values")
         return self.value or {}
 
-    def items(self) -> list["Node"]:
+    def items(self) -> list["YamlNode"]:
         if not isinstance(self.value, list | None):
             raise self._mistyped("a list")
         return [replace(item, name=f"an item of {self.name}") for item in self.value or []]
@@ -111,10 +111,10 @@ class _Open:
 
     start: Any
     values_before: int
-    members: list[Node] = field(default_factory=list)
+    members: list[YamlNode] = field(default_factory=list)
 
 
-def documents(path: Path, text: str, lines_before: int = 0) -> Iterator[Node]:
+def documents(path: Path, text: str, lines_before: int = 0) -> Iterator[YamlNode]:
     """The documents that are not empty. Nothing is constructed, so tags have no effect."""
     try:
         yield from filter(None, _composed(path, text, lines_before))
@@ -128,8 +128,8 @@ def documents(path: Path, text: str, lines_before: int = 0) -> Iterator[Node]:
         raise BadInput(path, f"this is not valid YAML: {error.reason}", line) from None
 
 
-def _composed(path: Path, text: str, lines_before: int) -> Iterator[Node]:
-    anchors: dict[str, tuple[Node, int]] = {}
+def _composed(path: Path, text: str, lines_before: int) -> Iterator[YamlNode]:
+    anchors: dict[str, tuple[YamlNode, int]] = {}
     opened: list[_Open] = []
     values = 0
     for event in yaml.parse(text, getattr(yaml, "CSafeLoader", yaml.SafeLoader)):
@@ -146,9 +146,9 @@ def _composed(path: Path, text: str, lines_before: int) -> Iterator[Node]:
             event, before = whole.start, whole.values_before
             is_list = isinstance(event, yaml.SequenceStartEvent)
             line = event.start_mark.line + 1 + lines_before
-            node = Node(path, line, whole.members if is_list else _paired(whole.members))
+            node = YamlNode(path, line, whole.members if is_list else _paired(whole.members))
         elif isinstance(event, yaml.ScalarEvent):
-            node = Node(
+            node = YamlNode(
                 path, line, None if not event.style and event.value in _NULLS else event.value
             )
         elif isinstance(event, yaml.AliasEvent):
@@ -169,9 +169,9 @@ def _composed(path: Path, text: str, lines_before: int) -> Iterator[Node]:
             yield node
 
 
-def _paired(members: list[Node]) -> dict[str, Node]:
-    own: dict[str, Node] = {}
-    merged: dict[str, Node] = {}
+def _paired(members: list[YamlNode]) -> dict[str, YamlNode]:
+    own: dict[str, YamlNode] = {}
+    merged: dict[str, YamlNode] = {}
     for key, value in zip(members[::2], members[1::2], strict=True):
         if not isinstance(key.value, str | None):
             raise key.error("a key must be a text. If this is a template, render it first")

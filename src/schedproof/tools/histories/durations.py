@@ -2,9 +2,9 @@
 
 import re
 
-from schedproof.tools.histories.cells import Cells
+from schedproof.tools.histories.cells import ColumnCells
+from schedproof.tools.histories.history import Floats
 from schedproof.tools.histories.numbers import Numbers
-from schedproof.tools.histories.record import Floats
 
 _NAMES = {
     1e-9: "ns nanos nanosecond nanoseconds",
@@ -21,7 +21,7 @@ _CLOCK = re.compile(r"(?:(\d+)(?:-| days?,? ))?(\d+):(\d\d?)(?::(\d\d?))?([.,]\d
 _PART = re.compile(r"(\d+(?:\.\d+)?) ?([a-z\u00b5]+),? ?")
 
 
-def read_spans(cells: Cells, numbers: Numbers, unit: str | None, slurm: bool) -> Floats:
+def read_spans(cells: ColumnCells, numbers: Numbers, unit: str | None, slurm: bool) -> Floats:
     """Seconds. A negative number, which logs write for unknown, stays negative."""
     scale = UNITS[cells.unit or unit or "s"]
 

@@ -1,4 +1,4 @@
-"""Reads CSV and the output of `sacct --parsable2`, which differ only in their habits."""
+"""Reads CSV and the output of `sacct --parsable2`, which differ only in their conventions."""
 
 import re
 from dataclasses import replace
@@ -8,15 +8,15 @@ import numpy as np
 
 from schedproof.inputs import BadInput, nearest
 from schedproof.tools.histories import columns
-from schedproof.tools.histories.cells import MISSING, Cells
-from schedproof.tools.histories.instants import Instants
+from schedproof.tools.histories.cells import MISSING, ColumnCells
+from schedproof.tools.histories.delimited_text import Table
+from schedproof.tools.histories.durations import read_spans
+from schedproof.tools.histories.history import Floats, History, Ints, Mask, RowCount
 from schedproof.tools.histories.needs import read_needs
 from schedproof.tools.histories.numbers import Numbers
-from schedproof.tools.histories.reading import Reading
-from schedproof.tools.histories.record import Count, Floats, History, Ints, Mask
-from schedproof.tools.histories.spans import read_spans
-from schedproof.tools.histories.table import Table
+from schedproof.tools.histories.read_options import ReadOptions
 from schedproof.tools.histories.tidying import numbered
+from schedproof.tools.histories.timestamps import Instants
 
 _INSTANTS = ("submit", "eligible", "start", "end")
 _SPANS = ("wait", "duration", "estimate")
@@ -26,7 +26,7 @@ _WAITING = ("pending", "pd", "queued", "waiting")
 _RUNNING = ("running", "r", "suspended")
 
 
-def read_table(path: Path, text: str, reading: Reading) -> History:
+def read_table(path: Path, text: str, reading: ReadOptions) -> History:
     table = Table.of(path, text, reading)
     cells, counts = _cells(table, reading)
     lines = cells["submit"].lines
@@ -75,7 +75,7 @@ def read_table(path: Path, text: str, reading: Reading) -> History:
     return _with_states(history, cells, times["eligible"])
 
 
-def _cells(table: Table, reading: Reading) -> tuple[dict[str, Cells], list[Count]]:
+def _cells(table: Table, reading: ReadOptions) -> tuple[dict[str, ColumnCells], list[RowCount]]:
     path, headings = table.path, table.headings
     chosen = columns.choose(path, headings, table.header_line, reading)
     wanted = {column.index for found in chosen.values() for column in found}
@@ -104,20 +104,22 @@ def _cells(table: Table, reading: Reading) -> tuple[dict[str, Cells], list[Count
         ]
         if any(steps):
             what = "a step of a job, not a job"
-            counts.append(Count("job-step", sum(steps), True, what, lines[steps.index(True)]))
+            counts.append(RowCount("job-step", sum(steps), True, what, lines[steps.index(True)]))
             jobs = [at for at, step in enumerate(steps) if not step]
             texts = {index: [column[at] for at in jobs] for index, column in texts.items()}
             lines = [lines[at] for at in jobs]
     if not lines:
         raise BadInput(path, "there is no job below the header", table.header_line)
     cells = {
-        field: Cells(path, field, headings[first.index], texts[first.index], lines, first.unit)
+        field: ColumnCells(
+            path, field, headings[first.index], texts[first.index], lines, first.unit
+        )
         for field, (first, *_) in chosen.items()
     }
     return cells, counts
 
 
-def _check_units(cells: dict[str, Cells], times: dict[str, Floats]) -> None:
+def _check_units(cells: dict[str, ColumnCells], times: dict[str, Floats]) -> None:
     """A duration that is seldom near the time from start to end is in some other unit."""
     between, duration = times["end"] - times["start"], times["duration"]
     both = np.flatnonzero((between > 0) & (duration > 0))
@@ -132,7 +134,7 @@ def _check_units(cells: dict[str, Cells], times: dict[str, Floats]) -> None:
         )
 
 
-def _shares(cells: dict[str, Cells], numbers: Numbers) -> Floats:
+def _shares(cells: dict[str, ColumnCells], numbers: Numbers) -> Floats:
     shares = read_needs(cells["need"], numbers)
     if "milli" in cells:
         milli = cells["milli"].convert(numbers.require)
@@ -141,7 +143,7 @@ def _shares(cells: dict[str, Cells], numbers: Numbers) -> Floats:
 
 
 def _priorities(
-    cells: Cells | None, rows: int, numbers: Numbers, reading: Reading
+    cells: ColumnCells | None, rows: int, numbers: Numbers, reading: ReadOptions
 ) -> tuple[Ints, Mask]:
     order = reading.priority_order
     if cells is None:
@@ -167,7 +169,7 @@ def _priorities(
     return np.nan_to_num(values).astype(np.int64), np.isnan(values)
 
 
-def _with_states(history: History, cells: dict[str, Cells], eligible: Floats) -> History:
+def _with_states(history: History, cells: dict[str, ColumnCells], eligible: Floats) -> History:
     """Settles who ran, who is still there, and since when a job could have started."""
     states = [text.lower() for text in cells["state"].texts] if "state" in cells else []
     waiting = _among(states, _WAITING) if states else np.zeros(len(history), np.bool_)

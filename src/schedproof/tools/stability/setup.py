@@ -7,10 +7,13 @@ from dataclasses import dataclass
 
 from schedproof.inputs import BadInput
 from schedproof.kernel.cpython.failure import MachineFault
+from schedproof.tools.simulate.policy_loading import load_policy, model_settings
 from schedproof.tools.simulate.scenario import Scenario
-from schedproof.tools.simulate.simulation import Simulator, load_policy
-from schedproof.tools.simulate.subjects import model_settings
-from schedproof.tools.stability.assessment import DEFAULT_EFFORT, Judgement, arrivals_of, judge
+from schedproof.tools.simulate.simulator import Simulator
+from schedproof.tools.stability.arrivals import arrivals_of
+from schedproof.tools.stability.assessment import judge
+from schedproof.tools.stability.statistical import DEFAULT_EFFORT
+from schedproof.tools.stability.verdicts import Judgement
 from schedspec.records import Policy
 from schedspec.rules import Decisions
 

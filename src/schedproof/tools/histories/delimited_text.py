@@ -8,8 +8,8 @@ from pathlib import Path
 
 from schedproof.inputs import BadInput
 from schedproof.tools.histories.columns import plain, recognised
-from schedproof.tools.histories.reading import Reading
-from schedproof.tools.histories.record import Count
+from schedproof.tools.histories.history import RowCount
+from schedproof.tools.histories.read_options import ReadOptions
 
 _SEPARATORS = ",|\t;"
 _TITLE_LINES = 50
@@ -30,7 +30,7 @@ class Table:
     header_line: int
 
     @classmethod
-    def of(cls, path: Path, text: str, reading: Reading) -> "Table":
+    def of(cls, path: Path, text: str, reading: ReadOptions) -> "Table":
         """The header is the early line that names most fields; titles may come before it."""
         if text.lstrip()[0] in "{[" and text.rstrip()[-1] in "]}":
             raise BadInput(path, "this looks like JSON. Give CSV, sacct --parsable2 or SWF.")
@@ -60,7 +60,9 @@ class Table:
             return True
         return self.separator == "|" and bool({"JobID", "JobIDRaw", "JOBID"} & set(self.headings))
 
-    def split(self, wanted: Iterable[int]) -> tuple[dict[int, list[str]], list[int], list[Count]]:
+    def split(
+        self, wanted: Iterable[int]
+    ) -> tuple[dict[int, list[str]], list[int], list[RowCount]]:
         """The wanted columns, each row's line, and the rows that are odd."""
         columns: dict[int, list[str]] = {index: [] for index in wanted}
         lines: list[int] = []
@@ -84,7 +86,7 @@ class Table:
             lines.append(line)
             for index, texts in columns.items():
                 texts.append(row[index].strip())
-        counts = [Count(key, len(at), *_OTHER_ROWS[key], at[0]) for key, at in odd.items()]
+        counts = [RowCount(key, len(at), *_OTHER_ROWS[key], at[0]) for key, at in odd.items()]
         return columns, lines, counts
 
     def _rows(self) -> Iterator[tuple[int, list[str]]]:

@@ -4,13 +4,13 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import TypeAlias
 
-from schedproof.explain.story.data import Span, Use
+from schedproof.explain.story.data import GpuUse, Span
 
-Shares: TypeAlias = Mapping[str | None, tuple[int, Use]]
+Shares: TypeAlias = Mapping[str | None, tuple[int, GpuUse]]
 """For each job, how many GPUs it has and how. None stands for no job, as on a failed worker."""
 
 
-class Layout:
+class GpuPlaces:
     """GPUs `first` to `first + size - 1`, tick after tick. A job stays on the GPUs that it had."""
 
     def __init__(self, first: int, size: int) -> None:

@@ -3,18 +3,18 @@
 from schedproof.explain.html.markup import Markup, joined
 from schedproof.explain.html.shapes import LETTER, box, eviction_mark, text
 from schedproof.explain.html.style import JOB_COLOURS
-from schedproof.explain.story.data import Card, Story, Use
+from schedproof.explain.story.data import GpuUse, JobCard, Story
 
 _USES = {
-    Use.HOLDS: "holds GPUs while it waits",
-    Use.STALLS: "has its GPUs but stalls",
-    Use.EXITS: "is leaving its GPUs",
-    Use.STALE: "should have given up its GPUs",
-    Use.DOWN: "down",
+    GpuUse.HOLDS: "holds GPUs while it waits",
+    GpuUse.STALLS: "has its GPUs but stalls",
+    GpuUse.EXITS: "is leaving its GPUs",
+    GpuUse.STALE: "should have given up its GPUs",
+    GpuUse.DOWN: "down",
 }
 
 
-class Key:
+class Legend:
     """Colours go by tenant, or else by priority, or else by job. Victims have their own."""
 
     def __init__(self, story: Story) -> None:
@@ -31,7 +31,7 @@ class Key:
     def colour(self, job: str | None) -> str:
         return self._colours.get(job or "", "plain")
 
-    def legend(self, left: float, top: float, right: float) -> tuple[Markup, float]:
+    def drawing(self, left: float, top: float, right: float) -> tuple[Markup, float]:
         """The drawing, and where it ends."""
         story = self._story
         steps = story.steps + story.echo
@@ -42,7 +42,9 @@ class Key:
             entries = [entry for entry in colours.items() if entry[0] in self._colours.values()]
             victims = [card for card in story.jobs if card.name in story.victims]
             entries += [("victim", f"{card.name}: {_group(card)}") for card in victims[:3]]
-        looks = {use: "down" if use is Use.DOWN else f"plain {use}" for use in _USES if use in uses}
+        looks = {
+            use: "down" if use is GpuUse.DOWN else f"plain {use}" for use in _USES if use in uses
+        }
         entries += [(look, _USES[use]) for use, look in looks.items()]
         entries += [("", "evicted")] * any(step.evicted for step in steps)
         shapes, x, y = [], left, top + 8
@@ -56,5 +58,5 @@ class Key:
         return joined(shapes), y + 18 if entries else top
 
 
-def _group(card: Card) -> str:
+def _group(card: JobCard) -> str:
     return card.tenant or f"priority {card.priority}"

@@ -14,7 +14,7 @@ from typing import Any
 from schedproof.inputs import BadInput, nearest
 from schedproof.project.suite.located_toml import Entry, read_toml
 from schedproof.project.suite.scopes import MAX_JOBS
-from schedproof.tools.stability.setting import scenario_of
+from schedproof.tools.stability.setup import scenario_of
 from schedproof.tools.study.expectations import Expectation, read_expectation
 from schedproof.tools.study.measuring import COLUMNS, Adversary, Cell
 from schedspec.policies import BUILT_IN

@@ -10,16 +10,16 @@ from schedproof.inputs import BadInput, read_bytes
 from schedproof.project.cache.facts import ABSENT, Aspect, World
 from schedproof.project.cache.recorder import recording
 from schedproof.project.runner.workers import Link
-from schedproof.tools.study.measuring import Cell, Row, Search, measure
+from schedproof.tools.study.measuring import AdversarySearch, Cell, Row, measure
 
 _WATCHED = (Aspect.CONTENT, Aspect.SIZE, Aspect.VARIABLE)
 _MAX_BYTES = 1 << 30
 _EDITED = "edited while the study ran"
 
 
-def watched(task: Cell | Search, link: Link) -> dict[str, Any]:
+def watched(task: Cell | AdversarySearch, link: Link) -> dict[str, Any]:
     """The row, what was read for it, and whether that is all that it can depend on."""
-    cell = task.cell if isinstance(task, Search) else task
+    cell = task.cell if isinstance(task, AdversarySearch) else task
     if cell.is_built_in:
         return {"row": measure(task, link), "read": [], "complete": True}
     with recording(cell.file or Path()) as recorder:
