@@ -108,7 +108,7 @@ FAULTS = {
     "all GPUs are idle": (Round, "idle", property(lambda tick: tick.view.gpus)),
     "no work is lost": (Round, "lost", lambda tick, job: 0),
     "every job fits": (Round, "has_room", lambda tick, job, beside=None: True),
-    "rivals stay": (story_facts.Facts, "stays", lambda facts, job: job in facts.last.jobs),
+    "rivals stay": (story_facts.RunFacts, "stays", lambda facts, job: job in facts.last.jobs),
     "one job blocks": (causes, "blockers", lambda tick, job: tick.others(job)[:1]),
     "rivals are smaller": (
         starvation,

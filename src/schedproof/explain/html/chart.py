@@ -76,7 +76,7 @@ class Chart:
         story = self._story
         if story.loop is None:
             return
-        lap = [n for n, c in enumerate(self._columns) if story.loop <= c.index < len(story.steps)]
+        lap = [n for n, c in enumerate(self._columns) if story.is_in_loop(c.index)]
         left, right, end = self._x(lap[0]), self._x(lap[-1] + 1), self._x(len(self._columns))
         yield box("loop-wash", left, 20, right - left, self._bottom - 20)
         yield tag("path", "loop-line", d=f"M{left} 26v-6H{right}v6")

@@ -23,7 +23,7 @@ _BUTTONS = (
 
 def story_section(story: Story, anchor: str, header: Content) -> Markup:
     steps = story.steps
-    in_loop = [n for n, s in enumerate(steps) if story.loop is not None and n >= story.loop]
+    in_loop = list(filter(story.is_in_loop, range(len(steps))))
     ticks = [n for n in in_loop if steps[n].kind is StepKind.TICK]
     opening, legend = [*ticks, *in_loop, len(steps) - 1][0], Legend(story)
     panels = [_panel(story, legend, index, step) for index, step in enumerate(steps)]
@@ -86,8 +86,7 @@ def _charts(story: Story) -> Iterator[Markup]:
 
 
 def _event_table(story: Story) -> Markup:
-    views = [story.start, *(step.parts for step in story.steps)]
-    labels = list(dict.fromkeys(part.label for parts in views for part in parts))
+    labels = story.labels()
 
     def cells(parts: tuple[StatePart, ...]) -> Iterator[Markup]:
         by_label = {part.label: part for part in parts}
@@ -98,7 +97,7 @@ def _event_table(story: Story) -> Markup:
         tag("tr", "", tag("th", "", 0, scope="row"), tag("td", "", "start"), cells(story.start))
     ]
     for index, step in enumerate(story.steps):
-        looping = story.loop is not None and index >= story.loop
+        looping = story.is_in_loop(index)
         number = [step.number, tag("span", "in-loop", " loop") if looping else None]
         raised = tag("td", "victim", "no new state", colspan=len(labels))
         row = [tag("th", "", number, scope="row"), tag("td", "", _with_victims(story, step.text))]
@@ -122,11 +121,10 @@ def _panel(story: Story, legend: Legend, index: int, step: Step) -> Markup:
     title = f"Tick {step.tick}" if step.kind is StepKind.TICK else f"Step {step.number}"
     if story.shape is StoryShape.POOL and step.kind is not StepKind.TICK:
         title = f"After tick {step.tick}" if step.tick else "Before tick 1"
-    looping = story.loop is not None and index >= story.loop
     count = f"step {step.number}" if story.shape is StoryShape.POOL else ""
     marks = [
         tag("span", "muted", f"{count} of {story.steps[-1].number}".strip()),
-        tag("span", "badge in-loop", "in the loop") if looping else None,
+        tag("span", "badge in-loop", "in the loop") if story.is_in_loop(index) else None,
         tag("span", "badge violated", "it fails here") if step.failed else None,
     ]
     heading = (
@@ -176,11 +174,8 @@ def _graph(story: Story, legend: Legend, step: Step) -> Content:
     if not step.waits_for:
         return None
     words = tag("p", "muted", in_words(step.waits_for), aria_hidden="true")
-    return [
-        tag("h4", "", "Who waits for whom"),
-        wait_for_graph(story, legend, step.waits_for),
-        words,
-    ]
+    graph = wait_for_graph(story, legend, step.waits_for)
+    return [tag("h4", "", "Who waits for whom"), graph, words]
 
 
 def _sources(story: Story) -> Markup | None:

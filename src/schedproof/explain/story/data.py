@@ -192,6 +192,14 @@ class Story:
     def ticks(self) -> list[Step]:
         return [step for step in self.steps if step.kind is StepKind.TICK]
 
+    def is_in_loop(self, index: int) -> bool:
+        return self.loop is not None and self.loop <= index < len(self.steps)
+
+    def labels(self) -> list[str]:
+        """Of all the parts that any state has."""
+        views = [self.start, *(step.parts for step in self.steps)]
+        return list(dict.fromkeys(part.label for parts in views for part in parts))
+
     def to_json(self) -> str:
         return msgspec.json.encode(self).decode()
 

@@ -13,9 +13,7 @@ _LEAST_FOR_A_COLUMN = 18
 
 
 def event_table(story: Story, glyphs: Glyphs, width: int) -> Table:
-    steps, loop = story.steps, story.loop
-    views = [story.start, *(step.parts for step in steps)]
-    labels = list(dict.fromkeys(part.label for parts in views for part in parts))
+    steps, loop, labels = story.steps, story.loop, story.labels()
     in_columns = story.worded and (len(labels) + 2) * _LEAST_FOR_A_COLUMN <= width
     table = Table(box=None, header_style="dim", pad_edge=False)
     if loop is not None:
@@ -42,7 +40,7 @@ def event_table(story: Story, glyphs: Glyphs, width: int) -> Table:
     add("", "0", "(start)", *state(story.start, whole=True))
     edge = _MOST_ROWS // 2
     for index, step in enumerate(steps):
-        looping = loop is not None and index >= loop
+        looping = story.is_in_loop(index)
         mark = glyphs.loop_start if index == loop else glyphs.loop_side if looping else ""
         if step.kind is StepKind.GAP or (edge <= index < len(steps) - edge and index != loop):
             if index == edge or index - 1 == loop:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from schedproof.kernel.findings import Verdict
 from schedproof.tools.audit.backlog import steady_backlog
 from schedproof.tools.audit.capacity import capacity
-from schedproof.tools.audit.checks import Bounds, CheckResult
+from schedproof.tools.audit.checks import Bounds, CheckResult, unknown
 from schedproof.tools.audit.classes import ClassFigures, figures
 from schedproof.tools.audit.inversion import no_inversion
 from schedproof.tools.audit.overtaking import bounded_overtaking
@@ -49,9 +49,7 @@ def audit(history: History, bounds: Bounds, by: str = "need", only: Sequence[str
         scope += f", without the {counted(history.rows - len(history), 'row')} left out"
     if not queue.known.any() or not history.columns.keys() & {"start", "wait"}:
         reason = "the file does not say when jobs started. If it does: --columns start=COLUMN"
-        return Audit(
-            history, scope, dict.fromkeys(names, CheckResult(Verdict.UNKNOWN, reason)), by, []
-        )
+        return Audit(history, scope, dict.fromkeys(names, unknown(reason)), by, [])
     checks = {name: _as_far_as_known(CHECKS[name](queue, bounds), queue) for name in names}
     return Audit(history, scope, checks, by, figures(queue))
 
@@ -62,4 +60,4 @@ def _as_far_as_known(check: CheckResult, queue: RecordedQueue) -> CheckResult:
         return check
     line = queue.history.line[~queue.known].min()
     reason = f"{check.reason}, but {unplaced:,} ran at an unknown time (first at line {line})"
-    return CheckResult(Verdict.UNKNOWN, reason, check.figures)
+    return unknown(reason, check.figures)

@@ -5,8 +5,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from schedproof.kernel.findings import Verdict
-from schedproof.tools.audit.checks import Bounds, Case, CheckResult, judged
+from schedproof.tools.audit.checks import Bounds, Case, CheckResult, judged, unknown
 from schedproof.tools.audit.queue import RecordedQueue
 from schedproof.tools.histories.history import Ints
 from schedspec.words import counted, listed
@@ -49,9 +48,7 @@ def steady_backlog(queue: RecordedQueue, bounds: Bounds) -> CheckResult:
     last = float(queue.history.submit[-1])
     if last == 0 or max(map(len, queue.classes.values())) <= bounds.growth:
         short = "all jobs arrive at once" if last == 0 else "no class has that many"
-        return CheckResult(
-            Verdict.UNKNOWN, f"growth by over {bounds.growth} jobs cannot show: {short}"
-        )
+        return unknown(f"growth by over {bounds.growth} jobs cannot show: {short}")
     backlogs = {name: Backlog.of(queue, jobs) for name, jobs in queue.classes.items()}
     growing = [name for name, backlog in backlogs.items() if backlog.grows(last, bounds.growth)]
     growing.sort(key=lambda name: -backlogs[name].quarters[-1])
@@ -59,9 +56,8 @@ def steady_backlog(queue: RecordedQueue, bounds: Bounds) -> CheckResult:
     if growing:
         reason = f"the backlog grows to the end for {queue.by} {listed(growing)}"
     evidence = tuple(_growth(queue, name, backlogs[name]) for name in growing[: bounds.evidence])
-    return CheckResult(
-        judged(growing), reason, {"cases": len(growing), "classes": growing}, evidence
-    )
+    figures = {"cases": len(growing), "classes": growing}
+    return CheckResult(judged(growing), reason, figures, evidence)
 
 
 def _growth(queue: RecordedQueue, name: str, backlog: Backlog) -> Case:

@@ -3,7 +3,14 @@
 import numpy as np
 
 from schedproof.kernel.findings import Verdict
-from schedproof.tools.audit.checks import Bounds, Case, CheckResult, gpus_in_words, in_words
+from schedproof.tools.audit.checks import (
+    Bounds,
+    Case,
+    CheckResult,
+    gpus_in_words,
+    in_words,
+    unknown,
+)
 from schedproof.tools.audit.queue import RecordedQueue
 from schedproof.tools.histories.history import Floats, Mask
 from schedspec.words import counted, listed
@@ -36,15 +43,13 @@ class Usage:
 def capacity(queue: RecordedQueue, bounds: Bounds) -> CheckResult:
     history, gpus = queue.history, bounds.gpus
     if not queue.started.any():
-        return CheckResult(Verdict.UNKNOWN, "no job in the log started")
+        return unknown("no job in the log started")
     possible = Usage(queue, queue.started)
     top = int(possible.gpus.argmax())
     peak = f"{gpus_in_words(possible.gpus[top])}, at {history.clock(possible.times[top])}"
     figures = {"peak": float(possible.gpus[top]), "gpus": gpus}
     if gpus is None:
-        return CheckResult(
-            Verdict.UNKNOWN, f"give the pool's size with --gpus. The peak is {peak}", figures
-        )
+        return unknown(f"give the pool's size with --gpus. The peak is {peak}", figures)
     paused = history.end - history.start > history.duration + _ROUNDING
     certain = Usage(queue, queue.started & ~paused) if paused.any() else possible
     excesses = certain.excesses(gpus, bounds.grace)
@@ -53,7 +58,7 @@ def capacity(queue: RecordedQueue, bounds: Bounds) -> CheckResult:
             f"the peak may be {peak}, but {counted(int(paused.sum()), 'job')} paused between start"
             " and end, and the log does not say when"
         )
-        return CheckResult(Verdict.UNKNOWN, reason, figures)
+        return unknown(reason, figures)
     if not excesses:
         brief = f", and no excess outlasts {in_words(bounds.grace)}" * bool(
             possible.gpus[top] > gpus

@@ -36,6 +36,10 @@ class CheckResult:
     evidence: tuple[Case, ...] = ()
 
 
+def unknown(reason: str, figures: Mapping[str, Any] | None = None) -> CheckResult:
+    return CheckResult(Verdict.UNKNOWN, reason, figures or {})
+
+
 def judged(violated: object) -> Verdict:
     return Verdict.VIOLATED if violated else Verdict.HOLDS
 

@@ -5,9 +5,8 @@ from heapq import heappop, heappush
 
 import numpy as np
 
-from schedproof.kernel.findings import Verdict
 from schedproof.tools.audit.capacity import Usage
-from schedproof.tools.audit.checks import Bounds, Case, CheckResult, in_words, judged
+from schedproof.tools.audit.checks import Bounds, Case, CheckResult, in_words, judged, unknown
 from schedproof.tools.audit.queue import RecordedQueue
 from schedproof.tools.histories.history import Floats
 from schedspec.words import counted
@@ -17,11 +16,9 @@ def no_inversion(queue: RecordedQueue, bounds: Bounds) -> CheckResult:
     history = queue.history
     if "priority" not in history.columns:
         reason = "the file has no priorities. If it does: --columns priority=COLUMN"
-        return CheckResult(Verdict.UNKNOWN, reason)
+        return unknown(reason)
     if history.priority.min() == history.priority.max():
-        return CheckResult(
-            Verdict.UNKNOWN, "all jobs have one priority, so there is nothing to check"
-        )
+        return unknown("all jobs have one priority, so there is nothing to check")
     pairs = list(_inversions(queue, _room(queue, bounds.gpus)))
     pairs.sort(key=lambda pair: history.start[pair[1]] - queue.until[pair[0]])
     first: dict[int, int] = {}

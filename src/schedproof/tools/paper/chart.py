@@ -54,7 +54,7 @@ class _Band:
 
     def _loop(self, top: float) -> float:
         story, picture = self._story, self._picture
-        lap = [place for place, column in enumerate(self._columns) if self._repeats(column.index)]
+        lap = [place for place, c in enumerate(self._columns) if story.is_in_loop(c.index)]
         if not lap:
             return top
         left, right, end = self._x(lap[0]), self._x(lap[-1] + 1), self._x(len(self._columns))
@@ -71,9 +71,6 @@ class _Band:
         for x in range(round(right) + 2, round(end) - 1, 5):
             picture.fill("spLoop", x, top + _ROW, 2, 0.5)
         return top + _ROW + 2
-
-    def _repeats(self, index: int) -> bool:
-        return self._story.loop is not None and self._story.loop <= index < len(self._story.steps)
 
     def _ticks(self, top: float) -> float:
         self._heading(top, "tick")
@@ -92,7 +89,7 @@ class _Band:
             for row, (index, step) in enumerate(column.events[:rows]):
                 rest = len(column.events) - row
                 labels = [f"{rest} more", "…"] if row == rows - 1 and rest > 1 else self._says(step)
-                ink = "spLoop" if self._repeats(index) else "black"
+                ink = "spLoop" if self._story.is_in_loop(index) else "black"
                 y = top + (row + 0.5) * (_ROW - 2)
                 self._picture.label(self._x(place + 0.5), y, fitting(labels, self._pitch - 6), ink)
         return top + rows * (_ROW - 2) + _GAP

@@ -118,10 +118,8 @@ class Simulator:
             if ending.stop is Stop.RAISED and results.progress[DECISIONS] > _LONGEST_REPLAY:
                 name = ending.error.__name__ if ending.error else "an exception"
                 raise _failed(f"{ending.where}: {name}", results)
-            site, cause = (
-                ending,
-                f"{ending.where}: {ending.cause}" if ending.where else ending.cause,
-            )
+            site = ending
+            cause = f"{site.where}: {site.cause}" if site.where else site.cause
             cause += "; a lower --scale may help" if "int is too large" in cause else ""
         run = self._interpreted(workload, limits, requests, progress, cause)
         if site is not None and site.stop is Stop.RAISED:

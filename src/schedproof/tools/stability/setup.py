@@ -52,10 +52,8 @@ def set_up(
 ) -> Iterator[Setup]:
     values = {name: scenario.value(text) for name, text in params.items()}
     with load_policy(policy, values) as subject:
-        rules, poll = (
-            scenario.rules(arguments, subject.rules),
-            scenario.time_flag(arguments, "poll"),
-        )
+        rules = scenario.rules(arguments, subject.rules)
+        poll = scenario.time_flag(arguments, "poll")
         simulator = Simulator(subject.policy, scenario.gpus, rules, poll=poll)
         try:
             yield Setup(arguments, scenario, subject.policy, simulator)

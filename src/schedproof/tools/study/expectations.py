@@ -61,11 +61,11 @@ def read_expectation(table: Entry, cells: Sequence[Cell]) -> Expectation:
         table.require("source", 'source = "Table 2 of ..."').text(),
         tolerance.value if tolerance else 0.01,
         binding.flag() if binding else True,
-        [claim for at, row in enumerate(rows, 1) for claim in _claims(row, at, columns, cells)],
+        [claim for at, row in enumerate(rows, 1) for claim in _expected(row, at, columns, cells)],
     )
 
 
-def _claims(
+def _expected(
     row: Entry, at: int, columns: list[str], cells: Sequence[Cell]
 ) -> Iterator[ExpectedValue]:
     if not isinstance(row.value, list) or len(row.value) != len(columns):

@@ -75,9 +75,8 @@ def run_study(
         for cell, own in zip(cells, places, strict=True)
     ]
     sources = sources_of(done.values(), study.folder, traces)
-    return StudyResults(
-        study, rows, resumed, {path.name: digests[path] for path in traces}, sources
-    )
+    by_name = {path.name: digests[path] for path in traces}
+    return StudyResults(study, rows, resumed, by_name, sources)
 
 
 def trace_digests(study: Study) -> dict[str, str]:

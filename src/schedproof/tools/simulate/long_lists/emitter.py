@@ -32,11 +32,8 @@ class LongListEmitter(Emitter):
     ) -> None:
         demand, layout = RecordDemand(program, record), Layout(record)
         super().__init__(code, program, trusted, layout, demand)
-        self._record, self._scans, self._growth = (
-            record,
-            Scans(program, demand),
-            GrowingLists(program),
-        )
+        self._record, self._scans = record, Scans(program, demand)
+        self._growth = GrowingLists(program)
         masks = [
             mask << offset(record, index)
             for index, part in enumerate(record.fields)
