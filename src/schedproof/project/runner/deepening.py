@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 from schedproof.kernel.findings import Finding, Options, Run, Verdict
+from schedproof.project.runner.inquiry import Inquiry
 from schedproof.project.runner.results import Result
 from schedproof.project.suite.assembly import Assembly
 from schedproof.project.suite.model import MAX_JOBS
@@ -18,9 +19,6 @@ def deepen(
     assembly: Assembly, results: Mapping[str, Result], options: Options
 ) -> tuple[dict[str, Result], list[Finding]]:
     """Each `holds` moved to the largest scope settled, and the violations met one job further."""
-    from schedproof.kernel.search import check
-    from schedproof.project.runner.evidence import confirm
-
     deepest, found = dict(results), []
     names = [name for name, result in results.items() if result.verdict is Verdict.HOLDS]
     pool = assembly.model.pool
@@ -38,7 +36,7 @@ def deepen(
             break
         budget = replace(options, seconds=left, progress=_prefixed(jobs, options.progress))
         machine = assembly.resized(replace(pool, jobs=jobs))
-        findings = check(machine, names, budget)
+        findings = _searched(machine, names, budget)
         cut = [
             f.property for f in findings if f.counterexample and f.property in assembly.observers
         ]
@@ -55,7 +53,6 @@ def deepen(
                 found.append(finding)
             elif run:
                 # Its trace would not replay on the model, so it gets none.
-                confirm(machine, name, run, finding.engine, beyond_scope=False)
                 warning = f"{name} is violated beyond the scope: set jobs = {jobs} to see how"
                 deepest[name] = replace(deepest[name], warnings=(*deepest[name].warnings, warning))
             is_late = not run and time.monotonic() >= deadline
@@ -66,6 +63,10 @@ def deepen(
         note = f"deepened from {pool.jobs} to {deepest[name].deepest_jobs} live jobs; {stop}"
         deepest[name] = _noted(deepest[name], note)
     return deepest, found
+
+
+def _searched(machine: Machine[Any, Any], names: list[str], budget: Options) -> list[Finding]:
+    return list(Inquiry(machine, lambda stage: budget).settle(names, ["explore"]).values())
 
 
 def _is_in_family(machine: Machine[Any, Any], run: Run) -> bool:

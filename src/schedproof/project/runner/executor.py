@@ -59,9 +59,10 @@ class Executor:
         tasks: Iterable[T],
         show: ShowProgress = show_nothing,
         label: Callable[[T], str] = str,
+        if_lost: Callable[[T, Loss], A] | None = None,
     ) -> list[A]:
         """The answers, in the order of the tasks."""
-        answers = dict(self.each(work, tasks, show, label))
+        answers = dict(self.each(work, tasks, show, label, if_lost))
         return [answers[index] for index in range(len(answers))]
 
     def each(
@@ -70,13 +71,19 @@ class Executor:
         tasks: Iterable[T],
         show: ShowProgress = show_nothing,
         label: Callable[[T], str] = str,
+        if_lost: Callable[[T, Loss], A] | None = None,
     ) -> Iterator[tuple[int, A]]:
-        """Each task's index and answer, as it ends. A task's `BadInput` is raised here."""
+        """Each task's index and answer, as it ends. A task's `BadInput` is raised here.
+
+        `if_lost` answers for a task whose worker did not. Without it that is bad input too.
+        """
         waiting = deque(_Numbered(index, task) for index, task in enumerate(tasks))
         attempt = partial(_answer_or_refusal, work)
         for each, answer in self.drain(attempt, waiting, show, lambda each: label(each.task)):
             if isinstance(answer, Loss) and answer.died and not each.deaths:
                 waiting.appendleft(_Numbered(each.index, each.task, deaths=1))
+            elif isinstance(answer, Loss) and if_lost:
+                yield each.index, if_lost(each.task, answer)
             elif isinstance(answer, Loss):
                 raise BadInput(None, f"{label(each.task)} gave no answer: {answer.cause}")
             elif isinstance(answer, Crash):

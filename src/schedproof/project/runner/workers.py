@@ -3,9 +3,8 @@
 A fork costs a millisecond or two and there is no pool to start, so a lone task runs this way too.
 """
 
+import gc
 import os
-import pickle
-import select
 import signal
 import sys
 import time
@@ -14,13 +13,15 @@ import warnings
 from collections.abc import Callable
 from contextlib import redirect_stdout, suppress
 from dataclasses import dataclass, field
-from typing import Any, Generic, NoReturn, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, NoReturn, TypeVar
 
 from schedproof.project.runner.resources import resident_memory
 
+if TYPE_CHECKING:
+    from multiprocessing.connection import Connection
+
 T = TypeVar("T")
 _POLL_SECONDS = 0.1
-_LENGTH_BYTES = 8
 
 
 class Link:
@@ -61,12 +62,11 @@ class Crash:
 class Worker(Generic[T]):
     task: T
     pid: int
-    pipe: int
+    pipe: "Connection"
     stage: str = ""
     progress: str = ""
     allowed: float = float("inf")
     since: float = field(default_factory=time.monotonic)
-    received: bytearray = field(default_factory=bytearray)
 
 
 class Workers(Generic[T]):
@@ -89,27 +89,30 @@ class Workers(Generic[T]):
             with open(os.devnull, "w") as nowhere, redirect_stdout(nowhere):  # noqa: PTH123
                 self._finished.append((task, _attempt(work, task, Link())))
             return
-        sys.stdout.flush()
-        sys.stderr.flush()
-        inward, outward = os.pipe()
+        from multiprocessing import Pipe
+
+        for stream in filter(None, [sys.stdout, sys.stderr]):
+            stream.flush()
+        inward, outward = Pipe(duplex=False)
         # Until the child is on the list, Ctrl-C would leave it running.
-        signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
+        mask = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
         try:
             pid = os.fork()
             if pid == 0:
                 _serve(task, work, outward, [inward, *(other.pipe for other in self.running)])
             self.running.append(Worker(task, pid, inward))
-            os.close(outward)
         finally:
-            signal.pthread_sigmask(signal.SIG_UNBLOCK, {signal.SIGINT})
+            outward.close()
+            signal.pthread_sigmask(signal.SIG_SETMASK, mask)
 
     def collect(self) -> list[tuple[T, Any]]:
         """Wait briefly. Gives each task that has ended with its answer, a Loss or a Crash."""
         if self.running:
-            pipes = [worker.pipe for worker in self.running]
-            ready, _, _ = select.select(pipes, [], [], _POLL_SECONDS)
+            from multiprocessing.connection import wait
+
+            wait([worker.pipe for worker in self.running], _POLL_SECONDS)
             for worker in list(self.running):
-                if worker.pipe in ready:
+                while worker in self.running and worker.pipe.poll():
                     self._read(worker)
                 if worker in self.running:
                     self._enforce_limits(worker)
@@ -117,27 +120,21 @@ class Workers(Generic[T]):
         return finished
 
     def _read(self, worker: Worker[T]) -> None:
-        chunk = os.read(worker.pipe, 1 << 20)
-        if not chunk:
+        try:
+            kind, *content = worker.pipe.recv()
+        except (EOFError, OSError):
             code = self._end(worker)
             how = f"signal {-code}" if code < 0 else f"exit status {code}"
             self._lose(worker, f"its process died with {how}", died=True)
             return
-        worker.received += chunk
-        while len(worker.received) >= _LENGTH_BYTES:
-            end = _LENGTH_BYTES + int.from_bytes(worker.received[:_LENGTH_BYTES])
-            if len(worker.received) < end:
-                return
-            kind, *content = pickle.loads(worker.received[_LENGTH_BYTES:end])
-            del worker.received[:end]
-            if kind == "stage":
-                worker.stage, worker.allowed = content
-                worker.since, worker.progress = time.monotonic(), ""
-            elif kind == "progress":
-                (worker.progress,) = content
-            else:
-                self._end(worker)
-                self._finished.append((worker.task, content[0]))
+        if kind == "stage":
+            worker.stage, worker.allowed = content
+            worker.since, worker.progress = time.monotonic(), ""
+        elif kind == "progress":
+            (worker.progress,) = content
+        else:
+            self._end(worker)
+            self._finished.append((worker.task, content[0]))
 
     def _enforce_limits(self, worker: Worker[T]) -> None:
         if time.monotonic() - worker.since > worker.allowed:
@@ -159,8 +156,10 @@ class Workers(Generic[T]):
         with suppress(ProcessLookupError):
             os.kill(worker.pid, signal.SIGKILL)
         self.running.remove(worker)
-        os.close(worker.pipe)
-        return os.waitstatus_to_exitcode(os.waitpid(worker.pid, 0)[1])
+        worker.pipe.close()
+        with suppress(ChildProcessError):  # The calling program may reap all its children.
+            return os.waitstatus_to_exitcode(os.waitpid(worker.pid, 0)[1])
+        return -signal.SIGKILL
 
 
 def _attempt(work: Callable[[T, Link], Any], task: T, link: Link) -> Any:
@@ -173,13 +172,12 @@ def _attempt(work: Callable[[T, Link], Any], task: T, link: Link) -> Any:
         return Crash(traceback.format_exc())
 
 
-def _serve(task: T, work: Callable[[T, Link], Any], pipe: int, others: list[int]) -> NoReturn:
+def _serve(
+    task: T, work: Callable[[T, Link], Any], pipe: "Connection", others: list["Connection"]
+) -> NoReturn:
     def send(message: tuple[Any, ...]) -> None:
-        data = pickle.dumps(message)
-        rest = memoryview(len(data).to_bytes(_LENGTH_BYTES) + data)
         try:
-            while rest:
-                rest = rest[os.write(pipe, rest) :]
+            pipe.send(message)
         except OSError:
             os._exit(1)  # The parent is gone.
 
@@ -187,8 +185,13 @@ def _serve(task: T, work: Callable[[T, Link], Any], pipe: int, others: list[int]
     try:
         signal.signal(signal.SIGINT, signal.SIG_IGN)
         signal.signal(signal.SIGTERM, signal.SIG_DFL)
+        # The parent's garbage is its own: collected here too, a temporary folder of its would go.
+        gc.freeze()
+        gc.enable()
+        # The front end makes millions of objects and few cycles, so frequent collecting is wasted.
+        gc.set_threshold(200_000, 20, 50)
         for other in others:
-            os.close(other)
+            other.close()
         # A policy is called millions of times, and what it prints must not get into the report.
         nowhere = os.open(os.devnull, os.O_RDWR)
         for descriptor in (0, 1, 2):

@@ -5,9 +5,10 @@ from pathlib import Path
 
 from schedproof.inputs import BadInput, shown
 from schedproof.kernel.cpython.failure import MachineFault
+from schedproof.project.runner.executor import executor
 from schedproof.project.runner.resources import usable_memory
 from schedproof.project.runner.settings import REPLAYING, Narrator
-from schedproof.project.runner.workers import Crash, Link, Loss, Workers
+from schedproof.project.runner.workers import Link
 from schedproof.project.traces.itf import Trace
 from schedproof.project.traces.regression import replay
 from schedproof.project.traces.saved_trace import model_of, read_saved, theorem_of
@@ -28,25 +29,17 @@ class Replayed:
 def replay_file(path: Path, narrator: Narrator) -> Replayed:
     """In a worker, for a policy that ends its process must not choose our exit status."""
 
-    def work(path: Path, link: Link) -> Replayed | BadInput:
+    def work(path: Path, link: Link) -> Replayed:
         link.stage(REPLAYING, _SECONDS)
         try:
             return _replay(path, narrator)
-        except BadInput as error:
-            return BadInput(error.path, error.message, error.line)
         except MachineFault as error:
-            return BadInput(path, str(error))
+            raise BadInput(path, str(error)) from None
 
-    with Workers[Path](usable_memory() * 4 // 5) as workers:
-        workers.start(path, work)
-        while not (ended := workers.collect()):
-            pass
-    answer: Replayed | BadInput | Loss | Crash = ended[0][1]
-    if isinstance(answer, BadInput):
-        raise answer
-    if isinstance(answer, Crash):
-        raise RuntimeError(answer.traceback)
-    return Replayed(shown(path), "", answer.cause) if isinstance(answer, Loss) else answer
+    with executor(memory_limit=usable_memory() * 4 // 5) as pool:
+        return pool.map(work, [path], if_lost=lambda _, end: Replayed(shown(path), "", end.cause))[
+            0
+        ]
 
 
 def _replay(path: Path, narrator: Narrator) -> Replayed:

@@ -9,11 +9,11 @@ from pathlib import Path
 
 from schedproof.inputs import BadInput
 from schedproof.project.runner.checks import check
-from schedproof.project.runner.executor import ShowProgress
-from schedproof.project.runner.gate import memory_limit, theorem_tasks
+from schedproof.project.runner.executor import Executor, ShowProgress
+from schedproof.project.runner.gate import theorem_tasks
 from schedproof.project.runner.results import Status, Verification
 from schedproof.project.runner.settings import Settings, Task
-from schedproof.project.runner.workers import Crash, Link, Loss, Workers
+from schedproof.project.runner.workers import Crash, Link, Loss
 from schedproof.project.suite.discovery import Kind, Subject
 from schedproof.tools.mutate.behaviour import Function, digest, functions_called
 
@@ -32,25 +32,22 @@ class Check:
         return {path for path, _ in self.reaches}
 
 
-def baseline(subjects: Sequence[Subject], settings: Settings, show: ShowProgress) -> list[Check]:
+def baseline(
+    pool: Executor, subjects: Sequence[Subject], settings: Settings, show: ShowProgress
+) -> list[Check]:
     # As in a folder, a model is never given to an engine that it is not for.
     waiting = deque(Task(replace(s, named=False), (index,)) for index, s in enumerate(subjects))
     checks = []
-    with Workers[Task](memory_limit(settings)) as workers:
-        while waiting or workers.running:
-            while waiting and len(workers.running) < (settings.workers or 1):
-                workers.start(waiting.popleft(), partial(_measure, settings=settings))
-            for task, answer in workers.collect():
-                if isinstance(answer, Crash):
-                    raise RuntimeError(answer.traceback)
-                if isinstance(answer, Loss):
-                    raise _red(task, answer.cause)
-                outcome, measured = answer
-                _require_green(task, outcome)
-                waiting += theorem_tasks(task, outcome)
-                checks += [measured] if measured else []
-            names = [f"unchanged {worker.task.subject.label}" for worker in workers.running]
-            show(len(checks), len(checks) + len(waiting) + len(names), names)
+    work = partial(_measure, settings=settings)
+    for task, answer in pool.drain(work, waiting, show, lambda task: f"unchanged {task.name}"):
+        if isinstance(answer, Crash):
+            raise RuntimeError(answer.traceback)
+        if isinstance(answer, Loss):
+            raise _red(task, answer.cause)
+        outcome, measured = answer
+        _require_green(task, outcome)
+        waiting += theorem_tasks(task, outcome)
+        checks += [measured] if measured else []
     return sorted(checks, key=lambda measured: measured.task.order)
 
 

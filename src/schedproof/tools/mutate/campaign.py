@@ -3,7 +3,7 @@
 import pkgutil
 import random
 from collections import deque
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 from importlib import import_module
@@ -12,11 +12,11 @@ from pathlib import Path
 import schedspec
 from schedproof.inputs import BadInput
 from schedproof.kernel.cpython.failure import is_library
-from schedproof.project.runner.executor import ShowProgress
+from schedproof.project.runner.executor import ShowProgress, executor
 from schedproof.project.runner.gate import memory_limit, share_out
 from schedproof.project.runner.settings import Settings
 from schedproof.project.runner.warming import preload
-from schedproof.project.runner.workers import Crash, Link, Loss, Workers
+from schedproof.project.runner.workers import Crash, Loss
 from schedproof.project.suite.discovery import Kind, Subject
 from schedproof.project.suite.imports import UserCode, read_source
 from schedproof.tools.mutate.baseline import Check, baseline
@@ -24,6 +24,7 @@ from schedproof.tools.mutate.mutants import Mutant, mutants_of
 from schedproof.tools.mutate.trial import Fate, Trial, try_mutant
 
 _REFERENCE = Path(schedspec.__file__).resolve().parent
+_NOTHING = "nothing to mutate: the source has no function that could be changed"
 
 
 @dataclass(frozen=True)
@@ -62,40 +63,27 @@ def mutate(
         for module in pkgutil.walk_packages(schedspec.__path__, "schedspec."):
             import_module(module.name)
     settings = share_out(settings, tasks=max(sample, len(subjects)))
-    checks = baseline(subjects, settings, show)
-    if not sources:
-        mutants = _reached(checks, {s.path.resolve() for s in subjects if s.kind is Kind.PROOF})
-    if not mutants:
-        raise BadInput(None, "nothing to mutate: the source has no function that could be changed")
-    draw = random.Random(settings.options.seed)
-    chosen = sorted(draw.sample(range(len(mutants)), min(sample, len(mutants))))
-    attempt = partial(try_mutant, checks=checks, settings=settings, deciding_only=deciding_only)
-    trials, faults = _try_all([mutants[index] for index in chosen], attempt, settings, show)
-    return Campaign(trials, len(mutants), faults)
+    with executor(None, settings.workers, memory_limit=memory_limit(settings)) as pool:
+        checks = baseline(pool, subjects, settings, show)
+        if not sources:
+            mutants = _reached(checks, {s.path.resolve() for s in subjects if s.kind is Kind.PROOF})
+        if not mutants:
+            raise BadInput(None, _NOTHING)
+        draw = random.Random(settings.options.seed)
+        indexes = sorted(draw.sample(range(len(mutants)), min(sample, len(mutants))))
+        chosen = [mutants[index] for index in indexes]
+        attempt = partial(try_mutant, checks=checks, settings=settings, deciding_only=deciding_only)
+        answers = dict(pool.drain(attempt, deque(chosen), show, _place))
+    faults = (f"{_place(m)}: {a.traceback}" for m, a in answers.items() if isinstance(a, Crash))
+    return Campaign(tuple(_trial(m, answers[m]) for m in chosen), len(mutants), tuple(faults))
 
 
-def _try_all(
-    mutants: list[Mutant],
-    attempt: Callable[[Mutant, Link], Trial],
-    settings: Settings,
-    show: ShowProgress,
-) -> tuple[tuple[Trial, ...], tuple[str, ...]]:
-    waiting, trials, faults = deque(mutants), {}, []
-    with Workers[Mutant](memory_limit(settings)) as workers:
-        while waiting or workers.running:
-            while waiting and len(workers.running) < (settings.workers or 1):
-                workers.start(waiting.popleft(), attempt)
-            for mutant, answer in workers.collect():
-                if isinstance(answer, Crash):
-                    faults.append(f"{_place(mutant)}: {answer.traceback}")
-                    answer = Loss("", "an internal fault", died=True)
-                if isinstance(answer, Loss):
-                    # It counts as changing a decision, so that it lowers the score.
-                    answer = Trial(mutant, Fate.UNDECIDED, True, f"no answer: {answer.cause}")
-                trials[mutant] = answer
-            names = [f"{_place(worker.task)} {worker.stage}" for worker in workers.running]
-            show(len(trials), len(mutants), names)
-    return tuple(trials[mutant] for mutant in mutants), tuple(faults)
+def _trial(mutant: Mutant, answer: Trial | Loss | Crash) -> Trial:
+    """One with no answer counts as changing a decision, so that it lowers the score."""
+    if isinstance(answer, Trial):
+        return answer
+    cause = answer.cause if isinstance(answer, Loss) else "an internal fault"
+    return Trial(mutant, Fate.UNDECIDED, True, f"no answer: {cause}")
 
 
 def _place(mutant: Mutant) -> str:

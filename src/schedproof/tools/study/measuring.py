@@ -7,9 +7,8 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from schedproof.inputs import BadInput
-from schedproof.kernel import search
 from schedproof.kernel.findings import Options
-from schedproof.project.runner.evidence import confirm
+from schedproof.project.runner.inquiry import Inquiry
 from schedproof.project.runner.workers import Link
 from schedproof.tools.simulate.pooling import estimate
 from schedproof.tools.simulate.run import StopReason
@@ -157,10 +156,11 @@ def _searched(setup: Setup, cell: Cell, progress: Callable[[str], None]) -> Row:
         machine = base_machine(setup.policy, gpus=setup.scenario.gpus, scope=scope, rules=rules)
     except ValueError as error:
         raise BadInput(None, str(error)) from None
-    findings = search.check(machine, list(machine.properties), Options(progress=progress))
-    (found,) = (finding for finding in findings if finding.property == _STARVATION)
-    if found.counterexample:
-        confirm(machine, _STARVATION, found.counterexample, "explore", beyond_scope=False)
+    inquiry = Inquiry(machine, lambda stage: Options(progress=progress))
+    if obstacle := inquiry.obstacle():
+        found = inquiry.unknown(_STARVATION, "explore", obstacle)
+    else:
+        found = inquiry.settle(list(machine.properties), ["explore"])[_STARVATION]
     starved = [str(need) for need, wait in sorted((found.worst_wait or {}).items()) if wait is None]
     return {
         "adversary": found.verdict.value,

@@ -3,17 +3,18 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from schedproof.guessing.shrinking.shrinker import shrink
 from schedproof.inputs import BadInput
 from schedproof.kernel.cpython.failure import MachineFault
-from schedproof.kernel.cpython.purity import impurity
 from schedproof.kernel.findings import InternalFault, Options, Run
 from schedproof.kernel.replay.violation import Violation
 from schedproof.kernel.replay.wait_limits import MAX_WAIT, WaitLimits, judge_wait, leaving_property
 from schedproof.kernel.search.worst_costs import WorstCosts, measure
 from schedproof.project.runner.evidence import confirm
+from schedproof.project.runner.inquiry import Inquiry
 from schedproof.project.runner.results import ticks
 from schedproof.project.runner.settings import LOADING, REPLAYING, Narrator, Task, begin
 from schedproof.project.runner.workers import Link
@@ -44,13 +45,15 @@ def try_params(aim: Aim, options: Options, params: Params, link: Link) -> Trial:
     begin(LOADING, task, options, link)
     with assembled(aim, params) as assembly:
         machine = assembly.machine
-        if cause := impurity(machine):
+        inquiry = Inquiry(machine, partial(begin, task=task, options=options, link=link))
+        if cause := inquiry.obstacle():
             return Trial(params=params, fit=Fit.UNKNOWN, reason=cause, scope=machine.scope)
         trial = Trial(params=params, fit=Fit.MEASURED)
         if aim.searches:
-            measures = measure(machine, begin("explore", task, options, link), aim.max_wait)
-            begin(REPLAYING, task, options, link)
-            leaving = measures.leaving
+            measures = measure(machine, inquiry.begin("explore"), aim.max_wait)
+            inquiry.begin(REPLAYING)
+            inquiry.take(filter(None, [measures.broken, measures.leaving]))
+            leaving = inquiry.verdict(measures.leaving.property)
             trial = Trial(
                 params=params,
                 fit=Fit.UNKNOWN,
@@ -61,35 +64,34 @@ def try_params(aim: Aim, options: Options, params: Params, link: Link) -> Trial:
                 notes=leaving.notes,
                 warnings=leaving.warnings,
             )
-            trial = _judged(trial, machine, aim, measures)
+            trial = _judged(trial, inquiry, aim, replace(measures, leaving=leaving))
         if aim.percentiles:
-            begin("simulating", task, options, link)
+            inquiry.begin("simulating")
             trial = aim.percentiles.judged(trial, assembly, aim.classes, link)
         return trial
 
 
-def _judged(trial: Trial, machine: Machine[Any, Any], aim: Aim, measures: WorstCosts) -> Trial:
+def _judged(trial: Trial, inquiry: Inquiry, aim: Aim, measures: WorstCosts) -> Trial:
+    machine, violations = inquiry.machine, inquiry.violations
     leaving, limits, waits = measures.leaving, aim.max_wait, measures.leaving.worst_wait
 
     def failed(reason: str, name: str, run: Run) -> Trial:
-        if name != MAX_WAIT:
-            run = confirm(machine, name, run, "explore", beyond_scope=False).run
         events = tuple(_index(machine, event) for event in run.events)
         return replace(
             trial, fit=Fit.FAILS, reason=reason, evidence=Evidence(name, events, run.loop)
         )
 
-    if (broken := measures.broken) and broken.counterexample:
-        return failed(f"violates {broken.property}", broken.property, broken.counterexample)
-    lasso = leaving.counterexample
-    if lasso and limits and _starves_a_limited_job(machine, leaving.property, lasso, limits):
-        return failed(f"violates {leaving.property}", leaving.property, lasso)
+    if broken := measures.broken:
+        name = broken.property
+        return failed(f"violates {name}", name, violations[name].run)
+    lasso = violations.get(leaving.property)
+    if lasso and limits and _starves_a_limited_job(machine, lasso, limits):
+        return failed(f"violates {leaving.property}", leaving.property, lasso.run)
     if measures.overdue and limits:
         return failed(_excess(waits or {}, limits, aim.classes), MAX_WAIT, measures.overdue)
     if waits is None:
         return replace(trial, reason=leaving.reason or "the search did not cover every run")
     if lasso:
-        confirm(machine, leaving.property, lasso, "explore", beyond_scope=False)
         trial = replace(trial, reason=f"violates {leaving.property}")
     if limits is None:
         return replace(trial, fit=Fit.MEASURED)
@@ -110,10 +112,9 @@ def _excess(waits: Any, limits: WaitLimits, classes: str) -> str:
 
 
 def _starves_a_limited_job(
-    machine: Machine[Any, Any], name: str, run: Run, limits: WaitLimits
+    machine: Machine[Any, Any], violation: Violation, limits: WaitLimits
 ) -> bool:
     """A lasso says more than a long wait does, if its victim has a bound and keeps waiting."""
-    violation = confirm(machine, name, run, "explore", beyond_scope=False)
     run, loop = violation.run, violation.run.loop or 0
     laps = 2 + max([limits.of_all or 0, *limits.by_class.values()])
     unrolled = Run(run.initial, run.events + run.events[loop:] * laps)
@@ -132,7 +133,7 @@ def witness(aim: Aim, options: Options, narrator: Narrator, trial: Trial, link: 
         # The shrinker may come upon a lasso that starves a job with no bound.
         bounds = aim.max_wait
         if bounds and run.loop is not None:
-            is_apt = _starves_a_limited_job(machine, evidence.property, violation.run, bounds)
+            is_apt = _starves_a_limited_job(machine, violation, bounds)
             violation = violation if is_apt else found
         tuned = itf.Tuned(aim.values(trial.params), aim.by, limits)
         trace, warnings = write_trace(

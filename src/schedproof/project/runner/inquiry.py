@@ -1,0 +1,159 @@
+"""The one place where what engines find on a machine becomes its verdicts.
+
+`verify`, `check`, `--deepen`, `tune`, `mutate`, `study` and `paper` all come through here. A
+counterexample counts only once it has replayed on the Python source, and engines that contradict
+each other end the run.
+"""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from schedproof.kernel.cpython.purity import impurity
+from schedproof.kernel.cpython.stepper import Stepper
+from schedproof.kernel.findings import Finding, InternalFault, Options, Run, Verdict
+from schedproof.project.runner.merging import merge
+from schedproof.project.runner.results import SETTLED
+from schedproof.project.runner.settings import ENGINES, REPLAYING
+from schedspec.machine import Liveness, Machine
+
+if TYPE_CHECKING:
+    from schedproof.kernel.replay.violation import Violation
+
+_PURITY = "checking purity"
+_WIDER = "fuzz beyond the scope"
+
+
+@dataclass
+class Inquiry:
+    machine: Machine[Any, Any]
+    begin: Callable[[str], Options]
+    """Is told of each stage as it begins, and gives its budgets."""
+    lost: Mapping[str, str] = field(default_factory=dict)
+    """The stages that an earlier worker did not come back from, and why."""
+    shrinks: bool = False
+    violations: dict[str, "Violation"] = field(default_factory=dict, init=False)
+    """For each property, the first one within the scope, or else the first one beyond it."""
+    beyond_engines: dict[str, str] = field(default_factory=dict, init=False)
+    _findings: dict[str, list[Finding]] = field(default_factory=dict, init=False)
+
+    def obstacle(self) -> str | None:
+        """Why no verdict can be given at all. No engine may be asked if there is one."""
+        for stage in (_PURITY, REPLAYING):
+            if stage in self.lost:
+                return f"no answer while {stage}: {self.lost[stage]}"
+        self.begin(_PURITY)
+        return impurity(self.machine) or _standstill(self.machine)
+
+    def settle(self, names: Sequence[str], engines: Sequence[str]) -> dict[str, Finding]:
+        for engine in engines:
+            # One counterexample within the scope settles a property.
+            left = [name for name in names if not self._is_violated(name)]
+            found = (self._findings.get(name, ()) for name in left)
+            settled = all(any(f.verdict in SETTLED for f in each) for each in found)
+            self.take(self._ask(engine, engine, self.machine, left, briefly=settled))
+        return {name: self.verdict(name) for name in names}
+
+    def take(self, findings: Iterable[Finding]) -> None:
+        for finding in findings:
+            self._findings.setdefault(finding.property, []).append(finding)
+            if finding.verdict is Verdict.VIOLATED:
+                self.admit(finding, finding.counterexample, beyond_scope=False)
+            elif finding.beyond_scope:
+                self.admit(finding, finding.beyond_scope, beyond_scope=True)
+
+    def admit(self, finding: Finding, run: Run | None, *, beyond_scope: bool) -> None:
+        from schedproof.project.runner.evidence import confirm, shortened
+
+        name = finding.property
+        if run is None:
+            raise InternalFault(f"{finding.engine} violates {name} with no counterexample")
+        self.begin(REPLAYING)
+        violation = confirm(self.machine, name, run, finding.engine, beyond_scope=beyond_scope)
+        if violation.beyond_scope and name in self.violations:
+            return
+        if self.shrinks:
+            violation = shortened(self.machine, violation)
+        self.violations[name] = violation
+        if violation.beyond_scope:
+            self.beyond_engines[name] = finding.engine
+        elif beyond_scope:
+            inside = replace(finding, verdict=Verdict.VIOLATED, scope=self.machine.scope, reason="")
+            self._findings[name] = [f for f in self._findings[name] if f is not finding] + [inside]
+
+    def verdict(self, name: str) -> Finding:
+        findings, violation = self._findings[name], self.violations.get(name)
+        if violation and violation.failure and violation.failure.ran_out:
+            # No engine is at fault for missing this, but CPython has the last word.
+            refuted = (Verdict.PROVED,) if violation.beyond_scope else SETTLED
+            doubt = f"it does not count what a step uses, and CPython met {violation.failure}"
+            findings = [
+                replace(f, verdict=Verdict.UNKNOWN, reason=doubt) if f.verdict in refuted else f
+                for f in findings
+            ]
+        finding = merge(findings)
+        breaks = [n for n in self._findings if self._is_violated(n) and not self._is_live(n)]
+        if breaks and self._is_live(name) and finding.verdict in (*SETTLED, Verdict.TESTED):
+            reason = f"violations of {breaks[0]} cut runs short; repair that first"
+            return replace(finding, verdict=Verdict.UNKNOWN, reason=reason, worst_wait=None)
+        return finding
+
+    def widened(
+        self, verdicts: Mapping[str, Finding], wider: Machine[Any, Any]
+    ) -> dict[str, Finding]:
+        """With what `fuzz` finds on a larger machine of the same family."""
+        verdicts = dict(verdicts)
+        names = [name for name in verdicts if name not in self.violations]
+        for wide in self._ask(_WIDER, "fuzz", wider, names):
+            name, known = wide.property, verdicts[wide.property]
+            if wide.verdict is Verdict.VIOLATED:
+                self.admit(wide, wide.counterexample, beyond_scope=True)
+                verdicts[name] = self.verdict(name)
+            else:
+                said = f"tested for {wide.scope}" if not wide.reason else f"unknown: {wide.reason}"
+                verdicts[name] = replace(known, notes=(*known.notes, f"{_WIDER}: {said}"))
+        return verdicts
+
+    def unknown(self, name: str, engine: str, reason: str) -> Finding:
+        scope = self.machine.scope
+        return Finding(
+            property=name, verdict=Verdict.UNKNOWN, engine=engine, scope=scope, reason=reason
+        )
+
+    def _ask(
+        self,
+        stage: str,
+        engine: str,
+        machine: Machine[Any, Any],
+        names: list[str],
+        *,
+        briefly: bool = False,
+    ) -> list[Finding]:
+        if not names:
+            return []
+        if stage in self.lost:
+            reason = f"{stage} gave no answer: {self.lost[stage]}"
+            return [replace(self.unknown(n, engine, reason), warnings=(reason,)) for n in names]
+        options = self.begin(stage)
+        if briefly:
+            options = replace(options, runs=max(options.runs // 10, 1))
+        findings: list[Finding] = import_module(ENGINES[engine]).check(machine, names, options)
+        if sorted(finding.property for finding in findings) != sorted(names):
+            raise InternalFault(f"{engine} did not answer once for each of {', '.join(names)}")
+        return sorted(findings, key=lambda finding: names.index(finding.property))
+
+    def _is_violated(self, name: str) -> bool:
+        return name in self.violations and not self.violations[name].beyond_scope
+
+    def _is_live(self, name: str) -> bool:
+        return isinstance(self.machine.properties[name], Liveness)
+
+
+def _standstill(machine: Machine[Any, Any]) -> str | None:
+    with Stepper(machine) as stepper:
+        if stepper.inspect(machine.initial).ended or machine.tick is not None:
+            return None
+        if any(stepper.advance(machine.initial, event) for event in machine.events):
+            return None
+    return "no event is enabled in the initial state, so nothing was checked"
