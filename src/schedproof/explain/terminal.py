@@ -60,6 +60,7 @@ class Terminal:
             height=25,
             force_terminal=self.colour,
             color_system="standard" if self.colour else None,
+            force_jupyter=False,  # or else it would draw in the notebook, and not on the page
             highlight=False,
         )
         console.print(renderable)
