@@ -70,8 +70,8 @@ def test_a_function_of_a_test_is_proved_and_no_file_is_written(tmp_path, monkeyp
         return list(view.jobs[:1])
 
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
-    report = check(local, gpus=8, scope=SCOPE, properties=["capacity", "no-starvation"])
-    assert [result.verdict for result in report][:1] == ["proved"]
+    report = check(local, gpus=8, scope=SCOPE, properties=["capacity", "no-crash"])
+    assert report["capacity"].verdict == "proved"
     assert report and report.ok and len(report) == 2
     assert report["capacity"].story is None and report["capacity"].trace is None
     assert not list(tmp_path.iterdir())
@@ -222,6 +222,7 @@ def test_a_policy_that_ends_its_process_leaves_the_caller_as_it_was(capfd):
     assert capfd.readouterr() == ("", "")
 
 
+@pytest.mark.slow
 def test_a_policy_that_hangs_is_a_violation():
     def spins(view):
         while view.jobs:

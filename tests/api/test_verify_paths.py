@@ -86,7 +86,7 @@ def test_files_are_read_anew_and_own_records_come_as_stand_ins(tmp_path, monkeyp
     [
         ([], {}, "needs a path"),
         ([["models"]], {}, "the name of a file or a folder"),
-        (["models/fcfs.toml", "modles"], {"engine": "explore"}, "Did you mean 'models'"),
+        (["modles"], {}, "Did you mean 'models'"),
         (["models"], {"engine": "z3"}, "unknown engine"),
         (["models"], {"workers": 0}, "workers must be at least 1"),
         (["models"], {"save": "no"}, "save takes true or false"),

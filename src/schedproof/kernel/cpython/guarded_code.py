@@ -13,6 +13,8 @@ from schedproof.kernel.cpython.holdings import reached
 from schedproof.kernel.cpython.reads import ReadLog
 from schedproof.kernel.cpython.rewriting import guarded_code
 from schedproof.kernel.cpython.stand_in_numbers import StandIn
+from schedproof.kernel.ir import Unsupported
+from schedproof.kernel.python.source import definition_of
 from schedspec.machine import Machine
 
 
@@ -48,7 +50,7 @@ class GuardedCode:
         code = function.__code__
         if function in self._swaps or _is_generated(function):
             return
-        if (guarded := guarded_code(code, self._guards)) is None:
+        if _is_stale(function) or (guarded := guarded_code(code, self._guards)) is None:
             self._guards.read_log.doubt = (
                 f"the source of {code.co_name} ({place(code.co_filename, code.co_firstlineno)}) "
                 "cannot be found, so its use of ids and counters was checked only on a sample"
@@ -99,6 +101,15 @@ class GuardedCode:
                 return name not in sys.stdlib_module_names
         is_installed = str(name).partition(".")[0] in self._packages
         return not is_reference(file) and (is_installed or not is_library(file))
+
+
+def _is_stale(function: FunctionType) -> bool:
+    """The guarded code is made from the file, which may have been edited since its import."""
+    try:
+        definition_of(function)
+    except Unsupported:
+        return True
+    return False
 
 
 def _is_generated(function: FunctionType) -> bool:
