@@ -33,6 +33,7 @@ TOP_DOWN = [
     "kernel.python",
     "kernel.ir",
     "kernel.findings",
+    "kernel.any_machine",
     "kernel",
     "inputs",
     "__init__",

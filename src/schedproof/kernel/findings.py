@@ -4,7 +4,8 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from enum import StrEnum
 from pathlib import Path
-from typing import Any
+
+from schedproof.kernel.any_machine import Event, State
 
 
 class Verdict(StrEnum):
@@ -25,8 +26,8 @@ MAY_END_EARLY = (
 class Run:
     """Events applied in turn to `initial`. In a lasso, `events[loop:]` repeat for ever."""
 
-    initial: Any
-    events: tuple[Any, ...]
+    initial: State
+    events: tuple[Event, ...]
     loop: int | None = None
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from string import ascii_uppercase
-from typing import Any, get_args
+from typing import Any, cast, get_args
 
 from schedproof.explain.story.any_machine import ends_in_a_failed_step
 from schedproof.explain.story.tick_replay import Round, round_of, settings_of
@@ -31,7 +31,8 @@ class RunFacts:
         self.violation = violation
         self.rule = machine.properties.get(violation.property)
         self.rules: Rules = settings_of(machine).get("rules", Rules())
-        self.last: State = violation.states[-1]
+        self.states = cast(tuple[State, ...], violation.states)  # `apply_to` has checked it
+        self.last = self.states[-1]
         self.gpus: int = self.last.gpus
         states, events = _with_echo(machine, violation, dog)
         self._names: dict[int, str] = {}
@@ -62,10 +63,11 @@ class RunFacts:
     @staticmethod
     def apply_to(machine: Machine[Any, Any], violation: Violation) -> bool:
         kinds = {*map(type, violation.run.events)}
-        if type(violation.run.initial) is not State or not kinds <= {*get_args(Event)}:
+        initial: object = violation.run.initial
+        if type(initial) is not State or not kinds <= {*get_args(Event)}:
             return False
         # Under another `step`, the states alone do not show what happens on nodes.
-        return bool(settings_of(machine)) or not violation.run.initial.nodes
+        return bool(settings_of(machine)) or not initial.nodes
 
     def name(self, job: Job | int) -> str:
         number = job.id if isinstance(job, Job) else job
@@ -79,12 +81,12 @@ class RunFacts:
         """The job that the engine or a monitor names, as it was last seen."""
         breach = self.rounds[-1].breach if self.rounds else None
         number = breach.jobs[0] if breach and breach.jobs else self.violation.victim
-        jobs = (job for state in reversed(self.violation.states) for job in state.jobs)
+        jobs = (job for state in reversed(self.states) for job in state.jobs)
         return None if number is None else next((job for job in jobs if job.id == number), None)
 
     def stays(self, job: Job) -> bool:
         """Whether it is live on every lap of the loop, since it outlasts one in its own place."""
-        first = self.violation.states[self.violation.run.loop or 0]
+        first = self.states[self.violation.run.loop or 0]
         return (job, job) in zip(first.jobs, self.last.jobs, strict=False)
 
 
@@ -92,7 +94,9 @@ def _with_echo(
     machine: Machine[Any, Any], violation: Violation, watchdog: Watchdog
 ) -> tuple[list[State], list[Any]]:
     """The states and events of the run, and of a few more laps if they are short."""
-    states, events, loop = list(violation.states), list(violation.run.events), violation.run.loop
+    states: list[Any] = list(violation.states)
+    events: list[Any] = list(violation.run.events)
+    loop = violation.run.loop
     lap = [] if loop is None else events[loop:]
     ticks = lap.count(Tick())
     laps = max(_ECHO_TICKS // ticks, 1) if 0 < ticks <= 2 * _ECHO_TICKS else 0

@@ -57,9 +57,7 @@ def pool_story(facts: RunFacts, sentence: str) -> Story:
 def _again(facts: RunFacts) -> str:
     if facts.violation.run.loop is None:
         return ""
-    pairs = zip(
-        facts.violation.states[facts.violation.run.loop].jobs, facts.last.jobs, strict=False
-    )
+    pairs = zip(facts.states[facts.violation.run.loop].jobs, facts.last.jobs, strict=False)
     heirs = [f"{facts.name(new)} in {facts.name(old)}'s place" for old, new in pairs if old != new]
     return "and again, for ever" + (f", with {listed(heirs, 3)}" if heirs else "")
 

@@ -24,7 +24,7 @@ class Incidents:
                 job.duration,
                 f"{counted(job.need, 'GPU')} from the start",
             )
-            for job in facts.violation.states[0].jobs
+            for job in facts.states[0].jobs
         ]
 
     def step(self, incident: Incident, ticks: int) -> Step:

@@ -4,7 +4,6 @@ import tempfile
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
-from typing import Any
 
 import hypothesis
 from hypothesis.configuration import set_hypothesis_home_dir
@@ -13,13 +12,14 @@ from hypothesis.stateful import run_state_machine_as_test
 
 from schedproof.guessing.fuzz.random_run import RandomRun, Tally
 from schedproof.guessing.fuzz.state_machine import Move, Player, base_settings, rules_for
+from schedproof.kernel.any_machine import AnyMachine
 from schedproof.kernel.cpython.failure import MachineFault
 from schedproof.kernel.cpython.liveness_marks import is_liveness, scope_of
 from schedproof.kernel.cpython.purity import impurity
 from schedproof.kernel.cpython.stepper import Stepper
 from schedproof.kernel.cpython.strict_predicates import strict
 from schedproof.kernel.findings import Finding, Options, Verdict
-from schedspec.machine import Drains, Eventually, EveryJobLeaves, Machine
+from schedspec.machine import Drains, Eventually, EveryJobLeaves
 
 _MOST_STAMINA = 400
 
@@ -31,9 +31,7 @@ class _Stop(BaseException):
 class Campaign:
     """No run fails as Hypothesis sees it: violations are collected, and shrunk by the caller."""
 
-    def __init__(
-        self, machine: Machine[Any, Any], properties: Sequence[str], options: Options
-    ) -> None:
+    def __init__(self, machine: AnyMachine, properties: Sequence[str], options: Options) -> None:
         self._machine, self._properties, self._options = strict(machine), properties, options
         self._deadline = time.monotonic() + options.seconds
         self._stepper = Stepper(machine)

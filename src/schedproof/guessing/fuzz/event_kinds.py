@@ -3,16 +3,16 @@
 import math
 from collections.abc import Sequence
 from random import Random
-from typing import Any
 
+from schedproof.kernel.any_machine import AnyMachine, Event, ticks_of
 from schedproof.kernel.cpython.liveness_marks import is_tick, repairs_of
-from schedspec.machine import FinitelyOften, Machine
+from schedspec.machine import FinitelyOften
 
 
 class EventKinds:
-    def __init__(self, machine: Machine[Any, Any]) -> None:
-        self.others = [e for e in machine.events if not is_tick(machine, e)] or [machine.tick]
-        kinds: dict[type, list[Any]] = {}
+    def __init__(self, machine: AnyMachine) -> None:
+        self.others = [e for e in machine.events if not is_tick(machine, e)] or ticks_of(machine)
+        kinds: dict[type, list[Event]] = {}
         for event in self.others:
             kinds.setdefault(type(event), []).append(event)
         self.kinds = sorted(kinds.values(), key=len, reverse=True)
@@ -21,12 +21,12 @@ class EventKinds:
         stops = [a.matches for a in machine.assumptions.values() if isinstance(a, FinitelyOften)]
         self._finite = {id(e) for e in self.others if any(matches(e) for matches in stops)}
 
-    def draw(self, random: Random) -> Any:
+    def draw(self, random: Random) -> Event:
         """Any event but the tick."""
         if len(self.kinds) == 1:
             return random.choice(self.others)
         return random.choice(random.choices(self.kinds, self.weights)[0])
 
-    def lasting(self, pattern: Sequence[Any]) -> list[Any]:
+    def lasting(self, pattern: Sequence[Event]) -> list[Event]:
         """The events of `pattern` that a fair run may repeat for ever."""
         return [event for event in pattern if id(event) not in self._finite]

@@ -5,11 +5,11 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from random import Random
-from typing import Any
 
 from schedproof.guessing.fuzz.event_kinds import EventKinds
 from schedproof.guessing.fuzz.pending_liveness import Headway, PendingGoal
 from schedproof.guessing.fuzz.swarm import EventMix
+from schedproof.kernel.any_machine import Event, ticks_of
 from schedproof.kernel.cpython.liveness_marks import UNFAIR_STALL, is_liveness
 from schedproof.kernel.cpython.stepper import Step, Stepper
 from schedproof.kernel.replay.growing_run import Walk
@@ -72,12 +72,12 @@ class RandomRun:
         self.walk = Walk(stepper, self._machine.initial)
         self._note_end(self.walk)
 
-    def follow(self, events: Iterable[Any]) -> None:
+    def follow(self, events: Iterable[Event]) -> None:
         self._extend(self.walk, events)
         if self._machine.tick is not None and len(self.walk.live(len(self.walk.events))) <= _FEW:
             self.drain()  # so cheap that it need not wait for its turn
 
-    def flood(self, palette: Sequence[Any], ticks_in_ten: int, length: int, seed: int) -> None:
+    def flood(self, palette: Sequence[Event], ticks_in_ten: int, length: int, seed: int) -> None:
         """Many events from one draw, since queues would never fill one draw at a time."""
         random, tick = Random(f"{self._salt} {seed}"), self._machine.tick
         draw = (
@@ -88,23 +88,25 @@ class RandomRun:
             for _ in range(length)
         )
 
-    def drain(self, lead: Sequence[Any] = ()) -> None:
+    def drain(self, lead: Sequence[Event] = ()) -> None:
         """On a copy of the run, repair and tick until no job is live."""
         self._pursue(lead, None)
 
-    def repeat(self, lead: Sequence[Any], pattern: Sequence[Any]) -> None:
+    def repeat(self, lead: Sequence[Event], pattern: Sequence[Event]) -> None:
         """On a copy of the run, repeat `pattern` until the state recurs or the jobs have left."""
         self._pursue(lead, pattern)
 
     def survey(self, seed: int) -> None:
         """Several short tries from the initial state, where each is cheap and no queue hides it."""
         random, tick = Random(f"{self._salt} {seed}"), self._machine.tick
+        if tick is None:
+            return
         draw = partial(self._event_kinds.draw, random)
-        for _ in range(_SURVEYED if tick is not None else 0):
+        for _ in range(_SURVEYED):
             pattern = [*(draw() for _ in range(random.choice((1, 1, 2)))), tick]
             pattern += [tick] * random.choice((0, 0, 1))
             self._pursue([*pattern, draw()], pattern, self.walk.branch(0))
-        for _ in range(_SURVEYED // 2 if tick is not None else 0):
+        for _ in range(_SURVEYED // 2):
             lead = [tick if random.random() < 0.35 else draw() for _ in range(16)]
             self._pursue(lead, None, self.walk.branch(0))
 
@@ -124,7 +126,7 @@ class RandomRun:
                 return
 
     def _pursue(
-        self, lead: Sequence[Any], pattern: Sequence[Any] | None, origin: Walk | None = None
+        self, lead: Sequence[Event], pattern: Sequence[Event] | None, origin: Walk | None = None
     ) -> None:
         """With no pattern, drain."""
         tally, repairs = self._tally, self._event_kinds.repairs
@@ -142,7 +144,7 @@ class RandomRun:
         self._extend(walk, [*lead, *(pattern or ())])
         is_long = pattern is not None
         if pattern is None:
-            pattern = [*repairs, self._machine.tick]
+            pattern = [*repairs, *ticks_of(self._machine)]
         elif names or (self._lassos and not tally.saw_fair_run):
             pattern = self._event_kinds.lasting(pattern)
         if not names:  # safety is still worth checking along a pattern
@@ -156,7 +158,7 @@ class RandomRun:
         if self._lassos and pattern and not tally.saw_fair_run:
             self._goes_on_fairly(next(iter(self._lassos.values())), walk, [*repairs, *pattern])
 
-    def _watch(self, name: str, walk: Walk, pattern: Sequence[Any]) -> bool:
+    def _watch(self, name: str, walk: Walk, pattern: Sequence[Event]) -> bool:
         """Repeat `pattern` until what is due has come. False if it breaks the assumptions.
 
         Looking for a recurrence is dear, so it starts only once the run seems stuck.
@@ -202,7 +204,7 @@ class RandomRun:
         )
         return True
 
-    def _goes_on_fairly(self, lassos: LoopJudge, walk: Walk, pattern: Sequence[Any]) -> bool:
+    def _goes_on_fairly(self, lassos: LoopJudge, walk: Walk, pattern: Sequence[Event]) -> bool:
         if not self._machine.assumptions:
             return True
         laps = list(pattern) * max(_FIRST_WINDOW // len(pattern), 2)
@@ -213,12 +215,12 @@ class RandomRun:
         self._tally.saw_fair_run |= is_fair
         return is_fair
 
-    def _apply(self, walk: Walk, event: Any) -> bool:
+    def _apply(self, walk: Walk, event: Event) -> bool:
         length = len(walk.events)
         self._extend(walk, [event])
         return len(walk.events) > length
 
-    def _extend(self, walk: Walk, events: Iterable[Any]) -> None:
+    def _extend(self, walk: Walk, events: Iterable[Event]) -> None:
         if walk.end:
             return
         tally = self._tally

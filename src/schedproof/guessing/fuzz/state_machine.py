@@ -9,7 +9,7 @@ from hypothesis.stateful import RuleBasedStateMachine, rule
 
 from schedproof.guessing.fuzz.event_kinds import EventKinds
 from schedproof.guessing.fuzz.random_run import RandomRun
-from schedspec.machine import Machine
+from schedproof.kernel.any_machine import AnyMachine, Event, ticks_of
 
 Move = Callable[[RandomRun], None]
 Player = Callable[[Move], None]
@@ -29,9 +29,7 @@ def base_settings(parent: settings | None = None, **changes: Any) -> settings:
     )
 
 
-def rules_for(
-    machine: Machine[Any, Any], start: Callable[[], Player]
-) -> type[RuleBasedStateMachine]:
+def rules_for(machine: AnyMachine, start: Callable[[], Player]) -> type[RuleBasedStateMachine]:
     """`start` is called once for each run, and what it returns makes that run's moves."""
     tick = machine.tick
     event_kinds = EventKinds(machine)
@@ -45,11 +43,11 @@ def rules_for(
     # A beat is an event, how often it comes, and whether ticks follow.
     beats = st.lists(st.tuples(events, counts, st.booleans()), min_size=1, max_size=3)
 
-    def spelled(beats: list[tuple[Any, int, bool]], ticks: int) -> list[Any]:
+    def spelled(beats: list[tuple[Event, int, bool]], ticks: int) -> list[Event]:
         pattern = []
         for event, count, pause in beats[:-1]:
-            pattern += [event] * count + [tick] * (pause and tick is not None)
-        return pattern + [beats[-1][0]] * beats[-1][1] + [tick] * ticks
+            pattern += [event] * count + ticks_of(machine, pause)
+        return pattern + [beats[-1][0]] * beats[-1][1] + ticks_of(machine, ticks)
 
     class Scheduler(RuleBasedStateMachine):
         def __init__(self) -> None:
@@ -57,8 +55,8 @@ def rules_for(
             self._play = start()
 
         @rule(event=events, count=counts, ticks=st.just(0) | ticks)
-        def happen(self, event: Any, count: int, ticks: int) -> None:
-            self._play(lambda trial: trial.follow([event] * count + [tick] * ticks))
+        def happen(self, event: Event, count: int, ticks: int) -> None:
+            self._play(lambda trial: trial.follow([event] * count + ticks_of(machine, ticks)))
 
         @rule(
             palette=st.lists(events, max_size=4),
@@ -66,20 +64,22 @@ def rules_for(
             length=st.sampled_from([4, room, 2 * room + 8]),
             seed=st.integers(0, 2**16),
         )
-        def flood(self, palette: list[Any], ticks_in_ten: int, length: int, seed: int) -> None:
+        def flood(self, palette: list[Event], ticks_in_ten: int, length: int, seed: int) -> None:
             self._play(lambda trial: trial.flood(palette, ticks_in_ten, length, seed))
 
         @rule(beats=beats, ticks=ticks, intruder=st.none() | events)
-        def repeat(self, beats: list[tuple[Any, int, bool]], ticks: int, intruder: Any) -> None:
+        def repeat(
+            self, beats: list[tuple[Event, int, bool]], ticks: int, intruder: Event | None
+        ) -> None:
             """The intruder arrives once the pattern is under way, as a would-be victim."""
             pattern = spelled(beats, ticks)
             lead = [] if intruder is None else [*pattern, intruder]
             self._play(lambda trial: trial.repeat(lead, pattern))
 
         @rule(event=events, ticks=ticks, intruders=st.lists(events, min_size=1, max_size=2))
-        def stream(self, event: Any, ticks: int, intruders: list[Any]) -> None:
+        def stream(self, event: Event, ticks: int, intruders: list[Event]) -> None:
             """The commonest cause of starvation, a steady stream, deserves a rule of its own."""
-            pattern = [event, *[tick] * ticks]
+            pattern = [event, *ticks_of(machine, ticks)]
             self._play(lambda trial: trial.repeat([*pattern, *intruders], pattern))
 
         @rule(seed=st.integers(0, 2**16))
@@ -91,7 +91,7 @@ def rules_for(
             self._play(lambda trial: trial.wander(seed))
 
         @rule(arrivals=st.lists(events, max_size=3))
-        def drain(self, arrivals: list[Any]) -> None:
+        def drain(self, arrivals: list[Event]) -> None:
             if tick is not None:
                 self._play(lambda trial: trial.drain(arrivals))
 

@@ -2,15 +2,15 @@
 
 from collections.abc import Callable
 from random import Random
-from typing import Any
 
 from schedproof.guessing.fuzz.event_kinds import EventKinds
+from schedproof.kernel.any_machine import Event
 
 _TRIES = 6
 
 
 class EventMix:
-    def __init__(self, event_kinds: EventKinds, tick: Any, random: Random) -> None:
+    def __init__(self, event_kinds: EventKinds, tick: Event | None, random: Random) -> None:
         self._event_kinds, self._tick, self._random = event_kinds, tick, random
         size = random.choice((2, 2, 3, 4, 6, 0, 0))
         self._palette = [event_kinds.draw(random) for _ in range(size)]
@@ -19,12 +19,12 @@ class EventMix:
         # At 0, a tick comes only when nothing else can, so the queue is always full.
         self._tick_rate = 0 if tick is None else random.choice((0, 0.1, 0.3, 0.5))
 
-    def draw(self) -> Any:
+    def draw(self) -> Event:
         if self._palette:
             return self._random.choices(self._palette, self._weights)[0]
         return self._event_kinds.draw(self._random)
 
-    def take_turn(self, apply: Callable[[Any], bool]) -> bool:
+    def take_turn(self, apply: Callable[[Event], bool]) -> bool:
         """Apply one enabled event. False if none was found."""
         tries = 0 if self._random.random() < self._tick_rate else _TRIES
         if any(apply(self.draw()) for _ in range(tries)):
@@ -34,6 +34,7 @@ class EventMix:
         others = self._event_kinds.others
         return any(map(apply, self._random.sample(others, min(len(others), 16 * _TRIES))))
 
-    def pattern(self) -> list[Any]:
+    def pattern(self) -> list[Event]:
         events = [self.draw() for _ in range(self._random.choice((1, 1, 2, 3)))]
+        assert self._tick is not None
         return events + [self._tick] * self._random.choice((1, 1, 2, 3))

@@ -3,12 +3,11 @@
 import random
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import Any
 
+from schedproof.kernel.any_machine import AnyMachine, State
 from schedproof.kernel.cpython.random_runs import random_event, steps_along
 from schedproof.kernel.cpython.stepper import Stepper
 from schedproof.kernel.cpython.watchdog import Hang
-from schedspec.machine import Machine
 
 _WALKS, _WALK_LENGTH, _SAMPLES, _MAX_SAMPLE_TEXT = 12, 30, 30, 2_000
 
@@ -17,7 +16,7 @@ class NotProved(Exception):
     pass
 
 
-def sample_states(machine: Machine[Any, Any]) -> list[Any]:
+def sample_states(machine: AnyMachine) -> list[State]:
     """Some reachable states, the initial one first. They only weed out guesses."""
     chance = random.Random(0)
     try:
@@ -32,7 +31,7 @@ def sample_states(machine: Machine[Any, Any]) -> list[Any]:
     return [machine.initial, *chance.sample(small, min(len(small), _SAMPLES))]
 
 
-def _states(stepper: Stepper, chance: random.Random) -> Iterator[Any]:
+def _states(stepper: Stepper, chance: random.Random) -> Iterator[State]:
     machine, call = stepper.machine, stepper.watchdog.call
     assert machine.family is not None
     if not call(machine.family.starts, machine.initial):

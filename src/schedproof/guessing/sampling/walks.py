@@ -7,12 +7,12 @@ from itertools import islice
 from random import Random
 from typing import Any
 
+from schedproof.kernel.any_machine import AnyMachine, Event, State
 from schedproof.kernel.cpython.failure import MachineFault
 from schedproof.kernel.cpython.stepper import Step, Stepper
 from schedproof.kernel.cpython.watchdog import Hang
 from schedproof.kernel.findings import Run
 from schedproof.kernel.ir.records import COLLECTIONS, map_parts
-from schedspec.machine import Machine
 
 _WALKS = 40
 _STEPS = 30
@@ -21,7 +21,7 @@ _TRIES = 6
 
 @dataclass
 class Walks:
-    states: list[Any] = field(default_factory=list)
+    states: list[State] = field(default_factory=list)
     finished: list[Run] = field(default_factory=list)
     broken: dict[str | None, Run] = field(default_factory=dict)
     """By property; under None, an exception that no property names."""
@@ -29,7 +29,7 @@ class Walks:
     """Some step returned; if the machine has jobs, a tick with a job live."""
 
 
-def walk(machine: Machine[Any, Any], *, family: bool, seed: int) -> Walks:
+def walk(machine: AnyMachine, *, family: bool, seed: int) -> Walks:
     walks = Walks()
     with Stepper(machine, beyond_scope=family) as stepper, suppress(Hang):
         walker = _Walker(stepper, Random(seed), walks)
@@ -53,7 +53,7 @@ class _Walker:
             initial = next((s for s in others if self.true(self.family.starts, s)), initial)
             if not self.true(self.family.starts, initial):
                 return
-        events: list[Any] = []
+        events: list[Event] = []
         last = stepper.inspect(initial)
         for _ in range(_STEPS):
             self.walks.states.append(state := last.state)
@@ -72,11 +72,11 @@ class _Walker:
             last = step
         self.walks.finished.append(Run(initial, tuple(events)))
 
-    def crowded(self, state: Any) -> bool:
+    def crowded(self, state: State) -> bool:
         limit = self.machine.max_live
         return limit is not None and len(self.machine.live(state)) > limit
 
-    def works(self, state: Any, event: Any) -> bool:
+    def works(self, state: State, event: Event) -> bool:
         if self.machine.tick is None or self.machine.max_live is None:
             return True
         return bool(self.stepper.is_tick(event) and self.machine.live(state))
@@ -88,8 +88,8 @@ class _Walker:
         if step.hung:
             raise Hang
 
-    def event(self, ticks: float, scale: int) -> Any:
-        if self.random.random() < ticks:
+    def event(self, ticks: float, scale: int) -> Event:
+        if self.random.random() < ticks and self.machine.tick is not None:
             return self.machine.tick
         event = self.random.choice(self.machine.events)
         return self.varied(event, scale) if self.family else event

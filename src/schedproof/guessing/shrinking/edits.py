@@ -5,6 +5,7 @@ from dataclasses import replace
 from itertools import count, groupby
 from typing import Any
 
+from schedproof.kernel.any_machine import Event
 from schedproof.kernel.cpython.structure import Slot, integers, leaves, map_leaves
 from schedproof.kernel.findings import Run
 
@@ -15,7 +16,7 @@ def without(run: Run, places: Sequence[int]) -> Run:
     return Run(run.initial, events, loop)
 
 
-def with_event(run: Run, places: Sequence[int], new: Any) -> Run:
+def with_event(run: Run, places: Sequence[int], new: Event) -> Run:
     return replace(run, events=tuple(new if i in places else e for i, e in enumerate(run.events)))
 
 

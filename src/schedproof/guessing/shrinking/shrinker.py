@@ -5,6 +5,7 @@ from itertools import groupby, product
 from typing import Any
 
 from schedproof.guessing.shrinking import edits
+from schedproof.kernel.any_machine import AnyMachine, Event, ticks_of
 from schedproof.kernel.cpython.stepper import Stepper
 from schedproof.kernel.cpython.structure import exact
 from schedproof.kernel.cpython.watchdog import SECONDS
@@ -14,7 +15,6 @@ from schedproof.kernel.replay.judge import judge
 from schedproof.kernel.replay.lasso import LoopJudge
 from schedproof.kernel.replay.violation import Violation
 from schedproof.kernel.replay.wait_limits import WaitLimits, overdue
-from schedspec.machine import Machine
 
 _MOST_STEPS = 25_000
 _MOST_PUMPS = 25
@@ -25,7 +25,7 @@ _SHORT = 24  # runs up to this long can afford the quadratic passes
 
 
 def shrink(
-    machine: Machine[Any, Any], violation: Violation, limits: WaitLimits | None = None
+    machine: AnyMachine, violation: Violation, limits: WaitLimits | None = None
 ) -> Violation:
     """A violation of the same property, or `limits`, that is as simple as could be found."""
     hung = violation.failure is not None and violation.failure.hung
@@ -70,7 +70,7 @@ class _Shrinker:
 
     def _start_afresh(self) -> None:
         """A long lasso often has a tiny one among its own events: one job, and then a stream."""
-        run, tick = self._best.run, self._machine.tick
+        run = self._best.run
         if run.loop is None or len(run.events) <= _TINY:
             return
         used = [event for event in run.events if not self._stepper.is_tick(event)]
@@ -85,7 +85,9 @@ class _Shrinker:
         ]
         events = list({repr(event): event for event in (*plain[:4], *plain[-4:], *used)}.values())
         for ticks, first, second in product((1, 2), events[:12], events[:12]):
-            if self._attempt(Run(run.initial, (first, second, *[tick] * ticks), 1), most=_TINY):
+            if self._attempt(
+                Run(run.initial, (first, second, *ticks_of(self._machine, ticks)), 1), most=_TINY
+            ):
                 return
 
     def _drop_chunks(self) -> None:
@@ -167,7 +169,7 @@ class _Shrinker:
                 if any(self._attempt(edits.without(changed, d)) for d in drops if d and i not in d):
                     return
 
-    def _simpler(self, event: Any) -> list[Any]:
+    def _simpler(self, event: Event) -> list[Event]:
         if self._best.beyond_scope:
             return list(edits.with_smaller_numbers(event))
         earlier = self._machine.events[: self._places.get(repr(event), 0)]
@@ -177,7 +179,7 @@ class _Shrinker:
         near = [other for other in kin if edits.distance(other, event) == 1]
         return [kin[0], *(near if len(near) <= 16 else near[:8] + near[8 :: len(near) // 8])]
 
-    def _neighbours(self, event: Any) -> list[Any]:
+    def _neighbours(self, event: Event) -> list[Event]:
         """Of the events that differ from this one in a single field, the extremes and the next."""
         kin = [other for other in self._machine.events if type(other) is type(event)]
         near = [other for other in kin if edits.distance(other, event) == 1]

@@ -8,12 +8,12 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 from types import FrameType
-from typing import Any
 
 import schedspec.machine
 from schedproof.inputs import shown
+from schedproof.kernel.any_machine import AnyMachine
 from schedproof.kernel.cpython.watchdog import Hang
-from schedspec.machine import Machine, NeverRaises
+from schedspec.machine import NeverRaises
 
 _LONGEST_MESSAGE = 400
 
@@ -64,7 +64,7 @@ def describe(error: BaseException) -> Failure:
     return Failure(type(error), message, file, line, linecache.getline(file, line).strip())
 
 
-def blamed(machine: Machine[Any, Any], error: type[BaseException]) -> str | None:
+def blamed(machine: AnyMachine, error: type[BaseException]) -> str | None:
     """The property that names the closest base class of `error`."""
     for cls in (*error.__mro__, Exception):
         for name, rule in machine.properties.items():

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple, Self
 
+from schedproof.kernel.any_machine import AnyMachine, Event, State
 from schedproof.kernel.cpython.failure import Failure, MachineFault
 from schedproof.kernel.cpython.guarded_code import GuardedCode
 from schedproof.kernel.cpython.liveness_marks import AMONG_CHANGES, Marks
@@ -11,7 +12,6 @@ from schedproof.kernel.cpython.stand_in_numbers import ADDRESS, Rank
 from schedproof.kernel.cpython.state_keys import Key, StateKeys
 from schedproof.kernel.cpython.stepper import SAME_IDENTITY, Step, Stepper
 from schedproof.kernel.cpython.structure import Slot
-from schedspec.machine import Machine
 
 # No verdict rests on the audit. It looks for hidden state, and for a fault in the guards, by
 # stepping some keys again on ordinary integers: all of the first, and then a sample.
@@ -72,7 +72,7 @@ class FiniteSystem:
     """A context manager. All states with one key have the same outcomes."""
 
     def __init__(
-        self, machine: Machine[Any, Any], *, reduce: bool = True, marks: Marks | None = None
+        self, machine: AnyMachine, *, reduce: bool = True, marks: Marks | None = None
     ) -> None:
         self.machine = machine
         self._marks = marks or Marks(machine, ())
@@ -137,7 +137,7 @@ class FiniteSystem:
     def _is_kept(self, slot: Slot) -> bool:
         return self._keeps_all or slot in self._read or slot.name in self._essential
 
-    def _expand(self, state: Any) -> list[StepOutcome]:
+    def _expand(self, state: State) -> list[StepOutcome]:
         stepper, read_log = self._stepper, self._read_log
         before = self._attempt(self._identities, state)
         if read := read_log.read:
@@ -168,12 +168,12 @@ class FiniteSystem:
                 raise
             return None
 
-    def _enabled_events(self, state: Any) -> list[tuple[int, Any, bool]]:
+    def _enabled_events(self, state: State) -> list[tuple[int, Event, bool]]:
         enabled = self.machine.enabled
         return [entry for entry in self._events if entry[2] or enabled(state, entry[1])]
 
     def _of(
-        self, index: int, is_tick: bool, state: Any, before: list[Any], step: Step
+        self, index: int, is_tick: bool, state: State, before: list[Any], step: Step
     ) -> StepOutcome | None:
         if step.ended:
             return Broken(index, step.broken, step.failure)
@@ -182,7 +182,7 @@ class FiniteSystem:
             moved = self._attempt(self._marked, moved, is_tick, state, step.state)
         return moved
 
-    def _marked(self, moved: Moved, is_tick: bool, before: Any, after: Any) -> Moved:
+    def _marked(self, moved: Moved, is_tick: bool, before: State, after: State) -> Moved:
         machine, marks = self.machine, self._marks
         outsiders: tuple[int, ...] = ()
         if marks.has_outsiders:
@@ -194,12 +194,12 @@ class FiniteSystem:
         own = marks.of(before, machine.events[moved.event], after, is_tick)
         return Moved(*moved[:5], own, outsiders)
 
-    def _identities(self, state: Any) -> list[Any]:
+    def _identities(self, state: State) -> list[Any]:
         identities: Iterable[Any] = map(self.machine.identity, self.machine.live(state))
         # Plain numbers compare faster, and the tuple keeps a rank apart from a constant.
         return [(i.rank, i.sign) if type(i) is Rank else i for i in identities]
 
-    def _move(self, index: int, is_tick: bool, before: list[Any], state: Any) -> Moved:
+    def _move(self, index: int, is_tick: bool, before: list[Any], state: State) -> Moved:
         machine = self.machine
         jobs, after = machine.live(state), self._identities(state)
         place = {identity: position for position, identity in enumerate(after)}

@@ -5,6 +5,7 @@ from functools import cache
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
+from schedproof.kernel.any_machine import AnyMachine
 from schedproof.kernel.cpython import safe_uses
 from schedproof.kernel.cpython.callees import Callees
 from schedproof.kernel.cpython.failure import is_library, is_reference, place
@@ -15,13 +16,12 @@ from schedproof.kernel.cpython.rewriting import guarded_code
 from schedproof.kernel.cpython.stand_in_numbers import StandIn
 from schedproof.kernel.ir import Unsupported
 from schedproof.kernel.python.source import definition_of
-from schedspec.machine import Machine
 
 
 class GuardedCode:
     """While this is entered, the user's code can use a stand-in only in ways that are safe."""
 
-    def __init__(self, machine: Machine[Any, Any], read_log: ReadLog) -> None:
+    def __init__(self, machine: AnyMachine, read_log: ReadLog) -> None:
         self._packages = HiddenInputScan(machine).packages - sys.stdlib_module_names - {"schedspec"}
         self._swaps: dict[FunctionType, tuple[CodeType, CodeType]] = {}
         self._known: dict[int, Any] = {}

@@ -7,6 +7,7 @@ have each *wanted* one.
 from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
+from schedproof.kernel.any_machine import AnyMachine, Event, State
 from schedproof.kernel.cpython.failure import MachineFault, describe
 from schedspec.machine import (
     AgainAndAgain,
@@ -14,7 +15,6 @@ from schedspec.machine import (
     Eventually,
     EveryJobLeaves,
     Liveness,
-    Machine,
     NeverSpins,
 )
 
@@ -30,7 +30,7 @@ UNFAIR_STALL = (
 AMONG_CHANGES = "`among` changes its answer while a job lives; ask it of what never changes"
 _COST_OUT_OF_RANGE = f"`cost` must give a whole number from 0 to {MOST_COST:,}"
 
-_Test = Callable[[Any, Any, Any, bool], Any]
+_Test = Callable[[State, Event, State, bool], Any]
 
 
 class ViolatingLoops(NamedTuple):
@@ -44,17 +44,17 @@ class ViolatingLoops(NamedTuple):
     """The bit of `Marks.outsiders` for the jobs that may stay."""
 
 
-def is_liveness(machine: Machine[Any, Any], name: str) -> bool:
+def is_liveness(machine: AnyMachine, name: str) -> bool:
     return isinstance(machine.properties[name], Liveness)
 
 
-def is_tick(machine: Machine[Any, Any], event: Any) -> bool:
+def is_tick(machine: AnyMachine, event: Event) -> bool:
     tick = machine.tick
     # Named tuples of different classes are equal when their fields are.
     return tick is not None and type(event) is type(tick) and bool(event == tick)
 
 
-def repairs_of(machine: Machine[Any, Any]) -> list[Any]:
+def repairs_of(machine: AnyMachine) -> list[Any]:
     repairs = machine.repairs
     try:
         return [e for e in machine.events if repairs and not is_tick(machine, e) and repairs(e)]
@@ -62,7 +62,7 @@ def repairs_of(machine: Machine[Any, Any]) -> list[Any]:
         raise MachineFault(f"{describe(error)} (in the machine's `repairs`)") from None
 
 
-def scope_of(machine: Machine[Any, Any], name: str) -> str:
+def scope_of(machine: AnyMachine, name: str) -> str:
     """The machine's scope, with the premises of a verdict on this property."""
     rule, scope = machine.properties[name], machine.scope
     if isinstance(rule, Drains) and machine.repairs:
@@ -75,10 +75,8 @@ def scope_of(machine: Machine[Any, Any], name: str) -> str:
 class Marks:
     """For the named properties only, since whatever a predicate reads costs states."""
 
-    def __init__(
-        self, machine: Machine[Any, Any], names: Iterable[str], *, costs: bool = False
-    ) -> None:
-        self.of: Callable[[Any, Any, Any, bool], int] = _tick_mark
+    def __init__(self, machine: AnyMachine, names: Iterable[str], *, costs: bool = False) -> None:
+        self.of: Callable[[State, Event, State, bool], int] = _tick_mark
         """Of the state before, the event, the state after, and whether that was a tick."""
         self.outsiders: Callable[[Any], int] = _no_outsider
         """Of a job: a bit for each property whose `among` leaves it out."""
@@ -128,7 +126,7 @@ class Marks:
         """Each bit has one test, so they can be added up, which Z3 can do and `|` it cannot."""
         others, mark = self.of, bit or self._new_bit()
 
-        def of(before: Any, event: Any, after: Any, is_tick: bool) -> int:
+        def of(before: State, event: Event, after: State, is_tick: bool) -> int:
             own = mark if test(before, event, after, is_tick) else 0
             return others(before, event, after, is_tick) + own
 
@@ -145,12 +143,12 @@ class Marks:
         return 1 << self._used - 1
 
 
-def _tick_mark(before: Any, event: Any, after: Any, is_tick: bool) -> int:
+def _tick_mark(before: State, event: Event, after: State, is_tick: bool) -> int:
     return TICK if is_tick else 0
 
 
 def _with_cost(marks: _Test, cost: Callable[[Any, Any], int]) -> _Test:
-    def of(before: Any, event: Any, after: Any, is_tick: bool) -> Any:
+    def of(before: State, event: Event, after: State, is_tick: bool) -> Any:
         wasted = cost(before, after) if is_tick else 0
         if not 0 <= wasted <= MOST_COST:
             raise MachineFault(_COST_OUT_OF_RANGE)
@@ -179,11 +177,11 @@ def _of_step(test: Callable[[Any, Any], bool]) -> _Test:
     return lambda before, event, after, is_tick: bool(test(before, after))
 
 
-def _aside(machine: Machine[Any, Any]) -> _Test:
+def _aside(machine: AnyMachine) -> _Test:
     live, enabled, repairs = machine.live, machine.enabled, machine.repairs
     remedies = tuple(repairs_of(machine))
 
-    def is_aside(before: Any, event: Any, after: Any, is_tick: bool) -> bool:
+    def is_aside(before: State, event: Event, after: State, is_tick: bool) -> bool:
         if len(live(before)) == 0:
             return True
         if repairs is None or not remedies:

@@ -10,6 +10,7 @@ import sys
 from collections.abc import Callable, Hashable
 from typing import Any
 
+from schedproof.kernel.any_machine import AnyMachine, Event, State
 from schedproof.kernel.cpython.failure import place
 from schedproof.kernel.cpython.finite_system import SET_ORDER, hidden_input
 from schedproof.kernel.cpython.guarded_code import GuardedCode
@@ -19,21 +20,20 @@ from schedproof.kernel.cpython.reads import ReadLog
 from schedproof.kernel.cpython.state_keys import StateKeys
 from schedproof.kernel.cpython.stepper import Step, Stepper
 from schedproof.kernel.cpython.structure import Slot, briefly, exact, map_leaves, slots_of
-from schedspec.machine import Machine
 
 _RUNS, _EVENTS = 4, 24
 _SECONDS = 0.3  # the engines report a hang, so there is no need to wait long for one here
 _RENUMBERINGS: tuple[Callable[[int], int], ...] = (lambda n: 7 * n + 7, lambda n: 3 * n + 5)
 
 
-def impurity(machine: Machine[Any, Any]) -> str | None:
+def impurity(machine: AnyMachine) -> str | None:
     """Why the machine is not deterministic, or None if nothing shows that."""
     scan = HiddenInputScan(machine)
     cause = scan.complaints[0] if scan.complaints else _observed(machine, scan)
     return cause and f"not deterministic: {cause}"
 
 
-def _observed(machine: Machine[Any, Any], scan: HiddenInputScan) -> str | None:
+def _observed(machine: AnyMachine, scan: HiddenInputScan) -> str | None:
     before = [_snapshot(value) for _, value in scan.shared]
     cause = (_guarded_walk(machine) if scan.names_hidden_input else None) or _walk(machine)
     for (name, value), snapshot in zip(scan.shared, before, strict=True):
@@ -42,7 +42,7 @@ def _observed(machine: Machine[Any, Any], scan: HiddenInputScan) -> str | None:
     return next(filter(None, map(_stale_cache, scan.caches)), cause)
 
 
-def _guarded_walk(machine: Machine[Any, Any]) -> str | None:
+def _guarded_walk(machine: AnyMachine) -> str | None:
     """Passing a clock around is fine, as is telling objects apart by `id`. A run shows more."""
     read_log = ReadLog()
     with GuardedCode(machine, read_log):
@@ -50,7 +50,7 @@ def _guarded_walk(machine: Machine[Any, Any]) -> str | None:
     return read_log.read and hidden_input(read_log.read)
 
 
-def _walk(machine: Machine[Any, Any]) -> str | None:
+def _walk(machine: AnyMachine) -> str | None:
     draw = random.Random(0)
     with Stepper(machine, seconds=_SECONDS) as stepper:
         for run in range(_RUNS if machine.events else 0):
@@ -73,7 +73,7 @@ def _result(step: Step | None, view: Callable[[Any], object]) -> object:
     return step and (step.broken, step.raised, view(step.state))
 
 
-def _depends_on_set_order(stepper: Stepper, state: Any, event: Any, step: Step | None) -> bool:
+def _depends_on_set_order(stepper: Stepper, state: State, event: Event, step: Step | None) -> bool:
     read_log = ReadLog()
     keys = StateKeys(read_log, lambda slot: True, sys.maxsize, ranked=True)
     stepper.advance(keys.thaw(keys.freeze(state)), event)
@@ -86,11 +86,11 @@ def _depends_on_set_order(stepper: Stepper, state: Any, event: Any, step: Step |
     return any(result != _result(step, keys.freeze) for result in results)
 
 
-def _renumbered(state: Any, number: Callable[[int], int]) -> Any:
+def _renumbered(state: State, number: Callable[[int], int]) -> State:
     def change(leaf: Any, slot: Slot) -> Any:
         return number(leaf) if slot.role == "serial" and type(leaf) is int and leaf >= 0 else leaf
 
-    return map_leaves(state, change)
+    return State(map_leaves(state, change))
 
 
 def _snapshot(value: Any) -> Hashable:

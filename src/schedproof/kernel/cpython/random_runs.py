@@ -2,22 +2,23 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from random import Random
-from typing import Any
 
+from schedproof.kernel.any_machine import AnyMachine, Event, State
 from schedproof.kernel.cpython.stepper import Step, Stepper
-from schedspec.machine import Machine
 
 
 def random_event(
-    machine: Machine[Any, Any], random: Random, tick_rate: float, among: Sequence[Any] = ()
-) -> Any:
+    machine: AnyMachine, random: Random, tick_rate: float, among: Sequence[Event] = ()
+) -> Event:
     """The tick, or else one of `among`, which by default is all the machine's events."""
     if machine.tick is not None and random.random() < tick_rate:
         return machine.tick
     return random.choice(among or machine.events)
 
 
-def steps_along(stepper: Stepper, events: Iterable[Any]) -> Iterator[tuple[Any, Any, Step | None]]:
+def steps_along(
+    stepper: Stepper, events: Iterable[Event]
+) -> Iterator[tuple[State, Event, Step | None]]:
     """Each event from the initial state on, with the state before it and what came of it.
 
     After an event that is disabled or would end the run, the run goes on from the state before.

@@ -14,6 +14,7 @@ from functools import cached_property
 from types import MemberDescriptorType
 from typing import Any
 
+from schedproof.kernel.any_machine import State
 from schedproof.kernel.cpython.failure import MachineFault
 from schedproof.kernel.cpython.holdings import stand_ins_in
 from schedproof.kernel.cpython.identity import is_unique
@@ -64,7 +65,7 @@ class StateKeys:
         self._shared: dict[Hashable, Any] = {}
         self._mutables: set[int] = set()
 
-    def freeze(self, state: Any) -> Key:
+    def freeze(self, state: State) -> Key:
         serials: list[Any] = []
         self._mutables.clear()
         shape = self._freeze(state, ROOT, serials)

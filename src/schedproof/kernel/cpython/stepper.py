@@ -3,11 +3,12 @@
 from collections.abc import Callable
 from typing import Any, NamedTuple, Self, TypeVar
 
+from schedproof.kernel.any_machine import AnyMachine, Event, State
 from schedproof.kernel.cpython.failure import Failure, MachineFault, blamed, describe
 from schedproof.kernel.cpython.liveness_marks import Marks, is_tick
 from schedproof.kernel.cpython.strict_predicates import strict
 from schedproof.kernel.cpython.watchdog import SECONDS, Watchdog
-from schedspec.machine import Always, Machine
+from schedspec.machine import Always
 
 T = TypeVar("T")
 
@@ -17,7 +18,7 @@ SAME_IDENTITY = "two live jobs have the same identity; `identity` must tell them
 class Step(NamedTuple):
     """What came of an event. If `ended`, the run stops here, and `broken` names the property."""
 
-    state: Any
+    state: State
     ended: bool = False
     broken: str | None = None
     failure: Failure | None = None
@@ -33,7 +34,7 @@ class Stepper:
     """A context manager. With `beyond_scope`, it steps any member of the machine's family."""
 
     def __init__(
-        self, machine: Machine[Any, Any], *, beyond_scope: bool = False, seconds: float = SECONDS
+        self, machine: AnyMachine, *, beyond_scope: bool = False, seconds: float = SECONDS
     ) -> None:
         machine = self.machine = strict(machine)
         self.beyond_scope = beyond_scope
@@ -54,7 +55,7 @@ class Stepper:
     def __exit__(self, *exception: object) -> None:
         self.watchdog.__exit__(*exception)
 
-    def advance(self, state: Any, event: Any) -> Step | None:
+    def advance(self, state: State, event: Event) -> Step | None:
         """None if the event is disabled."""
         try:
             if not self.watchdog.call(self._is_enabled, state, event):
@@ -69,7 +70,7 @@ class Stepper:
             return Step(state, True, blamed(self.machine, type(error)), describe(error), True)
         return self.inspect(after)
 
-    def inspect(self, state: Any) -> Step:
+    def inspect(self, state: State) -> Step:
         """A predicate that raises is not true, so it breaks its property."""
         for name, predicate in self._invariants:
             try:
@@ -90,27 +91,27 @@ class Stepper:
         except BaseException as error:
             raise MachineFault(f"{describe(error)} (outside the machine's step)") from None
 
-    def identities(self, state: Any) -> list[Any]:
+    def identities(self, state: State) -> list[Any]:
         return self.ask(self._identities, state)
 
-    def waiting(self, state: Any) -> list[bool]:
+    def waiting(self, state: State) -> list[bool]:
         """For each live job of a state that follows a tick, whether it waited in that tick."""
         return self.ask(self._waiting, state)
 
-    def marks(self, marks: Marks, before: Any, event: Any, after: Any) -> int:
+    def marks(self, marks: Marks, before: State, event: Event, after: State) -> int:
         return self.ask(marks.of, before, event, after, self.is_tick(event))
 
-    def outsiders(self, marks: Marks, state: Any) -> list[int]:
+    def outsiders(self, marks: Marks, state: State) -> list[int]:
         return self.ask(lambda: list(map(marks.outsiders, self.machine.live(state))))
 
-    def is_tick(self, event: Any) -> bool:
+    def is_tick(self, event: Event) -> bool:
         return is_tick(self.machine, event)
 
-    def _is_enabled(self, state: Any, event: Any) -> bool:
+    def _is_enabled(self, state: State, event: Event) -> bool:
         return bool(self.enabled(state, event))
 
-    def _identities(self, state: Any) -> list[Any]:
+    def _identities(self, state: State) -> list[Any]:
         return list(map(self.machine.identity, self.machine.live(state)))
 
-    def _waiting(self, state: Any) -> list[bool]:
+    def _waiting(self, state: State) -> list[bool]:
         return list(map(bool, map(self.machine.waits, self.machine.live(state))))

@@ -6,15 +6,15 @@ from dataclasses import replace
 from functools import partial
 from typing import Any, TypeVar
 
+from schedproof.kernel.any_machine import AnyMachine
 from schedproof.kernel.cpython.failure import MachineFault, is_reference, place
-from schedspec.machine import Machine
 
 T = TypeVar("T")
 
 _PREDICATES = ("predicate", "goal", "after", "among", "churn", "progress", "matches")
 
 
-def strict(machine: Machine[Any, Any]) -> Machine[Any, Any]:
+def strict(machine: AnyMachine) -> AnyMachine:
     """The same machine, but a predicate that gives no bool raises `MachineFault`.
 
     The test is in the compiled subset, so every engine meets it, and it costs nothing where the

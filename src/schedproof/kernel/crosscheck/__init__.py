@@ -8,9 +8,9 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import Any
 
+from schedproof.kernel.any_machine import AnyMachine
 from schedproof.kernel.findings import Finding, Verdict
 from schedproof.kernel.ir import Program
-from schedspec.machine import Machine
 
 _GREEN = (Verdict.PROVED, Verdict.HOLDS)
 # Effort is counted in statements run and not in seconds, so a verdict is the same on every run.
@@ -52,5 +52,5 @@ def vouched(
     return [vouch(finding) if finding.verdict in _GREEN else finding for finding in findings]
 
 
-def examples_of(machine: Machine[Any, Any]) -> list[Any]:
+def examples_of(machine: AnyMachine) -> list[Any]:
     return [machine.initial, *machine.events]

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from typing import Any
 
+from schedproof.kernel.any_machine import Event, State
 from schedproof.kernel.cpython.failure import MachineFault
 from schedproof.kernel.cpython.liveness_marks import Marks
 from schedproof.kernel.cpython.stepper import SAME_IDENTITY, Step, Stepper
@@ -13,17 +14,17 @@ from schedproof.kernel.replay.violation import Violation
 class Walk:
     """`states[i]` comes before `events[i]`. Once a safety property breaks, `end` says how."""
 
-    def __init__(self, stepper: Stepper, initial: Any) -> None:
+    def __init__(self, stepper: Stepper, initial: State) -> None:
         self.stepper = stepper
         self.states = [initial]
-        self.events: list[Any] = []
+        self.events: list[Event] = []
         self.skipped = 0
         first = stepper.inspect(initial)
         self.end: Step | None = first if first.ended else None
         self._identities: dict[int, list[Any]] = {}
         self._marks: dict[tuple[Marks, int], int] = {}
 
-    def apply(self, event: Any) -> bool:
+    def apply(self, event: Event) -> bool:
         """False, with nothing done, if the event is disabled or the run has ended."""
         if self.end:
             return False
@@ -37,7 +38,7 @@ class Walk:
             self.end = step
         return True
 
-    def follow(self, events: Iterable[Any]) -> None:
+    def follow(self, events: Iterable[Event]) -> None:
         for event in events:
             self.apply(event)
 

@@ -1,7 +1,6 @@
 """The judge of every counterexample: no engine is believed until its run replays on CPython."""
 
-from typing import Any
-
+from schedproof.kernel.any_machine import AnyMachine
 from schedproof.kernel.cpython.liveness_marks import is_liveness, repairs_of
 from schedproof.kernel.cpython.stepper import Stepper
 from schedproof.kernel.cpython.structure import exact
@@ -9,14 +8,14 @@ from schedproof.kernel.findings import Run
 from schedproof.kernel.replay.growing_run import Walk
 from schedproof.kernel.replay.lasso import LoopJudge
 from schedproof.kernel.replay.violation import Violation
-from schedspec.machine import Drains, Machine
+from schedspec.machine import Drains
 
 _LAPS_TO_SETTLE = 40
 _TICKS_TO_SETTLE = 2000
 
 
 def judge(
-    machine: Machine[Any, Any], property: str, run: Run, *, beyond_scope: bool = False
+    machine: AnyMachine, property: str, run: Run, *, beyond_scope: bool = False
 ) -> Violation | None:
     """How `run` violates `property`, or None if it does not or that cannot be shown.
 
@@ -45,7 +44,7 @@ def judge(
         return None
 
 
-def is_run_of(machine: Machine[Any, Any], run: Run, beyond_scope: bool) -> bool:
+def is_run_of(machine: AnyMachine, run: Run, beyond_scope: bool) -> bool:
     """Whether it starts where runs start and uses only the machine's events."""
     if run.loop is not None and not 0 <= run.loop < len(run.events):
         return False

@@ -4,12 +4,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from schedproof.kernel.any_machine import Event
 from schedproof.kernel.cpython.liveness_marks import Marks
 
 
 @dataclass(frozen=True)
 class Lap:
-    events: Sequence[Any]
+    events: Sequence[Event]
     marks: Marks
     expected: Sequence[int]
     """The marks of each event. A loop is fair, or stuck, for ever only if they never change."""

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Hashable, Iterator, Sequence
 from typing import Any, NamedTuple
 
+from schedproof.kernel.any_machine import Event
 from schedproof.kernel.cpython.liveness_marks import FINITE, Marks, ViolatingLoops
 from schedproof.kernel.cpython.stepper import Stepper
 from schedproof.kernel.replay.growing_run import Walk
@@ -59,7 +60,7 @@ class LoopJudge:
             return walk.violation(self._property, loop, victim=victim, repeats=growth, pumped=True)
         return None
 
-    def repeat(self, walk: Walk, pattern: Sequence[Any], most_events: int) -> Repetition:
+    def repeat(self, walk: Walk, pattern: Sequence[Event], most_events: int) -> Repetition:
         """Extend the walk by `pattern`, less what is disabled, until a state recurs."""
         for loop in _recurrences(walk, pattern, most_events):
             if loop == len(walk.events):
@@ -162,7 +163,7 @@ class _LapEnd(NamedTuple):
     numbers: tuple[int, ...]
 
 
-def _recurrences(walk: Walk, pattern: Sequence[Any], most_events: int) -> Iterator[int]:
+def _recurrences(walk: Walk, pattern: Sequence[Event], most_events: int) -> Iterator[int]:
     """Make lap after lap, and name the earlier states that the latest one may be repeating."""
     alike: dict[Hashable, list[_LapEnd]] = defaultdict(list)
     same: dict[Hashable, int] = {}

@@ -1,15 +1,15 @@
 """Hunting for a lasso near a run in which counters outgrew what a search keeps of them."""
 
 from collections.abc import Iterator
-from typing import Any
 
+from schedproof.kernel.any_machine import AnyMachine, Event, ticks_of
 from schedproof.kernel.cpython.liveness_marks import repairs_of
 from schedproof.kernel.cpython.stepper import Stepper
 from schedproof.kernel.findings import Run
 from schedproof.kernel.replay.growing_run import Walk
 from schedproof.kernel.replay.judge import is_run_of
 from schedproof.kernel.replay.lasso import LoopJudge
-from schedspec.machine import Drains, Machine
+from schedspec.machine import Drains
 
 _MOST_STEPS = 8_000
 _LONGEST_PATTERN = 12
@@ -17,7 +17,7 @@ _LAPS = 24
 _TICKS = 600
 
 
-def hunt(machine: Machine[Any, Any], property: str, run: Run) -> Run | None:
+def hunt(machine: AnyMachine, property: str, run: Run) -> Run | None:
     """A confirmed lasso that starts as `run` does and violates `property`, if one turns up."""
     if machine.tick is None or not is_run_of(machine, run, beyond_scope=False):
         return None
@@ -35,11 +35,11 @@ def hunt(machine: Machine[Any, Any], property: str, run: Run) -> Run | None:
 
 
 def _patterns(
-    stepper: Stepper, property: str, events: list[Any]
-) -> Iterator[tuple[int, list[Any]]]:
+    stepper: Stepper, property: str, events: list[Event]
+) -> Iterator[tuple[int, list[Event]]]:
     """How much of the run to keep, and what to repeat after that."""
     machine, end = stepper.machine, len(events)
-    draining = [*repairs_of(machine), machine.tick]
+    draining = [*repairs_of(machine), *ticks_of(machine)]
     yield end, draining
     if isinstance(machine.properties[property], Drains):
         yield from ((length, draining) for length in reversed(range(end)))
@@ -53,4 +53,4 @@ def _patterns(
     for ticks in (1, 2, 3):
         for event in machine.events:
             if not stepper.is_tick(event):
-                yield end, [event, *draining, *[machine.tick] * (ticks - 1)]
+                yield end, [event, *draining, *ticks_of(machine, ticks - 1)]

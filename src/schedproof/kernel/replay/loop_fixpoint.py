@@ -11,6 +11,7 @@ from dataclasses import dataclass, replace
 from itertools import islice
 from typing import Any
 
+from schedproof.kernel.any_machine import State
 from schedproof.kernel.cpython.failure import MachineFault
 from schedproof.kernel.cpython.reads import Interrupted, ReadLog
 from schedproof.kernel.cpython.stand_in_numbers import Bounds, Interval, Rank, StandIn
@@ -26,7 +27,7 @@ _MOST_WIDENINGS = 12
 class Region:
     """The states that have the form of `example`, with each integer within its bounds."""
 
-    example: Any
+    example: State
     form: Hashable
     """All but the integers, with the ranks of the serials."""
     bounds: tuple[Bounds, ...]
@@ -45,7 +46,7 @@ class Region:
         return replace(self, bounds=bounds)
 
 
-def region_of(state: Any, ranked: bool = True) -> Region:
+def region_of(state: State, ranked: bool = True) -> Region:
     bounds: list[Bounds] = []
     slots: list[Slot] = []
     serials: list[Any] = []
@@ -67,7 +68,7 @@ def region_of(state: Any, ranked: bool = True) -> Region:
     return Region(state, (form, *map(ranks.get, numbers)), tuple(bounds), tuple(slots), numbers)
 
 
-def recurring_region(stepper: Stepper, first: Any, last: Any, lap: Lap) -> Region | None:
+def recurring_region(stepper: Stepper, first: State, last: State, lap: Lap) -> Region | None:
     """A region with `first` and `last` in it that `lap` never leaves, if one can be found."""
     victim = None if lap.victim is None else stepper.identities(first).index(lap.victim)
     ranked = region_of(first).serials != region_of(last).serials
@@ -120,7 +121,7 @@ class _StandInLap:
         return joined
 
     def _one_path(
-        self, state: Any, index: int, victim: int | None
+        self, state: State, index: int, victim: int | None
     ) -> tuple[Region, int | None] | None:
         event, marks = self._lap.events[index], self._lap.marks
         step = self._stepper.advance(state, event)
@@ -138,7 +139,7 @@ class _StandInLap:
                 return None
         return region_of(step.state, self._ranked), victim
 
-    def _instance(self, region: Region, read_log: ReadLog) -> Any:
+    def _instance(self, region: Region, read_log: ReadLog) -> State:
         bounds = iter(region.bounds)
         order = sorted(set(region.serials))
 
@@ -151,7 +152,7 @@ class _StandInLap:
             low, high = next(bounds)
             return low if low == high else Interval(low, high, sources, read_log)
 
-        return map_leaves(region.example, leaf)
+        return State(map_leaves(region.example, leaf))
 
 
 def _is_serial(value: Any, slot: Slot) -> bool:

@@ -7,6 +7,7 @@ for every n at once, that each event of the loop leads from one such state to th
 from collections.abc import Sequence
 from typing import Any
 
+from schedproof.kernel.any_machine import Event, State
 from schedproof.kernel.cpython.stepper import Stepper
 from schedproof.kernel.cpython.structure import exact, integers, map_leaves, outline
 from schedproof.kernel.replay.lap import Lap
@@ -22,7 +23,7 @@ class Pumping:
         self._attempts = attempts
         self._prover: Any = None
 
-    def prove(self, laps: Sequence[Any], lap: Lap) -> str | None:
+    def prove(self, laps: Sequence[State], lap: Lap) -> str | None:
         """Why `lap` repeats for ever. Every call must be for the same `lap.marks`.
 
         `laps` holds the states of at least two laps, from the start of the first.
@@ -45,7 +46,7 @@ class Pumping:
         changes = ", ".join(growth) or "only the ids"
         return f"each lap changes {changes}, and Z3 shows the same decisions on every lap"
 
-    def _is_plausible(self, pairs: Sequence[tuple[Any, Any]], loop: Sequence[Any]) -> bool:
+    def _is_plausible(self, pairs: Sequence[tuple[State, State]], loop: Sequence[Event]) -> bool:
         if any(_form(one) != _form(other) for one, other in pairs):
             return False
         # The second lap must end where the guess has the third begin, or the proof is no induction.
@@ -59,12 +60,11 @@ class Pumping:
         return True
 
 
-def _form(state: Any) -> object:
+def _form(state: State) -> object:
     return outline(state, lambda leaf, slot: int if type(leaf) is int else leaf)
 
 
-def _on_lap(pair: tuple[Any, Any], lap: int) -> Any:
+def _on_lap(pair: tuple[State, State], lap: int) -> State:
     second = (number for number, _ in integers(pair[1]))
-    return map_leaves(
-        pair[0], lambda n, slot: n + lap * (next(second) - n) if type(n) is int else n
-    )
+    moved = map_leaves(pair[0], lambda n, _: n + lap * (next(second) - n) if type(n) is int else n)
+    return State(moved)

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import Any
 
+from schedproof.kernel.any_machine import Event, State
 from schedproof.kernel.cpython.liveness_marks import Marks, is_tick
 from schedproof.kernel.cpython.stepper import Stepper
 from schedproof.kernel.ir import Program, Unsupported
@@ -40,17 +41,19 @@ class LapProver:
         live, identity = machine.live, machine.identity
         marks_of, outsiders = marks.of, marks.outsiders
 
-        def allows(state: Any, event: Any) -> bool:
+        def allows(state: State, event: Event) -> bool:
             return bool(enabled(state, event))
 
-        def holds_job(state: Any, victim: int) -> bool:
+        def holds_job(state: State, victim: int) -> bool:
             return any(identity(job) == victim and outsiders(job) == 0 for job in live(state))
 
-        def has_marks(before: Any, event: Any, after: Any, is_tick: bool, expected: int) -> bool:
+        def has_marks(
+            before: State, event: Event, after: State, is_tick: bool, expected: int
+        ) -> bool:
             return marks_of(before, event, after, is_tick) == expected
 
         def truth(predicate: Callable[[Any], bool]) -> Program:
-            def is_true(state: Any) -> bool:
+            def is_true(state: State) -> bool:
                 return bool(predicate(state))
 
             return lower(is_true, [state], BOOL)
@@ -63,7 +66,7 @@ class LapProver:
         self._always = [truth(rule.predicate) for rule in rules if isinstance(rule, Always)]
         self._has_marks = lower(has_marks, [state, event, state, BOOL, INT], BOOL)
 
-    def proves(self, pairs: Sequence[tuple[Any, Any]], loop: Lap) -> bool:
+    def proves(self, pairs: Sequence[tuple[State, State]], loop: Lap) -> bool:
         """`pairs[i]` is the state before event i on laps 0 and 1; the last follows the loop."""
         if not self._lowered:
             return False
@@ -73,7 +76,7 @@ class LapProver:
             return False
         return isinstance(solve([t.not_(t.and_(*claims))], rlimit=_RLIMIT), Unsat)
 
-    def _claims(self, pairs: Sequence[tuple[Any, Any]], loop: Lap) -> list[t.Expr]:
+    def _claims(self, pairs: Sequence[tuple[State, State]], loop: Lap) -> list[t.Expr]:
         lap = t.Terms().integer("lap", 0)
         values = [[from_python(self._state, state) for state in pair] for pair in pairs]
         states = [_on_lap(first, second, lap) for first, second in values]

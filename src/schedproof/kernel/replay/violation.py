@@ -1,8 +1,8 @@
 """A counterexample that has replayed on the Python source."""
 
 from dataclasses import dataclass
-from typing import Any
 
+from schedproof.kernel.any_machine import State
 from schedproof.kernel.cpython.failure import Failure
 from schedproof.kernel.findings import Run
 
@@ -11,7 +11,7 @@ from schedproof.kernel.findings import Run
 class Violation:
     property: str
     run: Run
-    states: tuple[Any, ...]
+    states: tuple[State, ...]
     """`states[i]` comes before `run.events[i]`. An event that raised leaves the state as it was."""
     victim: int | None = None
     """The identity of a job that never leaves."""

@@ -4,11 +4,12 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from schedproof.kernel.any_machine import AnyMachine, State
 from schedproof.kernel.cpython.stepper import Stepper
 from schedproof.kernel.findings import Run
 from schedproof.kernel.replay.growing_run import Walk
 from schedproof.kernel.replay.violation import Violation
-from schedspec.machine import EveryJobLeaves, Machine
+from schedspec.machine import EveryJobLeaves
 
 MAX_WAIT = "max-wait"
 """Stands in the place of a property's name. No machine need have it."""
@@ -29,14 +30,14 @@ class WaitLimits:
         return named if self.of_all is None else {"all": self.of_all} | named
 
 
-def leaving_property(machine: Machine[Any, Any]) -> str | None:
+def leaving_property(machine: AnyMachine) -> str | None:
     """The property whose jobs have their waits measured."""
     rules = machine.properties.items()
     return next((name for name, rule in rules if isinstance(rule, EveryJobLeaves)), None)
 
 
 def judge_wait(
-    machine: Machine[Any, Any], limits: WaitLimits, run: Run, only: Any = None
+    machine: AnyMachine, limits: WaitLimits, run: Run, only: Any = None
 ) -> Violation | None:
     with Stepper(machine) as stepper:
         walk = Walk(stepper, run.initial)
@@ -50,7 +51,7 @@ def overdue(walk: Walk, limits: WaitLimits, only: Any = None) -> Violation | Non
     rule = machine.properties.get(leaving_property(machine) or "")
     among = rule.among if isinstance(rule, EveryJobLeaves) else None
 
-    def limits_in(state: Any) -> list[int | None]:
+    def limits_in(state: State) -> list[int | None]:
         jobs = machine.live(state)
         return [limits.of(machine.job_class(j)) if not among or among(j) else None for j in jobs]
 

@@ -7,6 +7,7 @@ from dataclasses import replace
 from functools import partial
 from typing import TypeVar
 
+from schedproof.kernel.any_machine import AnyMachine
 from schedproof.kernel.cpython.liveness_marks import Marks, is_liveness
 from schedproof.kernel.cpython.strict_predicates import strict
 from schedproof.kernel.crosscheck import difference_in, examples_of
@@ -16,7 +17,7 @@ from schedproof.kernel.python import recording
 from schedproof.kernel.search.breadth_first import Search, SearchResult
 from schedproof.kernel.search.budget import Budget
 from schedproof.kernel.search.native_space import NativeSpace
-from schedproof.kernel.search.observations import AnyMachine, Observer
+from schedproof.kernel.search.observations import Observer
 from schedproof.kernel.search.reductions import plan_for
 from schedproof.kernel.search.verdicts import findings_of
 from schedspec.machine import Always

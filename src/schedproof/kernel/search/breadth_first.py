@@ -6,11 +6,11 @@ from collections.abc import Sequence
 from contextlib import closing, suppress
 from dataclasses import dataclass, field, replace
 
+from schedproof.kernel.any_machine import AnyMachine
 from schedproof.kernel.cpython.liveness_marks import Marks, is_liveness
 from schedproof.kernel.findings import Run
 from schedproof.kernel.search.budget import Budget, OutOfBudget
 from schedproof.kernel.search.liveness import JobGraph, LivenessAnswer
-from schedproof.kernel.search.observations import AnyMachine
 from schedproof.kernel.search.space import EndingSteps, Space, StartAgain, UndecidedStep
 from schedproof.kernel.search.store import Store
 from schedspec.machine import EveryJobLeaves

@@ -1,8 +1,9 @@
 """From a path whose parameters are chosen late, to a run whose events have them all along."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
+from schedproof.kernel.any_machine import Event, State
 from schedproof.kernel.findings import Run
 from schedproof.kernel.search.late_choice import FRESH_SLOT, MAX_PARAMETERS, LateChoices
 from schedproof.kernel.search.rows import FIELD_BITS, FIELD_MASK
@@ -15,8 +16,8 @@ class PathStep(NamedTuple):
 
 
 def concrete_run(
-    initial: Any,
-    templates: Sequence[Any],
+    initial: State,
+    templates: Sequence[Event],
     choices: LateChoices | None,
     prefix: Sequence[PathStep],
     rest: Sequence[PathStep],
@@ -31,7 +32,7 @@ def concrete_run(
         return Run(initial, events, start if loops else None)
     # What arrives in one lap may be read some laps later, and every lap chooses alike.
     laps = 2 + max(len(step.origins) for step in rest) if loops else 1
-    sent: list[tuple[Any, dict[int, int]]] = []
+    sent: list[tuple[Event, dict[int, int]]] = []
     picks_of_slot: dict[int, dict[int, int]] = {}
     for code, origins in (*prefix, *[*rest] * laps):
         if code > FIELD_MASK:

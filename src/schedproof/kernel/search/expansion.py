@@ -9,6 +9,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
+from schedproof.kernel.any_machine import AnyMachine, Event, State
 from schedproof.kernel.ir.types import NEVER
 from schedproof.kernel.native.layout import STOP_SITE, STOP_VALUE
 from schedproof.kernel.native.stand_ins import MUTUAL, NAME_MASK, UNCHOSEN, UNCHOSEN_BASE
@@ -16,7 +17,7 @@ from schedproof.kernel.python.intrinsics import Conform, flag, mark, release
 from schedproof.kernel.search import packing, rows
 from schedproof.kernel.search.codec import Codec
 from schedproof.kernel.search.late_choice import FRESH_SLOT, MAX_PARAMETERS, parameter_of, slot_of
-from schedproof.kernel.search.observations import AnyMachine, Observer, exact
+from schedproof.kernel.search.observations import Observer, exact
 from schedproof.kernel.search.packing import KEY_WORDS, SURVIVORS, Memory
 from schedproof.kernel.search.reductions import ReductionPlan
 
@@ -57,7 +58,8 @@ def _exact_or_unchosen(value: int) -> int:
 def expander(
     machine: AnyMachine, observer: Observer, plan: ReductionPlan, codec: Codec
 ) -> Callable[..., int]:
-    conform, tick, follows_jobs = Conform(plan.state), machine.tick, observer.follows_jobs
+    conform, follows_jobs = Conform(plan.state), observer.follows_jobs
+    tick: Any = machine.tick  # it is stepped only if there is one
     pack, unpack = packing.packer(plan, codec), packing.unpacker(plan, codec)
     invariants = len(machine.properties)
     has_others, defers = plan.event is not NEVER, plan.choices is not None
@@ -81,13 +83,15 @@ def expander(
         frame[STOP_SITE] = control[IS_STEPPING] = 0
         return True
 
-    def stepped(control: Memory, state: Any, event: Any) -> Any:
+    def stepped(control: Memory, state: State, event: Event) -> Any:
         control[IS_STEPPING] = 1
         after = observer.step(state, event)
         control[IS_STEPPING] = 0
         return conform(after)
 
-    def label_step(out: Memory, at: int, state: Any, after: Any, is_tick: bool, late: bool) -> int:
+    def label_step(
+        out: Memory, at: int, state: State, after: State, is_tick: bool, late: bool
+    ) -> int:
         fates, classes = observer.fates(state, after, is_tick), observer.classes(after)
         if max(len(fates), len(classes)) > rows.MAX_LIVE:
             raise AssertionError("too many jobs are live")
@@ -113,7 +117,7 @@ def expander(
         out[at + rows.ARRIVED] = (end - at - rows.FATES - len(fates)) >> 1
         return end
 
-    def label_choice(out: Memory, at: int, state: Any) -> int:
+    def label_choice(out: Memory, at: int, state: State) -> int:
         classes = observer.classes(state)
         out[at + rows.LIVE], out[at + rows.ARRIVED] = len(classes), 0
         for position, job_class in enumerate(classes):

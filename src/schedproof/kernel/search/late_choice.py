@@ -23,9 +23,9 @@ from enum import Enum
 from math import prod
 from typing import Any
 
+from schedproof.kernel.any_machine import AnyMachine, Event
 from schedproof.kernel.ir.records import build, field_values, is_record
 from schedproof.kernel.native.stand_ins import UNCHOSEN_BASE, UNCHOSEN_LIMIT, unchosen
-from schedproof.kernel.search.observations import AnyMachine
 
 PARAMETER_BITS = 4
 MAX_PARAMETERS = 1 << PARAMETER_BITS
@@ -56,7 +56,7 @@ class Parameter:
 
 @dataclass(frozen=True)
 class LateChoices:
-    events: tuple[Any, ...]
+    events: tuple[Event, ...]
     parameters: tuple[Parameter, ...]
 
     @staticmethod
@@ -82,7 +82,7 @@ class LateChoices:
             return None
         return LateChoices(tuple(machine.events), tuple(parameters[:MAX_PARAMETERS]))
 
-    def templates(self, deferred: Iterable[int]) -> list[Any]:
+    def templates(self, deferred: Iterable[int]) -> list[Event]:
         """The events, with those that differ only in `deferred` parameters made one."""
         stand_ins: dict[type, dict[int, int]] = {}
         for number in deferred:
@@ -101,7 +101,7 @@ class LateChoices:
                 found.append(build(cls, row))
         return found
 
-    def filled(self, template: Any, picks: Mapping[int, int]) -> Any:
+    def filled(self, template: Event, picks: Mapping[int, int]) -> Event:
         """The real event. A parameter that nothing ever read takes its first value."""
         row = list(field_values(template)) if is_record(type(template)) else []
         for number, parameter in enumerate(self.parameters):

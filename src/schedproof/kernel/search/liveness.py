@@ -9,6 +9,7 @@ from fractions import Fraction
 from functools import cached_property
 from itertools import repeat
 
+from schedproof.kernel.any_machine import AnyMachine
 from schedproof.kernel.cpython.liveness_marks import (
     ASIDE,
     FINITE,
@@ -21,7 +22,6 @@ from schedproof.kernel.findings import Run
 from schedproof.kernel.search import strong_components as kernel
 from schedproof.kernel.search.budget import Budget
 from schedproof.kernel.search.graph import ComponentSearch, Node, passes_at_once
-from schedproof.kernel.search.observations import AnyMachine
 from schedproof.kernel.search.space import Space
 from schedproof.kernel.search.store import Store
 from schedspec.machine import Drains, Eventually, EveryJobLeaves

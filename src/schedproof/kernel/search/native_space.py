@@ -7,6 +7,7 @@ from contextlib import closing
 from functools import partial
 from itertools import accumulate, pairwise
 
+from schedproof.kernel.any_machine import AnyMachine
 from schedproof.kernel.cpython.failure import MachineFault, blamed
 from schedproof.kernel.cpython.liveness_marks import is_tick
 from schedproof.kernel.findings import Options, Run
@@ -26,7 +27,7 @@ from schedproof.kernel.search.codec import Codec
 from schedproof.kernel.search.compiled_routines import WIDE
 from schedproof.kernel.search.concrete_runs import PathStep, concrete_run
 from schedproof.kernel.search.late_choice import MAX_PARAMETERS, parameter_of
-from schedproof.kernel.search.observations import AnyMachine, Observer, invariant_names
+from schedproof.kernel.search.observations import Observer, invariant_names
 from schedproof.kernel.search.reductions import ReductionPlan
 from schedproof.kernel.search.space import Batch, EndingSteps, StartAgain, StoredStep, UndecidedStep
 from schedproof.kernel.search.store import Store

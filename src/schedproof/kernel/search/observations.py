@@ -7,10 +7,9 @@ They use no `assert`, which `python -O` would drop.
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from schedproof.kernel.any_machine import AnyMachine, Event, State
 from schedproof.kernel.cpython.liveness_marks import Marks
-from schedspec.machine import Always, Machine
-
-AnyMachine = Machine[Any, Any]
+from schedspec.machine import Always
 
 
 def exact(value: int) -> int:
@@ -28,7 +27,7 @@ def first_broken(machine: AnyMachine) -> Callable[[Any], int]:
     def chained(index: int, holds: Callable[[Any], bool], rest: Callable[[Any], int]) -> Any:
         return lambda state: rest(state) if holds(state) else index
 
-    def none_broken(state: Any) -> int:
+    def none_broken(state: State) -> int:
         return -1
 
     check = none_broken
@@ -50,10 +49,10 @@ class Observer:
         live, identity, waits = machine.live, machine.identity, machine.waits
         job_class, enabled = machine.job_class, machine.enabled
 
-        def is_enabled(state: Any, event: Any) -> bool:
+        def is_enabled(state: State, event: Event) -> bool:
             return bool(enabled(state, event))
 
-        def fates(before: Any, after: Any, is_tick: bool) -> list[int]:
+        def fates(before: State, after: State, is_tick: bool) -> list[int]:
             """For each job: twice its new position from 1, or 0, plus 1 if it waited."""
             later = live(after)
             ids = [identity(job) for job in later]
@@ -70,17 +69,17 @@ class Observer:
                 found.append(fate)
             return found
 
-        def outsiders(before: Any, after: Any, fates: list[int]) -> list[int]:
+        def outsiders(before: State, after: State, fates: list[int]) -> list[int]:
             found = [outside(job) for job in live(before)]
             for position, fate in enumerate(fates):
                 if fate and outside(live(after)[(fate >> 1) - 1]) != found[position]:
                     raise AssertionError("`among` changes its answer")
             return found
 
-        def classes(state: Any) -> list[int]:
+        def classes(state: State) -> list[int]:
             return [job_class(job) for job in live(state)]
 
-        def activity(before: Any, after: Any) -> int:
+        def activity(before: State, after: State) -> int:
             """Of a tick: 1 if some job was live, and 3 if one also waited."""
             jobs: Sequence[Any] = live(after)
             return 3 if any(waits(job) for job in jobs) else 1 if len(live(before)) else 0

@@ -9,6 +9,7 @@ from __future__ import annotations
 from collections.abc import Callable, MutableSequence
 from typing import Any, TypeAlias
 
+from schedproof.kernel.any_machine import State
 from schedproof.kernel.ir import Unsupported
 from schedproof.kernel.ir.leaves import width
 from schedproof.kernel.native import gap_arithmetic
@@ -96,7 +97,9 @@ def packer(plan: ReductionPlan, codec: Codec) -> Callable[..., list[int]]:
     write, issuers, leaves = codec.write, plan.issuers, width(plan.state)
     by_gaps, scale = plan.by_gaps, plan.scale
 
-    def pack(state: Any, pending: int, layout: Memory, report: Memory, out: Memory, at: int) -> Any:
+    def pack(
+        state: State, pending: int, layout: Memory, report: Memory, out: Memory, at: int
+    ) -> Any:
         """Write the key at `out[at]`. Gives, for each slot, the slot that its stand-ins had."""
         end = at + layout[KEY_WORDS]
         word = used = 0

@@ -6,6 +6,7 @@ import sys
 from collections.abc import Generator, Hashable, Iterator, Sequence
 from itertools import pairwise
 
+from schedproof.kernel.any_machine import AnyMachine
 from schedproof.kernel.cpython.finite_system import (
     Broken,
     DroppedFieldRead,
@@ -19,7 +20,6 @@ from schedproof.kernel.findings import Run
 from schedproof.kernel.native.memory import Cells
 from schedproof.kernel.search import rows
 from schedproof.kernel.search.budget import Budget, OutOfBudget
-from schedproof.kernel.search.observations import AnyMachine
 from schedproof.kernel.search.space import Batch, EndingSteps, StartAgain, StoredStep, UndecidedStep
 from schedproof.kernel.search.store import Store
 

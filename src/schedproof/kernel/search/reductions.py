@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from math import lcm
 from typing import Any
 
+from schedproof.kernel.any_machine import AnyMachine, Event, State
 from schedproof.kernel.cpython import liveness_marks
 from schedproof.kernel.ir import Const, Let, Op, Program, Unsupported, largest_constant, walk
 from schedproof.kernel.ir.cone_of_influence import ConeOfInfluence
@@ -22,7 +23,7 @@ from schedproof.kernel.python.intrinsics import Conform
 from schedproof.kernel.python.value_types import type_of_value
 from schedproof.kernel.search.id_ranks import check_serials
 from schedproof.kernel.search.late_choice import LateChoices
-from schedproof.kernel.search.observations import AnyMachine, Observer
+from schedproof.kernel.search.observations import Observer
 
 _ARITHMETIC = (Op.ADD, Op.SUB, Op.MUL, Op.FLOORDIV)
 
@@ -105,7 +106,7 @@ def _one_step(machine: AnyMachine, observer: Observer, state: Type, event: Type)
     conform, tick = Conform(state), machine.tick
     has_others = event is not NEVER
 
-    def observed(before: Any, event: Any, after: Any, is_tick: bool) -> Any:
+    def observed(before: State, event: Event, after: State, is_tick: bool) -> Any:
         seen = [observer.first_broken(after), observer.activity(before, after) if is_tick else 0]
         if observer.follows_jobs:
             fates = observer.fates(before, after, is_tick)
@@ -115,7 +116,7 @@ def _one_step(machine: AnyMachine, observer: Observer, state: Type, event: Type)
                 seen += observer.outsiders(before, after, fates)
         return after, seen
 
-    def one_step(before: Any, other: Any, is_tick: bool) -> Any:
+    def one_step(before: State, other: Event, is_tick: bool) -> Any:
         if tick is not None and is_tick:
             return observed(before, tick, conform(observer.step(before, tick)), True)
         if has_others and observer.enabled(before, other):

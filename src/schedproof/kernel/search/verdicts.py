@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 
+from schedproof.kernel.any_machine import AnyMachine
 from schedproof.kernel.cpython.liveness_marks import is_liveness, scope_of
 from schedproof.kernel.findings import Finding, Verdict
 from schedproof.kernel.search.breadth_first import SearchResult
 from schedproof.kernel.search.liveness import LivenessAnswer
-from schedproof.kernel.search.observations import AnyMachine
 from schedspec.machine import Drains, EveryJobLeaves, Machine
 
 _VACUOUS = ("nothing was checked", "before anything is checked")

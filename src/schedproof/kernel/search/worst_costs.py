@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import partial
 
+from schedproof.kernel.any_machine import AnyMachine
 from schedproof.kernel.cpython.liveness_marks import is_liveness
 from schedproof.kernel.findings import Finding, InternalFault, Options, Run
 from schedproof.kernel.replay.wait_limits import WaitLimits, judge_wait, leaving_property
@@ -14,7 +15,6 @@ from schedproof.kernel.search import searched, strong_components
 from schedproof.kernel.search.breadth_first import SearchResult
 from schedproof.kernel.search.budget import OutOfBudget
 from schedproof.kernel.search.liveness import JobGraph
-from schedproof.kernel.search.observations import AnyMachine
 from schedproof.kernel.search.verdicts import findings_of
 
 

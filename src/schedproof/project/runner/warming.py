@@ -3,10 +3,12 @@
 import gc
 from dataclasses import replace
 from importlib import import_module
+from typing import Any
 
 import schedspec
 from schedproof.kernel.findings import Run
 from schedproof.project.runner.settings import ENGINES, Settings
+from schedspec.machine import Machine
 
 _LIBRARIES = {"explore": "llvmlite.binding", "prove": "z3", "fuzz": "hypothesis.stateful"}
 _LAZY = {
@@ -37,7 +39,7 @@ def rehearse(settings: Settings) -> None:
 
     preload(settings.engine)
     scope = schedspec.Scope(jobs=1, needs=(1,), durations=(1,))
-    machine = schedspec.base_machine(BUILT_IN["fcfs"], gpus=1, scope=scope)
+    machine: Machine[Any, Any] = schedspec.base_machine(BUILT_IN["fcfs"], gpus=1, scope=scope)
     if settings.narrator:
         broken = replace(machine, properties={"": schedspec.Always(lambda state: False)})
         if violation := judge(broken, "", Run(machine.initial, ())):

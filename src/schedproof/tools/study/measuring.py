@@ -18,6 +18,7 @@ from schedproof.tools.stability.arrivals import arrivals_of
 from schedproof.tools.stability.setup import Setup, scenario_of, set_up
 from schedproof.tools.stability.verdicts import ClassVerdict
 from schedspec import base_machine
+from schedspec.machine import Machine
 from schedspec.policies import BUILT_IN
 from schedspec.rules import Decisions
 from schedspec.scope import Scope
@@ -153,7 +154,9 @@ def _searched(setup: Setup, cell: Cell, progress: Callable[[str], None]) -> Row:
     scope = Scope(jobs=cell.adversary.jobs, needs=needs, durations=cell.adversary.durations)
     rules = replace(setup.simulator.rules, decisions=Decisions.TICKS, poll=0)
     try:
-        machine = base_machine(setup.policy, gpus=setup.scenario.gpus, scope=scope, rules=rules)
+        machine: Machine[Any, Any] = base_machine(
+            setup.policy, gpus=setup.scenario.gpus, scope=scope, rules=rules
+        )
     except ValueError as error:
         raise BadInput(None, str(error)) from None
     inquiry = Inquiry(machine, lambda stage: Options(progress=progress))
