@@ -96,8 +96,8 @@ GUARANTEES = [
 PAGE = """\
 # The policies compared
 
-What the [built-in policies](../guide/policies.md#built-in-policies) cost, and what they guarantee.
-`python benchmarks/compare_policies.py` writes this page. Its figures are exact or seeded, and do not
+This page shows what the [built-in policies](../reference/built-in-policies.md) cost, and what they
+guarantee. `python benchmarks/compare_policies.py` writes it. Its figures are exact or seeded, and do not
 depend on the hardware. Times are ticks, and a job has 2 ticks of work on average.
 
 | columns | method |

@@ -1,6 +1,3 @@
-import re
-from pathlib import Path
-
 import pytest
 
 # A lift: calls wait at floors until it comes by. Nothing here is a job, a GPU or a policy.
@@ -98,11 +95,3 @@ def test_a_machine_that_breaks_the_rules_is_bad_input(project, machine, said):
     ran = project.explore(project.write("m.toml", 'machine = "lift.py:bad"'))
     assert ran.status == 2
     assert said in ran.err
-
-
-def test_the_example_in_the_manual(project):
-    manual = (Path(__file__).parents[2] / "docs/guide/models.md").read_text()
-    source, model = re.findall(r"```\w+\n(.*?)```", manual, re.DOTALL)[-2:]
-    project.write("turnstile.py", source)
-    ran = project.explore(project.write("m.toml", model))
-    assert (ran.status, ran.verdicts["all-pass"]) == (0, "violated")

@@ -169,7 +169,7 @@ def test_asking_only_at_events_changes_no_decision(name):
 
 @pytest.mark.parametrize("name", BUILT_IN)
 def test_the_docs_list_each_built_in_with_its_defaults(name):
-    page = (Path(__file__).parents[2] / "docs/guide/policies.md").read_text()
+    page = (Path(__file__).parents[2] / "docs/reference/built-in-policies.md").read_text()
     defaults = BUILT_IN[name].__kwdefaults__ or {}
     listed = ", ".join(f"`{key}={value}`" for key, value in defaults.items() if key != "memory")
     assert f"| `{name}` | {listed} |".replace("  ", " ") in page

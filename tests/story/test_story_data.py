@@ -72,9 +72,9 @@ def test_a_false_invariant_shows_its_predicate_in_the_last_step():
 
 
 def test_the_wording_in_the_docs_works():
-    page = (Path(__file__).parents[2] / "docs/guide/pictures.md").read_text("utf-8")
+    page = (Path(__file__).parents[2] / "docs/guide/own-machine.md").read_text("utf-8")
     names = {}
-    exec(page.split("```python")[1].split("```")[0], names)
+    exec(page.split("```python")[-1].split("```")[0], names)
     machine = replace(shop(True), wording=names["wording"])
     story = told(machine, "fair", Run(machine.initial, UNFAIR, 3))
     assert story.sentence == "Guest 1 is never served." and story.worded and not story.remarks

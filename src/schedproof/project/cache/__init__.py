@@ -1,1 +1,1 @@
-"""Keeps results by the content of all that they depend on. docs/guide/gate.md says what that is."""
+"""Keeps results by the content of all that they depend on. See docs/reference/cache.md."""
