@@ -196,7 +196,7 @@ class _Shrinker:
         walk = self._walk_to(run)
         if run.loop is None:
             found = overdue(walk, self._limits) if self._limits else walk.broken()
-            self._hangs += bool(walk.end and walk.end.failure and walk.end.failure.hung)
+            self._hangs += bool(walk.end and walk.end.hung)
         else:
             loop = run.events[run.loop :]
             limit = (most or len(self._best.run.events)) + len(loop)

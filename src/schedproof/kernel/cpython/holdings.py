@@ -37,18 +37,24 @@ def stand_ins_in(values: Iterable[Any]) -> list[StandIn]:
     return [each for each in reached(values, lambda _: False) if issubclass(type(each), StandIn)]
 
 
-def hashed_parts(key: Any, path: tuple[Any, ...] = ()) -> Iterator[tuple[tuple[Any, ...], Any]]:
+def hashed_parts(key: Any) -> Iterator[tuple[tuple[Any, ...], Any]]:
     """The numbers on which the hash of `key` depends, each with its place in the key."""
+    return (pair for pair in _hashed_leaves(key) if issubclass(type(pair[1]), StandIn | Number))
+
+
+def _hashed_leaves(key: Any, path: tuple[Any, ...] = ()) -> Iterator[tuple[tuple[Any, ...], Any]]:
     cls = type(key)
     if issubclass(cls, StandIn | Number):
         yield path, key
     elif issubclass(cls, tuple | frozenset):
         for index, item in enumerate(key):
-            yield from hashed_parts(item, (*path, index if issubclass(cls, tuple) else None))
+            yield from _hashed_leaves(item, (*path, index if issubclass(cls, tuple) else None))
     elif dataclasses.is_dataclass(cls) and cls.__hash__ is not object.__hash__:
         for field in dataclasses.fields(cls):
             if field.compare or field.hash:
-                yield from hashed_parts(getattr(key, field.name), (*path, field.name))
+                yield from _hashed_leaves(getattr(key, field.name), (*path, field.name))
+    else:
+        yield path, key
 
 
 def confusable(keys: Iterable[Any]) -> list[StandIn]:
@@ -80,13 +86,7 @@ def unordered(value: Any) -> list[StandIn]:
 
 def is_hashed_by_chance(key: Any) -> bool:
     """Strings are hashed with a seed of the process, and plain objects by their address."""
-    cls = type(key)
-    if issubclass(cls, tuple | frozenset):
-        return any(map(is_hashed_by_chance, key))
-    if dataclasses.is_dataclass(cls) and cls.__hash__ is not object.__hash__:
-        compared = (field.name for field in dataclasses.fields(cls) if field.compare)
-        return any(is_hashed_by_chance(getattr(key, name)) for name in compared)
-    return not issubclass(cls, StandIn | Number)
+    return not all(issubclass(type(leaf), StandIn | Number) for _, leaf in _hashed_leaves(key))
 
 
 def keys_within(value: Any) -> Iterator[Any]:
