@@ -115,8 +115,9 @@ def _builder(
     named = {n: model.terms.get(n, {}) for n in (*places, *also) if n in NAMED_PROPERTIES}
     for name, terms in named.items():
         if term := missing_term(name, terms):
+            example = f"[{name}] with {term} = 6" if model.has_file else f"{ {name: {term: 6}} }"
             raise places.get(name, model.reference).error(
-                f"{name} needs its terms. Add, for example: [{name}] with {term} = 6"
+                f"{name} needs its terms. Add, for example: {example}"
             )
     own = {entry.keys[-1]: own_property(code, entry) for entry in model.own}
     allow = predicate(code, model.allow, "state", "request") if model.allow else None
@@ -158,9 +159,9 @@ def _policy(code: UserCode, model: Model, commands: ExitStack) -> schedspec.Poli
     elif name in BUILT_IN:
         policy = BUILT_IN[name]
     else:
+        own = 'reads "file.py:function"' if model.has_file else "is given as the function itself"
         raise reference.error(
-            f"unknown policy '{name}'. {nearest(name, BUILT_IN)} "
-            'A policy of your own reads "file.py:function".'
+            f"unknown policy '{name}'. {nearest(name, BUILT_IN)} A policy of your own {own}."
         )
     if not callable(policy) or inspect.iscoroutinefunction(policy):
         raise reference.error(f"'{name}' is not a plain function of a View")
@@ -260,7 +261,8 @@ def _params(model: Model, function: Callable[..., Any], positional: int) -> dict
         params[name] = _frozen(entry.value)
     for name, parameter in named.items():
         if parameter.default is parameter.empty and name not in params:
-            raise reference.error(f"'{reference.value}' needs a value for '{name}' under [params]")
+            where = "under [params]" if model.has_file else "in params"
+            raise reference.error(f"'{reference.value}' needs a value for '{name}' {where}")
     try:
         signature.bind(*[None] * positional, **params)
     except TypeError as error:
