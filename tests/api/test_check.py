@@ -11,6 +11,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 import pytest
+from hypothesis import given, settings, strategies
 
 import schedproof
 from schedproof import InvalidArgument, check
@@ -176,6 +177,13 @@ def test_a_bad_argument_is_named(subject, arguments, message):
     with pytest.raises(InvalidArgument, match=re.escape(message)) as caught:
         check(subject, **SEARCH | arguments)
     assert "<arguments>" not in str(caught.value)
+
+
+@settings(max_examples=1, deadline=None, database=None)
+@given(strategies.just(2))
+def test_fuzz_runs_within_a_hypothesis_test(limit):
+    report = check(counter(small=Always(lambda state: state.n < limit)), engines=["fuzz"])
+    assert report["small"].verdict == "violated"
 
 
 def test_a_search_that_is_cut_off_is_not_ok():

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from schedproof import InvalidArgument, check, verify
-from schedspec import Scope, State
+from schedproof import InvalidArgument, verify
+from schedspec import State
 
 GUIDE = Path(__file__).parents[2] / "docs/guide/python.md"
 SCOPE = "gpus = 8\n[scope]\njobs = 4\nneeds = [1, 8]\ndurations = [1, 2]\n"
@@ -63,12 +63,13 @@ def test_several_subjects_need_their_names():
     assert trace.path.is_file() and type(trace.states[0]) is State
 
     trace.save("kept/moved.itf.json")
-    scope = Scope(jobs=4, needs=[1, 8], durations=[1, 2])
-    fresh = check("first-fit", gpus=8, scope=scope, engines=["explore"])["no-starvation"].trace
-    fresh.save("kept/fresh.itf.json", model="models/first-fit.toml")
-    assert [(r.verdict, r.trace.events) for r in verify("kept")] == [("violated", trace.events)] * 2
+    trace.save("kept/other.itf.json", model="models/fcfs.toml")
+    moved, other = verify("kept")
+    assert (moved.verdict, moved.trace.events) == ("violated", trace.events)
+    assert other.verdict == "holds"
 
 
+@pytest.mark.slow
 def test_files_are_read_anew_and_own_records_come_as_stand_ins(tmp_path, monkeypatch):
     Path("own_machine.py").write_text(MACHINE)
     monkeypatch.syspath_prepend(tmp_path)

@@ -8,6 +8,14 @@ from schedproof.kernel.findings import Finding, Options
 
 def check(machine: AnyMachine, properties: Sequence[str], options: Options) -> list[Finding]:
     """Makes `options.runs` runs, the same ones for the same `options.seed`."""
+    from hypothesis import currently_in_test_context
+
     from schedproof.guessing.fuzz.campaign import Campaign
 
-    return Campaign(machine, properties, options).findings()
+    if not currently_in_test_context():
+        return Campaign(machine, properties, options).findings()
+    from concurrent.futures import ThreadPoolExecutor
+
+    # Hypothesis refuses to run within a user's own `@given`, which a new thread knows nothing of.
+    with ThreadPoolExecutor(1) as thread:
+        return thread.submit(check, machine, properties, options).result()
