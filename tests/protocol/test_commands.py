@@ -256,6 +256,25 @@ def test_a_python_policy_conforms_to_one_with_params(verify, spare, verdict):
     assert "CPython" not in json.dumps(results)
 
 
+@pytest.mark.parametrize(
+    ("rule", "verdict"),
+    [("", "holds"), ("eviction_delay = 2\n", "violated"), ("nodes = [1, 1]\n", "violated")],
+)
+def test_the_order_is_compared_where_the_machine_heeds_it(tmp_path, capsys, rule, verdict):
+    (tmp_path / "backwards.py").write_text(
+        "from schedspec.policies import first_fit\n"
+        "def policy(view):\n    return first_fit(view)[::-1]\n"
+    )
+    (tmp_path / "m.toml").write_text(
+        f'policy = "backwards.py:policy"\nconforms-to = "first-fit"\ngpus = 2\n{rule}'
+        'properties = ["conforms"]\nscope = { jobs = 2, needs = [1], durations = [1] }\n'
+    )
+    main(["verify", str(tmp_path / "m.toml"), "--engine", "explore", "--json"])
+    found = json.loads(capsys.readouterr().out)["results"][-1]
+    assert (found["property"], found["verdict"]) == ("conforms", verdict)
+    assert "CPython" not in json.dumps(found["notes"])
+
+
 def test_a_policy_that_crashes_does_not_conform(verify):
     crashes = command(f'{FCFS} if len(view["jobs"]) < 3 else say({{"error": "too many"}})')
     assert verify(crashes + 'conforms-to = "fcfs"\nproperties = ["conforms"]\n')[0] != 0

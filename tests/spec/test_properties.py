@@ -9,6 +9,7 @@ from schedspec import (
     Breach,
     Crash,
     Fail,
+    Grant,
     Kind,
     Leases,
     Monitor,
@@ -51,6 +52,18 @@ def victim(name, events, *, policy=fcfs, terms=None, **rules):
 
 def evicts_everyone(view):
     return preemptive_priority(view)[:1]
+
+
+def least_urgent_alone(view):
+    return sorted(view.jobs, key=lambda job: job.priority)[:1]
+
+
+def takes_one_back(view):
+    return [Grant(job, job.need - job.running) for job in view.jobs]
+
+
+def urgent_alone(view):
+    return [job for job in view.jobs if job.priority > 0] or list(view.jobs)
 
 
 TWO = (Tenant(1, 1), Tenant(1, 1))
@@ -120,6 +133,30 @@ CASES = [
         {"policy": evicts_everyone},
         {"policy": preemptive_priority},
         0,
+    ),
+    (
+        "minimal-eviction",
+        (Submit(2, 3), T, T),
+        {"policy": takes_one_back, "partial_grants": True},
+        {"partial_grants": True},
+        0,
+    ),
+    *(
+        (
+            "minimal-eviction",
+            (*[Submit(1, 3)] * running, T, Submit(1, 1, 1), T),
+            {"policy": urgent_alone, "nodes": (1, 1), "eviction_delay": delay},
+            {"policy": preemptive_priority, "nodes": (1, 1), "eviction_delay": delay},
+            0,
+        )
+        for running, delay in [(2, 1), (2, 0), (1, 0)]
+    ),
+    (
+        "no-inversion",
+        (Submit(1, 1), Submit(1, 1, 1), T),
+        {"policy": least_urgent_alone},
+        {"policy": strict_priority},
+        1,
     ),
     (
         "fair-share",

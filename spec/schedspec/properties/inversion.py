@@ -29,11 +29,11 @@ def no_inversion(setting: Setting, *, yields_after: int | None = None) -> Monito
 
 
 def _could_preempt(moment: Moment, job: Job) -> None:
-    """`job` does not fit, and would if the lower jobs that are not pinned were evicted."""
+    """Lower jobs that are not pinned have GPUs, and `job` would fit if they were evicted."""
     occupants = _occupants(moment, job)
     lower = [other for other in occupants if _is_below(other, job) and not _is_fixed(other)]
     staying = [other for other in occupants if other not in lower]
-    if lower and not _has_room(moment, job, occupants) and _has_room(moment, job, staying):
+    if lower and _has_room(moment, job, staying):
         words = "{} waits on {}, which is less urgent and could be preempted"
         raise Inversion(words, job.id, lower[0].id)
 

@@ -2,9 +2,9 @@
 
 from schedspec.machine import NeverSpins
 from schedspec.moment import Breach, Moment, Monitor
-from schedspec.placement import fits, free_gpus, leased, less
+from schedspec.placement import fits, free_gpus, leased, less, place
 from schedspec.properties.setting import Setting, yielding, yields
-from schedspec.records import Job, State
+from schedspec.records import Job, Layout, State
 
 
 class IdleGpus(Breach):
@@ -35,7 +35,8 @@ def minimal_eviction(setting: Setting) -> Monitor:
 
     def observe(moment: Moment, memory: None) -> None:
         for job in moment.evicted:
-            if job.need <= _unclaimed(moment) and not _makes_way_on_its_nodes(moment, job):
+            is_spare = job.need - job.held <= _unclaimed(moment)
+            if is_spare and not _makes_way_on_its_nodes(moment, job):
                 raise NeedlessEviction("{} is evicted, though no job needs its GPUs", job.id)
 
     return Monitor(NeedlessEviction, observe)
@@ -79,6 +80,23 @@ def _makes_way_on_its_nodes(moment: Moment, job: Job) -> bool:
     had = leased(view, job, moment.before.leases)
     if any(gpus > 0 and not node.up for gpus, node in zip(had, view.nodes, strict=True)):
         return True
+    if _newcomers_fit_beside(moment, had):
+        return False
     # A nominated job has no place yet, so it is given the benefit of any that it could take.
     could_use = any(other.nominated and fits(view, other, moment.holding) for other in view.jobs)
     return could_use or min(less(free_gpus(view, moment.holding), had)) < 0
+
+
+def _newcomers_fit_beside(moment: Moment, kept: list[int]) -> bool:
+    """Whether the chosen jobs that did not run before all find a place without the `kept` GPUs."""
+    view = moment.view
+    free = less(free_gpus(view, [job for job in moment.holding if job.running]), kept)
+    chosen = [job for job in view.jobs if job.nominated or job.id in moment.holders]
+    for job in sorted(chosen, key=lambda job: (job.layout is Layout.ANYWHERE, -job.need)):
+        if job.id in moment.holders and job.running:
+            continue
+        taken = place(view, job, free)
+        if len(taken) == 0:
+            return False
+        free = less(free, taken)
+    return True

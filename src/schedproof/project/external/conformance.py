@@ -5,7 +5,7 @@ from functools import partial
 from inspect import signature
 from typing import Any
 
-from schedspec import Breach, Decision, Grant, Job, Moment, Monitor, Policy, View
+from schedspec import Breach, Decision, Grant, Job, Lease, Moment, Monitor, Policy, View
 from schedspec.rules import Decisions, Rules
 
 
@@ -29,6 +29,7 @@ class _Words:
     waits: str
     placed: str
     order: str
+    starts: str
     wakes: str
 
 
@@ -42,11 +43,11 @@ def conforming(policy: Policy, other: Policy, name: str, rules: Rules) -> tuple[
         waits=f"the policy does not run {{}}, and {who} would",
         placed=f"{{}} is placed on other nodes than {who} would choose",
         order=f"the chosen jobs get their host slots in another order than under {who}",
+        starts=f"the jobs that are to start get their GPUs in another order than under {who}",
         wakes=f"the policy asks to be woken at another time than {who} would",
     )
     memories = _first_memory(policy), _first_memory(other)
-    timed = rules.decisions is Decisions.EVENTS
-    parts: dict[str, Any] = {"policy": policy, "other": other, "words": words, "timed": timed}
+    parts: dict[str, Any] = {"policy": policy, "other": other, "words": words, "rules": rules}
     both = partial(_forgetful, **parts)
     if memories != (None, None):
         both = partial(_remembering, **parts, memory=memories)
@@ -71,18 +72,18 @@ def _nothing(moment: Moment, memory: None) -> None:
 
 
 def _forgetful(
-    view: View, *, policy: Policy, other: Policy, words: _Words, timed: bool
+    view: View, *, policy: Policy, other: Policy, words: _Words, rules: Rules
 ) -> Decision:
     ours = _decision(policy, view, None)
-    _compare(view, ours, _decision(other, view, None), words, timed)
+    _compare(view, ours, _decision(other, view, None), words, rules)
     return ours
 
 
 def _remembering(
-    view: View, *, policy: Policy, other: Policy, words: _Words, timed: bool, memory: Any
+    view: View, *, policy: Policy, other: Policy, words: _Words, rules: Rules, memory: Any
 ) -> Decision:
     ours, theirs = _decision(policy, view, memory[0]), _decision(other, view, memory[1])
-    _compare(view, ours, theirs, words, timed)
+    _compare(view, ours, theirs, words, rules)
     kept = _next(memory[0], ours), _next(memory[1], theirs)
     return Decision(ours.run, kept, ours.wake_after, ours.leases)
 
@@ -102,7 +103,7 @@ def _next(memory: Any, decision: Decision) -> Any:
     return decision.memory
 
 
-def _compare(view: View, ours: Decision, theirs: Decision, words: _Words, timed: bool) -> None:
+def _compare(view: View, ours: Decision, theirs: Decision, words: _Words, rules: Rules) -> None:
     for job in view.jobs:
         given, due = _share(job, ours), _share(job, theirs)
         if given > due:
@@ -111,11 +112,15 @@ def _compare(view: View, ours: Decision, theirs: Decision, words: _Words, timed:
             raise Differs(words.waits if due == job.need else words.less, job.id, ours)
     for one, another in ((ours, theirs), (theirs, ours)):
         for lease in one.leases:
-            if lease not in another.leases:
+            if _times(lease, one) != _times(lease, another):
                 raise Differs(words.placed, lease.job, ours)
     if view.slots > 0 and _order(ours) != _order(theirs):
         raise Differs(words.order, ours)
-    if timed and ours.wake_after != theirs.wake_after:
+    # Where a chosen job may find no room, or a choice of nodes, the first has first pick.
+    has_picks = rules.eviction_delay > 0 or rules.has_nodes
+    if has_picks and _starting(view, ours) != _starting(view, theirs):
+        raise Differs(words.starts, ours)
+    if rules.decisions is Decisions.EVENTS and ours.wake_after != theirs.wake_after:
         raise Differs(words.wakes, ours)
 
 
@@ -132,3 +137,13 @@ def _share(job: Job, decision: Decision) -> int:
 
 def _order(decision: Decision) -> list[int]:
     return [item.job.id if isinstance(item, Grant) else item.id for item in decision.run]
+
+
+def _starting(view: View, decision: Decision) -> list[int]:
+    running = [job.id for job in view.jobs if job.running]
+    return [chosen for chosen in _order(decision) if chosen not in running]
+
+
+def _times(lease: Lease, decision: Decision) -> int:
+    """A lease that is named twice asks for twice the GPUs."""
+    return len([other for other in decision.leases if other == lease])
