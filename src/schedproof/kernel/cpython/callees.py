@@ -39,6 +39,7 @@ class Callees(Guards):
             **{key: partial(self._walk, each) for key, each in safe_uses.WALKS.items()},
             **{key: partial(self._apply, each) for key, each in safe_uses.CALLS.items()},
             **{key: partial(self._fold, each) for key, each in safe_uses.FOLDS.items()},
+            **{key: partial(self._format, each) for key, each in safe_uses.FORMATS.items()},
             **{id(getattr(operator, name)): partial(self.binary, name) for name in _BINARY},
             id(type): lambda *args: args[0].__class__ if is_stand_in(args[0]) else type(*args),
             id(isinstance): lambda x, of: (
@@ -99,6 +100,8 @@ class Callees(Guards):
         if self.is_understood(type(owner)):
             if isinstance(owner, TABLES) and (name in safe_uses.LOOKUP_METHODS or name[0] != "_"):
                 return partial(self._of_table, method)
+            if isinstance(owner, str) and name in ("format", "format_map"):
+                return partial(self._format, method)
             if isinstance(owner, safe_uses.SEQUENCES) and not name.startswith("__"):
                 return method if name in safe_uses.STORING_METHODS else partial(self._walk, method)
         return partial(self._foreign, method)
@@ -118,6 +121,11 @@ class Callees(Guards):
         result = self._walk(method, *args, **named)
         self.keyed(table)
         return result
+
+    def _format(self, function: Any, /, *args: Any, **named: Any) -> Any:
+        for argument in (*args, *named.values()):
+            self.shown(argument)
+        return function(*args, **named)
 
     def _items(self, getter: Any, container: Any) -> Any:
         return getter(self.indexed(container))

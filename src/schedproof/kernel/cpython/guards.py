@@ -25,7 +25,7 @@ from schedproof.kernel.cpython.holdings import (
     unordered,
 )
 from schedproof.kernel.cpython.identity import is_identity_lost
-from schedproof.kernel.cpython.reads import ReadLog
+from schedproof.kernel.cpython.reads import ReadLog, is_printing
 from schedproof.kernel.cpython.stand_in_numbers import Interval, StandIn
 
 BY_ORDER = "goes through a set, whose order depends on"
@@ -84,6 +84,14 @@ class Guards:
             for each in reached(values, lambda _: False):
                 self.walked(each)
 
+    def shown(self, value: Any) -> Any:
+        """The text of a value gives away the order of every set in it."""
+        if type(value) not in ATOMS:
+            loose = list(filter(self._has_open_order, reached([value], lambda _: False)))
+            if loose and not is_printing():
+                self.walked(loose[0])
+        return value
+
     def itself(self, value: Any) -> Any:
         if is_stand_in(value):
             read([value], _BY_IDENTITY)
@@ -128,6 +136,8 @@ class Guards:
                 self._beside_view(left, right)
             if name == "iadd":
                 self.walked(right)
+            if name in ("mod", "imod") and isinstance(left, str | bytes):
+                self.shown(right)
             if self.read_log.hashed:
                 self.together(keys_within(left), keys_within(right))
         result = getattr(operator, f"__{name}__")(left, right)

@@ -86,14 +86,19 @@ class ReadLog:
 
     def text(self, sources: frozenset[Slot]) -> str:
         """Turning a number into text reads it, unless the text is only printed or logged."""
-        for frame, line in traceback.walk_stack(sys._getframe()):
-            code = frame.f_code
-            if not is_library(code.co_filename) and code.co_name not in ("__repr__", "__str__"):
-                lines = _printing_lines("".join(linecache.getlines(code.co_filename)))
-                if line in lines and _is_printer(lines[line], frame):
-                    return "?"
-                break
+        if is_printing():
+            return "?"
         self.signal(sources)
+
+
+def is_printing() -> bool:
+    """Whether the user's line that is running does nothing but print or log."""
+    for frame, line in traceback.walk_stack(sys._getframe()):
+        code = frame.f_code
+        if not is_library(code.co_filename) and code.co_name not in ("__repr__", "__str__"):
+            lines = _printing_lines("".join(linecache.getlines(code.co_filename)))
+            return line in lines and _is_printer(lines[line], frame)
+    return False
 
 
 def _is_printer(name: str, frame: FrameType) -> bool:

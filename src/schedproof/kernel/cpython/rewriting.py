@@ -1,7 +1,6 @@
 """Users' functions, compiled again so that every operation first asks `guards.Guards`.
 
-Attribute access, truth tests and formatting need no guard: they can only call a stand-in's own
-special methods.
+Attribute access and truth tests need no guard: they can only call a stand-in's own special methods.
 """
 
 import ast
@@ -122,6 +121,8 @@ class _Rewriter(ast.NodeTransformer):
                 return _ask("binary", node, ast.Constant(_OPERATORS[type(op)]), left, right)
             case ast.Compare():
                 return self._comparison(node)
+            case ast.FormattedValue():
+                node.value = _ask("shown", node.value, node.value)
             case ast.Subscript():
                 node.value = _ask("indexed", node.value, node.value)
             case ast.Attribute(attr=name) if name in _INSIDES:

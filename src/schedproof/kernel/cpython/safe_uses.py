@@ -33,7 +33,7 @@ LOGGERS = _by_identity(
 )
 
 KEEPS = LOGGERS | _by_identity(
-    *(len, abs, bool, round, divmod, int, float, str, repr, format, print, range, slice, reversed),
+    *(len, abs, bool, round, divmod, int, float, print, range, slice, reversed),
     *(callable, issubclass, super, locals, globals, vars, object.__setattr__),
     *(math.floor, math.ceil, operator.neg, operator.not_, operator.truth),
     *(operator.attrgetter, operator.itemgetter, typing.cast, types.SimpleNamespace),
@@ -43,6 +43,9 @@ KEEPS = LOGGERS | _by_identity(
     *(queue.Queue.empty, queue.Queue.qsize, queue.Queue.put_nowait, queue.Queue.get_nowait),
 )
 """They go through no set in a way that shows its order, call no argument, and look up no key."""
+
+FORMATS = _by_identity(str, repr, format)
+"""They show the order of every set that an argument holds."""
 
 CALLS = _by_identity(
     *(map, filter, functools.reduce, functools.cmp_to_key, heapq.nsmallest, heapq.nlargest),

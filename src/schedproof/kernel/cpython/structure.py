@@ -2,6 +2,7 @@
 
 import dataclasses
 from collections.abc import Callable, Hashable, Iterable
+from decimal import Decimal
 from functools import cache
 from typing import Any, NamedTuple
 
@@ -81,7 +82,12 @@ def outline(value: Any, leaf: Callable[[Any, Slot], Hashable], slot: Slot = ROOT
 
 def exact(value: Any) -> Hashable:
     """Equal only for values that are alike in every field, whatever their `__eq__` says."""
-    return outline(value, lambda leaf, slot: leaf)
+    return outline(value, _with_type)
+
+
+def _with_type(leaf: Any, slot: Slot) -> Hashable:
+    """`1 == True == 1.0` and `0.0 == -0.0`, but code can tell them apart."""
+    return type(leaf), repr(leaf) if isinstance(leaf, float | complex | Decimal) else leaf
 
 
 def leaves(value: Any) -> list[tuple[Any, Slot]]:

@@ -31,9 +31,13 @@ class WaitLimits:
 
 
 def leaving_property(machine: AnyMachine) -> str | None:
-    """The property whose jobs have their waits measured."""
-    rules = machine.properties.items()
-    return next((name for name, rule in rules if isinstance(rule, EveryJobLeaves)), None)
+    """The property whose jobs have their waits measured: one that follows all jobs, if any does."""
+    rules = leaving_rules(machine)
+    return min(rules, key=lambda name: rules[name].among is not None, default=None)
+
+
+def leaving_rules(machine: Machine[Any, Any]) -> dict[str, EveryJobLeaves]:
+    return {n: rule for n, rule in machine.properties.items() if isinstance(rule, EveryJobLeaves)}
 
 
 def judge_wait(

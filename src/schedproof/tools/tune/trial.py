@@ -11,7 +11,7 @@ from schedproof.inputs import BadInput
 from schedproof.kernel.cpython.failure import MachineFault
 from schedproof.kernel.findings import InternalFault, Options, Run
 from schedproof.kernel.replay.violation import Violation
-from schedproof.kernel.replay.wait_limits import MAX_WAIT, WaitLimits, judge_wait, leaving_property
+from schedproof.kernel.replay.wait_limits import MAX_WAIT, WaitLimits, judge_wait, leaving_rules
 from schedproof.kernel.search.worst_costs import WorstCosts, measure
 from schedproof.project.runner.evidence import confirm
 from schedproof.project.runner.inquiry import Inquiry
@@ -32,8 +32,12 @@ from schedspec.machine import Machine
 @contextmanager
 def assembled(aim: Aim, params: Params) -> Iterator[Assembly]:
     with assemble(variant(read_model(aim.model), aim.values(params), aim.by)) as assembly:
-        if leaving_property(assembly.machine) is None:
+        rules = leaving_rules(assembly.machine)
+        if not rules:
             raise BadInput(aim.model, "tune needs a machine with an EveryJobLeaves property")
+        if len(rules) > 1 and all(rule.among for rule in rules.values()):
+            cause = f"{' and '.join(rules)} each follow only some jobs, and tune measures one"
+            raise BadInput(aim.model, f"{cause}; add an EveryJobLeaves with no `among`")
         try:
             yield assembly
         except MachineFault as fault:
@@ -54,10 +58,14 @@ def try_params(aim: Aim, options: Options, params: Params, link: Link) -> Trial:
             inquiry.begin(REPLAYING)
             inquiry.take(filter(None, [measures.broken, measures.leaving]))
             leaving = inquiry.verdict(measures.leaving.property)
+            scope = leaving.scope
+            # The scope of a pool names its `[among]` already.
+            if assembly.model.pool is None and leaving_rules(machine)[leaving.property].among:
+                scope += f"; only the jobs that {leaving.property} follows"
             trial = Trial(
                 params=params,
                 fit=Fit.UNKNOWN,
-                scope=leaving.scope,
+                scope=scope,
                 states=leaving.states,
                 worst_wait=leaving.worst_wait,
                 idle=measures.idle,
