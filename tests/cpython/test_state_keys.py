@@ -14,6 +14,7 @@ import pytest
 from schedproof.kernel import search
 from schedproof.kernel.cpython.reads import ReadLog
 from schedproof.kernel.cpython.state_keys import StateKeys
+from schedproof.kernel.cpython.structure import exact
 from schedproof.kernel.findings import Options
 from schedspec import Always, Decision, Machine
 from schedspec.policies import fcfs
@@ -91,6 +92,11 @@ def unpacked(members):
     return first
 
 
+def printed(members):
+    print(f"{members} wait")
+    return min(members)
+
+
 def extended(members):
     order = []
     order += members
@@ -107,6 +113,12 @@ def extended(members):
         (lambda members: int(np.fromiter(members, int)[0]), "unknown"),
         (extended, "unknown"),
         (unpacked, "unknown"),
+        (lambda members: 16 * ("{16" in str(members)), "unknown"),
+        (lambda members: 16 * ("{16" in repr([members])), "unknown"),
+        (lambda members: 16 * ("{16" in f"{members}"), "unknown"),
+        (lambda members: 16 * ("{16" in "%s" % (members,)), "unknown"),  # noqa: UP031
+        (lambda members: 16 * ("{16" in "{}".format([members])), "unknown"),  # noqa: UP032
+        (printed, "holds"),
     ],
 )
 def test_the_order_of_a_set_in_a_state_cannot_be_searched(first, verdict):
@@ -118,6 +130,11 @@ def test_the_order_of_a_set_in_a_state_cannot_be_searched(first, verdict):
 
     finding = searched((frozenset(), False), step, lambda state: not state[1], (0, 8, 16))
     assert finding.verdict == verdict
+
+
+def test_exact_tells_equal_values_apart():
+    values = [1, True, 1.0, Level.ONE, 0.0, -0.0, Decimal("1"), Decimal("1.0")]
+    assert len({exact(Box((value,))) for value in values}) == len(values)
 
 
 def test_a_set_in_a_policys_memory_has_no_known_order():

@@ -85,7 +85,7 @@ def exact(value: Any) -> Hashable:
     return outline(value, _with_type)
 
 
-def _with_type(leaf: Any, slot: Slot) -> Hashable:
+def _with_type(leaf: Any, slot: Slot) -> tuple[Any, Any]:
     """`1 == True == 1.0` and `0.0 == -0.0`, but code can tell them apart."""
     return type(leaf), repr(leaf) if isinstance(leaf, float | complex | Decimal) else leaf
 

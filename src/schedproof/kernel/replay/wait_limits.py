@@ -36,7 +36,7 @@ def leaving_property(machine: AnyMachine) -> str | None:
     return min(rules, key=lambda name: rules[name].among is not None, default=None)
 
 
-def leaving_rules(machine: Machine[Any, Any]) -> dict[str, EveryJobLeaves]:
+def leaving_rules(machine: AnyMachine) -> dict[str, EveryJobLeaves]:
     return {n: rule for n, rule in machine.properties.items() if isinstance(rule, EveryJobLeaves)}
 
 

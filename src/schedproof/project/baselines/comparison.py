@@ -25,6 +25,7 @@ MAX_BASELINE_BYTES = 32 << 20
 _ORDER = (Verdict.VIOLATED, *STRENGTH)
 _ANY_SIZE = ("gpus", "jobs", "needs", "durations")
 """`proved` covers all values of these, as long as each job fits the pool or is rejected."""
+_ENDS_EARLY = re.compile("some runs (may )?end early")
 _NUMBER = re.compile(r"\d+(?:,\d{3})*")
 
 
@@ -39,6 +40,7 @@ class Guarantee(msgspec.Struct):
     worst_wait: dict[str, int | None] | None = None
     worst_wait_by: str | None = None
     extent: Extent | None = None
+    warnings: list[str] | None = None
 
 
 class _Report(msgspec.Struct):
@@ -68,6 +70,8 @@ def read_baseline(path: Path) -> list[Guarantee]:
 def weakenings(baseline: Sequence[Guarantee], outcome: Verification) -> tuple[Weakening, ...]:
     results = {(result.subject, result.property): result for result in outcome.results}
     subjects = {subject for subject, _ in results}
+    known = {(old.subject, old.property) for old in baseline if old.verdict is Verdict.VIOLATED}
+    broken = [k for k, new in results.items() if new.verdict is Verdict.VIOLATED and k not in known]
     found = []
     for old in baseline:
         new = results.get((old.subject, old.property))
@@ -75,12 +79,14 @@ def weakenings(baseline: Sequence[Guarantee], outcome: Verification) -> tuple[We
             places = (Place(old.subject, 1),) if old.subject in subjects else ()
             gone = f"it is no longer checked; it was {old.verdict}"
             found.append(Weakening(old.subject, old.property, gone, places))
-        elif causes := dict.fromkeys(_causes(old, new)):
+            continue
+        newly_broken = [name for subject, name in broken if subject == old.subject]
+        if causes := dict.fromkeys(_causes(old, new, newly_broken)):
             found.append(Weakening(old.subject, old.property, "; ".join(causes), new.places))
     return tuple(found)
 
 
-def _causes(old: Guarantee, new: Result) -> Iterator[str]:
+def _causes(old: Guarantee, new: Result, newly_broken: Sequence[str]) -> Iterator[str]:
     if _ORDER.index(new.verdict) < _ORDER.index(old.verdict):
         yield f"the verdict fell from {old.verdict} to {new.verdict}"
         return
@@ -88,6 +94,11 @@ def _causes(old: Guarantee, new: Result) -> Iterator[str]:
     if old.verdict in (Verdict.VIOLATED, Verdict.UNKNOWN) and not bounds:
         return  # It promised nothing.
     yield from _longer_waits(old, bounds, new)
+    if old.warnings is not None and (cut := _cut_short(new.warnings)):
+        if not _cut_short(old.warnings):
+            yield f"it covered whole runs, and now {cut}"
+        elif newly_broken:
+            yield f"runs may now end earlier, as {newly_broken[0]} is violated"
     is_any_size = new.verdict is Verdict.PROVED and not bounds
     if old.extent and new.extent:
         is_covered = is_any_size and _is_in_family(old.extent)
@@ -98,6 +109,11 @@ def _causes(old: Guarantee, new: Result) -> Iterator[str]:
     in_words = new.verdict is old.verdict and (not has_sizes or new.engine == old.engine == "prove")
     if in_words and _is_less(old.scope, new.scope, any_change=not (has_sizes or is_theorem)):
         yield f'the scope went from "{old.scope}" to "{new.scope}"'
+
+
+def _cut_short(warnings: Sequence[str]) -> str:
+    """Read from the words, which is all that the reports of version 0.1.0 have."""
+    return next((warning for warning in warnings if _ENDS_EARLY.match(warning)), "")
 
 
 def _is_in_family(extent: Extent) -> bool:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 
-from schedproof.kernel.findings import Verdict
+from schedproof.kernel.findings import MAY_END_EARLY, Verdict
 from schedproof.project.runner.results import Result
 from schedproof.project.suite.assembly import Assembly
 from schedspec.machine import Liveness, NeverRaises
@@ -20,13 +20,23 @@ def hidden(assembly: Assembly, results: Sequence[Result]) -> list[str]:
     if ended.isdisjoint(assembly.observers) and assembly.model.wider:
         ended |= {r.property for r in results if r.beyond_scope_trace}
     if ended.isdisjoint(assembly.observers):
-        return []
+        return _resting_on_unsettled(assembly, results)
     return [
         result.property
         for result in results
         if result.property not in ended and result.verdict is not Verdict.PROVED
         if not isinstance(assembly.machine.properties[result.property], Liveness)
     ]
+
+
+def _resting_on_unsettled(assembly: Assembly, results: Sequence[Result]) -> list[str]:
+    """Induction assumes every invariant and monitor, even one that it could not show."""
+    open_ = {r.property for r in results if r.verdict in (Verdict.UNKNOWN, Verdict.TESTED)}
+    held = [result for result in results if result.verdict is Verdict.HOLDS]
+    if open_.isdisjoint(assembly.observers) or all(MAY_END_EARLY not in r.warnings for r in held):
+        return []
+    rules = assembly.machine.properties
+    return [r.property for r in held if not isinstance(rules[r.property], Liveness)]
 
 
 def may_rest_on_unasked(assembly: Assembly, results: Mapping[str, Result]) -> bool:

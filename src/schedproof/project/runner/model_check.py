@@ -68,10 +68,9 @@ def _classed(assembly: Assembly, by: str | None) -> Assembly:
     """Only the waits are regrouped. Bounds and pins are keyed by the model's own classes."""
     if by in (None, assembly.model.by) or assembly.build is None:
         return assembly
-    model, job_class = replace(assembly.model, worst_wait=None), attrgetter(str(by))
+    job_class = attrgetter(str(by))
     return replace(
         assembly,
-        model=model,
         machine=replace(assembly.machine, job_class=job_class),
         build=lambda pool: replace(assembly.resized(pool), job_class=job_class),
     )
@@ -134,6 +133,10 @@ class _Check:
         if self.settings.engine or explicit is None:
             expected = floor(expected, self.engines, self.machine, name)
         classes = "class" if self.model.pool is None else self.settings.by or self.model.by
+        mismatch, warnings = self._mismatch(finding, classes), finding.warnings
+        if self._is_pinned(name) and self.model.pool and classes != self.model.by:
+            unchecked = f"[worst_wait] is by {self.model.by}, so under --by it was not compared"
+            mismatch, warnings = "", (*warnings, unchecked)
         return Result(
             subject=self.task.subject.label,
             property=name,
@@ -147,17 +150,20 @@ class _Check:
             classes=classes,
             reason=finding.reason,
             notes=finding.notes,
-            warnings=finding.warnings,
-            mismatch=self._mismatch(finding, classes),
+            warnings=warnings,
+            mismatch=mismatch,
             featured=self.model.featured,
             extent=extent_of(self.assembly, name) if self.model.has_file else None,
             places=places_of(self.assembly, name, violation.failure if violation else None),
         )
 
+    def _is_pinned(self, name: str) -> bool:
+        has_waits = isinstance(self.machine.properties[name], EveryJobLeaves)
+        return has_waits and bool(self.model.worst_wait)
+
     def _mismatch(self, finding: Finding, classes: str) -> str:
-        pinned = self.model.worst_wait
-        has_waits = isinstance(self.machine.properties[finding.property], EveryJobLeaves)
-        if not pinned or not has_waits or "explore" not in self.engines:
+        pinned = self.model.worst_wait or {}
+        if not self._is_pinned(finding.property) or "explore" not in self.engines:
             return ""
         found = finding.worst_wait or {}
         if all(key in found and found[key] == wait for key, wait in pinned.items()):

@@ -1,0 +1,76 @@
+"""An answer about some runs, jobs or sizes never passes for one about all of them."""
+
+import pytest
+
+COUNTER = """
+from schedspec import Always, Machine, NeverRaises
+
+def step(s: int, e: int) -> int:
+    {body}
+
+M = Machine(initial=0, events=(1,), step=step, properties={{{properties}}})
+"""
+QUEUE = """
+from schedspec import EveryJobLeaves, Machine
+
+def step(queue: tuple[int, ...], event: int) -> tuple[int, ...]:
+    return (*queue, event) if event else tuple(sorted(queue)[1:])
+
+M = Machine(
+    initial=(), events=(0, 1, 2), step=step, enabled=lambda queue, event: event not in queue,
+    tick=0, live=lambda queue: queue, max_live=2,
+    properties={{"first": EveryJobLeaves(among=lambda job: job == 1), {other}}},
+)
+"""
+
+
+def own(project, source, rest=""):
+    project.write("m.py", source)
+    return project.write("m.toml", f'machine = "m.py:M"\n{rest}')
+
+
+def test_no_invariant_holds_by_one_that_is_unknown(project):
+    both = '"soft": Always(lambda s: s <= 100), "hard": Always(lambda s: s <= 200)'
+    model = own(project, COUNTER.format(body="return min(s + e, 300)", properties=both))
+    ran = project.run("verify", "--json", "--engine", "prove", model)
+    assert ran.verdicts == {"soft": "unknown", "hard": "unknown"}
+
+
+@pytest.mark.parametrize(
+    ("other", "status", "words"),
+    [
+        ('"all": EveryJobLeaves()', 1, "violates all"),
+        ("", 0, "only the jobs that first follows"),
+        ('"second": EveryJobLeaves(among=lambda job: job == 2)', 2, "each follow only some jobs"),
+    ],
+)
+def test_tune_measures_every_job_or_says_which(project, other, status, words):
+    ran = project.run("tune", own(project, QUEUE.format(other=other)), "--max-wait", "3")
+    assert ran.status == status
+    assert words in ran.out + ran.err
+
+
+def test_runs_that_end_earlier_are_weaker_than_the_baseline(project):
+    def explore(errors, *flags):
+        raises = "".join(f"if s == {3 - n}: raise {name}\n    " for n, name in enumerate(errors))
+        named = "".join(f', "{name}": NeverRaises({name})' for name in errors)
+        source = COUNTER.format(
+            body=f"{raises}return (s + e) % 5", properties=f'"no-crash": NeverRaises(){named}'
+        )
+        expected = "".join(f'expect.{name} = "violated"\n' for name in errors)
+        return project.explore(own(project, source, expected), *flags)
+
+    project.write("whole.json", explore([]).out)
+    cut = explore(["KeyError"], "--baseline", "whole.json")
+    assert cut.status == 1 and "it covered whole runs" in cut.out
+    project.write("cut.json", cut.out)
+    assert explore(["KeyError"], "--baseline", "cut.json").status == 0
+    earlier = explore(["KeyError", "ValueError"], "--baseline", "cut.json")
+    assert earlier.status == 1 and "as ValueError is violated" in earlier.out
+
+
+def test_a_pin_that_is_not_compared_is_named(project):
+    model = project.model("fcfs", top="worst_wait = { 1 = 0 }\n", jobs=2)
+    ran = project.explore(model, "--property", "no-starvation", "--by", "priority")
+    assert ran.status == 0
+    assert "not compared" in ran.of("no-starvation")["warnings"][0]
