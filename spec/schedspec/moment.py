@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, TypeAlias
 
 from schedspec.decision import view_of
@@ -93,13 +94,17 @@ def watching(monitors: Sequence[Monitor]) -> tuple[Watch | None, Any]:
     whole, *others = (_forgetful(each) if each.memory is None else each for each in monitors)
     for monitor in others:
         whole = _both(whole, monitor)
-    observe, remembers = whole.observe, whole.memory is not None
+    return partial(_watch, whole=whole, parts=tuple(monitors)), whole.memory
 
-    def watch(moment: Moment) -> State:
-        notes = observe(moment, moment.state.notes)
-        return replace(moment.after, notes=notes) if remembers else moment.after
 
-    return watch, whole.memory
+def monitors_of(watch: Watch | None) -> tuple[Monitor, ...]:
+    """Those that `watching` made it from."""
+    return watch.keywords["parts"] if isinstance(watch, partial) and watch.func is _watch else ()
+
+
+def _watch(moment: Moment, *, whole: Monitor, parts: tuple[Monitor, ...]) -> State:
+    notes = whole.observe(moment, moment.state.notes)
+    return moment.after if whole.memory is None else replace(moment.after, notes=notes)
 
 
 def muted(monitor: Monitor) -> Monitor:

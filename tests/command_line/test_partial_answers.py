@@ -74,3 +74,20 @@ def test_a_pin_that_is_not_compared_is_named(project):
     ran = project.explore(model, "--property", "no-starvation", "--by", "priority")
     assert ran.status == 0
     assert "not compared" in ran.of("no-starvation")["warnings"][0]
+
+
+@pytest.mark.parametrize("flags", [(), ("--property", "bounded-wait")])
+def test_a_monitor_of_an_own_machine_hides_no_other(project, flags):
+    source = """
+    from schedspec import Scope, base_machine
+
+    def one(view):
+        return view.jobs[:1]
+
+    also = {"work-conserving": {}, "bounded-wait": {"ticks": 1}}
+    M = base_machine(one, gpus=2, scope=Scope(jobs=2, needs=[1], durations=[2]), also=also)
+    """
+    result = project.explore(own(project, source), *flags).of("bounded-wait")
+    assert result["verdict"] == "violated"
+    assert not any("CPython" in note for note in result["notes"])
+    assert project.run("replay", result["trace"]).status == 0

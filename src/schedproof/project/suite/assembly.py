@@ -6,7 +6,7 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import schedspec
 from schedproof.inputs import nearest
@@ -21,6 +21,7 @@ from schedproof.project.suite.model import Model, Pool
 from schedproof.project.suite.references import Given, blamed_on_user, resolve
 from schedspec import Machine
 from schedspec.machine import Always, Assumption, Liveness, NeverRaises, Property
+from schedspec.moment import monitors_of, muted, watching
 from schedspec.params import BadParam
 from schedspec.policies import BUILT_IN
 from schedspec.properties import NAMED_PROPERTIES
@@ -85,11 +86,20 @@ def assemble(
 
 
 def _heeding(model: Model, machine: Machine[Any, Any], heeds: Callable[[str], bool]) -> Assembly:
-    """The observers of an own machine are its invariants. After an exception there is no state."""
-    rules = machine.properties
-    observers = tuple(name for name, rule in rules.items() if isinstance(rule, Always))
+    """The observers of an own machine are its invariants, and any monitors from `base_machine`.
+
+    After any other exception there is no state to go on from.
+    """
+    rules, step = machine.properties, machine.step
+    given = step.keywords if isinstance(step, partial) and step.func is schedspec.step else {}
+    monitors = monitors_of(given.get("watch"))
+    watched = [NeverRaises(monitor.error) for monitor in monitors]
+    observers = tuple(n for n, rule in rules.items() if isinstance(rule, Always) or rule in watched)
     kept = {name: rule for name, rule in rules.items() if name not in observers or heeds(name)}
-    return Assembly(model, replace(machine, properties=kept), None, observers=observers)
+    if dropped := [rule for name, rule in rules.items() if name not in kept and rule in watched]:
+        watch, _ = watching([muted(m) if NeverRaises(m.error) in dropped else m for m in monitors])
+        step = partial(cast("Callable[..., Any]", step), watch=watch)
+    return Assembly(model, replace(machine, step=step, properties=kept), None, observers=observers)
 
 
 def _observers(model: Model, machine: Machine[Any, Any]) -> tuple[str, ...]:
