@@ -24,8 +24,8 @@ TOP_DOWN = [
     "guessing",
     "kernel.theorems",
     "kernel.search",
-    "kernel.induction",
     "kernel.replay",
+    "kernel.induction",
     "kernel.crosscheck",
     "kernel.cpython",
     "kernel.logic",
@@ -44,7 +44,6 @@ EXCEPTIONS = {
     ("proofs", "cli"),
     # The package offers the API, and loads it when it is first used.
     ("__init__", "api"),
-    ("kernel.induction", "guessing"),
 }
 
 

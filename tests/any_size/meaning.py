@@ -8,8 +8,8 @@ from functools import cmp_to_key
 from programs.generator import plain
 from schedproof.kernel.ir.records import build, field_values, items_of
 from schedproof.kernel.ir.types import BOOL, INT, Seq, Struct, Union, Unit
-from schedproof.kernel.logic.unbounded import lists
-from schedproof.kernel.logic.unbounded import terms as t
+from schedproof.kernel.logic import lists
+from schedproof.kernel.logic import terms as t
 from schedproof.kernel.python.value_types import member_index
 
 INDEXES = range(-3, 18)
@@ -78,6 +78,16 @@ class Meaning:
             self._known[term, bound] = self._compute(term, bound)
         return self._known[term, bound]
 
+    def bottom_up(self, root):
+        """As `of`, for the terms of unrolled loops, which nest too deeply for recursion."""
+        pending = [root]
+        while pending:
+            if missing := [arg for arg in pending[-1].args if (arg, ()) not in self._known]:
+                pending += missing
+            else:
+                self.of(pending.pop())
+        return self.of(root)
+
     def _compute(self, term, bound):
         def arg(place):
             return self.of(term.args[place], bound)
@@ -86,7 +96,7 @@ class Meaning:
         match term.op:
             case "int" | "bool":
                 return term.data
-            case "symbol":
+            case "symbol" | "variable":
                 return self._symbol(term, tuple(args), dict(bound))
             case "lambda":
                 return lambda index: self.of(term.args[0], (*bound, (term.data, index)))
@@ -96,6 +106,8 @@ class Meaning:
                 return math.prod(args)
             case "quotient":
                 return arg(0) // arg(1) if arg(1) else 7
+            case "remainder":
+                return arg(0) % arg(1) if arg(1) else 7
             case "nonpositive":
                 return arg(0) <= 0
             case "zero":

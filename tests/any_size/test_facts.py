@@ -11,20 +11,20 @@ from any_size.meaning import INDEXES, Meaning
 from schedproof.kernel.induction.conditions.summaries import evaluate
 from schedproof.kernel.ir import Unsupported
 from schedproof.kernel.ir.types import INT, Seq
-from schedproof.kernel.logic.solving.grounding import Effort, Grounding
-from schedproof.kernel.logic.unbounded import facts, lists, values
-from schedproof.kernel.logic.unbounded import terms as t
-from schedproof.kernel.logic.unbounded.binders import call, function
+from schedproof.kernel.logic import facts, lists, values
+from schedproof.kernel.logic import terms as t
+from schedproof.kernel.logic.binders import call, function
+from schedproof.kernel.logic.solving.instantiation import Effort, Instantiation
 from schedproof.kernel.python import lower
 
 EVERYTHING = Effort(generations=1, order=True)
 
 
 def facts_about(terms):
-    grounding = Grounding(EVERYTHING, math.inf)
-    grounding.mention(terms, 0)
-    grounding.regroup()
-    return grounding.formulas
+    instances = Instantiation(EVERYTHING, math.inf)
+    instances.mention(terms, 0)
+    instances.regroup()
+    return instances.formulas
 
 
 def check_program(function, source, seed, seen):

@@ -6,10 +6,10 @@ from random import Random
 import pytest
 
 import programs
+from any_size.proving import prove
 from programs.comparison import claim_about_a_run
 from schedproof.guessing.prove.any_size import prove_any_size
 from schedproof.kernel.findings import Options, Verdict
-from schedproof.kernel.induction.prover import prove
 from schedproof.kernel.ir import Unsupported
 from schedspec import OverCapacity, Scope, State, Submit, Tick, base_machine, step
 

@@ -3,8 +3,9 @@
 import pytest
 import z3
 
+from any_size.proving import prove
+from schedproof.guessing.templates.loops import STATED_ALONE
 from schedproof.kernel.induction.claims import Claim, LoopProof
-from schedproof.kernel.induction.prover import prove
 from schedproof.kernel.ir import Unsupported
 from schedproof.kernel.ir.types import INT, Seq
 
@@ -34,11 +35,13 @@ def at_most_everything(prices, result):
 def spending(*invariants, then=at_most_everything):
     params = {"budget": INT, "prices": NUMBERS}
     loops = [LoopProof(spend, invariants=invariants)]
-    return Claim(spend, params, [sensible], conclusions=[then], loops=loops, infer=False)
+    return prove(
+        Claim(spend, params, [sensible], conclusions=[then], loops=loops), 60, STATED_ALONE
+    )
 
 
 def test_each_obligation_stands_alone_and_is_the_same_every_time():
-    first, second = (prove(spending(at_most_what_was_seen)) for _ in range(2))
+    first, second = (spending(at_most_what_was_seen) for _ in range(2))
     assert first.proved and first == second and len(first.obligations) >= 2
     for obligation in first.obligations:
         solver = z3.Solver(ctx=z3.Context())
@@ -50,7 +53,7 @@ def test_an_invariant_that_a_lap_breaks_is_named_with_its_loop_and_values():
     def nothing_bought(bought):
         return bought == 0
 
-    failed = prove(spending(nothing_bought)).failed
+    failed = spending(nothing_bought).failed
     assert failed.title == "the invariant nothing_bought is kept by a lap"
     assert failed.where.line == spend.__code__.co_firstlineno + 2
     assert failed.stated.line == nothing_bought.__code__.co_firstlineno
@@ -58,24 +61,24 @@ def test_an_invariant_that_a_lap_breaks_is_named_with_its_loop_and_values():
 
 
 def test_a_false_invariant_cannot_prove_itself():
-    failed = prove(spending(lambda bought: bought < bought)).failed
+    failed = spending(lambda bought: bought < bought).failed
     assert failed.title == "the invariant holds on entry"
 
 
 def test_an_invariant_cannot_speak_of_items_that_are_not_there():
-    failed = prove(spending(lambda visited: visited[0] == visited[0])).failed
+    failed = spending(lambda visited: visited[0] == visited[0]).failed
     assert failed.title == "the invariant holds on entry"
 
 
 def test_a_weak_invariant_fails_at_the_conclusion():
-    failed = prove(spending(lambda bought: bought >= 0)).failed
+    failed = spending(lambda bought: bought >= 0).failed
     assert failed.title == "the conclusion at_most_everything holds"
     assert failed.values["result"] > sum(failed.values["prices"])
 
 
 def test_a_conclusion_that_raises_does_not_hold():
-    claim = spending(lambda: True, then=lambda prices: prices[0] == prices[0])
-    assert prove(claim).failed.title == "the conclusion raises nothing"
+    outcome = spending(lambda: True, then=lambda prices: prices[0] == prices[0])
+    assert outcome.failed.title == "the conclusion raises nothing"
 
 
 def euclid(a, b):
@@ -136,10 +139,10 @@ def test_two_claims_about_all_items_do_not_make_one():
 
 def test_misplaced_advice_is_refused():
     with pytest.raises(Unsupported, match=r"nothing here is called 'spent'.*bought"):
-        prove(spending(lambda spent: spent >= 0))
+        spending(lambda spent: spent >= 0)
     with pytest.raises(Unsupported, match="'budget' has a default"):
-        prove(spending(then=lambda budget=0: budget == 0))
+        spending(then=lambda budget=0: budget == 0)
     with pytest.raises(Unsupported, match="no loop 1"):
         prove(Claim(spend, {"budget": INT, "prices": NUMBERS}, loops=[LoopProof(spend, 1)]))
     with pytest.raises(Unsupported, match="would need an invariant"):
-        prove(spending(lambda bought, prices: bought <= spend(9, prices)))
+        spending(lambda bought, prices: bought <= spend(9, prices))

@@ -5,10 +5,10 @@ from functools import partial
 
 import pytest
 
+from any_size.proving import prove
 from schedproof.guessing.prove.any_size import prove_any_size
 from schedproof.kernel.findings import Options, Verdict
 from schedproof.kernel.induction.claims import Claim, LoopProof
-from schedproof.kernel.induction.prover import prove
 from schedproof.kernel.ir.types import INT, Seq
 from schedspec import Always, Family, Machine, Serial
 

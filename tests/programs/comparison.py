@@ -9,16 +9,16 @@ from collections import Counter
 from random import Random
 
 from any_size.meaning import Meaning
+from any_size.proving import prove
 from native_calls import GAVE_UP, native_call
 from programs.generator import PARAMS, inputs, outcome, plain
 from programs.modules import generate_module, subject_of
 from schedproof.kernel.induction.claims import Claim
 from schedproof.kernel.induction.conditions.summaries import evaluate
-from schedproof.kernel.induction.prover import prove
 from schedproof.kernel.ir import Unsupported
 from schedproof.kernel.ir.interpreter import NoAnswer, Raised, interpret
 from schedproof.kernel.logic.certificate import ask_cvc5
-from schedproof.kernel.logic.unbounded.values import Symbols
+from schedproof.kernel.logic.values import Symbols
 from schedproof.kernel.python import lower
 from schedproof.kernel.python.hints import type_of_hint
 from schedproof.kernel.python.value_types import has_type

@@ -8,12 +8,13 @@ from types import SimpleNamespace
 import pytest
 
 import programs
+from any_size.proving import prove
 from prove.scripts import ROOT, load, names_in
 from schedproof.guessing.prove import theorems
-from schedproof.guessing.prove.theorems import claim_of
+from schedproof.guessing.templates.loops import STATED_ALONE
 from schedproof.kernel import search
 from schedproof.kernel.findings import Options
-from schedproof.kernel.induction.prover import prove
+from schedproof.kernel.theorems.proof import claim_of
 from schedspec import Scope, base_machine
 from schedspec.policies import aging, drain
 
@@ -113,5 +114,5 @@ def test_a_plain_fault_gives_a_concrete_input(monkeypatch, name, right, wrong):
     ],
 )
 def test_a_one_line_fault_breaks_a_step_of_the_proof(monkeypatch, name, right, wrong, step):
-    failed = prove(claim_of(with_fault(monkeypatch, name, right, wrong)), 600).failed
+    failed = prove(claim_of(with_fault(monkeypatch, name, right, wrong)), 600, STATED_ALONE).failed
     assert step in failed.title

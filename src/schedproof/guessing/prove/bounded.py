@@ -1,4 +1,4 @@
-"""Verdicts by induction for a bounded number of jobs: `holds` at best, never `proved`."""
+"""Tries bounded induction for a machine's family, and then in its own scope."""
 
 import time
 from collections.abc import Sequence
@@ -7,13 +7,12 @@ from dataclasses import replace
 from typing import Any
 
 from schedproof.guessing.prove.attempt import MOST_ITEMS, Attempt
-from schedproof.kernel.findings import MAY_END_EARLY, Finding, Options, Verdict
+from schedproof.kernel.findings import Finding, Options, Verdict
 from schedproof.kernel.induction.machines.programs import Programs
 from schedproof.kernel.ir import Unsupported
 from schedproof.kernel.logic.certificate import certify
-from schedproof.kernel.logic.conversion import WrongType
-from schedproof.kernel.logic.smtlib import script
 from schedproof.kernel.logic.solver import OutOfTime
+from schedproof.kernel.logic.values import WrongType
 from schedspec.machine import Machine
 
 _CUT_SHORT = "some runs may end early, with an exception or a broken invariant"
@@ -44,9 +43,7 @@ def check(
     findings = [_finding(machine, name, family, own, trouble) for name in names]
     held = [finding.property for finding in findings if finding.verdict is Verdict.HOLDS]
     if held:
-        obligations = (
-            (title, script(query, title)) for each in attempts for title, query in each.obligations
-        )
+        obligations = ((x.title, x.script) for each in attempts for x in each.proof.obligations)
         notes, warnings = certify("bounded-induction", obligations, options)
         findings = [
             replace(f, notes=f.notes + notes, warnings=f.warnings + warnings)
@@ -93,35 +90,32 @@ def _attempt(
             family.refute(names)
 
 
-def _by_family(family: Attempt | None, name: str) -> bool:
-    return family is not None and family.covers_model and family.uncut and name in family.proved
+def _by_family(family: Attempt | None, name: str) -> Finding | None:
+    return family.proof.finding(name) if family and family.proof.uncut else None
 
 
 def _finding(
     machine: Machine[Any, Any], name: str, family: Attempt | None, own: Attempt | None, trouble: str
 ) -> Finding:
-    finding = Finding(property=name, verdict=Verdict.HOLDS, engine="prove", scope=machine.scope)
-    if machine.family is not None and _by_family(family, name):
-        limit = machine.max_live
-        jobs = "" if limit is None else f"at most {limit} live job{'s' * (limit != 1)}, "
-        return replace(finding, scope=jobs + machine.family.scope)
+    if held := _by_family(family, name):
+        return held
+    finding = Finding(property=name, verdict=Verdict.UNKNOWN, engine="prove", scope=machine.scope)
     if own is not None and name in own.runs:
         return replace(finding, verdict=Verdict.VIOLATED, counterexample=own.runs[name])
-    finding = replace(finding, beyond_scope=None if family is None else family.runs.get(name))
-    if own is not None and name in own.proved and own.uncut:
-        if not own.walks.worked:
-            reason = "nothing was checked: no run was found in which anything happens; use explore"
-            return replace(finding, verdict=Verdict.UNKNOWN, reason=reason)
-        return finding
+    beyond_scope = None if family is None else family.runs.get(name)
+    finding = replace(finding, beyond_scope=beyond_scope)
+    if own is not None and name in own.proof.shown and own.proof.uncut and not own.walks.worked:
+        reason = "nothing was checked: no run was found in which anything happens; use explore"
+        return replace(finding, reason=reason)
     for attempt in (own, family):
-        if attempt and attempt.covers_model and name in attempt.proved and attempt.walks.worked:
-            return replace(finding, warnings=(MAY_END_EARLY,))
+        if attempt and attempt.walks.worked and (held := attempt.proof.finding(name)):
+            return replace(held, beyond_scope=beyond_scope)
     if own is None:
         reason = trouble
-    elif name in own.proved:
+    elif name in own.proof.shown:
         reason = "runs end early before anything is checked; mend that first"
     elif name in own.liveness and (own.walks.broken or own.runs):
         reason = f"{_CUT_SHORT}; mend that first"
     else:
         reason = trouble or f"{own.reason}, and no short counterexample; use explore"
-    return replace(finding, verdict=Verdict.UNKNOWN, reason=reason)
+    return replace(finding, reason=reason)

@@ -5,14 +5,15 @@ import linecache
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
 
 from schedproof.inputs import shown
 from schedproof.kernel import ir
 from schedproof.kernel.induction.claims import Obligation
-from schedproof.kernel.logic.conversion import from_python, to_python
-from schedproof.kernel.logic.evaluator import TooLarge, evaluate
-from schedproof.kernel.logic.values import Value
+from schedproof.kernel.induction.conditions.unrolling import TooLarge, unrolled
+from schedproof.kernel.induction.functions import loops_of
+from schedproof.kernel.logic.terms import Term
+from schedproof.kernel.logic.values import from_python, to_python
+from schedproof.kernel.theorems.proof import claim_of
 from schedproof.kernel.theorems.statement import Loop, Theorem, names_of, title
 from schedproof.kernel.theorems.trial import Inputs, Trial, listed
 
@@ -61,16 +62,9 @@ def line_of(theorem: Theorem, loop: Loop) -> int:
 
 def _stated_loops(theorem: Theorem, program: ir.Program) -> dict[ir.Loop, Loop]:
     found: dict[ir.Loop, Loop] = {}
-    for stated in theorem.loops:
-        line = line_of(theorem, stated)
-        on_line = {
-            loop: loop.where.column
-            for loop in ir.walk([program.body])
-            if isinstance(loop, ir.Loop) and loop.function is stated.function
-            if loop.where is not None and loop.where.line == line
-        }
-        # A comprehension in the statement's header is further right.
-        found |= {loop: stated for loop, at in on_line.items() if at == min(on_line.values())}
+    for stated, proof in zip(theorem.loops, claim_of(theorem).loops, strict=True):
+        with suppress(ir.Unsupported):
+            found |= dict.fromkeys(loops_of(proof, program), stated)
     return found
 
 
@@ -87,7 +81,7 @@ def false_step(trial: Trial, program: ir.Program, runs: Sequence[Inputs]) -> str
         ]
         try:
             with suppress(TooLarge):
-                evaluate(program, args, depth=1_000, observer=_Watcher(trial, loops, inputs))
+                unrolled(program, args, 1_000, observer=_Watcher(trial, loops, inputs))
         except _False as false:
             return str(false)
     return None
@@ -102,15 +96,15 @@ class _Watcher:
         self.old: dict[ir.Loop, Inputs] = {}
         self.entry: dict[ir.Loop, Inputs] = {}
 
-    def __call__(self, loop: ir.Loop, read: Callable[[ir.Atom], Value]) -> None:
+    def __call__(self, loop: ir.Loop, read: Callable[[ir.Atom], Term]) -> None:
         stated = self.loops.get(loop)
         if stated is None:
             return
-        lap = read(loop.index)
-        values = {name: _python(atom, read) for name, atom in loop.names.items()}
+        lap = read(loop.index).data
+        values = {name: to_python(atom.type, read(atom)) for name, atom in loop.names.items()}
         values = {**self.inputs, **values, "lap": lap}
         if loop.over is not None:
-            items = list(_python(loop.over, read))
+            items = list(to_python(loop.over.type, read(loop.over)))
             values |= {"visited": items[:lap], "ahead": items[lap:]}
         laps = "1 lap" if lap == 1 else f"{lap} laps"
         run = f"after {laps} of the loop at {_short(loop.where)}, for {listed(self.inputs)}"
@@ -131,7 +125,3 @@ class _Watcher:
                 rank = self.ranks[loop] = self.trial.call(ranking, values, names_of(ranking))
                 if lap and before is not None and (before < 0 or rank >= before):
                     raise _False(f"the ranking {title(ranking)} goes from {before} to {rank} {run}")
-
-
-def _python(atom: ir.Atom, read: Callable[[ir.Atom], Value]) -> Any:
-    return to_python(atom.type, read(atom), lambda constant: constant)  # type: ignore[arg-type,return-value]

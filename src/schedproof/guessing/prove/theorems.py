@@ -9,25 +9,26 @@ from itertools import islice
 
 from schedproof.guessing.prove.diagnosis import MOST_RUNS, explain, false_step, line_of
 from schedproof.guessing.sampling.theorem_inputs import by_size, plainest, samples, shrink, size_of
+from schedproof.guessing.templates.loops import STATED_ALONE, WITH_INFERENCE
 from schedproof.kernel.cpython.watchdog import Watchdog
 from schedproof.kernel.crosscheck import vouched
 from schedproof.kernel.findings import Finding, InternalFault, Options, Verdict
-from schedproof.kernel.induction.claims import Claim, LoopProof, Obligation, Outcome
+from schedproof.kernel.induction.claims import Obligation
+from schedproof.kernel.induction.conditions.unrolling import TooLarge
 from schedproof.kernel.ir import Unsupported
-from schedproof.kernel.ir.joins import parts
-from schedproof.kernel.ir.types import Seq, Type
-from schedproof.kernel.logic.certificate import certify
-from schedproof.kernel.logic.conversion import WrongType, from_python
-from schedproof.kernel.logic.evaluator import TooLarge
-from schedproof.kernel.logic.shapes import longest_in
-from schedproof.kernel.logic.smtlib import script
-from schedproof.kernel.logic.solver import OutOfTime, Sat, Unsat
+from schedproof.kernel.ir.types import INT, Seq, Union
+from schedproof.kernel.logic import terms as t
+from schedproof.kernel.logic.bounded_values import longest_in, parts
+from schedproof.kernel.logic.solver import Answer, OutOfTime
+from schedproof.kernel.logic.terms import ZERO, Term
+from schedproof.kernel.logic.values import WrongType, from_python, to_python
 from schedproof.kernel.python import recording
-from schedproof.kernel.theorems.bounded import Lowered, Unrolled
-from schedproof.kernel.theorems.domains import input_type, limits_of
+from schedproof.kernel.theorems.proof import Proofs, finding_for, has_sequences, limit_of, types_of
 from schedproof.kernel.theorems.statement import Theorem
 from schedproof.kernel.theorems.trial import Counterexample, Inputs, Stuck, Trial, listed
+from schedproof.kernel.theorems.unrolled import Lowered, Unrolled
 
+_SMALL = 8
 _LONGEST = 4
 _EXAMPLES = 20
 _LONGEST_WITNESS = 12
@@ -55,7 +56,7 @@ def check(theorem: Theorem, options: Options) -> Settled:
         reason = str(error)
     except OutOfTime:
         reason = f"the time budget of {options.seconds:g} s ran out; raise it"
-    return Settled(_finding(theorem, Verdict.UNKNOWN, reason=reason))
+    return Settled(finding_for(theorem, Verdict.UNKNOWN, reason=reason))
 
 
 def small_results(theorem: Theorem, count: int) -> Iterator[object]:
@@ -63,7 +64,7 @@ def small_results(theorem: Theorem, count: int) -> Iterator[object]:
     results: list[object] = []
     with Watchdog() as watchdog, suppress(Unsupported):
         trial = Trial(theorem, watchdog)
-        for inputs in islice(filter(trial.meets_premises, samples(_types(theorem), 0)), count):
+        for inputs in islice(filter(trial.meets_premises, samples(types_of(theorem), 0)), count):
             try:
                 results.append(trial.call(theorem.about, inputs, tuple(theorem.hints)))
             except Exception as error:
@@ -73,48 +74,14 @@ def small_results(theorem: Theorem, count: int) -> Iterator[object]:
     return iter(results)
 
 
-def claim_of(theorem: Theorem) -> Claim:
-    """With nothing inferred for a loop whose invariants it states."""
-    loops = [
-        LoopProof(x.function, x.number - 1, x.invariants, x.ranking, x.lemmas)
-        for x in theorem.loops
-    ]
-    given, lemmas, then = theorem.premises, theorem.lemmas, theorem.then
-    return Claim(theorem.about, _types(theorem), given, lemmas, then, loops, infer=False)
-
-
-def _types(theorem: Theorem) -> dict[str, Type]:
-    return {name: input_type(hint) for name, hint in theorem.hints.items()}
-
-
-def _has_sequence(type_: Type) -> bool:
-    return isinstance(type_, Seq) or any(map(_has_sequence, parts(type_)))
-
-
-def _finding(theorem: Theorem, verdict: Verdict, *, limit: str = "", reason: str = "") -> Finding:
-    scope = f"any {', '.join(theorem.hints)}" if theorem.hints else "no input"
-    if theorem.given:
-        names = (
-            each.__name__.replace("<lambda>", f"the premise on line {each.__code__.co_firstlineno}")
-            for each in theorem.given
-        )
-        scope += f" with {', '.join(names)}"
-    with suppress(Unsupported):
-        limits = (each for hint in theorem.hints.values() for each in limits_of(hint))
-        limit += "".join(f"; {each}" for each in dict.fromkeys(limits))
-    return Finding(
-        property=theorem.name, verdict=verdict, engine="prove", scope=scope + limit, reason=reason
-    )
-
-
 class _Settler:
     def __init__(self, trial: Trial, options: Options) -> None:
         self.trial, self.theorem, self.options = trial, trial.theorem, options
         self.deadline = time.monotonic() + options.seconds
-        self.types = _types(self.theorem)
-        self.sized = any(map(_has_sequence, self.types.values()))
-        self.covered = 0
-        """Z3 has ruled out a counterexample with sequences of up to this many items."""
+        self.types = types_of(self.theorem)
+        self.longest = _LONGEST if has_sequences(self.theorem) else 1
+        self.covered: Unrolled | None = None
+        """The longest unrolling in which Z3 has ruled out a counterexample."""
         self.tried = list(filter(trial.meets_premises, samples(self.types, options.seed)))
         if (witness := self.theorem.witness) is not None:
             self.tried.append({name: witness[name] for name in self.types})
@@ -137,35 +104,26 @@ class _Settler:
             return self.violated(failed)
         if witness is None:
             reason = "no input was found that meets the premises; give one as `witness`"
-            return Settled(_finding(self.theorem, Verdict.UNKNOWN, reason=reason))
-        outcome = self.prove()
-        if outcome.failed is not None:
-            return self.without_proof(outcome.failed, witness)
-        return self.proved(((each.title, each.script) for each in outcome.obligations), witness)
+            return Settled(finding_for(self.theorem, Verdict.UNKNOWN, reason=reason))
+        proofs = Proofs(self.trial, witness, self.options)
+        if isinstance(outcome := self.prove(proofs), Finding):
+            return Settled(outcome)
+        return self.without_proof(proofs, outcome, witness)
 
-    def proved(self, scripts: Iterable[tuple[str, str]], witness: Inputs) -> Settled:
-        theorem = self.theorem
-        notes, warnings = certify(theorem.name, scripts, self.options)
-        notes = (f"the premises are met by {listed(witness)}", *notes)
-        return Settled(replace(_finding(theorem, Verdict.PROVED), notes=notes, warnings=warnings))
-
-    def prove(self) -> Outcome:
-        from schedproof.kernel.induction.prover import prove
-
-        claim = claim_of(self.theorem)
+    def prove(self, proofs: Proofs) -> Finding | Obligation:
         self.options.progress("proving for any size")
         # The rest of the time is for finding out why a proof failed.
         deadline = self.deadline - (self.deadline - time.monotonic()) / 4
         try:
             # Inference is slow, and a script that states invariants may have stated them all.
-            outcome = prove(claim, deadline - time.monotonic())
-            if outcome.proved or not claim.loops:
+            outcome = proofs.by_induction(STATED_ALONE, deadline - time.monotonic())
+            if isinstance(outcome, Finding) or not self.theorem.loops:
                 return outcome
-            return prove(replace(claim, infer=True), deadline - time.monotonic())
+            return proofs.by_induction(WITH_INFERENCE, deadline - time.monotonic())
         except Unsupported as error:
-            return Outcome([Obligation("", proved=False, reason=str(error))])
+            return Obligation("", proved=False, reason=str(error))
 
-    def without_proof(self, failed: Obligation, witness: Inputs) -> Settled:
+    def without_proof(self, proofs: Proofs, failed: Obligation, witness: Inputs) -> Settled:
         theorem = self.theorem
         runs = [witness, *self.tried]
         if failed.values.keys() >= self.types.keys():
@@ -177,26 +135,23 @@ class _Settler:
         found = self.first_counterexample(runs)
         with suppress(Unsupported, OutOfTime):
             found = found or self.refute()
-        if found is None and self.covered < (_LONGEST if self.sized else 1):
+        covered = self.covered.longest if self.covered else 0
+        if found is None and covered < self.longest:
             found = self.first_counterexample(by_size(self.types))
         if found is not None:
             return self.violated(found)
-        if self.covered and not (self.sized or theorem.lemmas or theorem.loops):
-            # With no sequence among the inputs, exact unrolling leaves nothing out.
-            unrolled = Unrolled(self.lowered, 1, self.deadline)
-            goals = {"no input fails": unrolled.fails, "the unrolling is exact": unrolled.unsure}
-            return self.proved([(name, script([bad])) for name, bad in goals.items()], witness)
+        held = proofs.by_unrolling(self.covered) if self.covered else None
+        if held and held.verdict is Verdict.PROVED:
+            return Settled(held)
         runs.sort(key=self.size)
         wrong = false_step(self.trial, self.lowered.about, runs)
-        reason = explain(failed, wrong, min(len(runs), MOST_RUNS))
-        limit = f", sequences of at most {self.covered} items" if self.sized else ""
-        notes = [f"the premises are met by {listed(witness)}"]
-        if self.covered >= max(min(map(self.length, runs)), 1):
+        reason, notes = explain(failed, wrong, min(len(runs), MOST_RUNS)), [*proofs.notes]
+        if held and self.covered and covered >= min(map(self.length, runs)):
             if theorem.expected is not Verdict.PROVED:
-                finding = _finding(theorem, Verdict.HOLDS, limit=limit)
-                return Settled(replace(finding, notes=(*notes, reason)))
+                return Settled(replace(held, notes=(*notes, reason)))
+            limit = limit_of(self.covered)
             notes.append(f"Z3 shows by unrolling that there is no counterexample{limit}")
-        finding = _finding(theorem, Verdict.UNKNOWN, reason=reason)
+        finding = finding_for(theorem, Verdict.UNKNOWN, reason=reason)
         return Settled(replace(finding, notes=tuple(notes)))
 
     def first_counterexample(self, candidates: Iterable[Inputs]) -> Counterexample | None:
@@ -213,13 +168,13 @@ class _Settler:
             smaller = by_size(self.types, self.size(found.inputs))
             found = self.first_counterexample(smaller) or found
         reason = found.story.partition("\n")[0]
-        return Settled(_finding(self.theorem, Verdict.VIOLATED, reason=reason), found)
+        return Settled(finding_for(self.theorem, Verdict.VIOLATED, reason=reason), found)
 
     def size(self, inputs: Inputs) -> int:
         return sum(size_of(type_, inputs[name]) for name, type_ in self.types.items())
 
     def length(self, inputs: Inputs) -> int:
-        return longest_in(tuple(from_python(self.types[n], inputs[n]) for n in self.types))
+        return longest_in(t.record(*(from_python(self.types[n], inputs[n]) for n in self.types)))
 
     def witness(self) -> Inputs | None:
         """An input that meets the premises in CPython, and has some items if it can."""
@@ -228,10 +183,10 @@ class _Settler:
         if self.tried:
             short = (inputs for inputs in self.tried if self.length(inputs) in (2, 3))
             return plainest(self.trial, next(short, self.tried[0]))
-        with suppress(TooLarge):
+        with suppress(TooLarge, RecursionError):
             for longest in (_LONGEST, _LONGEST_WITNESS):
                 unrolled = Unrolled(self.lowered, longest, self.deadline)
-                found = unrolled.smallest(unrolled.premises, small=False)
+                found = self.smallest(unrolled, unrolled.premises, small=False)
                 if found is not None and self.trial.meets_premises(found):
                     return plainest(self.trial, found)
         return None
@@ -239,21 +194,44 @@ class _Settler:
     def refute(self) -> Counterexample | None:
         """The counterexample with the shortest sequences, and among those the least numbers."""
         any_numbers = True
-        with suppress(TooLarge):
-            for longest in range(1, _LONGEST + 1 if self.sized else 2):
+        with suppress(TooLarge, RecursionError):
+            for longest in range(1, self.longest + 1):
                 self.options.progress(f"unrolling for sequences of {longest}")
                 unrolled = Unrolled(self.lowered, longest, self.deadline)
-                inputs = unrolled.smallest(unrolled.fails, small=True)
+                inputs = self.smallest(unrolled, unrolled.fails, small=True)
                 if inputs is None and any_numbers:
-                    answer = unrolled.ask(unrolled.fails)
-                    if isinstance(answer, Sat):
-                        inputs = unrolled.smallest(unrolled.fails, small=False)
-                    any_numbers = isinstance(answer, Unsat)
-                    if any_numbers and isinstance(unrolled.ask(unrolled.unsure), Unsat):
-                        self.covered = longest
+                    if unrolled.can_fail is Answer.SAT:
+                        inputs = self.smallest(unrolled, unrolled.fails, small=False)
+                    any_numbers = unrolled.can_fail is Answer.UNSAT
+                    if unrolled.holds:
+                        self.covered = unrolled
                 if inputs is not None:
                     return self.confirmed(inputs)
         return None
+
+    def smallest(self, unrolled: Unrolled, condition: Term, *, small: bool) -> Inputs | None:
+        """An input that satisfies `condition`, with the least sum of magnitudes that Z3 finds.
+
+        With `small` numbers only, nonlinear arithmetic is decidable.
+        """
+        sizes = [
+            t.ite(there, t.maximum(-part, part) if type_ is INT else part.args[0], ZERO)
+            for name, value in unrolled.inputs.items()
+            for there, type_, part in parts(self.types[name], value)
+            if type_ is INT or isinstance(type_, Seq | Union)
+        ]
+        if small:
+            condition = t.and_(condition, *(t.le(size, t.number(_SMALL)) for size in sizes))
+        total, least, (answer, best) = sum(sizes, ZERO), 0, unrolled.ask(condition)
+        if answer is not Answer.SAT:
+            return None
+        while least < (most := best(total)):
+            middle = (least + most - 1) // 2
+            answer, model = unrolled.ask(condition, t.le(total, t.number(middle)))
+            if answer is Answer.UNKNOWN:
+                break
+            best, least = (model, least) if answer is Answer.SAT else (best, middle + 1)
+        return {name: to_python(self.types[name], x, best) for name, x in unrolled.inputs.items()}
 
     def confirmed(self, inputs: Inputs) -> Counterexample:
         if found := self.trial.counterexample(inputs):

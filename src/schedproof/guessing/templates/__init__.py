@@ -1,1 +1,1 @@
-"""Guesses at invariants. None is trusted: a guess counts only once it is shown inductive."""
+"""Guesses at invariants and rankings. One counts only once the kernel has shown it."""

@@ -14,13 +14,13 @@ from schedproof.guessing.templates.measures import (
 from schedproof.kernel.induction.conditions.cuts import Cut, Invariant, Moments, Variant
 from schedproof.kernel.induction.conditions.shapes import in_any_lap
 from schedproof.kernel.induction.conditions.steps import Guess
+from schedproof.kernel.induction.functions import LoopGuesses
 from schedproof.kernel.ir.types import INT, Seq, Struct
-from schedproof.kernel.logic.unbounded import lists
-from schedproof.kernel.logic.unbounded import terms as t
-from schedproof.kernel.logic.unbounded.binders import substitute
-from schedproof.kernel.logic.unbounded.lists import VOID
-from schedproof.kernel.logic.unbounded.terms import FALSE, TRUE, ZERO, Sort, Term
-from schedproof.kernel.logic.unbounded.values import is_older
+from schedproof.kernel.logic import lists
+from schedproof.kernel.logic import terms as t
+from schedproof.kernel.logic.binders import substitute
+from schedproof.kernel.logic.terms import FALSE, TRUE, VOID, ZERO, Sort, Term
+from schedproof.kernel.logic.values import is_older
 
 Guesses: TypeAlias = Iterator[tuple[str, Moments]]
 _MAX_GUESSES = 500
@@ -56,6 +56,10 @@ def guess_little(cut: Cut) -> tuple[list[Invariant], list[Variant]]:
     ]
     compared = dict(_compared(cut, {"lap": cut.index} | numbers))
     return _invariants(*_origins(cut), *kept), _variants(compared | numbers)
+
+
+STATED_ALONE, WITH_INFERENCE = LoopGuesses(guess), LoopGuesses(guess, guess_little)
+"""Whether a loop with stated invariants gets guesses too."""
 
 
 def _invariants(*guesses: tuple[str, Moments], by_example: bool = False) -> list[Invariant]:
@@ -148,15 +152,15 @@ def _selections(cut: Cut, measures: Measures) -> Guesses:
     """Until an item is selected nothing changes, and no item was seen that would have been."""
     lap = cut.index.now
     carried = cut.afresh().carried if cut.selections else None
-    growth = Moments(*(lists.record(*(each[n] for each in cut.growth)) for n in range(3)))
+    growth = Moments(*(t.record(*(each[n] for each in cut.growth)) for n in range(3)))
     for place in cut.selections if carried is not None else []:
         is_empty = growth.each(place).each(lambda items: t.not_(lists.some(items, lambda *_: TRUE)))
         for name, value in (measures.integers | measures.sums).items():
             same = (t.eq(each, value.entry) for each in value)
             yield f"{name} changes with {place.path}", Moments(*map(t.implies, is_empty, same))
         assert carried is not None
-        entry = place(lists.record(*(each.entry for each in cut.variables)))
-        appends = lists.appended(place(lists.record(*carried)))[1][len(lists.appended(entry)[1]) :]
+        entry = place(t.record(*(each.entry for each in cut.variables)))
+        appends = lists.appended(place(t.record(*carried)))[1][len(lists.appended(entry)[1]) :]
         selects = t.or_(*(guard for guard, _ in appends))
         if not is_older(selects, cut.serial):
             continue

@@ -8,12 +8,12 @@ from schedproof.kernel.induction.conditions.shapes import Origin, typical_items
 from schedproof.kernel.induction.conditions.steps import Failure
 from schedproof.kernel.induction.conditions.variables import parts_of
 from schedproof.kernel.ir.types import Seq, Struct, Type, Union
-from schedproof.kernel.logic.unbounded import lists
-from schedproof.kernel.logic.unbounded import terms as t
-from schedproof.kernel.logic.unbounded.binders import guard_and_weight
-from schedproof.kernel.logic.unbounded.lists import VOID, Visitor
-from schedproof.kernel.logic.unbounded.terms import ONE, TRUE, ZERO, Sort, Term
-from schedproof.kernel.logic.unbounded.values import is_older
+from schedproof.kernel.logic import lists
+from schedproof.kernel.logic import terms as t
+from schedproof.kernel.logic.binders import guard_and_weight
+from schedproof.kernel.logic.lists import Visitor
+from schedproof.kernel.logic.terms import ONE, TRUE, VOID, ZERO, Sort, Term
+from schedproof.kernel.logic.values import is_older
 
 
 @dataclass
@@ -73,7 +73,7 @@ def decisions(cut: Cut) -> list[Term]:
     found += [step.condition for step in cut.lap.steps if isinstance(step, Failure)]
     for param, variable in zip(cut.loop.label.params, cut.variables, strict=True):
         for place in parts_of(param.type, variable.next, (0,)):
-            value = place(lists.record(variable.next))
+            value = place(t.record(variable.next))
             found += [guard for guard, _ in lists.appended(value)[1]]
             if value.op == "list":
                 found.append(lists.length(value))

@@ -16,9 +16,8 @@ from schedproof.kernel.crosscheck.inputs import map_numbers
 from schedproof.kernel.ir.interpreter import Interpreter, NoAnswer, Plain, Raised
 from schedproof.kernel.ir.types import Type
 from schedproof.kernel.logic import terms as t
-from schedproof.kernel.logic.rewriting import subterms
-from schedproof.kernel.logic.solver import Sat, solve
-from schedproof.kernel.logic.terms import Expr, Term
+from schedproof.kernel.logic.solver import Answer, Valuation, solve
+from schedproof.kernel.logic.terms import Sort, Term
 
 _MOST_QUERIES = 24
 _TRIES_PER_SIDE = 2
@@ -48,19 +47,20 @@ def inputs_for_new_branches(
                 return
             asked.add(key)
             tries[side] = tries.get(side, 0) + 1
-            if isinstance(model := solve(query, rlimit=_RLIMIT), Sat):
+            answer, model = solve(query, _RLIMIT)
+            if answer is Answer.SAT:
                 yield trace.changed(_variables(query), model)
         # What lies behind a branch that was just opened comes first.
         pioneers[traced:] = pioneers[known:] + pioneers[traced:known]
 
 
-def _variables(formulas: list[Expr]) -> set[Term]:
-    return {term for term in subterms(formulas) if term.op == "var"}
+def _variables(formulas: list[Term]) -> set[Term]:
+    return {term for term in t.subterms(formulas) if term.op == "variable"}
 
 
-def _related(goal: Term, choices: list[tuple[Term, set[Term]]]) -> list[Expr] | None:
+def _related(goal: Term, choices: list[tuple[Term, set[Term]]]) -> list[Term] | None:
     """The goal, with the choices that share a number with it. None if they plainly forbid it."""
-    query: dict[Expr, None] = {goal: None}
+    query: dict[Term, None] = {goal: None}
     variables, size = _variables([goal]), 0
     while size < len(query):
         size = len(query)
@@ -68,7 +68,7 @@ def _related(goal: Term, choices: list[tuple[Term, set[Term]]]) -> list[Expr] | 
             if not own.isdisjoint(variables):
                 query[choice] = None
                 variables |= own
-    return None if t.and_(*query) is False else list(query)
+    return None if t.and_(*query) is t.FALSE else list(query)
 
 
 class _Trace:
@@ -77,7 +77,7 @@ class _Trace:
         """What was true each time that the run depended on a number, with its variables."""
         self.turns: list[tuple[tuple[ir.If, bool], Term, int]] = []
         """Each side not taken, what would take it, and how many choices came before."""
-        self._type, self._args, self._terms = type_, args, t.Terms()
+        self._type, self._args = type_, args
         self._unknowns: list[Term] = []
         self._chosen: set[Term] = set()
         interpreter.on_branch = self._note_turn
@@ -86,50 +86,55 @@ class _Trace:
         interpreter.on_branch = None
 
     def _traced(self, value: int) -> _Number:
-        make = self._terms.boolean if type(value) is bool else self._terms.integer
-        self._unknowns.append(make("input"))
+        sort = Sort.BOOL if type(value) is bool else Sort.INT
+        self._unknowns.append(t.variable(f"input{len(self._unknowns)}", sort=sort))
         return _Number(value, self._unknowns[-1], self)
 
     def _note_turn(self, branch: ir.If, condition: Any) -> None:
         if isinstance(condition, _Number):
             goal = t.not_(condition.term) if condition.value else condition.term
-            assert isinstance(goal, Term)
             self.turns.append(((branch, not condition.value), goal, len(self.choices)))
 
-    def choose(self, truth: Expr) -> None:
-        if isinstance(truth, Term) and truth not in self._chosen:
+    def choose(self, truth: Term) -> None:
+        if truth.op != "bool" and truth not in self._chosen:
             self._chosen.add(truth)
             self.choices.append((truth, _variables([truth])))
 
-    def changed(self, variables: set[Term], model: Sat) -> Plain:
+    def changed(self, variables: set[Term], model: Valuation) -> Plain:
         unknowns = iter(self._unknowns)
 
         def change(value: int) -> int:
             unknown = next(unknowns)
-            return model.value(unknown) if unknown in variables else value
+            return model(unknown) if unknown in variables else value
 
         return map_numbers(self._type, self._args, change)
 
 
-def _both_ways(concrete: Callable[..., int], symbolic: Callable[..., Expr | None]) -> Any:
+def _term_of(number: int | _Number) -> Term:
+    if isinstance(number, _Number):
+        return number.term
+    return t.truth(number) if isinstance(number, bool) else t.number(number)
+
+
+def _both_ways(concrete: Callable[..., int], symbolic: Callable[..., Term | None]) -> Any:
     def apply(left: Any, right: Any) -> Any:
         trace = (left if isinstance(left, _Number) else right).trace
         value = concrete(*(getattr(each, "value", each) for each in (left, right)))
         if value.bit_length() > 4096:
             raise NoAnswer
-        term = symbolic(*(getattr(each, "term", each) for each in (left, right)))
-        return _Number(value, term, trace) if isinstance(term, Term) else value
+        term = symbolic(_term_of(left), _term_of(right))
+        return value if term is None or term.op in ("int", "bool") else _Number(value, term, trace)
 
     return apply, lambda right, left: apply(left, right)
 
 
-def _of_bools(connect: Callable[[Expr, Expr], Expr]) -> Callable[[Expr, Expr], Expr | None]:
+def _of_bools(connect: Callable[[Term, Term], Term]) -> Callable[[Term, Term], Term | None]:
     """The bits of ints are not followed."""
-    return lambda x, y: connect(x, y) if t.sort_of(x) is t.Sort.BOOL else None
+    return lambda x, y: connect(x, y) if x.sort is Sort.BOOL else None
 
 
-def _by_a_power(scale: Callable[[Expr, Expr], Expr]) -> Callable[[Expr, Expr], Expr | None]:
-    return lambda x, count: scale(x, 1 << count) if type(count) is int and count < 4096 else None
+def _by_a_power(scale: Callable[[Term, Term], Term]) -> Callable[[Term, Term], Term | None]:
+    return lambda x, n: scale(x, t.number(1 << n.data)) if n.op == "int" and n.data < 4096 else None
 
 
 class _Number:
@@ -143,16 +148,16 @@ class _Number:
         return bool(self.value)
 
     def __index__(self) -> int:
-        self.trace.choose(t.eq(self.term, self.value))
+        self.trace.choose(t.eq(self.term, _term_of(self.value)))
         return self.value
 
-    __add__, __radd__ = _both_ways(operator.add, t.add)
-    __sub__, __rsub__ = _both_ways(operator.sub, t.sub)
-    __mul__, __rmul__ = _both_ways(operator.mul, t.mul)
-    __floordiv__, __rfloordiv__ = _both_ways(operator.floordiv, t.floordiv)
-    __mod__, __rmod__ = _both_ways(operator.mod, t.mod)
-    __lshift__, __rlshift__ = _both_ways(operator.lshift, _by_a_power(t.mul))
-    __rshift__, __rrshift__ = _both_ways(operator.rshift, _by_a_power(t.floordiv))
+    __add__, __radd__ = _both_ways(operator.add, operator.add)
+    __sub__, __rsub__ = _both_ways(operator.sub, operator.sub)
+    __mul__, __rmul__ = _both_ways(operator.mul, t.times)
+    __floordiv__, __rfloordiv__ = _both_ways(operator.floordiv, t.quotient)
+    __mod__, __rmod__ = _both_ways(operator.mod, t.remainder)
+    __lshift__, __rlshift__ = _both_ways(operator.lshift, _by_a_power(t.times))
+    __rshift__, __rrshift__ = _both_ways(operator.rshift, _by_a_power(t.quotient))
     __and__, __rand__ = _both_ways(operator.and_, _of_bools(t.and_))
     __or__, __ror__ = _both_ways(operator.or_, _of_bools(t.or_))
     __xor__, __rxor__ = _both_ways(operator.xor, _of_bools(lambda x, y: t.not_(t.eq(x, y))))

@@ -1,1 +1,1 @@
-"""Proofs about the IR for lists of any length."""
+"""Proofs about the IR: verification conditions, and induction over loops and machines."""

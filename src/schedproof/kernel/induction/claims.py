@@ -39,8 +39,6 @@ class Claim:
     """Shown in order and then assumed. One that names `result` comes after the call."""
     conclusions: Sequence[Predicate] = ()
     loops: Sequence[LoopProof] = ()
-    infer: bool = True
-    """Also infer invariants and variants for the loops that have stated invariants."""
 
 
 @dataclass(frozen=True)

@@ -1,1 +1,1 @@
-"""Terms, the solver, and the bounded symbolic evaluator of the IR."""
+"""One language of terms, one writer of SMT-LIB and one driver of the solver."""

@@ -1,59 +1,51 @@
 """Python's bit operations in integer arithmetic. Each returns (result, where that is exact)."""
 
+from collections.abc import Callable
+
 from schedproof.kernel.logic import terms as t
-from schedproof.kernel.logic.terms import Expr
-from schedproof.kernel.logic.values import first_of
+from schedproof.kernel.logic.slots import first_of
+from schedproof.kernel.logic.terms import TRUE, ZERO, Term
 
 _ASSUMED_BITS = 8
 _MOST_BITS = 128
 
 
-def bit_and(a: Expr, b: Expr) -> tuple[Expr, Expr]:
-    if isinstance(a, int) and isinstance(b, int):
-        return a & b, True
+def bit_and(a: Term, b: Term) -> tuple[Term, Term]:
+    if a.op == b.op == "int":
+        return t.number(a.data & b.data), TRUE
     if _width(a) < _width(b):
         a, b = b, a
     width = _width(b) if _width(b) <= _MOST_BITS else _ASSUMED_BITS
-    size = 1 << width
-    low = (t.ite(t.and_(_bit(a, i), _bit(b, i)), 1 << i, 0) for i in range(width))
+    size = t.number(1 << width)
+    low = ((1, t.ite(t.and_(_bit(a, i), _bit(b, i)), t.number(1 << i), ZERO)) for i in range(width))
     # Above `width`, the bits of b are all ones or all zeros.
-    high = t.ite(t.lt(b, 0), t.sub(a, t.mod(a, size)), 0)
-    return t.add(*low, high), t.and_(t.le(-size, b), t.lt(b, size))
+    high = t.ite(t.lt(b, ZERO), a - t.remainder(a, size), ZERO)
+    return t.combine(low) + high, t.within(-size, b, size)
 
 
-def bit_or(a: Expr, b: Expr) -> tuple[Expr, Expr]:
+def bit_or(a: Term, b: Term) -> tuple[Term, Term]:
     both, exact = bit_and(a, b)
-    return t.sub(t.add(a, b), both), exact
+    return a + b - both, exact
 
 
-def bit_xor(a: Expr, b: Expr) -> tuple[Expr, Expr]:
+def bit_xor(a: Term, b: Term) -> tuple[Term, Term]:
     both, exact = bit_and(a, b)
-    return t.sub(t.add(a, b), t.mul(2, both)), exact
+    return a + b - both - both, exact
 
 
-def shift_left(a: Expr, count: Expr) -> tuple[Expr, Expr]:
-    counts = _counts(count)
-    return first_of([(t.eq(count, k), t.mul(a, 1 << k)) for k in counts]), t.le(count, counts[-1])
+def shifted(scale: Callable[[Term, Term], Term], a: Term, count: Term) -> tuple[Term, Term]:
+    """`scale` multiplies or divides by a power of two."""
+    most = 2 * _ASSUMED_BITS if count.high is None else max(0, min(count.high, _MOST_BITS))
+    counts = range(most if count.op == "int" else 0, most + 1)
+    cases = [(t.eq(count, t.number(k)), scale(a, t.number(1 << k))) for k in counts]
+    return first_of(cases), t.le(count, t.number(most))
 
 
-def shift_right(a: Expr, count: Expr) -> tuple[Expr, Expr]:
-    counts = _counts(count)
-    cases = [(t.eq(count, k), t.floordiv(a, 1 << k)) for k in counts]
-    return first_of(cases), t.le(count, counts[-1])
-
-
-def _counts(count: Expr) -> range:
-    high = t.bounds(count)[1]
-    most = 2 * _ASSUMED_BITS if high is None else max(0, min(high, _MOST_BITS))
-    return range(most if isinstance(count, int) else 0, most + 1)
-
-
-def _width(x: Expr) -> int:
-    low, high = t.bounds(x)
-    if low is None or high is None:
+def _width(x: Term) -> int:
+    if x.low is None or x.high is None:
         return _MOST_BITS + 1
-    return max(low.bit_length(), high.bit_length())
+    return max(x.low.bit_length(), x.high.bit_length())
 
 
-def _bit(x: Expr, place: int) -> Expr:
-    return t.le(1 << place, t.mod(x, 2 << place))
+def _bit(x: Term, place: int) -> Term:
+    return t.le(t.number(1 << place), t.remainder(x, t.number(2 << place)))

@@ -1,20 +1,22 @@
-"""One query, one fresh Z3 context.
+"""The one way to Z3: SMT-LIB text goes in, and answers and values come out.
 
-Effort is counted in Z3's resource units, so an answer is the same from run to run. The clock can
-only turn an answer into `OutOfTime`.
+Each `Solver` has a fresh context, and its effort is counted in Z3's resource units, so an answer is
+the same from run to run. The clock can only turn an answer into `OutOfTime`.
 """
 
+import math
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
-from dataclasses import dataclass
+from enum import Enum, auto
 from typing import Any, TypeAlias
 
-from schedproof.kernel.logic.rewriting import Rewriter
-from schedproof.kernel.logic.smtlib import script
-from schedproof.kernel.logic.terms import Expr, Sort, Term, and_
+from schedproof.kernel.logic import terms as t
+from schedproof.kernel.logic.smtlib import Writer
+from schedproof.kernel.logic.terms import Sort, Term
 
-DEFAULT_RLIMIT = 20_000_000
+Valuation: TypeAlias = Callable[[Term], int]
+"""The value of any integer or formula in one model."""
 _POLL_SECONDS = 0.05
 
 
@@ -22,99 +24,111 @@ class OutOfTime(Exception):
     """The time budget ran out. Whatever was being decided is `unknown`."""
 
 
-@dataclass(frozen=True)
-class Unsat:
-    pass
+class Answer(Enum):
+    SAT = auto()
+    UNSAT = auto()
+    UNKNOWN = auto()
 
 
-@dataclass(frozen=True)
-class Unknown:
-    reason: str
-
-
-class Sat:
-    """A model. It gives a value to every term, also to those that the query left out."""
-
-    def __init__(self, model: Any) -> None:
-        self._model = model
-        self._evaluate = Rewriter({}, self._leaf)
-
-    def value(self, x: Expr) -> int:
-        """An int, or a bool for a formula."""
-        result = self._evaluate(x)
-        assert not isinstance(result, Term)
-        return result
-
-    def _leaf(self, term: Term, args: Sequence[Expr]) -> Expr:
-        import z3
-
-        context = self._model.ctx
-        sorts = {Sort.INT: z3.IntSort(context), Sort.BOOL: z3.BoolSort(context)}
-        if term.op == "var":
-            node = z3.Const(term.data, sorts[term.sort])
-        else:
-            signature = [sorts[sort] for sort in (*term.data.params, term.sort)]
-            values = [
-                (z3.BoolVal if isinstance(arg, bool) else z3.IntVal)(arg, context) for arg in args
-            ]
-            node = z3.Function(term.data.name, *signature)(*values)
-        found = self._model.eval(node, model_completion=True)
-        if term.sort is Sort.BOOL:
-            return bool(z3.is_true(found))
-        # Z3 has not seen the bounds of a variable that the query left out.
-        value: int = found.as_long()
-        value = value if term.low is None else max(value, term.low)
-        return value if term.high is None else min(value, term.high)
-
-
-Answer: TypeAlias = Sat | Unsat | Unknown
+def check_time(deadline: float) -> None:
+    """A deadline is on the clock of `time.monotonic`."""
+    if time.monotonic() >= deadline:
+        raise OutOfTime
 
 
 def solve(
-    assertions: Sequence[Expr],
-    *,
-    rlimit: int = DEFAULT_RLIMIT,
-    deadline: float | None = None,
-    settings: Mapping[str, int | bool] | None = None,
-) -> Answer:
-    """Can all of `assertions` be true at once?
-
-    `deadline` is on the clock of `time.monotonic`; past it, this raises `OutOfTime`.
-    """
-    if and_(*assertions) is False:
-        return Unsat()
-    import z3
-
-    solver = z3.SimpleSolver(ctx=z3.Context())
-    solver.set("rlimit", rlimit)
-    for name, value in (settings or {}).items():
-        solver.set(name, value)
-    solver.from_string(script(assertions))
-    answer = run_check(solver, deadline)
-    if answer == z3.unsat:
-        return Unsat()
-    if answer == z3.sat:
-        return Sat(solver.model())
-    if "incomplete" in solver.reason_unknown():
-        return Unknown("Z3 cannot decide this nonlinear arithmetic")
-    return Unknown("Z3 reached its resource limit")
+    formulas: Sequence[Term], rlimit: int, deadline: float = math.inf
+) -> tuple[Answer, Valuation]:
+    """Can all of `formulas` be true at once? If so, the valuation makes them true."""
+    if t.and_(*formulas) is t.FALSE:
+        return Answer.UNSAT, t.constant
+    solver = Solver(deadline, rlimit)
+    solver.state(formulas)
+    return solver.ask(), lambda term: solver.values([term])[0]
 
 
-def run_check(solver: Any, deadline: float | None, *assumptions: Any) -> Any:
-    """`solver.check`, which Ctrl-C and the deadline can stop."""
-    # Z3's own handler turns Ctrl-C into one more `unknown`, so it works on a thread while
-    # Python's handler stays in charge of this one.
-    solver.set("ctrl_c", False)
-    if deadline is not None and time.monotonic() >= deadline:
-        raise OutOfTime
-    with ThreadPoolExecutor(1) as pool:
-        future = pool.submit(solver.check, *assumptions)
-        try:
-            while not wait([future], _POLL_SECONDS).done:
-                if deadline is not None and time.monotonic() >= deadline:
-                    raise OutOfTime
-            return future.result()
-        finally:
-            while not future.done():
-                solver.ctx.interrupt()
-                wait([future], _POLL_SECONDS)
+class Solver:
+    """It can be asked several related questions."""
+
+    def __init__(self, deadline: float, rlimit: int, *, multiplies: bool = True) -> None:
+        import z3
+
+        self._z3: Any = z3
+        self._solver = z3.SimpleSolver(ctx=z3.Context())
+        # Z3's own handler turns Ctrl-C into one more `unknown`.
+        self._solver.set(rlimit=rlimit, ctrl_c=False)
+        self._parser = z3.ParserContext(self._solver.ctx)
+        self._deadline = deadline
+        self._writer = Writer(multiplies=multiplies)
+        self._handles: dict[Term, Any] = {}
+        self._model: Any = None
+
+    def state(self, formulas: Iterable[Term]) -> None:
+        for formula in formulas:
+            self._writer.state(formula)
+
+    def ask(self, *assumptions: Term) -> Answer:
+        """Can what was stated be true together with `assumptions`?"""
+        self._name(assumptions)
+        self._flush()
+        switches = []
+        for assumption in assumptions:
+            switch = self._z3.Bool(f"if{assumption.digest.hex()}", self._solver.ctx)
+            self._solver.add(self._z3.Implies(switch, self._handles[assumption]))
+            switches.append(switch)
+        answer = self._check(*switches)
+        self._model = self._solver.model() if answer is Answer.SAT else None
+        return answer
+
+    def run(self, script: str) -> Answer:
+        self._solver.from_string(script)
+        return self._check()
+
+    def values(self, terms: Sequence[Term]) -> list[int]:
+        """In the model that the last question found. What that left out is 0 or false."""
+        self._name([term for term in terms if term.op not in ("int", "bool")])
+        found = []
+        for term in terms:
+            if term not in self._handles:
+                found.append(t.constant(term))
+                continue
+            value = self._model.eval(self._handles[term], model_completion=True)
+            found.append(self._z3.is_true(value) if term.sort is Sort.BOOL else value.as_long())
+        return found
+
+    def why_unknown(self) -> str:
+        if "incomplete" in self._solver.reason_unknown():
+            return "Z3 cannot decide this nonlinear arithmetic"
+        return "Z3 reached its resource limit"
+
+    def _name(self, terms: Sequence[Term]) -> None:
+        """Z3's parser gives back only assertions, so each term goes through one that is dropped."""
+        new = [term for term in dict.fromkeys(terms) if term not in self._handles]
+        if not new:
+            return
+        names = [self._writer.name(term) for term in new]
+        self._flush()
+        parsed = self._parser.from_string("".join(f"(assert (= {name} {name}))" for name in names))
+        for term, equation in zip(new, parsed, strict=True):
+            self._handles[term] = equation.arg(0)
+
+    def _flush(self) -> None:
+        context, solver = self._solver.ctx.ref(), self._solver.solver
+        parsed = self._parser.from_string(self._writer.take())
+        for place in range(len(parsed)):
+            formula = self._z3.Z3_ast_vector_get(context, parsed.vector, place)
+            self._z3.Z3_solver_assert(context, solver, formula)
+
+    def _check(self, *switches: Any) -> Answer:
+        """Z3 works on a thread, so that Ctrl-C and the deadline can stop it."""
+        check_time(self._deadline)
+        with ThreadPoolExecutor(1) as pool:
+            future = pool.submit(self._solver.check, *switches)
+            try:
+                while not wait([future], _POLL_SECONDS).done:
+                    check_time(self._deadline)
+                return Answer[str(future.result()).upper()]
+            finally:
+                while not future.done():
+                    self._solver.ctx.interrupt()
+                    wait([future], _POLL_SECONDS)

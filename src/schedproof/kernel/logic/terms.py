@@ -1,330 +1,380 @@
-"""Hash-consed terms over integers and booleans, simplified as they are built.
+"""Immutable terms, simplified as they are built. Every value of the IR is one.
 
-Constants are plain Python ints and bools. `==` on terms is identity; the formula is `eq`.
+Integers are kept as polynomials, so that equal ones are mostly identical. `==` on terms is
+identity; the formula is `eq`.
 """
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
-from enum import StrEnum
-from typing import Any, NoReturn, TypeAlias
+from collections.abc import Callable, Iterable, Iterator
+from enum import Enum
+from functools import lru_cache
+from hashlib import blake2b
+from operator import attrgetter
+from typing import Any, NamedTuple, TypeVar, cast
+from weakref import WeakValueDictionary
 
-Bound: TypeAlias = int | None
-_LARGEST_BOUND = 1 << 256  # repeated squaring would fill the memory with digits
+from schedproof.kernel.ir import Unsupported
+from schedproof.kernel.logic.intervals import interval
+
+_MAX_MONOMIALS = 400
+_MAX_REMEMBERED = 30_000
+_Pure = TypeVar("_Pure", bound=Callable[..., Any])
+_digest = attrgetter("digest")
 
 
-class Sort(StrEnum):
+class Sort(Enum):
     INT = "Int"
     BOOL = "Bool"
+    OTHER = "Other"
+    """Functions, records and lists. They never reach the solver."""
+    __hash__ = object.__hash__
+
+
+class Symbol(NamedTuple):
+    name: str
+    table: str = ""
+    """Functions that give the fields of one list's items share a table."""
+    low: int | None = None
+    high: int | None = None
+    is_key: bool = False
+    """It has another value at each index. See `distinct_ids`."""
+
+
+_alive: WeakValueDictionary[object, Term] = WeakValueDictionary()
+
+
+def remembered(function: _Pure) -> _Pure:
+    """Queries share most of their hypotheses, so the same terms are built again and again."""
+    return cast(_Pure, lru_cache(_MAX_REMEMBERED)(function))
 
 
 class Term:
-    """`data` is the name of a "var", the `Function` of an "apply", or the weights of a "sum"."""
+    """Equal terms are one object. Digests give them an order that is the same in every run."""
 
-    __slots__ = ("args", "data", "high", "low", "number", "op", "owner", "sort")
+    __slots__ = (
+        "__weakref__",
+        "args",
+        "data",
+        "digest",
+        "expanded",
+        "free",
+        "high",
+        "low",
+        "op",
+        "sort",
+    )
+    op: str
+    sort: Sort
+    args: tuple[Term, ...]
+    data: Any
+    digest: bytes
+    free: frozenset[str]
+    """The symbols in it, which can be substituted."""
+    low: int | None
+    high: int | None
+    """What an integer lies between, as far as its constants and each `variable` tell."""
+    expanded: Term | None
 
-    def __init__(
-        self, owner: Terms, op: str, args: tuple[Expr, ...], data: Any, sort: Sort
-    ) -> None:
-        self.owner, self.op, self.args, self.data, self.sort = owner, op, args, data, sort
-        self.number = len(owner)
-        self.low: Bound = None
-        self.high: Bound = None
+    def __new__(cls, op: str, sort: Sort, args: tuple[Term, ...] = (), data: Any = None) -> Term:
+        key = op, sort, args, data
+        if (self := _alive.get(key)) is not None:
+            return self
+        self = object.__new__(cls)
+        self.op, self.sort, self.args, self.data = key
+        head = f"{op} {sort._value_} {data!r}\0".encode()
+        self.digest = blake2b(head + b"".join(map(_digest, args)), digest_size=16).digest()
+        free: frozenset[str] = frozenset((data.name,) if op == "symbol" else ())
+        for arg in args:
+            if not arg.free <= free:
+                free = free | arg.free if free else arg.free
+        self.free = free - {data} if op == "lambda" else free
+        self.low, self.high = interval(op, args, data) if sort is Sort.INT else (None, None)
+        self.expanded = None
+        _alive[key] = self
+        return self
 
-    def __bool__(self) -> NoReturn:
-        raise TypeError("a term has no truth value until a solver gives it one")
+    def __bool__(self) -> bool:
+        raise TypeError("a term has no truth value")
 
     def __repr__(self) -> str:
-        return str(self.data) if self.op == "var" else f"<{self.op} #{self.number}>"
+        head = self.data.name if self.op in ("symbol", "variable") else self.op
+        if self.op in ("int", "bool"):
+            return str(self.data)
+        extra = [self.data] if self.op in ("add", "lambda") else []
+        return f"{head}({', '.join(map(str, [*extra, *self.args]))})" if self.args else str(head)
+
+    def __add__(self, other: Term | int) -> Term:
+        return _plus(self, 1, _term(other))
+
+    def __sub__(self, other: Term | int) -> Term:
+        return _plus(self, -1, _term(other))
+
+    def __neg__(self) -> Term:
+        return combine([(-1, self)])
+
+    def __mul__(self, other: Term | int) -> Term:
+        return product([self, _term(other)])
 
 
-Expr: TypeAlias = Term | int
+@remembered
+def number(value: int) -> Term:
+    return Term("int", Sort.INT, data=int(value))
 
 
-@dataclass(frozen=True, eq=False)
-class Function:
-    """An uninterpreted function."""
-
-    owner: Terms
-    name: str
-    params: tuple[Sort, ...]
-    result: Sort
-
-    def __call__(self, *args: Expr) -> Term:
-        if tuple(map(sort_of, args)) != self.params:
-            raise TypeError(f"{self.name} takes {self.params}")
-        return self.owner.node("apply", args, self.result, self)
+TRUE, FALSE = Term("bool", Sort.BOOL, data=True), Term("bool", Sort.BOOL, data=False)
+ZERO, ONE = number(0), number(1)
+VOID = Term("void", Sort.OTHER)
+"""What nothing reads: an item of the empty list, or a member that a union does not hold."""
 
 
-class Terms:
-    """Makes variables, and owns every term that is built from them. Do not mix two owners."""
-
-    def __init__(self) -> None:
-        self._table: dict[tuple[Any, ...], Term] = {}
-        self._uses: dict[str, int] = {}
-
-    def __len__(self) -> int:
-        return len(self._table)
-
-    def integer(self, name: str, low: Bound = None, high: Bound = None) -> Term:
-        """A new variable. Every query that mentions it assumes its bounds."""
-        if low is not None and high is not None and low > high:
-            raise ValueError(f"{name} has no value, so every query about it would be vacuous")
-        return self.node("var", (), Sort.INT, self._unique(name), low, high)
-
-    def boolean(self, name: str) -> Term:
-        return self.node("var", (), Sort.BOOL, self._unique(name))
-
-    def function(self, name: str, params: Sequence[Sort], result: Sort) -> Function:
-        return Function(self, self._unique(name), tuple(params), result)
-
-    def node(
-        self,
-        op: str,
-        args: tuple[Expr, ...],
-        sort: Sort,
-        data: Any = None,
-        low: Bound = None,
-        high: Bound = None,
-    ) -> Term:
-        key = (op, args, data)
-        term = self._table.get(key)
-        if term is None:
-            term = self._table[key] = Term(self, op, args, data, sort)
-            term.low, term.high = low, high
-        return term
-
-    def _unique(self, name: str) -> str:
-        # The suffix also keeps a name such as `div` apart from SMT-LIB's own.
-        name = "".join(c if c.isascii() and (c.isalnum() or c in "_.[]") else "_" for c in name)
-        name = name.lstrip(".")
-        count = self._uses[name] = self._uses.get(name, -1) + 1
-        return f"{name}!{count}"
+def record(*fields: Term) -> Term:
+    """A union is the record of its tag and all its members."""
+    return Term("record", Sort.OTHER, fields)
 
 
-def sort_of(x: Expr) -> Sort:
-    if isinstance(x, Term):
-        return x.sort
-    return Sort.BOOL if isinstance(x, bool) else Sort.INT
+def constant(term: Term) -> int:
+    """The int or bool that a term is."""
+    assert term.op in ("int", "bool"), term
+    return cast(int, term.data)
 
 
-def bounds(x: Expr) -> tuple[Bound, Bound]:
-    """What an integer is known to lie between, without a solver."""
-    return (x.low, x.high) if isinstance(x, Term) else (x, x)
+def truth(value: bool) -> Term:
+    return TRUE if value else FALSE
 
 
-def same(a: Expr, b: Expr) -> bool:
-    return a is b or (type(a) is int and type(b) is int and a == b)
+def symbol(name: str, sort: Sort = Sort.INT) -> Term:
+    return Term("symbol", sort, data=Symbol(name))
 
 
-def not_(a: Expr) -> Expr:
-    if not isinstance(a, Term):
-        return not a
-    return a.args[0] if a.op == "not" else a.owner.node("not", (a,), Sort.BOOL)
+def variable(
+    name: str, low: int | None = None, high: int | None = None, sort: Sort = Sort.INT
+) -> Term:
+    """An unknown that is never substituted. So its range can be used to simplify, unlike a
+    symbol's, and every query that mentions it assumes that range.
+    """
+    if low is not None and high is not None and low > high:
+        raise ValueError(f"{name} has no value, so every query about it would be vacuous")
+    return Term("variable", sort, data=Symbol(name, "", low, high))
 
 
-def and_(*parts: Expr) -> Expr:
-    return _connect("and", parts, True)
+def _term(value: Term | int) -> Term:
+    return value if isinstance(value, Term) else number(value)
 
 
-def or_(*parts: Expr) -> Expr:
-    return _connect("or", parts, False)
+def _in_order(terms: Iterable[Term]) -> tuple[Term, ...]:
+    return tuple(sorted(terms, key=_digest))
 
 
-def implies(a: Expr, b: Expr) -> Expr:
-    return or_(not_(a), b)
+def monomials(term: Term) -> list[tuple[int, Term]]:
+    """The polynomial's (coefficient, monomial) pairs. The constant goes with `ONE`."""
+    if term.op == "add":
+        return list(zip(term.data, term.args, strict=True))
+    if term.op == "int":
+        return [(term.data, ONE)] if term.data else []
+    return [(1, term)]
 
 
-def _connect(op: str, parts: Iterable[Expr], neutral: bool) -> Expr:
-    kept: dict[int, Term] = {}
-    for part in parts:
-        if isinstance(part, Term):
-            kept[part.number] = part
-        elif bool(part) is not neutral:
-            return not neutral
-    if len(kept) < 2:
-        return next(iter(kept.values()), neutral)
-    for part in kept.values():
-        if part.op == "not" and isinstance(part.args[0], Term) and part.args[0].number in kept:
-            return not neutral
-    args = tuple(kept[number] for number in sorted(kept))
-    return args[0].owner.node(op, args, Sort.BOOL)
+def factors(monomial: Term) -> tuple[Term, ...]:
+    return monomial.args if monomial.op == "mul" else () if monomial == ONE else (monomial,)
 
 
-def ite(condition: Expr, a: Expr, b: Expr) -> Expr:
-    if not isinstance(condition, Term):
-        return a if condition else b
-    if same(a, b):
-        return a
+def combine(parts: Iterable[tuple[int, Term]]) -> Term:
+    found: dict[Term, int] = {}
+    for scale, part in parts:
+        for coefficient, monomial in monomials(part):
+            found[monomial] = found.get(monomial, 0) + scale * coefficient
+    kept = _in_order(monomial for monomial, coefficient in found.items() if coefficient)
+    if not kept:
+        return ZERO
+    if len(kept) == 1 and kept[0] == ONE:
+        return number(found[ONE])
+    if len(kept) == 1 and found[kept[0]] == 1:
+        return kept[0]
+    return Term("add", Sort.INT, kept, tuple(found[monomial] for monomial in kept))
+
+
+def _plus(left: Term, sign: int, right: Term) -> Term:
+    if left.op == right.op == "int":
+        return number(left.data + sign * right.data)
+    return left if right is ZERO else combine([(1, left), (sign, right)])
+
+
+def times(left: Term, right: Term) -> Term:
+    """A product that is not multiplied out, which in an unrolled loop would have no end."""
+    if left.op == "int" or right.op == "int":
+        return combine([(left.data, right) if left.op == "int" else (right.data, left)])
+    return Term("times", Sort.INT, _in_order([left, right]))
+
+
+def product(terms: Iterable[Term]) -> Term:
+    result = ONE
+    for term in terms:
+        left, right = monomials(result), monomials(term)
+        degree = max((len(factors(each)) for _, each in left + right), default=0)
+        if max(len(left) * len(right), degree) > _MAX_MONOMIALS:
+            raise Unsupported("a product is too large for a proof for any size")
+        result = combine((a * b, _monomial(x, y)) for a, x in left for b, y in right)
+    return result
+
+
+def _monomial(left: Term, right: Term) -> Term:
+    if left == ONE or right == ONE:
+        return right if left == ONE else left
+    if (left.op == "ite") != (right.op == "ite"):
+        # So that a product keeps step with a factor that only grows by a constant.
+        choice, other = (left, right) if left.op == "ite" else (right, left)
+        return ite(choice.args[0], choice.args[1] * other, choice.args[2] * other)
+    return Term("mul", Sort.INT, _in_order(factors(left) + factors(right)))
+
+
+def quotient(dividend: Term, divisor: Term) -> Term:
+    """Rounds down. Dividing by 0 gives some number."""
+    if divisor == ONE:
+        return dividend
+    if dividend.op == divisor.op == "int" and divisor.data:
+        return number(dividend.data // divisor.data)
+    return Term("quotient", Sort.INT, (dividend, divisor))
+
+
+def remainder(dividend: Term, divisor: Term) -> Term:
+    """Has the sign of the divisor. Unlike `dividend - divisor * quotient`, it has an interval."""
+    if divisor == ONE:
+        return ZERO
+    if dividend.op == divisor.op == "int" and divisor.data:
+        return number(dividend.data % divisor.data)
+    return Term("remainder", Sort.INT, (dividend, divisor))
+
+
+def _leads_negative(term: Term) -> bool:
+    return next(scale for scale, monomial in monomials(term) if monomial != ONE) < 0
+
+
+@remembered
+def le(left: Term, right: Term) -> Term:
+    gap = left - right
+    if gap.high is not None and gap.high <= 0:
+        return TRUE
+    if gap.low is not None and gap.low > 0:
+        return FALSE
+    for choice, other in ((left, right), (right, left)):
+        # The length of a list that is either this or that one.
+        if choice.op == "ite" and {other.op, choice.args[1].op, choice.args[2].op} == {"int"}:
+            sides = (le(x, right) if choice == left else le(left, x) for x in choice.args[1:])
+            return ite(choice.args[0], *sides)
+    if _leads_negative(gap):
+        return not_(Term("nonpositive", Sort.BOOL, (ONE - gap,)))
+    return Term("nonpositive", Sort.BOOL, (gap,))
+
+
+def lt(left: Term, right: Term) -> Term:
+    return not_(le(right, left))
+
+
+@remembered
+def eq(left: Term, right: Term) -> Term:
+    if left.sort is Sort.BOOL:
+        return ite(left, right, not_(right))
+    gap = left - right
+    if gap is ZERO:
+        return TRUE
+    if (gap.low or 0) > 0 or (gap.high or 0) < 0:
+        return FALSE
+    if gap.op == "add" and gap.data in ((1, -1), (-1, 1)):
+        one, another = gap.args
+        if one.op == another.op == "symbol" and one.data == another.data and one.data.is_key:
+            return eq(one.args[0], another.args[0])
+    for choice, other in ((left, right), (right, left)):
+        # The tag of a union, compared with one of its values.
+        if (
+            choice.op in ("symbol", "variable")
+            and other == ONE
+            and (choice.data.low, choice.data.high) == (0, 1)
+        ):
+            return not_(eq(choice, ZERO))
+        if choice.op == "ite" and other.op == "int" and "int" in (a.op for a in choice.args):
+            return ite(choice.args[0], eq(choice.args[1], other), eq(choice.args[2], other))
+    return Term("zero", Sort.BOOL, (-gap if _leads_negative(gap) else gap,))
+
+
+def within(low: Term, index: Term, high: Term) -> Term:
+    return and_(le(low, index), lt(index, high))
+
+
+@remembered
+def not_(term: Term) -> Term:
+    if term.op == "bool":
+        return truth(not term.data)
+    return term.args[0] if term.op == "not" else Term("not", Sort.BOOL, (term,))
+
+
+def conjuncts(term: Term) -> tuple[Term, ...]:
+    return term.args if term.op == "and" else () if term == TRUE else (term,)
+
+
+@remembered
+def and_(*terms: Term) -> Term:
+    parts = {part for term in terms for part in conjuncts(term)}
+    if FALSE in parts or any(part.op == "not" and part.args[0] in parts for part in parts):
+        return FALSE
+    if len(parts) < 2:
+        return parts.pop() if parts else TRUE
+    return Term("and", Sort.BOOL, _in_order(parts))
+
+
+def both(left: Term, right: Term) -> Term:
+    """As `and_`, but it shares its two sides as they are. A path then costs one term a step."""
+    if left is TRUE or right is TRUE or left is right:
+        return right if left is TRUE else left
+    if left is FALSE or right is FALSE or not_(left) is right:
+        return FALSE
+    return Term("and", Sort.BOOL, _in_order([left, right]))
+
+
+def or_(*terms: Term) -> Term:
+    return not_(and_(*map(not_, terms)))
+
+
+def implies(premise: Term, conclusion: Term) -> Term:
+    return not_(and_(premise, not_(conclusion)))
+
+
+@remembered
+def ite(condition: Term, then: Term, otherwise: Term) -> Term:
+    """Of two integers or two formulas."""
+    if condition.op == "bool" or then == otherwise:
+        return otherwise if condition == FALSE else then
     if condition.op == "not":
-        return ite(condition.args[0], b, a)
-    if isinstance(a, Term) and a.op == "ite" and a.args[0] is condition:
-        return ite(condition, a.args[1], b)
-    if isinstance(b, Term) and b.op == "ite" and b.args[0] is condition:
-        return ite(condition, a, b.args[2])
-    if sort_of(a) is Sort.BOOL:
-        if not isinstance(a, Term):
-            return or_(condition, b) if a else and_(not_(condition), b)
-        if not isinstance(b, Term):
-            return implies(condition, a) if b else and_(condition, a)
-        return condition.owner.node("ite", (condition, a, b), Sort.BOOL)
-    # Pulling out what both sides share keeps a running total a plain sum.
-    (left, left_offset), (right, right_offset) = _linear(a), _linear(b)
-    shared = {term: weight for term, weight in left.items() if right.get(term) == weight}
-    if shared:
-        a = _sum({t: w for t, w in left.items() if t not in shared}, left_offset)
-        b = _sum({t: w for t, w in right.items() if t not in shared}, right_offset)
-        return add(_sum(shared, 0), ite(condition, a, b))
-    (a_low, a_high), (b_low, b_high) = bounds(a), bounds(b)
-    low = None if a_low is None or b_low is None else min(a_low, b_low)
-    high = None if a_high is None or b_high is None else max(a_high, b_high)
-    return condition.owner.node("ite", (condition, a, b), Sort.INT, None, low, high)
+        return ite(condition.args[0], otherwise, then)
+    if then.sort is Sort.BOOL:
+        # Python's `a and b` is `b if a else a`.
+        then = {condition: TRUE, not_(condition): FALSE}.get(then, then)
+        otherwise = {condition: FALSE, not_(condition): TRUE}.get(otherwise, otherwise)
+    if then.op == "bool":
+        return or_(condition, otherwise) if then.data else and_(not_(condition), otherwise)
+    if otherwise.op == "bool":
+        return implies(condition, then) if otherwise.data else and_(condition, then)
+    if then.op == otherwise.op == "symbol" and then.data == otherwise.data:
+        # A choice between two items of a list stays recognisable as an item of that list.
+        pairs = zip(then.args, otherwise.args, strict=True)
+        return Term("symbol", then.sort, tuple(ite(condition, *pair) for pair in pairs), then.data)
+    return Term("ite", then.sort, (condition, then, otherwise))
 
 
-def _linear(x: Expr) -> tuple[dict[Term, int], int]:
-    if not isinstance(x, Term):
-        return {}, x
-    if x.op == "sum":
-        weights, offset = x.data
-        return dict(zip(x.args, weights, strict=True)), offset  # type: ignore[arg-type]
-    return {x: 1}, 0
+def maximum(left: Term, right: Term) -> Term:
+    return ite(le(left, right), right, left)
 
 
-def _sum(weighted: dict[Term, int], offset: int) -> Expr:
-    args = sorted((t for t, weight in weighted.items() if weight), key=lambda t: t.number)
-    if not args:
-        return offset
-    weights = tuple(weighted[term] for term in args)
-    if weights == (1,) and offset == 0:
-        return args[0]
-    low: Bound = offset
-    high: Bound = offset
-    for term, weight in zip(args, weights, strict=True):
-        least, most = (term.low, term.high) if weight > 0 else (term.high, term.low)
-        low = None if low is None or least is None else low + weight * least
-        high = None if high is None or most is None else high + weight * most
-    return args[0].owner.node("sum", tuple(args), Sort.INT, (weights, offset), low, high)
+def minimum(left: Term, right: Term) -> Term:
+    return ite(le(left, right), left, right)
 
 
-def combine(parts: Iterable[tuple[int, Expr]]) -> Expr:
-    """The sum of `weight * x` over the pairs."""
-    weighted: dict[Term, int] = {}
-    offset = 0
-    for scale, x in parts:
-        terms, constant = _linear(x)
-        offset += scale * constant
-        for term, weight in terms.items():
-            weighted[term] = weighted.get(term, 0) + scale * weight
-    return _sum(weighted, offset)
-
-
-def add(*parts: Expr) -> Expr:
-    return combine((1, part) for part in parts)
-
-
-def sub(a: Expr, b: Expr) -> Expr:
-    return combine(((1, a), (-1, b)))
-
-
-def neg(a: Expr) -> Expr:
-    return combine(((-1, a),))
-
-
-def mul(a: Expr, b: Expr) -> Expr:
-    if not isinstance(a, Term):
-        return combine(((a, b),))
-    if not isinstance(b, Term):
-        return combine(((b, a),))
-    low: Bound = None
-    high: Bound = None
-    if a.low is not None and b.low is not None:
-        if a.high is not None and b.high is not None:
-            corners = [x * y for x in (a.low, a.high) for y in (b.low, b.high)]
-            low, high = min(corners), max(corners)
-        elif a.low >= 0 and b.low >= 0:
-            low = a.low * b.low
-    if max(abs(low or 0), abs(high or 0)) > _LARGEST_BOUND:
-        low = high = None
-    args = (a, b) if a.number < b.number else (b, a)
-    return a.owner.node("*", args, Sort.INT, None, low, high)
-
-
-def floordiv(a: Expr, b: Expr) -> Expr:
-    """Python's `//`. Unspecified where `b` is 0."""
-    return ite(le(0, b), euclid("div", a, b), euclid("div", neg(a), neg(b)))
-
-
-def mod(a: Expr, b: Expr) -> Expr:
-    """Python's `%`. Unspecified where `b` is 0."""
-    return ite(le(0, b), euclid("mod", a, b), neg(euclid("mod", neg(a), neg(b))))
-
-
-def euclid(op: str, a: Expr, b: Expr) -> Expr:
-    """SMT-LIB's "div" or "mod", whose remainder is never negative."""
-    if same(b, 0):
-        return 0
-    if same(b, 1):
-        return a if op == "div" else 0
-    if isinstance(a, Term):
-        owner = a.owner
-    elif isinstance(b, Term):
-        owner = b.owner
-    else:
-        return (a - a % abs(b)) // b if op == "div" else a % abs(b)
-    (a_low, a_high), (b_low, b_high) = bounds(a), bounds(b)
-    low: Bound = None
-    high: Bound = None
-    if b_low is not None and b_low > 0:
-        if op == "mod":
-            low, high = 0, None if b_high is None else b_high - 1
-        elif a_low is not None and a_low >= 0:
-            low, high = 0, None if a_high is None else a_high // b_low
-    return owner.node(op, (a, b), Sort.INT, None, low, high)
-
-
-def le(a: Expr, b: Expr) -> Expr:
-    gap = sub(b, a)
-    if not isinstance(gap, Term):
-        return gap >= 0
-    if gap.low is not None and gap.low >= 0:
-        return True
-    if gap.high is not None and gap.high < 0:
-        return False
-    if (picked := _between_constants(gap)) is not None:
-        return ite(picked[0], picked[1] >= 0, picked[2] >= 0)
-    # One atom serves a comparison and its negation.
-    if gap.op == "sum" and gap.data[0][0] < 0:
-        return not_(gap.owner.node("<=", (0, sub(-1, gap)), Sort.BOOL))
-    return gap.owner.node("<=", (0, gap), Sort.BOOL)
-
-
-def lt(a: Expr, b: Expr) -> Expr:
-    return not_(le(b, a))
-
-
-def eq(a: Expr, b: Expr) -> Expr:
-    """Of two integers or of two booleans."""
-    if sort_of(a) is Sort.BOOL:
-        return True if a is b else ite(a, b, not_(b))
-    gap = sub(a, b)
-    if not isinstance(gap, Term):
-        return gap == 0
-    if (gap.low is not None and gap.low > 0) or (gap.high is not None and gap.high < 0):
-        return False
-    if (picked := _between_constants(gap)) is not None:
-        return ite(picked[0], picked[1] == 0, picked[2] == 0)
-    flipped = gap.op == "sum" and gap.data[0][0] < 0
-    return gap.owner.node("=", (0, neg(gap) if flipped else gap), Sort.BOOL)
-
-
-def _between_constants(x: Term) -> tuple[Expr, int, int] | None:
-    """(condition, a, b) where `x` is `a if condition else b`, as tags and counts often are."""
-    weight, offset = 1, 0
-    if x.op == "sum" and len(x.args) == 1 and isinstance(x.args[0], Term):
-        x, ((weight,), offset) = x.args[0], x.data
-    if x.op == "ite":
-        condition, a, b = x.args
-        if not isinstance(a, Term) and not isinstance(b, Term):
-            return condition, weight * a + offset, weight * b + offset
-    return None
+def subterms(roots: Iterable[Term], *, under_binders: bool = False) -> Iterator[Term]:
+    seen: set[Term] = set()
+    pending = list(roots)
+    while pending:
+        term = pending.pop()
+        if term not in seen and (under_binders or term.op not in ("lambda", "arrangement")):
+            seen.add(term)
+            yield term
+            pending.extend(term.args)

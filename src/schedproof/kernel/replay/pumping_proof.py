@@ -7,13 +7,14 @@ from typing import Any
 from schedproof.kernel.any_machine import Event, State
 from schedproof.kernel.cpython.liveness_marks import Marks, is_tick
 from schedproof.kernel.cpython.stepper import Stepper
+from schedproof.kernel.induction.conditions.unrolling import Call, TooLarge, unrolled
 from schedproof.kernel.ir import Program, Unsupported
 from schedproof.kernel.ir.types import BOOL, INT
 from schedproof.kernel.logic import terms as t
-from schedproof.kernel.logic.conversion import WrongType, equal, from_python
-from schedproof.kernel.logic.evaluator import Outcome, TooLarge, evaluate
-from schedproof.kernel.logic.solver import Unsat, solve
-from schedproof.kernel.logic.values import Choice, Items, Value
+from schedproof.kernel.logic.bounded_values import equal, longest_in
+from schedproof.kernel.logic.solver import Answer, solve
+from schedproof.kernel.logic.terms import Sort, Term
+from schedproof.kernel.logic.values import WrongType, from_python
 from schedproof.kernel.python import lower
 from schedproof.kernel.python.hints import event_type, state_type
 from schedproof.kernel.replay.lap import Lap
@@ -74,23 +75,27 @@ class LapProver:
             claims = self._claims(pairs, loop)
         except (WrongType, TooLarge, _NotSteady):
             return False
-        return isinstance(solve([t.not_(t.and_(*claims))], rlimit=_RLIMIT), Unsat)
+        return solve([t.not_(t.and_(*claims))], _RLIMIT)[0] is Answer.UNSAT
 
-    def _claims(self, pairs: Sequence[tuple[State, State]], loop: Lap) -> list[t.Expr]:
-        lap = t.Terms().integer("lap", 0)
+    def _claims(self, pairs: Sequence[tuple[State, State]], loop: Lap) -> list[Term]:
+        lap = t.variable("lap", 0)
         values = [[from_python(self._state, state) for state in pair] for pair in pairs]
         states = [_on_lap(first, second, lap) for first, second in values]
-        depth = 2 * max(map(_longest, states)) + 4
+        depth = 2 * max(map(longest_in, states)) + 4
 
-        def run(program: Program, *args: Value) -> Outcome:
-            return evaluate(program, args, depth=depth)
+        def run(program: Program, *args: Term) -> Call:
+            return unrolled(program, args, depth)
 
-        claims = [equal(states[-1], _on_lap(values[0][0], values[0][1], t.add(lap, 1)))]
+        claims = [equal(self._state, states[-1], _on_lap(values[0][0], values[0][1], lap + 1))]
         steps = zip(loop.events, loop.expected, states, states[1:], strict=False)
         for event, marks, before, after in steps:
             arguments = before, from_python(self._event, event)
             step = run(self._step, *arguments)
-            claims += run(self._allows, *arguments).true, step.returns, equal(step.value, after)
+            claims += (
+                run(self._allows, *arguments).true,
+                step.returns,
+                equal(self._state, step.value, after),
+            )
             claims += [run(program, after).true for program in self._always]
             facts = from_python(BOOL, is_tick(self._machine, event)), from_python(INT, marks)
             claims.append(run(self._has_marks, *arguments, after, *facts).true)
@@ -99,23 +104,16 @@ class LapProver:
         return claims
 
 
-def _on_lap(first: Value, second: Value, lap: t.Expr) -> Value:
-    if type(first) is int and type(second) is int:
-        return t.add(first, t.mul(second - first, lap))
-    if isinstance(first, tuple) and isinstance(second, tuple) and len(first) == len(second):
-        return tuple(_on_lap(a, b, lap) for a, b in zip(first, second, strict=True))
-    if isinstance(first, Items) and isinstance(second, Items):
-        return Items(_on_lap(first.slots, second.slots, lap), first.length, dense=True)
-    if isinstance(first, Choice) and isinstance(second, Choice) and first.tag == second.tag:
-        return Choice(first.tag, _on_lap(first.members, second.members, lap))
-    if first is not second:
+def _on_lap(first: Term, second: Term, lap: Term) -> Term:
+    """The value whose integers change on each lap as they do from `first` to `second`.
+
+    A list keeps its length, and a union its tag, or else a member would be void on one side alone.
+    """
+    if first is second:
+        return first
+    if first.op == second.op == "int":
+        return first + t.times(second - first, lap)
+    if first.sort is not Sort.OTHER or (first.op, len(first.args)) != (second.op, len(second.args)):
         raise _NotSteady
-    return first
-
-
-def _longest(value: Value) -> int:
-    if isinstance(value, Items):
-        return max(len(value.slots), _longest(value.slots))
-    if isinstance(value, Choice):
-        return _longest(value.members)
-    return max(map(_longest, value), default=0) if isinstance(value, tuple) else 0
+    parts = (_on_lap(*pair, lap) for pair in zip(first.args, second.args, strict=True))
+    return Term(first.op, first.sort, tuple(parts), first.data)

@@ -22,14 +22,13 @@ from schedproof.kernel.induction.conditions.steps import (
     Show,
     Step,
 )
-from schedproof.kernel.induction.conditions.summaries import visited
 from schedproof.kernel.induction.conditions.variables import Variable, parts_of
 from schedproof.kernel.ir.types import INT, Seq, Struct, Type
-from schedproof.kernel.logic.unbounded import keys, lists
-from schedproof.kernel.logic.unbounded import terms as t
-from schedproof.kernel.logic.unbounded.binders import assuming
-from schedproof.kernel.logic.unbounded.terms import TRUE, ZERO, Sort, Symbol, Term
-from schedproof.kernel.logic.unbounded.values import Place, from_python, is_older, places
+from schedproof.kernel.logic import distinct_ids, lists
+from schedproof.kernel.logic import terms as t
+from schedproof.kernel.logic.binders import assuming
+from schedproof.kernel.logic.terms import TRUE, ZERO, Sort, Symbol, Term
+from schedproof.kernel.logic.values import Place, is_older, of_constant, places
 
 KEYS = "the invariant that no two items have one id"
 _MAX_WIDENINGS = 12
@@ -75,7 +74,7 @@ class Cut:
         found: dict[str, tuple[Type, Term]] = {"lap": (INT, index)}
         for name, atom in loop.names.items():
             if isinstance(atom, ir.Const):
-                found[name] = atom.type, from_python(atom.type, atom.value)
+                found[name] = atom.type, of_constant(atom)
             elif atom in scope:
                 found[name] = atom.type, scope[atom]
         if over is not None and loop.over is not None and isinstance(loop.over.type, Seq):
@@ -189,18 +188,21 @@ def _keys_differ(found: Cut) -> list[Invariant]:
     marked = [
         value.each(place)
         for param, value in zip(found.loop.label.params, found.variables, strict=True)
-        for place in keys.lists_in(param.type)
-        if keys.is_marked(place(value.now)) and not is_older(place(value.now), found.shapes.serial)
+        for place in distinct_ids.lists_in(param.type)
+        if distinct_ids.is_marked(place(value.now))
+        and not is_older(place(value.now), found.shapes.serial)
     ]
-    return [Invariant(each.each(keys.differ)._replace(now=TRUE), name=KEYS) for each in marked]
+    return [
+        Invariant(each.each(distinct_ids.differ)._replace(now=TRUE), name=KEYS) for each in marked
+    ]
 
 
 def _settle(
     evaluator: Evaluator, loop: ir.Loop, shapes: Shapes, index: Term, at: Term, keyed: bool
 ) -> Cut:
     """Widen the variables' shapes until a lap keeps them."""
-    over = visited(evaluator, loop)
-    initial = lists.record(*map(evaluator.value, loop.initial))
+    over = evaluator.visited(loop)
+    initial = t.record(*map(evaluator.value, loop.initial))
     whole = Struct(tuple, tuple(param.type for param in loop.label.params))
     names = [evaluator.symbols.name(param.name) for param in loop.label.params]
     parts = [
@@ -219,7 +221,7 @@ def _settle(
         now = assembled(shape.whole for shape in shaped)
         serial = evaluator.symbols.serial
         lap = evaluator.lap(loop, index, now, at)
-        following = lists.record(*(lap.carried or now))
+        following = t.record(*(lap.carried or now))
         growth = [p.saw(shape, p.place(following)) for p, shape in zip(parts, shaped, strict=True)]
         before, shaped = shaped, [part.shape(over, index) for part in parts]
         if before == shaped:

@@ -4,19 +4,19 @@ A failure leaves no mark on the values that follow it, which keeps them small. T
 every run that does not fail, and that no run fails is always among the things to be shown.
 """
 
-import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import NamedTuple, TypeAlias
 
 from schedproof.kernel import ir
-from schedproof.kernel.induction.conditions.operations import result_of
+from schedproof.kernel.induction.conditions.operations import ANY_LENGTH, result_of
 from schedproof.kernel.induction.conditions.steps import Exit, Failure, Step
 from schedproof.kernel.ir import Atom, Unsupported
-from schedproof.kernel.logic.solver import OutOfTime
-from schedproof.kernel.logic.unbounded import lists, values
-from schedproof.kernel.logic.unbounded import terms as t
-from schedproof.kernel.logic.unbounded.terms import FALSE, TRUE, Term
+from schedproof.kernel.ir.leaves import width
+from schedproof.kernel.logic import lists, values
+from schedproof.kernel.logic import terms as t
+from schedproof.kernel.logic.solver import check_time
+from schedproof.kernel.logic.terms import FALSE, TRUE, Term
 
 LoopRule: TypeAlias = Callable[["Evaluator", ir.Loop, Term], list[Exit] | None]
 """The exits of a loop that is reached under a condition, or None if the rule does not fit it."""
@@ -51,25 +51,12 @@ def one_of(exits: Sequence[Exit]) -> list[Exit]:
     return [*exits[:-1], *(last._replace(condition=TRUE) for last in exits[-1:])]
 
 
-def _caught(label: ir.Label, exits: Sequence[Exit]) -> tuple[list[Exit], tuple[Term, ...] | None]:
-    """The exits that go further out, and the arguments with which the others reach `label`."""
-    own: list[Exit] = []
-    others = []
-    for each in exits:
-        if each.label is label:
-            own.append(each)
-        else:
-            others += provided(t.not_(taken(own)), [each])
-    if not own:
-        return others, None
-    args = own[-1].args
-    for each in reversed(own[:-1]):
-        pairs = zip(each.args, args, strict=True)
-        args = tuple(lists.choose(each.condition, *pair) for pair in pairs)
-    return others, args
-
-
 class Evaluator:
+    """For lists of any length. `unrolling` has the one for bounded lists."""
+
+    choose: Callable[[Term, Term, Term], Term] = staticmethod(lists.choose)
+    conjoin: Callable[[Term, Term], Term] = staticmethod(t.and_)
+
     def __init__(self, symbols: values.Symbols, rules: Sequence[LoopRule], deadline: float) -> None:
         self.symbols = symbols
         self.steps: list[Step] = []
@@ -81,13 +68,45 @@ class Evaluator:
     def call(self, program: ir.Program, args: Sequence[Term], reached: Term = TRUE) -> Term:
         self.variables.update(zip(program.params, args, strict=True))
         _, goes_on = self.run([program.body], reached)
-        result = self.value(program.result) if goes_on else lists.VOID
+        result = self.value(program.result) if goes_on else t.VOID
         return values.filled(program.result.type, result)
 
     def value(self, atom: Atom) -> Term:
         if isinstance(atom, ir.Const):
-            return values.from_python(atom.type, atom.value)
-        return self.variables[atom]
+            return values.of_constant(atom)
+        # The front end drops the definition of a variable that takes no space.
+        is_dropped = atom not in self.variables and not width(atom.type)
+        return values.arbitrary(atom.type) if is_dropped else self.variables[atom]
+
+    def visited(self, loop: ir.Loop) -> Term | None:
+        """The list of which the loop visits every item, if there is one."""
+        if loop.over is None or loop.count is None:
+            return None
+        over = self.value(loop.over)
+        return over if lists.length(over) == self.value(loop.count) else None
+
+    def fail(self, condition: Term, stop: ir.Raise | ir.GiveUp) -> None:
+        if condition != FALSE:
+            self.steps.append(Failure(condition, stop))
+
+    def caught(
+        self, label: ir.Label, exits: Sequence[Exit]
+    ) -> tuple[list[Exit], tuple[Term, ...] | None]:
+        """The exits that go further out, and the arguments with which the others reach `label`."""
+        own: list[Exit] = []
+        others = []
+        for each in exits:
+            if each.label is label:
+                own.append(each)
+            else:
+                others += provided(t.not_(taken(own)), [each])
+        if not own:
+            return others, None
+        args = own[-1].args
+        for each in reversed(own[:-1]):
+            pairs = zip(each.args, args, strict=True)
+            args = tuple(self.choose(each.condition, *pair) for pair in pairs)
+        return others, args
 
     @contextmanager
     def aside(self) -> Iterator[list[Step]]:
@@ -115,7 +134,7 @@ class Evaluator:
         with self.aside() as steps:
             exits, _ = self.run(loop.body, reached)
         self.variables = outer
-        return Lap(*_caught(loop.label, exits), steps, self._reads[start:])
+        return Lap(*self.caught(loop.label, exits), steps, self._reads[start:])
 
     def finish(self, loop: ir.Loop, index: Term, carried: Sequence[Term], at: Term) -> list[Exit]:
         self._enter(loop, index, carried)
@@ -127,8 +146,7 @@ class Evaluator:
 
     def run(self, statements: Sequence[ir.Statement], reached: Term) -> tuple[list[Exit], bool]:
         """The exits, and whether the statements can also run off their end."""
-        if time.monotonic() > self._deadline:
-            raise OutOfTime
+        check_time(self._deadline)
         exits: list[Exit] = []
         for statement in statements:
             new, goes_on = self._statement(statement, reached)
@@ -136,13 +154,13 @@ class Evaluator:
             if not goes_on:
                 return one_of(exits), False
             if new:
-                reached = t.and_(reached, t.not_(taken(new)))
+                reached = self.conjoin(reached, t.not_(taken(new)))
         return exits, True
 
     def _statement(self, statement: ir.Statement, reached: Term) -> tuple[list[Exit], bool]:
         match statement:
             case ir.Let():
-                self.variables[statement.target] = self._let(statement)
+                self.variables[statement.target] = self._let(statement, reached)
             case ir.Sort():
                 self.variables[statement.target] = self._sort(statement, reached)
             case ir.If():
@@ -150,7 +168,7 @@ class Evaluator:
             case ir.Jump():
                 return [Exit(TRUE, statement.label, tuple(map(self.value, statement.args)))], False
             case ir.Block():
-                others, args = _caught(statement.label, self.run(statement.body, reached)[0])
+                others, args = self.caught(statement.label, self.run(statement.body, reached)[0])
                 if args is not None:
                     self.variables.update(zip(statement.label.params, args, strict=True))
                 return others, args is not None
@@ -164,28 +182,26 @@ class Evaluator:
                     "say it with sum, all, any, len and comprehensions",
                 )
             case ir.Raise() | ir.GiveUp():
-                if reached != FALSE:
-                    gives_up = isinstance(statement, ir.GiveUp)
-                    self.steps.append(
-                        Failure(reached, _denial(statement), statement.where, gives_up)
-                    )
+                self.fail(reached, statement)
                 return [], False
         return [], True
 
-    def _let(self, let: ir.Let) -> Term:
+    def _let(self, let: ir.Let, reached: Term) -> Term:
         args = [self.value(arg) for arg in let.args]
         if let.op is ir.Op.ITEM:
             self._reads.append((args[0], args[1]))
             if (args[0], args[1]) in self._visits:
                 return self._visits[args[0], args[1]]
-        return result_of(let, args)
+        return result_of(let, args, ANY_LENGTH)
 
     def _branch(self, branch: ir.If, reached: Term) -> tuple[list[Exit], bool]:
         condition = self.value(branch.condition)
         if condition.op == "bool":
             return self.run(branch.then if condition.data else branch.otherwise, reached)
-        then, then_goes_on = self.run(branch.then, t.and_(reached, condition))
-        otherwise, else_goes_on = self.run(branch.otherwise, t.and_(reached, t.not_(condition)))
+        then, then_goes_on = self.run(branch.then, self.conjoin(reached, condition))
+        otherwise, else_goes_on = self.run(
+            branch.otherwise, self.conjoin(reached, t.not_(condition))
+        )
         if otherwise or else_goes_on:
             then = provided(condition, then)
         if then_goes_on:
@@ -195,25 +211,20 @@ class Evaluator:
     def _sort(self, sort: ir.Sort, reached: Term) -> Term:
         def compare(left: Term, right: Term) -> tuple[Term, Term]:
             """Whether `left` comes first, and whether comparing them gives up."""
-            self.variables[sort.left], self.variables[sort.right] = left, right
             with self.aside() as steps:
-                _, goes_on = self.run([sort.compare], TRUE)
+                first = self.compare(sort, left, right, TRUE)
             failures = [step.condition for step in steps if isinstance(step, Failure)]
             if len(failures) < len(steps):
                 raise Unsupported("this sort key has a loop that needs an invariant", sort.where)
-            first = self.value(sort.compare.label.params[0]) if goes_on else FALSE
             return first, t.or_(*failures)
 
         items = self.value(sort.source)
         stuck = lists.some(items, lambda a, _: lists.some(items, lambda b, _: compare(a, b)[1]))
-        if stuck != FALSE:
-            title = "the sort keys can be compared"
-            self.steps.append(Failure(t.and_(reached, stuck), title, sort.where))
+        self.fail(t.and_(reached, stuck), ir.GiveUp("sort keys cannot be compared", sort.where))
         # Keys that cannot be compared have no order, and facts about one might then be false.
         return lists.ordered(items, lambda a, b: t.and_(t.not_(stuck), compare(a, b)[0]))
 
-
-def _denial(statement: ir.Raise | ir.GiveUp) -> str:
-    if isinstance(statement, ir.Raise):
-        return f"{statement.error.__name__} is never raised"
-    return f"it never happens that {statement.cause}"
+    def compare(self, sort: ir.Sort, left: Term, right: Term, reached: Term) -> Term:
+        self.variables[sort.left], self.variables[sort.right] = left, right
+        _, goes_on = self.run([sort.compare], reached)
+        return self.value(sort.compare.label.params[0]) if goes_on else FALSE

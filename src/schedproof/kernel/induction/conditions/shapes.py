@@ -10,12 +10,12 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from schedproof.kernel.ir.types import INT, Seq, Struct, Type, Union
-from schedproof.kernel.logic.unbounded import keys, lists
-from schedproof.kernel.logic.unbounded import terms as t
-from schedproof.kernel.logic.unbounded.binders import call, function, substitute
-from schedproof.kernel.logic.unbounded.lists import EMPTY, VOID
-from schedproof.kernel.logic.unbounded.terms import Sort, Symbol, Term
-from schedproof.kernel.logic.unbounded.values import Symbols, is_older
+from schedproof.kernel.logic import distinct_ids, lists
+from schedproof.kernel.logic import terms as t
+from schedproof.kernel.logic.binders import call, function, substitute
+from schedproof.kernel.logic.lists import EMPTY
+from schedproof.kernel.logic.terms import VOID, Sort, Symbol, Term
+from schedproof.kernel.logic.values import Symbols, is_older
 
 _MAX_FIXED = 4
 
@@ -86,7 +86,7 @@ class Shapes:
             )
             for n, part in enumerate(parts)
         )
-        return lists.record(*skipped, *fields)
+        return t.record(*skipped, *fields)
 
     def selection(
         self, name: str, over: Term | None, lap: Term, laps: Sequence[list[tuple[Term, Term]]]
@@ -120,7 +120,9 @@ class Shapes:
         origin = self.common_origin(items)
         if origin is None:
             unknown = self._symbols.unknown(type_, name)
-            return keys.marked(unknown) if keyed and keys.lists_in(type_) else unknown
+            return (
+                distinct_ids.marked(unknown) if keyed and distinct_ids.lists_in(type_) else unknown
+            )
         size = Term("symbol", Sort.INT, data=Symbol(f"{name}.len", low=0))
         source = Symbol(f"{name}$source", name)
         return lists.table(

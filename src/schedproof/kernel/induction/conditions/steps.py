@@ -7,9 +7,9 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple, TypeAlias
 
-from schedproof.kernel.ir import Label, Location
+from schedproof.kernel.ir import GiveUp, Label, Location, Raise
 from schedproof.kernel.ir.types import Type
-from schedproof.kernel.logic.unbounded.terms import TRUE, Term
+from schedproof.kernel.logic.terms import TRUE, Term
 
 Named: TypeAlias = Mapping[str, tuple[Type, Term]]
 
@@ -18,7 +18,7 @@ Named: TypeAlias = Mapping[str, tuple[Type, Term]]
 class Guess:
     """An inferred invariant or variant. If one of its goals fails, all its parts are dropped."""
 
-    text: str
+    text: str = ""
     by_example: bool = False
     """Showing it may take the items that give sums their signs."""
 
@@ -56,10 +56,13 @@ class Failure:
     """Where the program raises or gives up. It must be shown not to, and is then assumed not to."""
 
     condition: Term
-    title: str
-    where: Location | None
-    gives_up: bool = True
-    """False where it is known to be an exception, and nothing that only CPython can tell."""
+    stop: Raise | GiveUp
+
+    @property
+    def denial(self) -> str:
+        if isinstance(self.stop, Raise):
+            return f"{self.stop.error.__name__} is never raised"
+        return f"it never happens that {self.stop.cause}"
 
 
 @dataclass(frozen=True)

@@ -12,11 +12,11 @@ from schedproof.kernel import ir
 from schedproof.kernel.induction.conditions.evaluator import Evaluator, one_of, provided, taken
 from schedproof.kernel.induction.conditions.steps import Exit, Failure
 from schedproof.kernel.ir.types import BOOL, INT, NEVER, Seq, Struct, Type, Union
-from schedproof.kernel.logic.unbounded import lists, values
-from schedproof.kernel.logic.unbounded import terms as t
-from schedproof.kernel.logic.unbounded.binders import assuming, substitute
-from schedproof.kernel.logic.unbounded.lists import VOID, Visitor
-from schedproof.kernel.logic.unbounded.terms import FALSE, TRUE, ZERO, Sort, Term
+from schedproof.kernel.logic import lists, values
+from schedproof.kernel.logic import terms as t
+from schedproof.kernel.logic.binders import assuming, substitute
+from schedproof.kernel.logic.lists import Visitor
+from schedproof.kernel.logic.terms import FALSE, TRUE, VOID, ZERO, Sort, Term
 
 _MAX_UNROLLED = 16
 Fold: TypeAlias = Callable[[Term, Term], Term]
@@ -43,14 +43,6 @@ def unroll(evaluator: Evaluator, loop: ir.Loop, reached: Term) -> list[Exit] | N
     return exits + evaluator.finish(loop, t.maximum(count, ZERO), carried, reached)
 
 
-def visited(evaluator: Evaluator, loop: ir.Loop) -> Term | None:
-    """The list of which the loop visits every item, if there is one."""
-    if loop.over is None or loop.count is None:
-        return None
-    over = evaluator.value(loop.over)
-    return over if lists.length(over) == evaluator.value(loop.count) else None
-
-
 class _AnyLap:
     """Symbols for one lap's item and position, and terms over them as functions of those."""
 
@@ -58,7 +50,7 @@ class _AnyLap:
         symbols = evaluator.symbols
         self.index = t.symbol(symbols.name("lap"))
         self.item: Term | None = None
-        over = visited(evaluator, loop)
+        over = evaluator.visited(loop)
         self.items = lists.table(t.maximum(count, ZERO), lambda at: at) if over is None else over
         if over is not None and loop.over is not None and isinstance(loop.over.type, Seq):
             if _is_flat(loop.over.type.item):
@@ -206,7 +198,9 @@ def may_be_true(
     Where the program gives up, only CPython can tell, so nothing may be ruled out there.
     """
     result, failures = _run(program, args, symbols, deadline)
-    return t.or_(result, *(failure.condition for failure in failures if failure.gives_up))
+    return t.or_(
+        result, *(failure.condition for failure in failures if isinstance(failure.stop, ir.GiveUp))
+    )
 
 
 def _run(

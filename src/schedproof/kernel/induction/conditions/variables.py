@@ -4,10 +4,10 @@ from typing import NamedTuple
 
 from schedproof.kernel.induction.conditions.shapes import Shapes
 from schedproof.kernel.ir.types import Seq, Struct, Type
-from schedproof.kernel.logic.unbounded import lists
-from schedproof.kernel.logic.unbounded.lists import EMPTY, VOID
-from schedproof.kernel.logic.unbounded.terms import Term
-from schedproof.kernel.logic.unbounded.values import Place, places
+from schedproof.kernel.logic import lists
+from schedproof.kernel.logic.lists import EMPTY
+from schedproof.kernel.logic.terms import VOID, Term
+from schedproof.kernel.logic.values import Place, places
 
 
 def parts_of(type_: Type, value: Term, path: tuple[int, ...] = ()) -> list[Place]:

@@ -9,55 +9,35 @@ from typing import NamedTuple
 
 from schedproof.kernel.induction.conditions.evaluator import Evaluator
 from schedproof.kernel.induction.conditions.shapes import typical_items
-from schedproof.kernel.induction.conditions.steps import Step
+from schedproof.kernel.induction.machines.induction import Move
 from schedproof.kernel.ir import Program
-from schedproof.kernel.ir.types import BOOL, INT, Seq, Type, Union, Unit
-from schedproof.kernel.logic.unbounded import lists
-from schedproof.kernel.logic.unbounded import terms as t
-from schedproof.kernel.logic.unbounded.binders import substitute
-from schedproof.kernel.logic.unbounded.terms import Term
-from schedproof.kernel.logic.unbounded.values import Place, places, same, wrap
-
-
-class Move(NamedTuple):
-    when: Term
-    steps: list[Step]
-    state: Term
+from schedproof.kernel.ir.types import Type, Union
+from schedproof.kernel.logic import lists
+from schedproof.kernel.logic import terms as t
+from schedproof.kernel.logic.binders import substitute
+from schedproof.kernel.logic.terms import Term
+from schedproof.kernel.logic.values import Place, from_python, same, wrap
 
 
 class Constant(NamedTuple):
-    """Each item of the list `items` has `value` in `field`."""
+    """Each item of the list `items` has the Python value `python` in `field`."""
 
     items: Place
     field: Place
-    value: Term
+    python: object
+
+    @property
+    def value(self) -> Term:
+        return from_python(self.field.type, self.python)
 
     def holds(self, state: Term) -> Term:
         return lists.every(self.items(state), lambda item, _: same(self.field(item), self.value))
 
     def is_written_in(self, state: Term) -> bool:
         items = self.items(state)
-        return items != lists.VOID and all(
+        return items != t.VOID and all(
             same(self.field(item), self.value) == t.TRUE for item in typical_items(items)
         )
-
-
-def constants_in(type_: Type, samples: Sequence[Term]) -> list[Constant]:
-    """The fields that have one value in all these states."""
-    found = []
-    for items in places(type_):
-        if isinstance(items.type, Seq):
-            seen = [item for state in samples for item in typical_items(items(state))]
-            for field in places(items.type.item) if seen else []:
-                values = {field(item) for item in seen}
-                if field.path and _is_plain(field.type) and len(values) == 1:
-                    found.append(Constant(items, field, *values))
-    return found
-
-
-def _is_plain(type_: Type) -> bool:
-    is_enum = isinstance(type_, Union) and all(isinstance(each, Unit) for each in type_.members)
-    return type_ in (INT, BOOL) or is_enum
 
 
 def kinds_of(type_: Type, event: Term, allowed: Callable[[Term], Term]) -> list[tuple[Term, Term]]:

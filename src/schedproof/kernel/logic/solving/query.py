@@ -4,57 +4,60 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from schedproof.kernel.ir.types import Type
-from schedproof.kernel.logic.solving import smtlib
-from schedproof.kernel.logic.solving.grounding import GENERIC, Effort, Grounding
-from schedproof.kernel.logic.solving.session import Answer, Session
-from schedproof.kernel.logic.solving.sums import SumLemmas
-from schedproof.kernel.logic.unbounded import lists, values
-from schedproof.kernel.logic.unbounded import terms as t
-from schedproof.kernel.logic.unbounded.binders import call, renamed
-from schedproof.kernel.logic.unbounded.terms import TRUE, Term
+from schedproof.kernel.logic import lists, smtlib, values
+from schedproof.kernel.logic import terms as t
+from schedproof.kernel.logic.binders import call, renamed
+from schedproof.kernel.logic.solver import Answer, Solver
+from schedproof.kernel.logic.solving.instantiation import GENERIC, Effort, Instantiation
+from schedproof.kernel.logic.solving.sum_lemmas import SumLemmas
+from schedproof.kernel.logic.terms import TRUE, Term
 
 
 class Query:
     def __init__(
         self, hypotheses: Sequence[Term], goals: Sequence[Term], effort: Effort, deadline: float
     ) -> None:
-        self._goals = [_at_any_index(goal, True, 0)[0] for goal in goals]
+        self._goals = [x if effort.is_unrolled else _at_any_index(x, True, 0)[0] for x in goals]
         self._hypotheses, self._effort, self._deadline = hypotheses, effort, deadline
-        self._grounding = Grounding(effort, deadline)
+        self._instances = Instantiation(effort, deadline)
         self._lemmas: SumLemmas | None = None
-        self._session: Session | None = None
+        self._solver: Solver | None = None
         self._stated = 0
         self.shown = list(range(len(goals)))
         """The goals that follow."""
-        self.undecided = False
+        self.undecided = ""
+        """Why Z3 gave no answer, if it gave none."""
         if t.and_(*self._goals) != TRUE:
-            self._session = Session(deadline, effort.rlimit, multiplies=effort.multiplies)
-            self._grounding.mention(self._goals, 0, [False])
-            self._grounding.add(hypotheses)
-            self._prune(self._session)
+            self._solver = Solver(deadline, effort.rlimit, multiplies=effort.multiplies)
+            if effort.is_unrolled:
+                self._instances.formulas += hypotheses
+            else:
+                self._instances.mention(self._goals, 0, [False])
+                self._instances.add(hypotheses)
+            self._prune(self._solver)
 
     def _question(self) -> Term:
         return t.not_(t.and_(*(self._goals[place] for place in self.shown)))
 
-    def _prune(self, session: Session) -> None:
+    def _prune(self, solver: Solver) -> None:
         while self.shown:
-            session.state(self._grounding.formulas[self._stated :])
-            self._stated = len(self._grounding.formulas)
-            answer = session.ask(self._question())
-            if answer is Answer.IMPOSSIBLE:
+            solver.state(self._instances.formulas[self._stated :])
+            self._stated = len(self._instances.formulas)
+            answer = solver.ask(self._question())
+            if answer is Answer.UNSAT:
                 return
-            if answer is Answer.UNDECIDED:
-                self.undecided, self.shown = True, []
+            if answer is Answer.UNKNOWN:
+                self.undecided, self.shown = solver.why_unknown(), []
                 return
-            truths = session.values([self._goals[place] for place in self.shown])
+            truths = solver.values([self._goals[place] for place in self.shown])
             false = [place for place, holds in zip(self.shown, truths, strict=True) if not holds]
-            if self._effort.sums and self._grounding.sums:
+            if self._effort.sums and self._instances.sums:
                 if self._lemmas is None:
                     self._lemmas = SumLemmas(
-                        self._grounding, self._hypotheses, self._goals, self._effort
+                        self._instances, self._hypotheses, self._goals, self._effort
                     )
                     continue
-                if self._lemmas.refine(session, self._question()):
+                if self._lemmas.refine(solver, self._question()):
                     continue
                 self._lemmas.forget()
             self.shown = [place for place in self.shown if false and place not in false]
@@ -66,11 +69,11 @@ class Query:
 
     def close(self) -> None:
         """Frees the solver. Only `example` needs it."""
-        self._session = None
+        self._solver = None
 
     def script(self) -> str:
         """The hypotheses, facts, and the denial of the goals shown. It should be unsatisfiable."""
-        formulas = self._grounding.formulas
+        formulas = self._instances.formulas
         generic = [formula for formula in formulas if formula.free >= GENERIC.free]
         stated = [formula for formula in formulas if not formula.free >= GENERIC.free]
         for number, (exception, bound) in enumerate(self._lemmas.found if self._lemmas else []):
@@ -82,21 +85,21 @@ class Query:
 
     def example(self, goal: int, named: Mapping[str, tuple[Type, Term]]) -> dict[str, Any]:
         """Values that break a goal, as far as the chosen facts can tell. Small ones if it can."""
-        session = self._session
-        if session is None:
+        solver = self._solver
+        if solver is None or not named:
             return {}
         scalars = [each for _, value in named.values() for each in values.scalars(value)]
-        self._grounding.mention(scalars, self._effort.generations)
-        session.state(self._grounding.formulas[self._stated :])
-        self._stated = len(self._grounding.formulas)
+        self._instances.mention(scalars, self._effort.generations)
+        solver.state(self._instances.formulas[self._stated :])
+        self._stated = len(self._instances.formulas)
         roots = t.subterms(value for _, value in named.values())
         sizes = [lists.length(each) for each in roots if each.op == "list"]
         limits = [t.and_(*(t.le(size, t.number(n)) for size in sizes)) for n in (1, 2, 3, 6)]
         numbers = [each for each in scalars if each.op == "symbol" and each.sort is t.Sort.INT]
         small = t.and_(*(t.within(t.number(-9), each, t.number(10)) for each in numbers))
         for limit in [*(t.and_(small, each) for each in limits), *limits, TRUE]:
-            if session.ask(t.not_(self._goals[goal]), limit) is Answer.POSSIBLE:
-                found = dict(zip(scalars, session.values(scalars), strict=True))
+            if solver.ask(t.not_(self._goals[goal]), limit) is Answer.SAT:
+                found = dict(zip(scalars, solver.values(scalars), strict=True))
                 return {name: values.to_python(*named[name], found.__getitem__) for name in named}
         return {}
 

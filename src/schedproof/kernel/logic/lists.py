@@ -1,4 +1,4 @@
-"""Lists of any length, and the records and unions that they hold.
+"""Lists of any length. What reads a list here also reads a bounded one, from `slots`.
 
 A list is its length, its item at each position, and its items once more as *pieces*. A piece is
 a (guard, position, item), or a function from an index to one. Filtering, sorting and slicing
@@ -9,24 +9,19 @@ Every list is well formed whatever its arguments, since facts about it also hold
 """
 
 from collections.abc import Callable, Iterable
+from itertools import combinations
 from typing import TypeAlias
 
-from schedproof.kernel.logic.unbounded import terms as t
-from schedproof.kernel.logic.unbounded.binders import call, exists, function, only_index, summation
-from schedproof.kernel.logic.unbounded.terms import FALSE, ONE, TRUE, ZERO, Sort, Term
+from schedproof.kernel.logic import slots
+from schedproof.kernel.logic import terms as t
+from schedproof.kernel.logic.binders import call, exists, function, only_index, summation
+from schedproof.kernel.logic.terms import FALSE, ONE, TRUE, VOID, ZERO, Sort, Term, record
 
 Visitor: TypeAlias = Callable[[Term, Term], Term]
 """From an item and its position."""
 
 _MAX_NAMED_ITEMS = 2
 _ANY = t.symbol("?any")
-VOID = Term("void", Sort.OTHER)
-"""What nothing reads: an item of the empty list, or a member that a union does not hold."""
-
-
-def record(*fields: Term) -> Term:
-    """A union is the record of its tag and all its members."""
-    return Term("record", Sort.OTHER, fields)
 
 
 def _list(size: Term, item_at: Callable[[Term], Term], parts: Iterable[Term]) -> Term:
@@ -80,7 +75,7 @@ def appended(items: Term) -> tuple[Term, list[tuple[Term, Term]]]:
 
 
 def expand(items: Term) -> Term:
-    if items.op == "list":
+    if items.op != "append":
         return items
     if items.expanded is None:
         front, guard, value = items.args
@@ -94,10 +89,15 @@ def length(items: Term) -> Term:
 
 
 def item(items: Term, position: Term) -> Term:
+    if items.op == "slots":
+        return slots.item(items, position)
     return call(expand(items).args[1], position)
 
 
+@t.remembered
 def pieces(items: Term) -> tuple[Term, ...]:
+    if items.op == "slots":
+        return tuple(record(*piece) for piece in slots.pieces(items))
     return expand(items).args[2:]
 
 
@@ -127,6 +127,25 @@ def some(items: Term, holds: Visitor) -> Term:
 
 def every(items: Term, holds: Visitor) -> Term:
     return t.not_(some(items, lambda value, position: t.not_(holds(value, position))))
+
+
+def every_pair(items: Term, holds: Callable[[Term, Term], Term]) -> Term:
+    """Of an earlier item and a later one."""
+    if items.op == "slots":
+        pairs = combinations(slots.of(items), 2)
+        return t.and_(*(t.implies(t.and_(g, h), holds(a, b)) for (g, a), (h, b) in pairs))
+    return every(items, lambda a, i: every(items, lambda b, j: t.implies(t.lt(i, j), holds(a, b))))
+
+
+def distinct(items: Term, key: Callable[[Term], Term]) -> Term:
+    """That no two items have the same key."""
+    if items.op == "slots":
+        return every_pair(items, lambda a, b: t.not_(t.eq(key(a), key(b))))
+
+    def is_alone(one: Term, position: Term) -> Term:
+        return every(items, lambda x, at: t.implies(t.eq(key(x), key(one)), t.eq(at, position)))
+
+    return every(items, is_alone)
 
 
 def first(items: Term, holds: Visitor) -> Term:

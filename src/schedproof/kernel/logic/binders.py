@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
 
-from schedproof.kernel.logic.unbounded import terms as t
-from schedproof.kernel.logic.unbounded.terms import FALSE, ONE, TRUE, ZERO, Sort, Term
+from schedproof.kernel.logic import terms as t
+from schedproof.kernel.logic.terms import FALSE, ONE, TRUE, ZERO, Sort, Term
 
 _in_the_making = ContextVar("binders", default=0)
 

@@ -1,4 +1,4 @@
-"""Drops guesses until those that are left prove each other, and then shows what must be shown.
+"""Houdini: drops guesses until those left prove each other, and then shows what must be shown.
 
 The search for lemmas about sums is not trusted: an obligation that uses one is proved only when a
 fresh solver refutes its script.
@@ -6,7 +6,7 @@ fresh solver refutes its script.
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from typing import TypeAlias
+from typing import NamedTuple
 
 from schedproof.kernel.findings import InternalFault
 from schedproof.kernel.induction.claims import Obligation, Outcome
@@ -20,27 +20,38 @@ from schedproof.kernel.induction.conditions.steps import (
     Show,
     Step,
 )
-from schedproof.kernel.logic.solving.grounding import Effort
+from schedproof.kernel.logic import terms as t
+from schedproof.kernel.logic.binders import assuming
+from schedproof.kernel.logic.solver import Answer, Solver
+from schedproof.kernel.logic.solving.instantiation import Effort
 from schedproof.kernel.logic.solving.query import Query
-from schedproof.kernel.logic.solving.session import Answer, Session
-from schedproof.kernel.logic.unbounded import terms as t
-from schedproof.kernel.logic.unbounded.binders import assuming
-from schedproof.kernel.logic.unbounded.terms import TRUE, Term
+from schedproof.kernel.logic.terms import TRUE, Term
 
 _RECHECK_RLIMIT = 60_000_000
 _CHEAP = Effort(generations=1)
 _WITH_SUMS = Effort(generations=1, sums=True)
 _WITH_POINTS = Effort(generations=1, sums=True, points=True)
 _MULTIPLYING = Effort(generations=1, multiplies=True, rlimit=1_000_000)
-Ladder: TypeAlias = Callable[[Term], Sequence[Effort]]
-"""The efforts that are made, in turn, to show a goal."""
+_UNROLLED = Effort(generations=0, multiplies=True, is_unrolled=True, rlimit=30_000_000)
 
 
-def usual(goal: Term) -> Sequence[Effort]:
+class Undecided(Exception):
+    """Z3 gave no answer about unrolled code, where there is no other effort to make."""
+
+
+class Strategy(NamedTuple):
+    efforts: Callable[[Term], Sequence[Effort]]
+    """Those that are made, in turn, to show a goal."""
+    is_thorough: bool = False
+    """A guess about sums gets more effort before it is dropped."""
+    is_unrolled: bool = False
+
+
+def _usual(goal: Term) -> Sequence[Effort]:
     return replace(_WITH_SUMS, examples=False, alike=True), _WITH_POINTS, _WITH_SUMS, _MULTIPLYING
 
 
-def utmost(goal: Term) -> Sequence[Effort]:
+def _utmost(goal: Term) -> Sequence[Effort]:
     """A step of a written proof is mostly a small one, so look at the goal's own indexes first."""
     sums = any(term.op == "sum" for term in t.subterms([goal], under_binders=True))
     return (
@@ -58,6 +69,10 @@ def utmost(goal: Term) -> Sequence[Effort]:
     )
 
 
+USUAL, THOROUGH, UTMOST = Strategy(_usual), Strategy(_usual, is_thorough=True), Strategy(_utmost)
+UNROLLED = Strategy(lambda _: [_UNROLLED], is_unrolled=True)
+
+
 def _is_plain(failure: Failure) -> bool:
     """Whether its denial is worth assuming. That follows anyway, and quantifiers are costly."""
     return all(term.op != "exists" for term in t.subterms([failure.condition]))
@@ -67,19 +82,11 @@ def _has_sum(formula: Term) -> bool:
     return any(term.op == "sum" for term in t.subterms([formula]))
 
 
-class Discharge:
+class Houdini:
     def __init__(
-        self,
-        steps: Sequence[Step],
-        inputs: Named,
-        deadline: float,
-        efforts: Ladder,
-        *,
-        thorough: bool,
+        self, steps: Sequence[Step], inputs: Named, deadline: float, strategy: Strategy
     ) -> None:
-        """With `thorough`, a guess about sums gets more effort before it is dropped."""
-        self._efforts = efforts
-        self._inputs, self._deadline, self._thorough = inputs, deadline, thorough
+        self._inputs, self._deadline, self._strategy = inputs, deadline, strategy
         self._known: dict[Show, list[Assume]] = {}
         """Each thing to show, in order, with what may be assumed there."""
         self._assumed = self._add(steps, [])
@@ -95,9 +102,11 @@ class Discharge:
                 self._add(step.steps, known)
             elif isinstance(step, Failure):
                 never = [Part(t.not_(step.condition))]
-                self._known[Show(step.title, never, step.where)] = known
+                self._known[Show(step.denial, never, step.stop.where)] = known
                 known = [*known, Assume(never * _is_plain(step))]
-            elif not step.one_of and all(part.guess for part in step.parts):
+            elif not (step.one_of or self._strategy.is_unrolled) and all(
+                p.guess for p in step.parts
+            ):
                 # Most guesses need no reasoning about sums, and are quicker to settle alone.
                 for hard in (False, True):
                     parts = [part for part in step.parts if _has_sum(part.formula) == hard]
@@ -114,9 +123,9 @@ class Discharge:
                 return Outcome([failure])
         return Outcome([self._recheck(show) for show in self._known if self._is_used(show)])
 
-    def also(self, show: Show, given: Sequence[Assume] = ()) -> Obligation:
+    def also(self, show: Show, given: Sequence[Assume] | None = None) -> Obligation:
         """Once `outcome` has proved the steps, show one more thing from some or all of them."""
-        self._known[show] = list(given or self._assumed)
+        self._known[show] = list(self._assumed if given is None else given)
         return self._require(show) or self._recheck(show)
 
     def is_kept(self, guess: Guess) -> bool:
@@ -144,18 +153,29 @@ class Discharge:
                 hypotheses = self._hypotheses(show)
                 if show in self._queries and self._queries[show][0] == set(hypotheses):
                     break
-                effort = replace(
-                    _WITH_SUMS if show.is_hard else _CHEAP,
-                    examples=self._thorough or any(p.guess and p.guess.by_example for p in parts),
-                    alike=not self._thorough,
-                )
-                if self._thorough and _has_sum(t.and_(*(part.formula for part in parts))):
-                    effort = _WITH_POINTS
-                query = Query(hypotheses, self._goals(show, parts), effort, self._deadline)
+                query = self._query(hypotheses, self._goals(show, parts), self._effort(show, parts))
                 query.close()
                 self._queries[show] = set(hypotheses), query
                 self._dropped.update(p.guess for n, p in enumerate(parts) if n not in query.shown)
         return len(self._dropped) > count
+
+    def _effort(self, show: Show, guessed: Sequence[Part]) -> Effort:
+        thorough = self._strategy.is_thorough
+        if self._strategy.is_unrolled:
+            return _UNROLLED
+        if thorough and _has_sum(t.and_(*(part.formula for part in guessed))):
+            return _WITH_POINTS
+        return replace(
+            _WITH_SUMS if show.is_hard else _CHEAP,
+            examples=thorough or any(part.guess and part.guess.by_example for part in guessed),
+            alike=not thorough,
+        )
+
+    def _query(self, hypotheses: list[Term], goals: list[Term], effort: Effort) -> Query:
+        query = Query(hypotheses, goals, effort, self._deadline)
+        if query.undecided and effort.is_unrolled:
+            raise Undecided(query.undecided)
+        return query
 
     def _require(self, show: Show) -> Obligation | None:
         """The obligation, if it fails."""
@@ -166,27 +186,28 @@ class Discharge:
         if not goals:
             return None
         hypotheses = self._hypotheses(show)
-        efforts = self._efforts(t.and_(*goals))
-        if all(term.op != "mul" for term in t.subterms(hypotheses + goals, under_binders=True)):
+        efforts = self._strategy.efforts(t.and_(*goals))
+        inside = t.subterms(hypotheses + goals, under_binders=True)
+        if len(efforts) > 1 and all(term.op != "mul" for term in inside):
             efforts = [effort for effort in efforts if not effort.multiplies]
         for effort in efforts:
-            query = Query(hypotheses, [t.and_(*goals)], effort, self._deadline)
+            query = self._query(hypotheses, [t.and_(*goals)], effort)
             if query.shown:
                 query.close()
                 self._queries[show] = set(hypotheses), query
                 return None
         if query.undecided:
-            return replace(failed, reason="Z3 reached its resource limit")
+            return replace(failed, reason=query.undecided)
         values = query.example(0, {**self._inputs, **show.named()})
         return replace(failed, values=values, reason="it does not follow from what is known there")
 
     def _recheck(self, show: Show) -> Obligation:
-        query, answer = self._queries[show][1], Answer.IMPOSSIBLE
+        query, answer = self._queries[show][1], Answer.UNSAT
         if query.uses_lemmas:
-            answer = Session(self._deadline, _RECHECK_RLIMIT).run(query.script())
-        if answer is Answer.POSSIBLE:
+            answer = Solver(self._deadline, _RECHECK_RLIMIT).run(query.script())
+        if answer is Answer.SAT:
             raise InternalFault(f"the proof that {show.title} does not stand when checked alone")
-        reason = "" if answer is Answer.IMPOSSIBLE else "Z3 reached its resource limit"
+        reason = "" if answer is Answer.UNSAT else "Z3 reached its resource limit"
         return Obligation(
             show.title, not reason, show.where, show.stated, query.script, reason=reason
         )

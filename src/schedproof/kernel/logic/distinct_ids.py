@@ -7,10 +7,10 @@ quantifier. Whoever marks a list must show `differ` of every value that the list
 
 from schedproof.kernel.ir.records import field_names, role_of
 from schedproof.kernel.ir.types import INT, Seq, Struct, Type
-from schedproof.kernel.logic.unbounded import lists
-from schedproof.kernel.logic.unbounded import terms as t
-from schedproof.kernel.logic.unbounded.terms import ZERO, Term
-from schedproof.kernel.logic.unbounded.values import Place, places
+from schedproof.kernel.logic import lists
+from schedproof.kernel.logic import terms as t
+from schedproof.kernel.logic.terms import ZERO, Term
+from schedproof.kernel.logic.values import Place, places
 
 
 def lists_in(type_: Type) -> list[Place]:
@@ -28,24 +28,18 @@ def marked(unknown: Term) -> Term:
 
     def item_at(position: Term) -> Term:
         key, *rest = lists.item(unknown, position).args
-        return lists.record(Term(key.op, key.sort, key.args, key.data._replace(is_key=True)), *rest)
+        return t.record(Term(key.op, key.sort, key.args, key.data._replace(is_key=True)), *rest)
 
     return lists.table(lists.length(unknown), item_at)
 
 
 def is_marked(items: Term) -> bool:
     """Whether it is the very list that `marked` gave."""
-    if items == lists.VOID or not lists.pieces(items):
+    if items == t.VOID or not lists.pieces(items):
         return False
     key = lists.item(items, ZERO).args[0]
     return key.op == "symbol" and key.data.is_key and key.args == (ZERO,)
 
 
 def differ(items: Term) -> Term:
-    def is_alone(item: Term, position: Term) -> Term:
-        return lists.every(
-            items,
-            lambda other, at: t.implies(t.eq(other.args[0], item.args[0]), t.eq(at, position)),
-        )
-
-    return lists.every(items, is_alone)
+    return lists.distinct(items, lambda item: item.args[0])

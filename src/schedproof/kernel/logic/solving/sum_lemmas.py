@@ -11,12 +11,12 @@ from dataclasses import dataclass, field
 from itertools import combinations, permutations
 from typing import TypeAlias
 
-from schedproof.kernel.logic.solving.grounding import GENERIC, Effort, Grounding, triggers
-from schedproof.kernel.logic.solving.session import Answer, Session
-from schedproof.kernel.logic.unbounded import facts
-from schedproof.kernel.logic.unbounded import terms as t
-from schedproof.kernel.logic.unbounded.binders import call, guard_and_weight, scaled
-from schedproof.kernel.logic.unbounded.terms import ONE, ZERO, Term
+from schedproof.kernel.logic import facts
+from schedproof.kernel.logic import terms as t
+from schedproof.kernel.logic.binders import call, guard_and_weight, scaled
+from schedproof.kernel.logic.solver import Answer, Solver
+from schedproof.kernel.logic.solving.instantiation import GENERIC, Effort, Instantiation, triggers
+from schedproof.kernel.logic.terms import ONE, ZERO, Term
 
 Combination: TypeAlias = tuple[tuple[Term, Term], ...]
 """(coefficient, sum) pairs whose total may never be negative."""
@@ -47,7 +47,7 @@ class _Group:
 class SumLemmas:
     def __init__(
         self,
-        grounding: Grounding,
+        instances: Instantiation,
         hypotheses: Sequence[Term],
         goals: Sequence[Term],
         effort: Effort,
@@ -55,21 +55,21 @@ class SumLemmas:
         self.found: list[tuple[Term, Term]] = []
         """What `facts.monotonicity` gave for each lemma."""
         self._questions = 0
-        grounding.regroup()
+        instances.regroup()
         weights = {_weight(term) for term in t.subterms(goals) if term.op == "sum"}
-        near = [each for each in grounding.sums if _weight(each) in weights]
-        far = [each for each in grounding.sums if each not in near]
+        near = [each for each in instances.sums if _weight(each) in weights]
+        far = [each for each in instances.sums if each not in near]
         self._groups = _groups((near if near and effort.alike else near + far)[:_MAX_SUMS])
         wanted, known = (list(dict.fromkeys(_comparisons(x[::-1]))) for x in (goals, hypotheses))
         for group in self._groups:
             early = {
                 index
                 for key in group.keys
-                for index, generation in grounding.indexes[key].items()
+                for index, generation in instances.indexes[key].items()
                 if effort.points and generation < max(effort.generations, 1)
             }
             # Those of the goal come first, and examples that the prover made up come last.
-            ranked = sorted(early, key=lambda at: (_is_made_up(at), grounding.order[at]))
+            ranked = sorted(early, key=lambda at: (_is_made_up(at), instances.order[at]))
             group.points = ranked[:_MAX_POINTS]
             ends, means = (
                 [c for c in stated if all(each in group.sums for _, each in c)]
@@ -82,10 +82,10 @@ class SumLemmas:
         for group in self._groups:
             for each in group.sums:
                 group.addends[each] = [call(each.args[0], at) for at in [GENERIC, *group.points]]
-            grounding.mention([terms[0] for terms in group.addends.values()], 0)
+            instances.mention([terms[0] for terms in group.addends.values()], 0)
         for group in self._groups:
             at_points = [term for terms in group.addends.values() for term in terms[1:]]
-            grounding.mention(at_points, effort.generations)
+            instances.mention(at_points, effort.generations)
 
     def forget(self) -> None:
         """The question has become narrower, so what was possible may no longer be."""
@@ -93,9 +93,9 @@ class SumLemmas:
             group.samples.clear()
             group.tried.clear()
 
-    def refine(self, session: Session, question: Term) -> bool:
-        """State a lemma that the session's model breaks, if there is one."""
-        broken = [(group, *_broken(group, session)) for group in self._groups]
+    def refine(self, solver: Solver, question: Term) -> bool:
+        """State a lemma that the solver's model breaks, if there is one."""
+        broken = [(group, *_broken(group, solver)) for group in self._groups]
         ranked = [(g, case, guess) for g, case, guesses in broken for guess in guesses]
         for group, case, (combination, scales) in ranked:
             if (case, combination) in group.tried or any(
@@ -110,18 +110,18 @@ class SumLemmas:
             group.tried.add((case, combination))
             generic = t.combine((1, scaled(c, group.addends[each][0])) for c, each in combination)
             elsewhere = t.and_(*(t.not_(t.eq(GENERIC, point)) for point in group.points))
-            answer = session.ask(question, t.and_(case, elsewhere), t.lt(generic, ZERO))
-            if answer is Answer.IMPOSSIBLE:
+            answer = solver.ask(question, t.and_(case, elsewhere), t.lt(generic, ZERO))
+            if answer is Answer.UNSAT:
                 exempt = (
                     bool(group.points)
-                    and session.ask(question, case, t.lt(generic, ZERO)) is not Answer.IMPOSSIBLE
+                    and solver.ask(question, case, t.lt(generic, ZERO)) is not Answer.UNSAT
                 )
                 exception, bound = facts.monotonicity(combination, group.points, exempt=exempt)
                 self.found.append((exception, bound))
-                session.state([t.implies(t.and_(question, case), bound)])
+                solver.state([t.implies(t.and_(question, case), bound)])
                 return True
-            if answer is Answer.POSSIBLE:
-                sample = session.values([group.addends[each][0] for each in group.sums])
+            if answer is Answer.SAT:
+                sample = solver.values([group.addends[each][0] for each in group.sums])
                 group.samples.append((case, dict(zip(group.sums, sample, strict=True))))
         return False
 
@@ -136,20 +136,20 @@ def _difference(one: Combination, other: Combination) -> Combination:
 
 
 def _broken(
-    group: _Group, session: Session
+    group: _Group, solver: Solver
 ) -> tuple[Term, list[tuple[Combination, list[tuple[int, Term]]]]]:
     """The case that the model is in, and the guesses whose lemmas it breaks."""
-    truths = zip(group.cases, session.values(group.cases), strict=True)
+    truths = zip(group.cases, solver.values(group.cases), strict=True)
     case = t.and_(*(each if holds else t.not_(each) for each, holds in truths))
-    distinct = list({at: n for n, at in enumerate(session.values(group.points))}.values())
-    totals = dict(zip(group.sums, session.values(group.sums), strict=True))
+    distinct = list({at: n for n, at in enumerate(solver.values(group.points))}.values())
+    totals = dict(zip(group.sums, solver.values(group.sums), strict=True))
     at_points = {
-        each: session.values([group.addends[each][1 + place] for place in distinct])
+        each: solver.values([group.addends[each][1 + place] for place in distinct])
         for each in group.sums
     }
     broken = []
     for guess in group.guesses:
-        scales = [(c.data if c.op == "int" else session.values([c])[0], s) for c, s in guess]
+        scales = [(c.data if c.op == "int" else solver.values([c])[0], s) for c, s in guess]
         terms = [sum(c * at_points[s][n] for c, s in scales) for n in range(len(distinct))]
         least = sum(term for term in terms if term < 0) + max([0, *terms])
         # The model may have its own idea of a product, so a lemma with one is always worth a try.

@@ -6,8 +6,8 @@ import textwrap
 import time
 from collections.abc import Sequence
 from functools import partial
+from typing import NamedTuple
 
-from schedproof.guessing.templates import loops
 from schedproof.inputs import BadInput
 from schedproof.kernel import ir
 from schedproof.kernel.induction.claims import Claim, LoopProof, Obligation, Outcome, Predicate
@@ -28,27 +28,34 @@ from schedproof.kernel.induction.conditions.summaries import (
     summarise,
     unroll,
 )
-from schedproof.kernel.induction.discharge import Discharge, utmost
+from schedproof.kernel.induction.houdini import UTMOST, Houdini
 from schedproof.kernel.ir import Location, Unsupported
 from schedproof.kernel.ir.types import BOOL, INT, NEVER, Type
+from schedproof.kernel.logic import terms as t
+from schedproof.kernel.logic.binders import assuming
 from schedproof.kernel.logic.solver import OutOfTime
-from schedproof.kernel.logic.unbounded import terms as t
-from schedproof.kernel.logic.unbounded.binders import assuming
-from schedproof.kernel.logic.unbounded.terms import Term
-from schedproof.kernel.logic.unbounded.values import Symbols
+from schedproof.kernel.logic.terms import Term
+from schedproof.kernel.logic.values import Symbols
 from schedproof.kernel.python import lower
 
 _EARLIER = ("entry_", "old_")
 
 
-def prove(claim: Claim, seconds: float = 60.0) -> Outcome:
+class LoopGuesses(NamedTuple):
+    """For a loop that states no invariant, and for one that does."""
+
+    unstated: Advice
+    stated: Advice = lambda _: ([], [])
+
+
+def prove(claim: Claim, guesses: LoopGuesses, seconds: float) -> Outcome:
     """Raises `Unsupported` if the code, or a predicate, is outside the subset or misplaced."""
     deadline = time.monotonic() + seconds
     try:
-        conditions = _Conditions(claim, deadline)
+        conditions = _Conditions(claim, guesses, deadline)
         for keyed in (True, False):
             steps, inputs = conditions.steps(keyed), conditions.inputs
-            outcome = Discharge(steps, inputs, deadline, utmost, thorough=False).outcome()
+            outcome = Houdini(steps, inputs, deadline, UTMOST).outcome()
             if outcome.failed is None or not outcome.failed.title.startswith(KEYS):
                 break
     except OutOfTime:
@@ -59,8 +66,8 @@ def prove(claim: Claim, seconds: float = 60.0) -> Outcome:
 
 
 class _Conditions:
-    def __init__(self, claim: Claim, deadline: float) -> None:
-        self._claim, self._deadline = claim, deadline
+    def __init__(self, claim: Claim, guesses: LoopGuesses, deadline: float) -> None:
+        self._claim, self._guesses, self._deadline = claim, guesses, deadline
         self._symbols = Symbols()
         self.inputs: Named = {
             name: (type_, self._symbols.unknown(type_, self._symbols.name(name)))
@@ -70,7 +77,7 @@ class _Conditions:
         self._predicates: dict[tuple[Predicate, tuple[Type, ...]], ir.Program] = {}
         self._proofs: dict[ir.Loop, list[LoopProof]] = {}
         for proof in claim.loops:
-            for loop in _loops_of(proof, self._program):
+            for loop in loops_of(proof, self._program):
                 self._proofs.setdefault(loop, []).append(proof)
 
     def steps(self, keyed: bool) -> list[Step]:
@@ -141,9 +148,7 @@ class _Conditions:
 
     def _inferred(self, found: Cut) -> tuple[list[Invariant], list[Variant]]:
         is_stated = any(proof.invariants for proof in self._proofs.get(found.loop, []))
-        if not is_stated:
-            return loops.guess(found)
-        return loops.guess_little(found) if self._claim.infer else ([], [])
+        return (self._guesses.stated if is_stated else self._guesses.unstated)(found)
 
     def _stated(self, found: Cut) -> tuple[list[Invariant], list[Variant]]:
         invariants, variants = [], []
@@ -197,7 +202,7 @@ def _location(function: Predicate) -> Location | None:
     return None if code is None else Location(code.co_filename, code.co_firstlineno, 1)
 
 
-def _loops_of(proof: LoopProof, program: ir.Program) -> list[ir.Loop]:
+def loops_of(proof: LoopProof, program: ir.Program) -> list[ir.Loop]:
     """Each copy of the loop that inlining made."""
     where = _location(proof.function)
     try:

@@ -7,8 +7,8 @@ listed in docs/internals/any-size.md, and the tests evaluate them with Python's 
 from collections.abc import Sequence
 from functools import reduce
 
-from schedproof.kernel.logic.unbounded import terms as t
-from schedproof.kernel.logic.unbounded.binders import (
+from schedproof.kernel.logic import terms as t
+from schedproof.kernel.logic.binders import (
     call,
     exists,
     function,
@@ -17,8 +17,8 @@ from schedproof.kernel.logic.unbounded.binders import (
     scaled,
     substitute,
 )
-from schedproof.kernel.logic.unbounded.lists import nth, rank
-from schedproof.kernel.logic.unbounded.terms import ONE, ZERO, Sort, Term
+from schedproof.kernel.logic.lists import nth, rank
+from schedproof.kernel.logic.terms import ONE, ZERO, Sort, Term
 
 
 @t.remembered

@@ -1,21 +1,20 @@
 """Chooses the facts that a query needs, so that the solver never sees a quantifier.
 
-A wrong choice can only lose a proof. A quantifier is instantiated at the indexes at which the
-query reads the same lists, and what that brings in belongs to the next generation.
+This is E-matching: a quantifier is instantiated at the indexes at which the query reads the same
+lists, and what that brings in belongs to the next generation. A wrong choice can only lose a proof.
 """
 
 import heapq
-import time
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from schedproof.kernel.logic.solver import OutOfTime
-from schedproof.kernel.logic.unbounded import facts
-from schedproof.kernel.logic.unbounded import terms as t
-from schedproof.kernel.logic.unbounded.binders import call, function
-from schedproof.kernel.logic.unbounded.terms import TRUE, ZERO, Sort, Term
+from schedproof.kernel.logic import facts
+from schedproof.kernel.logic import terms as t
+from schedproof.kernel.logic.binders import call, function
+from schedproof.kernel.logic.solver import check_time
+from schedproof.kernel.logic.terms import TRUE, ZERO, Sort, Term
 
 GENERIC = t.symbol("any_index")
 """The index at which the terms of sums are compared."""
@@ -42,6 +41,8 @@ class Effort:
     """Let the solver know what a product of unknowns is. It may then be slow."""
     examples: bool = True
     """Also look at the first items, and at the terms that give sums their signs."""
+    is_unrolled: bool = False
+    """The formulas bind no index, so they need no facts."""
     rlimit: int = 6_000_000
 
 
@@ -88,7 +89,7 @@ def triggers(callee: Term) -> list[Trigger]:
     return list(found)
 
 
-class Grounding:
+class Instantiation:
     def __init__(self, effort: Effort, deadline: float) -> None:
         self.formulas: list[Term] = []
         """Those given to `add`, and the facts chosen for them."""
@@ -130,8 +131,7 @@ class Grounding:
             self._state(facts.instance(quantifier, index), generation, quantifier)
 
     def _state(self, formula: Term, generation: int, subject: Term | None = None) -> None:
-        if time.monotonic() > self._deadline:
-            raise OutOfTime
+        check_time(self._deadline)
         if formula != TRUE:
             self.formulas.append(formula)
             self._visit(formula, True, generation, subject)

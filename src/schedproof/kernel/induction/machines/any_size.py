@@ -1,0 +1,204 @@
+"""Induction for every member of a machine's family, with no bound on any list: `proved`."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import partial
+from typing import Any, NamedTuple
+
+from schedproof.kernel.findings import Finding, Options, Verdict
+from schedproof.kernel.induction.claims import Obligation
+from schedproof.kernel.induction.conditions.cuts import KEYS, Advice, cut
+from schedproof.kernel.induction.conditions.evaluator import Evaluator, LoopRule
+from schedproof.kernel.induction.conditions.steps import Assume, Part, formulas
+from schedproof.kernel.induction.conditions.summaries import (
+    evaluate,
+    may_be_true,
+    summarise,
+    unroll,
+)
+from schedproof.kernel.induction.houdini import Strategy
+from schedproof.kernel.induction.machines.any_size_moves import Constant, kinds_of, moves_from
+from schedproof.kernel.induction.machines.induction import Induction, Stated, System
+from schedproof.kernel.induction.machines.invariants import Candidate
+from schedproof.kernel.induction.machines.programs import Programs
+from schedproof.kernel.ir.types import BOOL, INT, Type, Union
+from schedproof.kernel.logic import distinct_ids
+from schedproof.kernel.logic import terms as t
+from schedproof.kernel.logic.certificate import certify
+from schedproof.kernel.logic.lists import choose
+from schedproof.kernel.logic.terms import Term
+from schedproof.kernel.logic.values import Place, Symbols, from_python, places, same
+from schedspec.machine import Always, Drains, Machine, NeverRaises
+
+_CONSTANTS = "the invariant that some fields never change"
+
+
+class Guesses(NamedTuple):
+    """None is taken on trust. A wrong one of the first two fails the proof; others are dropped."""
+
+    with_distinct_ids: Sequence[Place]
+    constants: Sequence[Constant]
+    loops: Advice
+    candidates: Callable[[Term, Term, Sequence[Term]], Sequence[Candidate]]
+    """From any state, the next one, and the terms that the proof is about."""
+
+
+def why_unfit(machine: Machine[Any, Any], name: str) -> str:
+    asked = machine.properties[name]
+    if machine.family is None:
+        return "the machine names no family"
+    if isinstance(asked, Drains):
+        return "the property names no `work`" if asked.work is None or machine.tick is None else ""
+    return "" if isinstance(asked, Always | NeverRaises) else "there is no method for this property"
+
+
+def not_proved(name: str, why: str) -> Finding:
+    reason = f"no proof for any size: {why}"
+    return Finding(property=name, verdict=Verdict.UNKNOWN, engine="prove", scope="", reason=reason)
+
+
+class AnySizeProof:
+    """Shows, on creation, that an invariant is one and that `step` never raises under it."""
+
+    def __init__(
+        self, programs: Programs, guesses: Guesses, strategy: Strategy, deadline: float
+    ) -> None:
+        machine, state_type = programs.machine, programs.state
+        assert machine.family is not None
+        self._machine, self._family, self._programs = machine, machine.family, programs
+        self._deadline, self._symbols = deadline, Symbols()
+        start, state, self._event = (
+            self._symbols.unknown(type_, self._symbols.name(name))
+            for type_, name in (
+                (state_type, "start"),
+                (state_type, "state"),
+                (programs.event, "event"),
+            )
+        )
+        keyed = [x for x in distinct_ids.lists_in(state_type) if x in guesses.with_distinct_ids]
+        for place in keyed:
+            state = place.replaced(state, distinct_ids.marked(place(state)))
+        rules: list[LoopRule] = [unroll, summarise, partial(cut, [guesses.loops])]
+        self._state, constants, moves = moves_from(
+            state,
+            programs.of(machine.step, 2, state_type),
+            kinds_of(
+                programs.event, self._event, partial(self._assumed, self._family.enabled, state)
+            ),
+            guesses.constants,
+            lambda: Evaluator(self._symbols, rules, deadline),
+        )
+        self._after = {move.when: move.state for move in moves}
+        self._next = moves[0].state
+        for move in moves[1:]:
+            self._next = choose(move.when, move.state, self._next)
+        self._stated = {
+            name: Stated(partial(self._holds, each.predicate))
+            for name, each in machine.properties.items()
+            if isinstance(each, Always)
+        }
+        built_in: dict[str, Callable[[Term], Term]] = {
+            KEYS: lambda state: t.and_(*(distinct_ids.differ(place(state)) for place in keyed)),
+            _CONSTANTS: lambda state: t.and_(*(each.holds(state) for each in constants)),
+        }
+        about = [each.holds(self._state) for each in self._stated.values()]
+        about += [*formulas(step for move in moves for step in move.steps)]
+        about.append(built_in[KEYS](self._next))
+        for each in machine.properties.values():
+            if isinstance(each, Drains) and each.work is not None:
+                about.append(self._evaluate(each.work, INT, self._state)[0])
+        candidates = guesses.candidates(self._state, self._next, about)
+        starts = self._assumed(self._family.starts, start)
+        self._allowed = self._assumed(self._family.enabled, self._state, self._event)
+        moves[0] = moves[0]._replace(steps=[Assume([Part(self._allowed)]), *moves[0].steps])
+        system = System(start, starts, self._state, moves, built_in=built_in)
+        self._induction = Induction(
+            system, [*candidates, *self._stated.values()], strategy, deadline
+        )
+        self._safety = self._induction.obligations
+        if all(each.proved for each in self._safety):
+            self._safety += self._includes_model()
+
+    @property
+    def is_safe(self) -> bool:
+        """Whether nothing can end a run: neither an exception nor a false invariant."""
+        kept = map(self._induction.has, self._stated.values())
+        return all(kept) and all(each.proved for each in self._safety)
+
+    @property
+    def was_too_optimistic(self) -> bool:
+        """Whether it failed for a guess about ids or constants."""
+        failed = [each.title for each in self._safety if not each.proved]
+        return any(title.startswith((KEYS, _CONSTANTS)) for title in failed)
+
+    def finding(self, name: str, options: Options) -> Finding:
+        if unfit := why_unfit(self._machine, name):
+            return not_proved(name, unfit)
+        proof = self._obligations(name)
+        for obligation in proof:
+            if not obligation.proved:
+                place = f" ({obligation.where})" if obligation.where else ""
+                return not_proved(name, f"could not show that {obligation.title}{place}")
+        notes, warnings = certify(name, ((each.title, each.script) for each in proof), options)
+        scope = f"any number of jobs, {self._family.scope}"
+        proved = Finding(property=name, verdict=Verdict.PROVED, engine="prove", scope=scope)
+        return replace(proved, notes=notes, warnings=warnings)
+
+    def _obligations(self, name: str) -> list[Obligation]:
+        asked = self._machine.properties[name]
+        if not all(each.proved for each in self._safety):
+            return self._safety
+        for other, each in self._stated.items():
+            # A state that breaks an invariant ends its run, and a run that ends does not drain.
+            if (other == name or isinstance(asked, Drains)) and not self._induction.has(each):
+                return [Obligation(f"{other} holds at the start and is kept by a step", False)]
+        if isinstance(asked, Drains):
+            assert asked.work is not None
+            return self._safety + self._drains(asked.work)
+        return self._safety
+
+    def _evaluate(
+        self, function: Callable[..., Any], result: Type, *args: Term
+    ) -> tuple[Term, Term]:
+        program = self._programs.of(function, len(args), result)
+        return evaluate(program, args, self._symbols, self._deadline)
+
+    def _holds(self, predicate: Callable[..., Any], *args: Term) -> Term:
+        return t.and_(*self._evaluate(predicate, BOOL, *args))
+
+    def _assumed(self, predicate: Callable[..., Any], *args: Term) -> Term:
+        program = self._programs.of(predicate, len(args), BOOL)
+        return may_be_true(program, args, self._symbols, self._deadline)
+
+    def _includes_model(self) -> list[Obligation]:
+        """A scope may hold events that the family lacks, such as a need larger than the pool."""
+        machine, programs = self._machine, self._programs
+        initial = from_python(programs.state, machine.initial)
+        if self._assumed(self._family.starts, initial) != t.TRUE:
+            return [Obligation("the model starts inside its family", False)]
+        fixed = [
+            t.eq(place(self._state), place(initial))
+            for place in places(programs.state)
+            if place.type in (INT, BOOL) and place(self._next) == place(self._state)
+        ]
+        own = t.or_(*(same(self._event, from_python(programs.event, e)) for e in machine.events))
+        enabled, is_defined = self._evaluate(machine.enabled, BOOL, self._state, self._event)
+        goal = t.implies(t.and_(*fixed, own), t.and_(is_defined, t.implies(enabled, self._allowed)))
+        return [self._induction.implies("the model's own events are in its family", goal)]
+
+    def _drains(self, work: Callable[[Any], int]) -> list[Obligation]:
+        live, induction = self._machine.live, self._induction
+        tick = from_python(self._programs.event, self._machine.tick)
+        is_tick, following = same(self._event, tick), self._next
+        if isinstance(self._programs.event, Union):
+            following = self._after[t.eq(self._event.args[0], tick.args[0])]
+        (now, is_defined), (then, _) = (
+            self._evaluate(work, INT, state) for state in (self._state, following)
+        )
+        is_empty = self._holds(lambda state: len(live(state)) == 0, self._state)
+        falls = t.implies(is_tick, t.or_(is_empty, t.lt(then, now)))
+        return [
+            induction.implies("a tick is always allowed", t.implies(is_tick, self._allowed)),
+            induction.implies("the work is never negative", t.and_(is_defined, t.le(t.ZERO, now))),
+            induction.after_moves("a tick lowers the work while a job is live", falls),
+        ]

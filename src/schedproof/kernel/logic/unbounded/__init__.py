@@ -1,1 +1,0 @@
-"""Terms with sums and quantifiers, lists as such terms, and what is taken for granted."""
