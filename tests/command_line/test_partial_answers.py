@@ -91,3 +91,89 @@ def test_a_monitor_of_an_own_machine_hides_no_other(project, flags):
     assert result["verdict"] == "violated"
     assert not any("CPython" in note for note in result["notes"])
     assert project.run("replay", result["trace"]).status == 0
+
+
+MISLEADING = {
+    "equals its tick but differs": """
+M = Machine(initial=0, events=((0, 0), (False, 0)), tick=(0, 0), step=lambda s, e: e[0] is False,
+            properties={"never": Always(lambda s: not s)})
+""",
+    "must give a whole number": """
+M = Machine(initial=(), events=(0, 1), tick=0, step=lambda queue, e: (e,) if e else (),
+            live=lambda queue: queue, job_class=lambda job: 1.5,
+            properties={"leaves": EveryJobLeaves()})
+""",
+    "last value of a loop's variable": """
+M = Machine(initial=0, events=(1,), step=lambda s, e: min(s + e, 8),
+            properties={f"at-most-{cap}": Always(lambda s: s <= cap) for cap in (4, 8)})
+""",
+}
+
+
+@pytest.mark.parametrize("words", MISLEADING)
+def test_a_machine_that_would_be_misread_is_refused(project, words):
+    ran = project.explore(own(project, f"from schedspec import *{MISLEADING[words]}"))
+    assert ran.status == 2
+    assert words in ran.out + ran.err
+
+
+def test_a_loops_variable_may_be_bound_by_a_default(project):
+    source = MISLEADING["last value of a loop's variable"].replace(
+        "lambda s:", "lambda s, cap=cap:"
+    )
+    ran = project.explore(own(project, f"from schedspec import *{source}"))
+    assert ran.verdicts == {"at-most-4": "violated", "at-most-8": "holds"}
+
+
+def test_a_helper_of_a_theorem_may_not_bind_late(project):
+    script = """
+    from schedproof.proofs import theorem
+
+    def grant(need: int) -> int:
+        return min(need, 8)
+
+    def within(n):
+        return n <= cap
+
+    for cap in (4, 8):
+        theorem(f"at-most-{cap}", about=grant, then=[lambda result: within(result)])
+    """
+    ran = project.run("verify", project.write("proof.py", script))
+    assert ran.status == 2
+    assert "'cap' in `within`" in ran.out + ran.err
+
+
+def test_a_trace_whose_event_could_be_several_is_refused(project):
+    source = """
+    from schedspec import Always, Machine
+
+    class Add:
+        def __init__(self, n):
+            self.n = n
+
+        def __repr__(self):
+            return "Add"
+
+    M = Machine(initial=0, events=(Add(9), Add(0)), step=lambda s, e: min(s + e.n, 9),
+                properties={"small": Always(lambda s: s < 5)})
+    """
+    ran = project.run("replay", project.explore(own(project, source)).of("small")["trace"])
+    assert ran.status == 2
+    assert "several events" in ran.err
+
+
+def test_a_default_outside_its_hint_is_no_witness(project):
+    script = """
+    from dataclasses import dataclass
+    from schedproof.proofs import theorem
+
+    @dataclass(frozen=True)
+    class Quota:
+        limit: int = None
+
+    def raised(quota: Quota) -> int:
+        return quota.limit + 1
+
+    theorem("total", about=raised)
+    """
+    assert project.run("verify", project.write("proof.py", script)).status == 0

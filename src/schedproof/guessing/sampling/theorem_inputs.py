@@ -99,7 +99,8 @@ def plainest(trial: Trial, inputs: Inputs) -> Inputs:
 
 def _reset(value: Any, cls: type, field: Field[Any]) -> Any:
     copy = map_parts(value, lambda part: _reset(part, cls, field))
-    if type(copy) is cls:
+    # A default of another type may lie outside the hint, as in `limit: int = None`.
+    if type(copy) is cls and type(getattr(copy, field.name)) is type(field.default):
         object.__setattr__(copy, field.name, field.default)
     return copy
 

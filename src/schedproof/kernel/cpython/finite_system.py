@@ -212,7 +212,7 @@ class FiniteSystem:
             waited = tuple([p >= 0 and bool(machine.waits(jobs[p])) for p in positions])
         else:
             waited = (False,) * len(before)
-        arrivals = tuple([(p, int(machine.job_class(jobs[p]))) for p in place.values()])
+        arrivals = tuple([(p, _whole(machine.job_class(jobs[p]))) for p in place.values()])
         return Moved(index, self._keys.freeze(state), positions, waited, arrivals)
 
     def _learn(self, index: int, read: Read) -> Undecided:
@@ -273,3 +273,10 @@ def _event(outcome: StepOutcome) -> int:
 
 def _gist(outcome: StepOutcome) -> object:
     return (outcome.event, outcome.property) if isinstance(outcome, Broken) else outcome
+
+
+def _whole(job_class: Any) -> int:
+    """To round it would count one class's waits as another's."""
+    if (whole := int(job_class)) != job_class:
+        raise MachineFault(f"`job_class` must give a whole number, and gave {job_class!r}")
+    return whole

@@ -8,13 +8,14 @@ from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import KW_ONLY, dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import starmap
 from pathlib import Path
 from types import FrameType, FunctionType, ModuleType
 from typing import Any, TypeAlias
 
 from schedproof.inputs import BadInput, nearest, shown
+from schedproof.kernel.cpython.failure import is_library
 from schedproof.kernel.cpython.reach.homes import closure_of
 from schedproof.kernel.findings import Verdict
 from schedproof.kernel.python.source import within
@@ -138,15 +139,23 @@ def recording_theorems() -> Iterator[list[tuple[Theorem, dict[str, object]]]]:
 
 
 def outer_names(theorem: Theorem) -> dict[str, object]:
-    """The values that its function and predicates take from around them."""
+    """The values that its function, its predicates and their helpers take from around them."""
     found: dict[str, object] = {}
-    for function in (theorem.about, *theorem.given, *theorem.then):
+    functions = [theorem.about, *theorem.given, *theorem.then]
+    for function in functions:  # which grows by the helpers that are found
         assert isinstance(function, FunctionType)
         code, home = function.__code__, function.__globals__
         ops = (op for each in within(code) for op in dis.get_instructions(each))
         names = {op.argval for op in ops if op.opname == "LOAD_GLOBAL"} & home.keys()
         values = {name: home[name] for name in names} | closure_of(function)
         found |= {f"'{name}' in {title(function)}": value for name, value in values.items()}
+        for value in (*values.values(), *(function.__defaults__ or ())):
+            helper = value.func if isinstance(value, partial) else value
+            is_users = isinstance(helper, FunctionType) and not is_library(
+                helper.__code__.co_filename
+            )
+            if is_users and helper not in functions:
+                functions.append(helper)
     return found
 
 

@@ -11,11 +11,13 @@ from typing import Any, cast
 import schedspec
 from schedproof.inputs import nearest
 from schedproof.kernel.cpython.liveness_marks import is_tick
+from schedproof.kernel.cpython.structure import exact
 from schedproof.project.external.conformance import conforming
 from schedproof.project.suite.asked_properties import missing_term, own_property, predicate
 from schedproof.project.suite.commands import CONFORMS, is_command, name_of, standard_in, started
 from schedproof.project.suite.discovery import import_folders
 from schedproof.project.suite.imports import UserCode
+from schedproof.project.suite.late_binding import same_by_late_binding
 from schedproof.project.suite.located_toml import Entry
 from schedproof.project.suite.model import Model, Pool
 from schedproof.project.suite.references import Given, blamed_on_user, resolve
@@ -216,6 +218,15 @@ def _flaw(machine: Machine[Any, Any]) -> str | None:
         return f"needs immutable states and events, such as frozen dataclasses or tuples ({error})"
     if machine.tick is not None and not any(is_tick(machine, e) for e in machine.events):
         return "has a tick that is not among its events"
+    ticks = (event for event in machine.events if is_tick(machine, event))
+    if twin := [event for event in ticks if exact(event) != exact(machine.tick)]:
+        return f"has an event, {twin[0]!r}, that equals its tick but differs from it"
+    if names := same_by_late_binding(machine.properties):
+        return (
+            f"has the properties '{names[0]}' and '{names[1]}', which say the same, since a "
+            "function sees only the last value of a loop's variable. Bind it with a default "
+            "argument, as in `lambda state, cap=cap: ...`"
+        )
     for name, wanted in machine.properties.items():
         if not isinstance(name, str) or not name:
             return f"has a property whose name, {name!r}, is not a word"

@@ -74,7 +74,9 @@ class Trace:
 
     def run(self, machine: Machine[Any, Any]) -> Run:
         """The recorded events, as this machine's values."""
-        own = {json.dumps(encode(event), sort_keys=True): event for event in machine.events}
+        own: dict[str, list[Any]] = {}
+        for event in machine.events:
+            own.setdefault(json.dumps(encode(event), sort_keys=True), []).append(event)
         decoder = Decoder([machine.initial, *machine.events])
         events, initial, index = [], machine.initial, 0
         try:
@@ -85,8 +87,14 @@ class Trace:
             for index, data in enumerate(self.events, 1):  # noqa: B007 (the error names it)
                 text = json.dumps(data, sort_keys=True)
                 if text not in own:
-                    own[text] = _as_event(machine, decoder.decode(data))
-                events.append(own[text])
+                    own[text] = [_as_event(machine, decoder.decode(data))]
+                event, *alike = own[text]
+                if any(exact(other) != exact(event) for other in alike):
+                    raise BadValue(
+                        f"several events of the machine are written as {event!r}, so the trace "
+                        "cannot tell which it was. Make them dataclasses, or give each its own repr"
+                    )
+                events.append(event)
         except BadValue as error:
             raise TraceError(self.path, f"states[{index}]: {error}") from None
         return Run(initial, tuple(events), self.loop)
