@@ -54,7 +54,7 @@ def follow(page, folder):
     for kind, block in blocks(page):
         if named := re.match(r"(?:#|//) ([\w/-]+\.\w+)\n", block):
             (folder / named[1]).parent.mkdir(exist_ok=True)
-            (folder / named[1]).write_text(block[named.end() :] if kind == "csv" else block)
+            (folder / named[1]).write_text(block)
         elif kind == "python":
             with (folder / "example.py").open("a", encoding="utf-8") as script:
                 script.write(block)
