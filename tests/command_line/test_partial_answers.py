@@ -177,3 +177,33 @@ def test_a_default_outside_its_hint_is_no_witness(project):
     theorem("total", about=raised)
     """
     assert project.run("verify", project.write("proof.py", script)).status == 0
+
+
+@pytest.mark.parametrize(
+    "machine",
+    [
+        """initial=((1,), 0), events=(0, 1), step=lambda s, e: (s[0] if e else (), len(s[0])),
+        family=Family(starts=lambda s: s[1] == 0, enabled=lambda s, e: True, scope="any size")""",
+        """initial=(0, 0), events=((), (1,)), step=lambda s, e: (0, len(e)),
+        family=Family(starts=lambda s: s[1] == 0, enabled=lambda s, e: True, scope="any size")""",
+    ],
+)
+def test_bounded_induction_claims_no_longer_lists_than_it_covered(project, machine):
+    few = '{"few": Always(lambda s: s[1] <= 64)}'
+    model = own(project, f"from schedspec import *\nM = Machine({machine}, properties={few})")
+    result = project.run("verify", "--json", "--engine", "prove", model).of("few")
+    assert result["verdict"] == "holds"
+    assert ", but no list of more than" in result["scope"]
+
+
+def test_states_that_no_fair_run_leaves_are_weaker_than_the_baseline(project):
+    source = """
+    from schedspec import AgainAndAgain, Eventually, Machine
+
+    M = Machine(initial=1, events=(0, 1), tick=0, step=lambda up, fails: 0 if fails else {},
+                assumptions={{"it comes back": AgainAndAgain(lambda up: up == 1)}},
+                properties={{"up": Eventually(lambda up: up > 0)}})
+    """
+    project.write("base.json", project.explore(own(project, source.format("1"))).out)
+    ran = project.explore(own(project, source.format("up")), "--baseline", "base.json")
+    assert ran.status == 1 and "and now from some states" in ran.out

@@ -26,6 +26,7 @@ _ORDER = (Verdict.VIOLATED, *STRENGTH)
 _ANY_SIZE = ("gpus", "jobs", "needs", "durations")
 """`proved` covers all values of these, as long as each job fits the pool or is rejected."""
 _ENDS_EARLY = re.compile("some runs (may )?end early")
+_DOOMED = re.compile("from some states no run meets the assumptions")
 _NUMBER = re.compile(r"\d+(?:,\d{3})*")
 
 
@@ -94,10 +95,12 @@ def _causes(old: Guarantee, new: Result, newly_broken: Sequence[str]) -> Iterato
     if old.verdict in (Verdict.VIOLATED, Verdict.UNKNOWN) and not bounds:
         return  # It promised nothing.
     yield from _longer_waits(old, bounds, new)
-    if old.warnings is not None and (cut := _cut_short(new.warnings)):
-        if not _cut_short(old.warnings):
-            yield f"it covered whole runs, and now {cut}"
-        elif newly_broken:
+    for words in (_ENDS_EARLY, _DOOMED):
+        if old.warnings is None or not (gap := _warning(words, new.warnings)):
+            continue
+        if not _warning(words, old.warnings):
+            yield f"it covered whole runs, and now {gap}"
+        elif newly_broken and words is _ENDS_EARLY:
             yield f"runs may now end earlier, as {newly_broken[0]} is violated"
     is_any_size = new.verdict is Verdict.PROVED and not bounds
     if old.extent and new.extent:
@@ -111,9 +114,9 @@ def _causes(old: Guarantee, new: Result, newly_broken: Sequence[str]) -> Iterato
         yield f'the scope went from "{old.scope}" to "{new.scope}"'
 
 
-def _cut_short(warnings: Sequence[str]) -> str:
+def _warning(words: re.Pattern[str], warnings: Sequence[str]) -> str:
     """Read from the words, which is all that the reports of version 0.1.0 have."""
-    return next((warning for warning in warnings if _ENDS_EARLY.match(warning)), "")
+    return next((warning for warning in warnings if words.match(warning)), "")
 
 
 def _is_in_family(extent: Extent) -> bool:

@@ -1,7 +1,7 @@
 """Induction for a bounded number of jobs, which gives `holds` at best.
 
 No bound is assumed. Under the invariant it is shown that no list outgrows its slots, and that no
-loop outruns its unrolling.
+loop outruns its unrolling. Where a family may bring longer lists of its own, the scope says so.
 """
 
 from collections.abc import Iterator, Sequence
@@ -9,6 +9,7 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any, Literal, NamedTuple
 
+from schedproof.kernel.cpython.failure import is_reference
 from schedproof.kernel.findings import MAY_END_EARLY, Finding, Verdict
 from schedproof.kernel.induction.claims import Obligation
 from schedproof.kernel.induction.conditions.unrolling import Call, Cutoff
@@ -18,7 +19,8 @@ from schedproof.kernel.induction.machines.encoding import Encoding
 from schedproof.kernel.induction.machines.induction import Induction, Move, System
 from schedproof.kernel.induction.machines.invariants import Candidate, Quantity
 from schedproof.kernel.ir import Raise
-from schedproof.kernel.ir.types import BOOL, INT
+from schedproof.kernel.ir.joins import parts
+from schedproof.kernel.ir.types import BOOL, INT, Seq, Type
 from schedproof.kernel.logic import terms as t
 from schedproof.kernel.logic.bounded_values import equal, fits, well_formed
 from schedproof.kernel.logic.terms import FALSE, TRUE, Term
@@ -46,6 +48,8 @@ class BoundedProof:
     obligations: list[Obligation] = field(default_factory=list, init=False)
     includes_model: bool = field(default=False, init=False)
     """Every run of the model is among those that the proof is about."""
+    longest: int | None = field(default=None, init=False)
+    """The bound on lists, if the family may have starts or events with longer ones."""
 
     @property
     def safety(self) -> list[str | None]:
@@ -68,7 +72,9 @@ class BoundedProof:
             return finding
         limit = machine.max_live
         jobs = "" if limit is None else f"at most {limit} live job{'s' * (limit != 1)}, "
-        return replace(finding, scope=jobs + machine.family.scope)
+        most = self.longest
+        lists = "" if most is None else f", but no list of more than {most} item{'s' * (most != 1)}"
+        return replace(finding, scope=jobs + machine.family.scope + lists)
 
 
 class BoundedInduction:
@@ -104,6 +110,8 @@ class BoundedInduction:
         """Adds those of `names` that follow. `rankings` are for a `Drains` that has no `work`."""
         assert self.gap is None and proof.family == self._encoding.family
         assert proof.machine is self._encoding.machine
+        if proof.family and _may_bring_long_lists(self._encoding):
+            proof.longest = min(proof.longest or self._encoding.longest, self._encoding.longest)
         proof.obligations += self._obligations
         self._obligations = proof.obligations
         proof.includes_model = proof.includes_model or not proof.family or self._includes_model()
@@ -199,6 +207,22 @@ class BoundedInduction:
             if not self._never("the family covers the model", bad):
                 return False
         return True
+
+
+def _may_bring_long_lists(encoding: Encoding) -> bool:
+    """Unknown starts and events have only `longest` slots a list, whatever the family accepts.
+
+    The reference scheduler's family is of empty pools, and its events hold no list.
+    """
+    family, programs = encoding.machine.family, encoding.programs
+    assert family is not None
+    code = getattr(family.starts, "__code__", None)
+    starts_empty = code is not None and is_reference(code.co_filename)
+    return _has_list(programs.event) or (_has_list(programs.state) and not starts_empty)
+
+
+def _has_list(type_: Type) -> bool:
+    return isinstance(type_, Seq) or any(map(_has_list, parts(type_)))
 
 
 def _value_of(quantity: Quantity, state: Term) -> Call:
