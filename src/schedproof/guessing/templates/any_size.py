@@ -4,12 +4,12 @@ Each costs quantifiers, so only what a step reads and compares gets any.
 """
 
 from collections.abc import Iterator, Sequence
-from functools import partial
 from itertools import permutations, product
 
 from schedproof.guessing.templates import loops
-from schedproof.guessing.templates.measures import comparisons
 from schedproof.guessing.templates.tables import fields_of
+from schedproof.kernel.induction.conditions.guessed_loops import LoopTemplates
+from schedproof.kernel.induction.conditions.measures import comparisons
 from schedproof.kernel.induction.conditions.shapes import typical_items
 from schedproof.kernel.induction.machines.any_size import Guesses
 from schedproof.kernel.induction.machines.any_size_moves import Constant
@@ -44,7 +44,7 @@ def guesses(type_: Type, reached: Sequence[Term], *, thorough: bool, optimistic:
         if optimistic and all(distinct_ids.differ(place(sample)) == TRUE for sample in reached)
     ]
     constants = list(_constants(type_, reached)) if optimistic else []
-    return Guesses(keyed, constants, partial(loops.guess, thorough=thorough), candidates)
+    return Guesses(keyed, constants, LoopTemplates(loops.everything, thorough), candidates)
 
 
 def _constants(type_: Type, reached: Sequence[Term]) -> Iterator[Constant]:

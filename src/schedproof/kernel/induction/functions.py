@@ -21,6 +21,7 @@ from schedproof.kernel.induction.conditions.cuts import (
     cut,
 )
 from schedproof.kernel.induction.conditions.evaluator import Evaluator, LoopRule
+from schedproof.kernel.induction.conditions.guessed_loops import LoopTemplates
 from schedproof.kernel.induction.conditions.steps import Assume, Exit, Named, Part, Show, Step
 from schedproof.kernel.induction.conditions.summaries import (
     evaluate,
@@ -44,8 +45,8 @@ _EARLIER = ("entry_", "old_")
 class LoopGuesses(NamedTuple):
     """For a loop that states no invariant, and for one that does."""
 
-    unstated: Advice
-    stated: Advice = lambda _: ([], [])
+    unstated: LoopTemplates
+    stated: LoopTemplates | None = None
 
 
 def prove(claim: Claim, guesses: LoopGuesses, seconds: float) -> Outcome:
@@ -148,7 +149,8 @@ class _Conditions:
 
     def _inferred(self, found: Cut) -> tuple[list[Invariant], list[Variant]]:
         is_stated = any(proof.invariants for proof in self._proofs.get(found.loop, []))
-        return (self._guesses.stated if is_stated else self._guesses.unstated)(found)
+        templates = self._guesses.stated if is_stated else self._guesses.unstated
+        return ([], []) if templates is None else templates(found)
 
     def _stated(self, found: Cut) -> tuple[list[Invariant], list[Variant]]:
         invariants, variants = [], []

@@ -1,7 +1,17 @@
-"""Everything that the prover takes for granted, beyond the solver's integers and functions.
+"""The facts about lists: all that a proof takes for granted beyond Z3's integers and functions.
 
-Each function gives formulas that are true whatever the symbols in them stand for. They are
-listed in docs/internals/any-size.md, and the tests evaluate them with Python's own built-ins.
+Assumes: sums, quantifiers, filters and sorts are made only by `lists` and `binders`. So a sum has
+finitely many terms, and a sort follows a strict weak order.
+
+Z3 sees each such term as an unknown of which it knows nothing, but for instances of these facts.
+
+Sound because: each function gives formulas that are true whatever the symbols in them stand for.
+So any choice of instances keeps every real run among Z3's models, and a poor choice can only lose
+a proof. The tests evaluate the facts with Python's own `sum`, `any`, `sorted` and `//`.
+
+Example: `all(x > 0 for x in xs)` denies that some index has `xs[i] <= 0`. Where the query reads
+`xs[0]`, `instance` adds "if 0 is such an index, then there is one", and `xs[0] > 0` follows for a
+list that is not empty.
 """
 
 from collections.abc import Sequence

@@ -18,7 +18,6 @@ Named: TypeAlias = Mapping[str, tuple[Type, Term]]
 class Guess:
     """An inferred invariant or variant. If one of its goals fails, all its parts are dropped."""
 
-    text: str = ""
     by_example: bool = False
     """Showing it may take the items that give sums their signs."""
 

@@ -7,8 +7,9 @@ from typing import Any, NamedTuple
 
 from schedproof.kernel.findings import Finding, Options, Verdict
 from schedproof.kernel.induction.claims import Obligation
-from schedproof.kernel.induction.conditions.cuts import KEYS, Advice, cut
+from schedproof.kernel.induction.conditions.cuts import KEYS, cut
 from schedproof.kernel.induction.conditions.evaluator import Evaluator, LoopRule
+from schedproof.kernel.induction.conditions.guessed_loops import LoopTemplates
 from schedproof.kernel.induction.conditions.steps import Assume, Part, formulas
 from schedproof.kernel.induction.conditions.summaries import (
     evaluate,
@@ -38,7 +39,7 @@ class Guesses(NamedTuple):
 
     with_distinct_ids: Sequence[Place]
     constants: Sequence[Constant]
-    loops: Advice
+    loops: LoopTemplates
     candidates: Callable[[Term, Term, Sequence[Term]], Sequence[Candidate]]
     """From any state, the next one, and the terms that the proof is about."""
 

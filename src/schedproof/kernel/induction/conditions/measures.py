@@ -1,4 +1,8 @@
-"""The numbers by which a loop's variables are known: integers, lengths and sums of fields."""
+"""The numbers by which a loop's variables are known: integers, lengths and sums of fields.
+
+Each must be the same function of the variables at all three `Moments`, or an invariant about it
+would say one thing where it is assumed and another where it is shown.
+"""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field

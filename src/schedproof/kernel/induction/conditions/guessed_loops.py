@@ -1,0 +1,146 @@
+"""How a guess about a loop becomes an invariant or a variant that the kernel can check.
+
+A guess is one term over *stand-ins* for the loop's measures. Only this file writes it out on entry,
+before a lap and after it, so whoever guesses cannot make those three say different things.
+"""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass
+
+from schedproof.kernel.findings import InternalFault
+from schedproof.kernel.induction.conditions.cuts import Cut, Invariant, Moments, Variant
+from schedproof.kernel.induction.conditions.measures import leaves, measure, origin_of_items
+from schedproof.kernel.induction.conditions.shapes import in_any_lap
+from schedproof.kernel.induction.conditions.steps import Guess
+from schedproof.kernel.ir.types import INT, Seq, Struct
+from schedproof.kernel.logic import lists
+from schedproof.kernel.logic import terms as t
+from schedproof.kernel.logic.binders import substitute
+from schedproof.kernel.logic.terms import FALSE, TRUE, VOID, ZERO, Sort, Term
+from schedproof.kernel.logic.values import is_older
+
+_MAX_GUESSES = 500
+
+
+class StandIns:
+    """`prefixes` adds sums over the part of a list that the loop has read."""
+
+    def __init__(self, cut: Cut, *, prefixes: bool) -> None:
+        self.cut = cut
+        self._moments: dict[Term, Moments] = {}
+        found = measure(cut, prefixes=prefixes)
+        self.lap = self._new(cut.index)
+        self.integers, self.lengths = self._all(found.integers), self._all(found.lengths)
+        self.sums, self.switches = self._all(found.sums), self._all(found.switches)
+        self.origins = self._all(dict(_origins(cut)))
+        """Formulas that say where a value was drawn from."""
+
+    def _new(self, moments: Moments) -> Term:
+        symbol = t.symbol(f"@{len(self._moments)}", moments.now.sort)
+        self._moments[symbol] = moments
+        return symbol
+
+    def _all(self, measures: Mapping[str, Moments]) -> list[Term]:
+        return list(map(self._new, measures.values()))
+
+    def selections(self) -> Iterator[tuple[Term, list[Term]]]:
+        """For each selection: that it is empty, and that it passed nothing that it could take."""
+        cut, lap = self.cut, self.cut.index.now
+        if not cut.selections or (carried := cut.afresh().carried) is None:
+            return
+        growth = Moments(*(t.record(*(each[n] for each in cut.growth)) for n in range(3)))
+        for place in cut.selections:
+            is_empty = growth.each(place).each(lambda x: t.not_(lists.some(x, lambda *_: TRUE)))
+            entry = place(t.record(*(each.entry for each in cut.variables)))
+            appends = lists.appended(place(t.record(*carried)))[1][len(lists.appended(entry)[1]) :]
+            selects, passed = t.or_(*(guard for guard, _ in appends)), []
+            if is_older(selects, cut.serial):
+                not_first = t.not_(substitute(selects, {lap: ZERO}))
+                passed.append(Moments(*(_none_before(cut, at, selects) for at in cut.index)))
+                passed.append(Moments(*(t.or_(t.eq(at, ZERO), not_first) for at in cut.index)))
+            yield self._new(is_empty), list(map(self._new, passed))
+
+    def written_out(self, term: Term) -> Moments:
+        """Apart from stand-ins, it may name only what is the same in every lap."""
+        if not is_older(term, self.cut.shapes.serial):
+            raise InternalFault("a guess about a loop names a value of one lap")
+        used = [symbol for symbol in self._moments if symbol.free <= term.free]
+        return Moments(
+            *(substitute(term, {x: self._moments[x][n] for x in used}) for n in range(3))
+        )
+
+
+@dataclass(frozen=True)
+class LoopTemplates:
+    """`fill` gives formulas that may be invariant, and numbers that may fall."""
+
+    fill: Callable[[StandIns], tuple[Iterable[tuple[Term, Guess]], Iterable[Term]]]
+    prefixes: bool = False
+
+    def __call__(self, cut: Cut) -> tuple[list[Invariant], list[Variant]]:
+        stand_ins = StandIns(cut, prefixes=self.prefixes)
+        formulas, numbers = self.fill(stand_ins)
+        found: dict[Moments, Guess] = {}
+        for formula, guess in formulas:
+            holds = stand_ins.written_out(formula)
+            if holds.now != TRUE and FALSE not in (holds.entry, holds.now):
+                found.setdefault(holds, guess)
+        # Any fixed floor will do. This one allows for strict and weak comparisons alike.
+        falls = (
+            t.and_(t.le(-t.ONE, each.now), t.lt(each.next, each.now))
+            for each in map(stand_ins.written_out, numbers)
+        )
+        invariants = [Invariant(*each) for each in found.items()][:_MAX_GUESSES]
+        return invariants, [Variant(each, Guess()) for each in falls]
+
+
+def _none_before(cut: Cut, end: Term, holds: Term) -> Term:
+    visited = lists.table(end, lambda at: at) if cut.over is None else cut.over
+    there = in_any_lap(visited, cut.index.now, holds)
+    return t.not_(lists.some(visited, lambda item, at: t.and_(t.lt(at, end), there(item, at))))
+
+
+def _origins(cut: Cut) -> Iterator[tuple[str, Moments]]:
+    """What is drawn from a list is drawn from inside it, and from the list that is visited."""
+    tables, over = cut.shapes.tables, cut.over
+
+    def is_inside(value: Term, _: Term = ZERO) -> Term:
+        origin = cut.shapes.origin(value)
+        return FALSE if origin is None else t.within(ZERO, origin.at, tables[origin.table])
+
+    def is_visited(value: Term) -> Term:
+        def same(other: Term, _: Term) -> Term:
+            ours, theirs = cut.shapes.origin(value), cut.shapes.origin(other)
+            return t.eq(ours.at, theirs.at) if ours and theirs else FALSE
+
+        return FALSE if over is None else lists.some(over, same)
+
+    for leaf in leaves(cut):
+        if isinstance(leaf.type, Seq) and VOID not in leaf.value:
+            if origin_of_items(cut, leaf.value.now):
+                yield f"{leaf.name} is drawn", leaf.value.each(lambda x: lists.every(x, is_inside))
+            elif leaf.type.item is INT and cut.loop.count is not None:
+                yield f"{leaf.name} holds laps", Moments(*map(_are_below, leaf.value, cut.index))
+        elif isinstance(leaf.type, Struct) and cut.shapes.origin(leaf.value.now):
+            for text, test in (("is drawn", is_inside), ("was visited", is_visited)):
+                holds = (
+                    t.implies(present, FALSE if value == VOID else test(value))
+                    for value, present in zip(leaf.value, leaf.present, strict=True)
+                )
+                yield f"{leaf.name} {text}", Moments(*holds)
+        elif leaf.value.now.sort is Sort.INT and leaf.present.now != TRUE:
+            holds = (
+                t.implies(present, FALSE if value == VOID else t.within(ZERO, value, index))
+                for value, present, index in zip(leaf.value, leaf.present, cut.index, strict=True)
+            )
+            yield f"{leaf.name} is a lap", Moments(*holds)
+            for floor in (ZERO, t.ONE):
+                holds = (
+                    t.implies(present, FALSE if value == VOID else t.le(floor, value))
+                    for value, present in zip(leaf.value, leaf.present, strict=True)
+                )
+                yield f"{leaf.name} >= {floor}", Moments(*holds)
+
+
+def _are_below(items: Term, limit: Term) -> Term:
+    return lists.every(items, lambda item, _: t.within(ZERO, item, limit))
