@@ -61,7 +61,7 @@ class Obligation:
 
 
 @dataclass(frozen=True)
-class Outcome:
+class ClaimProof:
     obligations: Sequence[Obligation]
     """All of them, or else the first that failed."""
 

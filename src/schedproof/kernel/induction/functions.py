@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from schedproof.inputs import BadInput
 from schedproof.kernel import ir
-from schedproof.kernel.induction.claims import Claim, LoopProof, Obligation, Outcome, Predicate
+from schedproof.kernel.induction.claims import Claim, ClaimProof, LoopProof, Obligation, Predicate
 from schedproof.kernel.induction.conditions.cuts import (
     KEYS,
     Advice,
@@ -49,7 +49,7 @@ class LoopGuesses(NamedTuple):
     stated: LoopTemplates | None = None
 
 
-def prove(claim: Claim, guesses: LoopGuesses, seconds: float) -> Outcome:
+def prove(claim: Claim, guesses: LoopGuesses, seconds: float) -> ClaimProof:
     """Raises `Unsupported` if the code, or a predicate, is outside the subset or misplaced."""
     deadline = time.monotonic() + seconds
     try:
@@ -60,7 +60,7 @@ def prove(claim: Claim, guesses: LoopGuesses, seconds: float) -> Outcome:
             if outcome.failed is None or not outcome.failed.title.startswith(KEYS):
                 break
     except OutOfTime:
-        return Outcome([Obligation("the proof ends in time", False, reason="time ran out")])
+        return ClaimProof([Obligation("the proof ends in time", False, reason="time ran out")])
     except RecursionError:
         raise Unsupported("the function is nested too deeply for a proof for any size") from None
     return outcome

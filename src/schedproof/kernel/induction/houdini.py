@@ -9,7 +9,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from schedproof.kernel.findings import InternalFault
-from schedproof.kernel.induction.claims import Obligation, Outcome
+from schedproof.kernel.induction.claims import ClaimProof, Obligation
 from schedproof.kernel.induction.conditions.steps import (
     Aside,
     Assume,
@@ -115,13 +115,13 @@ class Houdini:
                 self._known[step] = known
         return known
 
-    def outcome(self) -> Outcome:
+    def outcome(self) -> ClaimProof:
         while self._prune():
             pass
         for show in self._known:
             if (failure := self._require(show)) is not None:
-                return Outcome([failure])
-        return Outcome([self._recheck(show) for show in self._known if self._is_used(show)])
+                return ClaimProof([failure])
+        return ClaimProof([self._recheck(show) for show in self._known if self._is_used(show)])
 
     def also(self, show: Show, given: Sequence[Assume] | None = None) -> Obligation:
         """Once `outcome` has proved the steps, show one more thing from some or all of them."""

@@ -21,6 +21,8 @@ def interval(op: str, args: Sequence[Bounded], data: Any) -> Interval:
                 least, most = (arg.low, arg.high) if scale > 0 else (arg.high, arg.low)
                 low = None if low is None or least is None else low + scale * least
                 high = None if high is None or most is None else high + scale * most
+                if low is None and high is None:
+                    break
             return low, high
         case "ite":
             _, a, b = args

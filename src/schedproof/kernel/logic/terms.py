@@ -49,6 +49,11 @@ def remembered(function: _Pure) -> _Pure:
     return cast(_Pure, lru_cache(_MAX_REMEMBERED)(function))
 
 
+@remembered
+def _head(op: str, sort: Sort, data: object) -> bytes:
+    return f"{op} {sort.value} {data!r}\0".encode()
+
+
 class Term:
     """Equal terms are one object. Digests give them an order that is the same in every run."""
 
@@ -82,8 +87,8 @@ class Term:
             return self
         self = object.__new__(cls)
         self.op, self.sort, self.args, self.data = key
-        head = f"{op} {sort._value_} {data!r}\0".encode()
-        self.digest = blake2b(head + b"".join(map(_digest, args)), digest_size=16).digest()
+        text = _head(op, sort, data) + b"".join(map(_digest, args))
+        self.digest = blake2b(text, digest_size=16).digest()
         free: frozenset[str] = frozenset((data.name,) if op == "symbol" else ())
         for arg in args:
             if not arg.free <= free:
