@@ -1,11 +1,12 @@
 """A result in plain words, for the reports that other programs show."""
 
 from collections.abc import Iterator
+from pathlib import Path
 
-from schedproof.explain.story.narrator import printed
+from schedproof.explain.story.narrator import blames_in, printed
 from schedproof.explain.terminal import Terminal
 from schedproof.kernel.findings import Verdict
-from schedproof.project.runner.results import Result, Status, waits_in_words
+from schedproof.project.runner.results import Place, Result, Status, waits_in_words
 
 
 def headline(result: Result) -> str:
@@ -29,6 +30,17 @@ def particulars(result: Result) -> Iterator[str]:
     yield from (f"Warning: {warning}" for warning in result.warnings)
     if command := replay_command(result):
         yield f"Replay: {command}"
+
+
+def places(result: Result) -> tuple[Place, ...]:
+    """The blamed lines come first, if they are in the user's own files."""
+    blames = blames_in(result.story) if result.verdict is Verdict.VIOLATED else ()
+    own = [Place(b.file, b.line) for b in reversed(blames) if _is_own(Path(b.file))]
+    return tuple(dict.fromkeys([*own, *result.places]))
+
+
+def _is_own(file: Path) -> bool:
+    return not file.is_absolute() and file.parts[0] != "schedspec"
 
 
 def account(result: Result) -> str:

@@ -5,6 +5,7 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
+from schedproof.explain.story.narrator import blames_in
 from schedproof.inputs import shown
 from schedproof.project.runner.results import Result, Status, Verification
 
@@ -57,6 +58,7 @@ def _result(result: Result) -> dict[str, Any]:
         "worst_wait_by": None if waits is None else result.classes,
         "extent": result.extent and asdict(result.extent),
         "places": [asdict(place) for place in result.places],
+        "blame": [asdict(blame) for blame in blames_in(result.story)],
         "deepest_jobs": result.deepest_jobs,
         "beyond_scope_trace": result.beyond_scope_trace,
     }

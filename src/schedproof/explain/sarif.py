@@ -11,7 +11,8 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
-from schedproof.explain.failures import headline, particulars
+from schedproof.explain.failures import headline, particulars, places
+from schedproof.explain.story.narrator import blames_in
 from schedproof.inputs import printable
 from schedproof.project.runner.results import Place, Status, Verification
 
@@ -71,17 +72,18 @@ def _alerts(outcome: Verification, baseline: Path | None) -> Iterator[_Alert]:
     for result in outcome.results:
         passed = result.status() is Status.AS_EXPECTED
         if not passed or result.warnings:
-            text = "\n".join([f"{result.subject}: {headline(result)}.", *particulars(result)])
+            lines = [f"{result.subject}: {headline(result)}.", *particulars(result)]
+            lines += [f"{b.opening} {b.where}: {b.text}" for b in blames_in(result.story)]
             level = "warning" if passed else "error"
-            yield _Alert(result.property, level, text, result.places, result.subject)
+            yield _Alert(result.property, level, "\n".join(lines), places(result), result.subject)
     for each in outcome.weakenings or ():
-        places = each.places or [Place(str(baseline), 1)]
+        where = each.places or [Place(str(baseline), 1)]
         identity = f"{each.subject} {each.property}"
-        yield _Alert("schedproof/weakened", "error", str(each), places, identity)
+        yield _Alert("schedproof/weakened", "error", str(each), where, identity)
     for error in outcome.errors:
         if error.path:
-            places = [Place(str(error.path), error.line or 1)]
-            yield _Alert("schedproof/bad-input", "error", error.message, places, error.message)
+            where = [Place(str(error.path), error.line or 1)]
+            yield _Alert("schedproof/bad-input", "error", error.message, where, error.message)
 
 
 def _rule(name: str) -> dict[str, Any]:

@@ -2,6 +2,7 @@
 
 import keyword
 import re
+from collections.abc import Collection
 
 from schedproof.explain.html.markup import Content, Markup, tag
 from schedproof.explain.story.data import Source
@@ -14,8 +15,8 @@ _TOKEN = re.compile(
 )
 
 
-def listing(source: Source, index: int, blamed: str) -> Markup:
-    """`blamed` is the file and line of an exception."""
+def listing(source: Source, index: int, blamed: str, marked: Collection[str]) -> Markup:
+    """`blamed` is the file and line of an exception, and `marked` those of a story's blames."""
     lines: list[list[Content]] = [[]]
     for token in _TOKEN.finditer("\n".join(source.lines)):
         for place, piece in enumerate(token[0].split("\n")):
@@ -24,7 +25,12 @@ def listing(source: Source, index: int, blamed: str) -> Markup:
     rows = (
         tag(
             "div",
-            "line" + " blamed" * f"/{blamed}".endswith(f"/{source.file}:{number}"),
+            "line"
+            + " blamed"
+            * (
+                f"/{blamed}".endswith(f"/{source.file}:{number}")
+                or f"{source.file}:{number}" in marked
+            ),
             tag("span", "number", number, aria_hidden="true"),
             tag("span", "times"),
             tag("code", "", line),

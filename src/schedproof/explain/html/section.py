@@ -25,7 +25,8 @@ def story_section(story: Story, anchor: str, header: Content) -> Markup:
     steps = story.steps
     in_loop = list(filter(story.is_in_loop, range(len(steps))))
     ticks = [n for n in in_loop if steps[n].kind is StepKind.TICK]
-    opening, legend = [*ticks, *in_loop, len(steps) - 1][0], Legend(story)
+    blamed = [n for n, step in enumerate(steps) if _is_blamed(story, step)]
+    opening, legend = [*blamed, *ticks, *in_loop, len(steps) - 1][0], Legend(story)
     panels = [_panel(story, legend, index, step) for index, step in enumerate(steps)]
     return tag(
         "article",
@@ -47,7 +48,14 @@ def table(classes: str, titles: Sequence[str], rows: Content) -> Markup:
     return tag("table", classes, head, tag("tbody", "", rows))
 
 
+def _is_blamed(story: Story, step: Step) -> bool:
+    return step.kind is StepKind.TICK and any(blame.tick == step.tick for blame in story.blames)
+
+
 def _remarks(story: Story) -> Iterator[Markup]:
+    for blame in story.blames:
+        place = [_with_victims(story, blame.opening), " ", tag("code", "", blame.where), ": "]
+        yield tag("p", "blame", place, prose(blame.text))
     if story.where:
         line = [": ", tag("code", "", story.blamed)] if story.blamed else None
         opening = "The policy is at " if story.shape is StoryShape.POOL and not line else "At "
@@ -182,7 +190,10 @@ def _sources(story: Story) -> Markup | None:
     if not story.sources:
         return None
     blamed = story.where if story.blamed else ""
-    listings = (listing(source, index, blamed) for index, source in enumerate(story.sources))
+    marked = [blame.where for blame in story.blames]
+    listings = (
+        listing(source, index, blamed, marked) for index, source in enumerate(story.sources)
+    )
     heading = tag("h3", "", "Source ", tag("span", "muted traced"))
     params = tag("p", "params", "Called with ", tag("code", "", story.params))
     return tag("section", "sources", heading, params if story.params else None, listings)

@@ -117,6 +117,37 @@ class TakenLine:
     times: int
 
 
+class BlameKind(StrEnum):
+    BEHIND = "is put behind"
+    """Had this ordering put the second of its two items first, the job would have been chosen."""
+    PASSED_OVER = "is passed over"
+    """Had this test gone the other way, the job would have been chosen."""
+    NOT_REACHED = "is not reached"
+    """Had this test kept going the other way, the policy would have gone on to the job."""
+
+
+@dataclass(frozen=True)
+class Blame:
+    """A line of the policy that kept a victim from its GPUs in one tick."""
+
+    kind: BlameKind
+    tick: int
+    job: str
+    file: str
+    line: int
+    source: str
+    text: str
+    """The test or the ordering, with its values. Code stands between backticks."""
+
+    @property
+    def where(self) -> str:
+        return f"{self.file}:{self.line}"
+
+    @property
+    def opening(self) -> str:
+        return f"In tick {self.tick}, {self.job} {self.kind} at"
+
+
 @dataclass(frozen=True, kw_only=True)
 class Step:
     """One event of the run."""
@@ -163,6 +194,8 @@ class Story:
     """For an exception, the file and line to blame."""
     blamed: str = ""
     """That line. Empty if the machine refused a decision: `where` is then the policy."""
+    blames: tuple[Blame, ...] = ()
+    """Where the policy puts the first victim behind, and where it passes it over."""
     gpus: int = 0
     nodes: tuple[int, ...] = ()
     """The GPUs of each node, in the order of the spans. Empty for a single pool."""

@@ -101,7 +101,7 @@ class Tracer:
                     self._known[file, first] = len(self.sources)
                     lines = linecache.getlines(file)[first - 1 : last]
                     texts = tuple(one_line(text.rstrip().expandtabs(4)) for text in lines)
-                    self.sources.append(Source(name, one_line(_label(file)), first, texts))
+                    self.sources.append(Source(name, one_line(label_of(file)), first, texts))
                 return self._known[file, first]
         return None
 
@@ -123,7 +123,7 @@ def _blocks(file: str) -> list[tuple[int, int, str]]:
     return blocks
 
 
-def _label(file: str) -> str:
+def label_of(file: str) -> str:
     """A built-in policy has the same name wherever it is installed."""
     path = Path(file)
     return path.relative_to(_SPEC.parent).as_posix() if path.is_relative_to(_SPEC) else shown(path)

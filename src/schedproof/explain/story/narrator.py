@@ -8,6 +8,7 @@ from schedproof.explain.terminal import Terminal
 from schedspec.machine import Machine
 
 if TYPE_CHECKING:
+    from schedproof.explain.story.data import Blame
     from schedproof.kernel.replay.violation import Violation
     from schedproof.kernel.theorems.statement import Theorem
 
@@ -30,6 +31,15 @@ class Storyteller:
         from schedproof.explain.story.telling import theorem_story
 
         return theorem_story(theorem, inputs, text).to_json()
+
+
+def blames_in(story: str) -> "tuple[Blame, ...]":
+    """Of what `Storyteller` told, if it told anything."""
+    if not story:
+        return ()
+    from schedproof.explain.story.data import Story
+
+    return Story.from_json(story).blames
 
 
 def printed(story: str, terminal: Terminal) -> str:

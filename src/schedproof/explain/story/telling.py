@@ -8,6 +8,7 @@ from itertools import groupby
 from typing import TYPE_CHECKING, Any
 
 from schedproof.explain.story.any_machine import MachineTeller, ends_in_a_failed_step
+from schedproof.explain.story.blame.trials import blames_of
 from schedproof.explain.story.causes import numbered
 from schedproof.explain.story.data import StatePart, Step, StepKind, Story, StoryShape
 from schedproof.explain.story.endings import REFUSALS, is_built_in, why_it_ends
@@ -68,6 +69,7 @@ def story_of(machine: Machine[Any, Any], violation: Violation) -> Story:
         property=one_line(found.property),
         where=where,
         blamed=blamed,
+        blames=blames_of(facts, settings_of(machine).get("policy")) if facts else (),
         steps=tuple(steps),
         loop=None if loop is None else [step.number for step in steps].index(loop + 1),
         repeats=one_line(violation.repeats),

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from rich.console import Console, ConsoleOptions, RenderResult
+from rich.padding import Padding
 from rich.text import Text
 
 from schedproof.explain.story.data import Story, StoryShape
@@ -23,6 +24,10 @@ class StoryText:
         elif story.where:
             opening = "The policy is at" if story.shape is StoryShape.POOL else "  at"
             yield Text(f"{opening} {story.where}", overflow="fold")
+        for blame in story.blames:
+            yield Text(f"{blame.opening} {blame.where}", overflow="fold")
+            yield Text(f"    {blame.source}", "yellow")
+            yield Padding(Text(blame.text, overflow="fold"), (0, 0, 0, 2), expand=False)
         yield from map(Text, story.remarks)
         if story.cycle:
             yield Text(

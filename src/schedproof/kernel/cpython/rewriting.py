@@ -12,7 +12,7 @@ from typing import Any
 
 from schedproof.kernel.cpython.stand_in_numbers import Interval, Rank
 
-_GUARDS = "<schedproof guards>"
+GUARDS = "<schedproof guards>"
 """A constant that holds the place of the guards, so that the user's names stay as they are."""
 _INSIDES = frozenset({*dir(Interval), *dir(Rank), *dir(int)}) - {"__class__", "__init__"}
 _OPERATORS: dict[type[ast.AST], str] = {
@@ -23,19 +23,23 @@ _OPERATORS: dict[type[ast.AST], str] = {
 }
 
 
-def guarded_code(code: CodeType, guards: object) -> CodeType | None:
+def guarded_code(
+    code: CodeType, guards: object, rewriter: type[ast.NodeTransformer] | None = None
+) -> CodeType | None:
     """None if the source of `code` cannot be found."""
     source = "".join(linecache.getlines(code.co_filename))
-    pairs = _compiled(code.co_filename, source).get(_place(code), [])
+    pairs = _compiled(code.co_filename, source, rewriter or _Rewriter).get(_place(code), [])
     # A test runner may have rewritten the asserts, so a lone candidate need not be equal.
     found = [new for old, new in pairs if len(pairs) == 1 or old == code]
     return _bound(found[0], guards) if found else None
 
 
 @lru_cache(maxsize=256)
-def _compiled(file: str, source: str) -> dict[object, list[tuple[CodeType, CodeType]]]:
+def _compiled(
+    file: str, source: str, rewriter: type[ast.NodeTransformer]
+) -> dict[object, list[tuple[CodeType, CodeType]]]:
     try:
-        trees = ast.parse(source), ast.fix_missing_locations(_Rewriter().visit(ast.parse(source)))
+        trees = ast.parse(source), ast.fix_missing_locations(rewriter().visit(ast.parse(source)))
         old, new = (compile(tree, file, "exec", dont_inherit=True, optimize=0) for tree in trees)
     except (SyntaxError, ValueError, RecursionError):
         return {}
@@ -61,13 +65,13 @@ def _bound(code: CodeType, guards: object) -> CodeType:
     def bind(constant: object) -> object:
         if isinstance(constant, CodeType):
             return _bound(constant, guards)
-        return guards if type(constant) is str and constant == _GUARDS else constant
+        return guards if type(constant) is str and constant == GUARDS else constant
 
     return code.replace(co_consts=tuple(map(bind, code.co_consts)))
 
 
 def _ask(guard: str, at: ast.AST, *args: ast.expr) -> ast.expr:
-    method = ast.Attribute(ast.Constant(_GUARDS), guard, ast.Load())
+    method = ast.Attribute(ast.Constant(GUARDS), guard, ast.Load())
     return ast.copy_location(ast.Call(method, list(args), []), at)
 
 

@@ -1,0 +1,140 @@
+"""A line is blamed only if the tick, run again with that line going the other way, says so."""
+
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from typing import Any
+
+from schedproof.explain.story.blame import wording
+from schedproof.explain.story.blame.job_records import JobRecords
+from schedproof.explain.story.blame.probes import install
+from schedproof.explain.story.blame.recorder import Enough, Ordering, Recorder, Test
+from schedproof.explain.story.blame.sealed import in_a_copy, seal
+from schedproof.explain.story.causes import Cause, cause_of
+from schedproof.explain.story.data import Blame, BlameKind
+from schedproof.explain.story.facts import RunFacts
+from schedproof.explain.story.starvation import victims_of
+from schedproof.explain.story.tick_replay import Round
+from schedproof.kernel.cpython.failure import is_reference
+from schedproof.project.external.command import CommandPolicy
+from schedproof.project.external.conformance import own_policy
+from schedspec import Decision, Grant, Job
+from schedspec.properties.timeliness import BrokenPromise, MissedDeadline, WaitedTooLong
+
+_MOST_TICKS = 4
+_MOST_TRIALS = 60
+"""For the tests of one tick, and again for its orderings."""
+
+
+def blames_of(facts: RunFacts, policy: Any) -> tuple[Blame, ...]:
+    """What put the victim behind and what passed it over, in the one tick that shows most."""
+    victims = victims_of(facts)
+    is_python = policy and own_policy(policy) is policy and not isinstance(policy, CommandPolicy)
+    if not is_python or not victims or not (ticks := _telling_ticks(facts, victims[0])):
+        return ()
+
+    def search() -> tuple[Blame, ...]:
+        recorder = Recorder(JobRecords({}))
+        trials = [_Trials(facts, policy, tick, victims[0], recorder) for tick in ticks]
+        answers: list[set[int]] = []
+        install(recorder, lambda: answers.extend(each.chosen() for each in trials))
+        switch = seal()
+        found = (each.blames(answer, switch) for each, answer in zip(trials, answers, strict=True))
+        return max(found, key=len)
+
+    return in_a_copy(search) or ()
+
+
+def _telling_ticks(facts: RunFacts, victim: Job) -> list[Round]:
+    breach = facts.rounds[-1].breach if facts.rounds else None
+    is_of_one_tick = breach and not isinstance(
+        breach, WaitedTooLong | BrokenPromise | MissedDeadline
+    )
+    ticks = facts.loop or (facts.rounds[-1:] if is_of_one_tick else facts.rounds[::-1])
+    ticks = [t for t in ticks if t.asked and t.decided and not t.refused and victim in t.waiting]
+
+    def interest(tick: Round) -> tuple[bool, ...]:
+        fits = cause_of(tick, victim) is Cause.PASSED_OVER
+        return fits, victim in tick.evicted, bool(tick.started)
+
+    return sorted(ticks, key=interest, reverse=True)[:_MOST_TICKS]
+
+
+class _Trials:
+    def __init__(
+        self, facts: RunFacts, policy: Any, tick: Round, victim: Job, recorder: Recorder
+    ) -> None:
+        self._policy, self._tick, self._victim, self._recorder = policy, tick, victim, recorder
+        self._name = facts.name(victim)
+        self._records = JobRecords({job: facts.name(job) for job in tick.view.jobs})
+
+    def chosen(self) -> set[int]:
+        """The jobs to which the policy gives all that they need."""
+        memory = self._tick.moment.before.memory
+        answer = self._policy(self._tick.view, **({} if memory is None else {"memory": memory}))
+        run = answer.run if isinstance(answer, Decision) else answer
+        grants = (each if isinstance(each, Grant) else Grant(each, each.need) for each in run)
+        return {grant.job.id for grant in grants if grant.gpus >= grant.job.need}
+
+    def blames(self, answer: set[int], switch: Callable[[bool], None]) -> tuple[Blame, ...]:
+        """`answer` is what the policy chose before it had probes."""
+        self._recorder.records, self._switch = self._records, switch
+        for _ in range(2):  # the first run shows which of the user's records can be trusted
+            self._recorder.start()
+            if self._victim.id in answer or self.chosen() != answer:
+                return ()
+        choices = self._recorder.choices
+        found = [next(search(choices), None) for search in (self._orderings, self._tests)]
+        return tuple(filter(None, found))
+
+    def _is_chosen(self, *turn: Any) -> bool:
+        self._recorder.start(*turn)
+        self._switch(True)
+        try:
+            with suppress(Exception, SystemExit, Enough):
+                return self._victim.id in self.chosen()
+            return False
+        finally:
+            self._switch(False)
+
+    def _orderings(self, choices: list[Test | Ordering]) -> Iterator[Blame]:
+        """Moves the victim up, or else an item that is no job, such as its tenant or its level."""
+        moves = [
+            (index, each, item, ahead)
+            for whose in (self._name, None)
+            for index, each in reversed(list(enumerate(choices)))
+            if isinstance(each, Ordering)
+            for item, job in enumerate(each.jobs)
+            if job == whose
+            for ahead in reversed(range(item))
+            if ahead < 3 or item - ahead < 3
+        ]
+        for index, ordering, item, ahead in moves[:_MOST_TRIALS]:
+            if self._is_chosen(index, (item, ahead)):
+                text = wording.of_ordering(ordering, ahead, item, self._records)
+                yield wording.blame(BlameKind.BEHIND, self._tick, self._name, ordering.site, text)
+
+    def _tests(self, choices: list[Test | Ordering]) -> Iterator[Blame]:
+        tests = [(index, each) for index, each in enumerate(choices) if isinstance(each, Test)]
+        met = {test.site for _, test in tests if [*test.about] == [self._name]}
+        files = [each.site.file for each in choices if not is_reference(each.site.file)]
+
+        def is_news(test: Test) -> bool:
+            return [*test.about] == [self._name] and test.site not in met
+
+        def is_telling(test: Test) -> bool:
+            """Not that it is not running yet, nor an adapter's look at what was decided."""
+            is_last_word = len({*files}) > 1 and test.site.file == files[-1]
+            return self._name in test.reads and "running" not in test.site.code and not is_last_word
+
+        suspects = [pair for pair in reversed(tests) if pair[1].is_numeric]
+        suspects += [(i, t) for i, t in reversed(tests) if not t.is_numeric and is_telling(t)]
+        suspects = [(i, t) for i, t in suspects if self._name in t.about or t.site not in met]
+        for index, test in suspects[:_MOST_TRIALS]:
+            kind = None
+            if (self._name in test.about or not test.about) and self._is_chosen(index):
+                kind = BlameKind.PASSED_OVER
+            elif self._name not in test.about:
+                self._is_chosen(index, (0, 0), is_news)
+                kind = BlameKind.NOT_REACHED if self._recorder.arrived else None
+            if kind:
+                yield wording.blame(kind, self._tick, self._name, test.site, wording.of_test(test))
