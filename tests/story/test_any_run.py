@@ -10,10 +10,12 @@ import pytest
 from schedproof.explain.html import chart, picture, replay_page
 from schedproof.explain.story import causes, gpu_pool, starvation, timeline_grid
 from schedproof.explain.story import facts as story_facts
+from schedproof.explain.story.blame import recorder, trials
 from schedproof.explain.story.telling import story_of
 from schedproof.explain.story.tick_replay import Round
 from schedproof.guessing.shrinking.shrinker import shrink
 from story.truth import check, grammar
+from story.truth.blames import check_blames
 from story.truth.runs import counterexamples
 from story.truth.trace import Trace
 
@@ -82,6 +84,26 @@ def test_any_other_number_or_job_in_a_sentence_is_noticed():
     assert changes > 200
 
 
+def test_any_other_line_value_or_outcome_in_a_blame_is_noticed():
+    def others(blame):
+        yield replace(blame, line=blame.line + 1)
+        for match in re.finditer(r"`[^`]*`|\b(\d+|true|false|[A-Z]\d*)\b", blame.text):
+            if match[1]:
+                other = {"true": "false", "false": "true"}.get(match[1], f"{match[1]}77")
+                text = blame.text[: match.start()] + other + blame.text[match.end() :]
+                yield replace(blame, text=text)
+
+    changes, kinds = 0, set()
+    for _, machine, violation, story in told(range(30)):
+        trace = Trace(machine, violation)
+        kinds |= {blame.kind for blame in story.blames}
+        for blame in (other for blame in story.blames for other in others(blame)):
+            changes += 1
+            with pytest.raises(AssertionError, match="not true"):
+                check_blames(trace, replace(story, blames=(blame,)))
+    assert changes > 40 and len(kinds) == 3
+
+
 def test_a_sentence_that_is_not_recognised_fails():
     _, machine, violation, story = next(told(SEEDS))
     with pytest.raises(AssertionError, match="not recognised"):
@@ -119,6 +141,12 @@ FAULTS = {
         gpu_pool,
         "_again",
         lambda facts: "and again, for ever" * bool(facts.loop),
+    ),
+    "any test is to blame": (trials._Trials, "_is_chosen", lambda *_: True),
+    "keys are one off": (
+        recorder,
+        "compared",
+        lambda key: (*key, 1) if type(key) is tuple else key,
     ),
     "letters round up": (timeline_grid, "_squeezed", rounded_up),
     "bars have a least height": (chart, "labelled", at_least_5_high),

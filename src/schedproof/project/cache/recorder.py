@@ -135,7 +135,9 @@ class Recorder:
             for folder in arguments[1]:
                 self._note(Aspect.MODULES, _full(folder))
         elif event in _PROCESSES:
-            self._complete &= self._caller(through_imports=True) is _Party.LIBRARY
+            # A story's copy of this process runs only code that has already run here.
+            trusted = (_Party.LIBRARY, _Party.TOOL) if event == "os.fork" else (_Party.LIBRARY,)
+            self._complete &= self._caller(through_imports=True) in trusted
         elif event == "environ":
             if self._caller() is _Party.USER:
                 self._note(Aspect.VARIABLE, os.fsdecode(arguments[0]))

@@ -40,7 +40,7 @@ class JobRecords:
         labels = {
             field: str(label)
             for field, label in parts.items()
-            if type(label) in (int, str) and _IDENTIFIER.search(field)
+            if isinstance(label, int | str) and _IDENTIFIER.search(field)
         }
         if kind in self._misleading or not _JOB.search(f"{kind.__name__} {labels}"):
             return None

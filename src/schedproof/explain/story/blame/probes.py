@@ -40,8 +40,9 @@ def _probe(name: str, at: ast.expr, *args: Any) -> ast.expr:
     return ast.copy_location(ast.Call(method, values, []), at)
 
 
-def _site(node: ast.expr) -> tuple[int, int, str]:
-    return node.lineno, node.col_offset, ast.unparse(node)
+def _site(node: ast.expr) -> tuple[int, int, int | None, str]:
+    end = node.end_col_offset if node.end_lineno == node.lineno else None
+    return node.lineno, node.col_offset, end, ast.unparse(node)
 
 
 class _Prober(ast.NodeTransformer):

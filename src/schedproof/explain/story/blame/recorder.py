@@ -23,7 +23,9 @@ class Enough(BaseException):
 class Site(NamedTuple):
     file: str
     line: int
-    column: int
+    start: int
+    end: int | None
+    """None if it ends on another line."""
     code: str
 
 
@@ -78,7 +80,7 @@ class Recorder:
         self._turn, self._move, self._until = turn, move, until
         self._open: list[Test] = []
 
-    def begin(self, site: tuple[int, int, str], signs: tuple[str, ...]) -> Test:
+    def begin(self, site: tuple[int, int, int | None, str], signs: tuple[str, ...]) -> Test:
         frame = sys._getframe(1)
         test = Test(Site(frame.f_code.co_filename, *site), signs, len(self.choices), frame)
         self._open.append(test)
@@ -134,7 +136,7 @@ class Recorder:
         self.choices.append(choice)
         return len(self.choices) - 1 == self._turn
 
-    def callee(self, place: tuple[int, int, str], function: Any) -> Any:
+    def callee(self, place: tuple[int, int, int | None, str], function: Any) -> Any:
         """Functions that order are known by identity, so it does not matter what they are called."""
         site = Site(sys._getframe(1).f_code.co_filename, *place)
         if function is sorted:

@@ -28,7 +28,7 @@ _MOST_TRIALS = 60
 def blames_of(facts: RunFacts, policy: Any) -> tuple[Blame, ...]:
     """What put the victim behind and what passed it over, in the one tick that shows most."""
     victims = victims_of(facts)
-    is_python = policy and own_policy(policy) is policy and not isinstance(policy, CommandPolicy)
+    is_python = policy and not isinstance(own_policy(policy), CommandPolicy)
     if not is_python or not victims or not (ticks := _telling_ticks(facts, victims[0])):
         return ()
 
@@ -69,8 +69,10 @@ class _Trials:
 
     def chosen(self) -> set[int]:
         """The jobs to which the policy gives all that they need."""
-        memory = self._tick.moment.before.memory
-        answer = self._policy(self._tick.view, **({} if memory is None else {"memory": memory}))
+        policy, memory = own_policy(self._policy), self._tick.moment.before.memory
+        if policy is not self._policy and memory is not None:
+            memory = memory[0]  # the other half is that of the policy which it is compared with
+        answer = policy(self._tick.view, **({} if memory is None else {"memory": memory}))
         run = answer.run if isinstance(answer, Decision) else answer
         grants = (each if isinstance(each, Grant) else Grant(each, each.need) for each in run)
         return {grant.job.id for grant in grants if grant.gpus >= grant.job.need}
@@ -110,7 +112,7 @@ class _Trials:
         ]
         for index, ordering, item, ahead in moves[:_MOST_TRIALS]:
             if self._is_chosen(index, (item, ahead)):
-                text = wording.of_ordering(ordering, ahead, item, self._records)
+                text = wording.of_ordering(ordering, ahead, item, self._name, self._records)
                 yield wording.blame(BlameKind.BEHIND, self._tick, self._name, ordering.site, text)
 
     def _tests(self, choices: list[Test | Ordering]) -> Iterator[Blame]:

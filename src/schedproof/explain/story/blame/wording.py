@@ -19,6 +19,11 @@ def blame(kind: BlameKind, tick: Round, job: str, site: Site, text: str) -> Blam
     return Blame(kind, tick.number, job, file, site.line, source, one_line(text, 600))
 
 
+def _as_written(site: Site) -> str:
+    line = linecache.getline(site.file, site.line).encode()
+    return line[site.start : site.end].decode() if site.end else site.code
+
+
 def of_test(test: Test) -> str:
     jobs = [f"`{code}` is {job}" for job, code in test.about.items() if code]
     text = _outcome(test) + (f", where {listed(jobs)}." if jobs else ".")
@@ -30,17 +35,20 @@ def of_test(test: Test) -> str:
 def _outcome(test: Test) -> str:
     pairs = zip(("", *test.signs), test.operands, strict=False)
     values = "".join(f" {sign} {value}" if sign else f": {value}" for sign, value in pairs)
-    return f"`{test.site.code}` is {str(test.outcome).lower()}{values}"
+    return f"`{_as_written(test.site)}` is {str(test.outcome).lower()}{values}"
 
 
-def of_ordering(ordering: Ordering, ahead: int, behind: int, records: JobRecords) -> str:
+def of_ordering(
+    ordering: Ordering, ahead: int, behind: int, victim: str, records: JobRecords
+) -> str:
     def entry(index: int) -> str:
         item, key = ordering.items[index], ordering.keys[index]
         spelled = records.spelled(key)
         return item if spelled == item or "<" in spelled else f"{item} (key {spelled})"
 
-    text = f"`{ordering.site.code}` puts {entry(ahead)} before {entry(behind)}."
-    return text + _tie(ordering.keys[ahead], ordering.keys[behind], records)
+    text = f"`{_as_written(ordering.site)}` puts {entry(ahead)} before {entry(behind)}."
+    text += _tie(ordering.keys[ahead], ordering.keys[behind], records)
+    return text + f" The other way round, {victim} is chosen." * (ordering.jobs[behind] is None)
 
 
 def _tie(first: Any, second: Any, records: JobRecords) -> str:
