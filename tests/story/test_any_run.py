@@ -97,7 +97,7 @@ def test_any_other_line_value_or_outcome_in_a_blame_is_noticed():
     for _, machine, violation, story in told(range(30)):
         trace = Trace(machine, violation)
         kinds |= {blame.kind for blame in story.blames}
-        for blame in (other for blame in story.blames for other in others(blame)):
+        for blame in (other for each in story.blames for other in others(each)):
             changes += 1
             with pytest.raises(AssertionError, match="not true"):
                 check_blames(trace, replace(story, blames=(blame,)))

@@ -1,4 +1,4 @@
-"""A story names the line of the user's own code that passes the victim over, however it is spelled."""
+"""A story names the line that passes the victim over, however the policy is spelled."""
 
 import importlib.util
 import json
@@ -43,16 +43,16 @@ def load(tmp_path, monkeypatch):
     return load
 
 
-def starved(policy):
-    """A needs the whole pool, and a job that needs one GPU arrives before each tick."""
-    machine = base_machine(policy, gpus=8, scope=SCOPE)
+def overtaken(policy):
+    """A needs the whole pool, and B, which comes after it, one GPU."""
+    machine = base_machine(policy, gpus=8, scope=SCOPE, also={"bounded-wait": {"ticks": 0}})
     small, wide = (each for each in machine.events if isinstance(each, Submit))
-    violation = judge(machine, "no-starvation", Run(machine.initial, (wide, small, Tick()), 1))
+    violation = judge(machine, "bounded-wait", Run(machine.initial, (wide, small, Tick())))
     return machine, violation, story_of(machine, violation)
 
 
 def texts(policy):
-    return [blame.text for blame in starved(policy)[2].blames]
+    return [blame.text for blame in overtaken(policy)[2].blames]
 
 
 @pytest.mark.parametrize(
@@ -96,7 +96,7 @@ def test_a_least_job_needs_no_test(load):
     def policy(view):
         return [min(view.jobs, key=lambda job: job.need)] if view.jobs else []
     """)
-    machine, violation, story = starved(module.policy)
+    machine, violation, story = overtaken(module.policy)
     check(machine, violation, story)
     assert [(blame.line, blame.kind) for blame in story.blames] == [(4, "is put behind")]
 
@@ -117,7 +117,7 @@ def test_a_heap_of_tenants_shows_the_tie(load):
             free -= job.need
         return run
     """)
-    machine, violation, story = starved(module.policy)
+    machine, violation, story = overtaken(module.policy)
     check(machine, violation, story)
     behind, passed = story.blames
     assert "puts (0, 0) before (0, 1). They tie on 0, so 0 against 1 decides." in behind.text
@@ -157,6 +157,16 @@ def test_what_may_be_no_record_of_a_job_gets_no_name(load, kind, shift):
     assert passed == "`each.gpus <= free` is false: 8 <= 7."
 
 
+def test_the_scheduler_is_blamed_before_the_adapter_around_it(load):
+    module = load("""
+    class Cluster:
+        def schedule(self, view):
+            given = {job.id: job.need for job in fill(view.jobs[::-1], view.gpus)}
+            return [job for job in view.jobs if given.get(job.id, 0) > 0]
+    """)
+    assert texts(module.Cluster().schedule) == [PASSED]
+
+
 def test_nothing_is_said_where_no_line_decides(load):
     module = load("""
     def policy(view):
@@ -185,16 +195,16 @@ def test_the_other_way_changes_nothing_outside(load, tmp_path):
 def test_every_report_points_at_the_line(load):
     module = load("""
     def policy(view):
-        return list(fill(view.jobs[::-1], view.gpus))
+        return list(fill(sorted(view.jobs, key=lambda job: job.need), view.gpus))
     """)
     report = schedproof.check(module.policy, gpus=8, scope=SCOPE, engines=["explore"])
     result = report["no-starvation"]
     assert "A is passed over at mine.py:8\n" in result.story and PASSED in result.story
     outcome = Verification(results=(result._found,))
-    (blame,) = json.loads(json_report(outcome, 0))["results"][0]["blame"]
+    _, blame = json.loads(json_report(outcome, 0))["results"][0]["blame"]
     assert (blame["file"], blame["line"], blame["text"]) == ("mine.py", 8, PASSED)
     (alert,) = json.loads(sarif_report(outcome, None))["runs"][0]["results"]
     assert alert["locations"][0]["physicalLocation"]["region"] == {"startLine": 8}
     assert PASSED in alert["message"]["text"]
-    page = replay_page("", "", starved(module.policy)[2], None)
+    page = replay_page("", "", overtaken(module.policy)[2], None)
     assert "<code>job.need &lt;= free</code> is false" in page and 'class="line blamed"' in page

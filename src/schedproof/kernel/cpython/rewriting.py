@@ -5,7 +5,7 @@ Attribute access and truth tests need no guard: they can only call a stand-in's 
 
 import ast
 import linecache
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import lru_cache
 from types import CodeType
 from typing import Any
@@ -24,7 +24,7 @@ _OPERATORS: dict[type[ast.AST], str] = {
 
 
 def guarded_code(
-    code: CodeType, guards: object, rewriter: type[ast.NodeTransformer] | None = None
+    code: CodeType, guards: object, rewriter: Callable[[], ast.NodeTransformer] | None = None
 ) -> CodeType | None:
     """None if the source of `code` cannot be found."""
     source = "".join(linecache.getlines(code.co_filename))
@@ -36,7 +36,7 @@ def guarded_code(
 
 @lru_cache(maxsize=256)
 def _compiled(
-    file: str, source: str, rewriter: type[ast.NodeTransformer]
+    file: str, source: str, rewriter: Callable[[], ast.NodeTransformer]
 ) -> dict[object, list[tuple[CodeType, CodeType]]]:
     try:
         trees = ast.parse(source), ast.fix_missing_locations(rewriter().visit(ast.parse(source)))

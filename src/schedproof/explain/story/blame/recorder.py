@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from functools import partial
 from numbers import Number
 from queue import PriorityQueue
-from types import FrameType
+from types import CodeType, FrameType
 from typing import Any, NamedTuple
 
 from schedproof.explain.story.blame.job_records import JobRecords, compared
@@ -21,7 +21,7 @@ class Enough(BaseException):
 
 
 class Site(NamedTuple):
-    file: str
+    function: CodeType
     line: int
     start: int
     end: int | None
@@ -52,7 +52,7 @@ class Test:
 
 @dataclass
 class Ordering:
-    """A sort, or the choice of a least or greatest item. Its lists are in the order that it gave."""
+    """A sort, or the choice of a least or greatest item. Its lists are in the order it gave."""
 
     site: Site
     items: list[str]
@@ -82,7 +82,7 @@ class Recorder:
 
     def begin(self, site: tuple[int, int, int | None, str], signs: tuple[str, ...]) -> Test:
         frame = sys._getframe(1)
-        test = Test(Site(frame.f_code.co_filename, *site), signs, len(self.choices), frame)
+        test = Test(Site(frame.f_code, *site), signs, len(self.choices), frame)
         self._open.append(test)
         return test
 
@@ -137,8 +137,8 @@ class Recorder:
         return len(self.choices) - 1 == self._turn
 
     def callee(self, place: tuple[int, int, int | None, str], function: Any) -> Any:
-        """Functions that order are known by identity, so it does not matter what they are called."""
-        site = Site(sys._getframe(1).f_code.co_filename, *place)
+        """Functions that order are known by identity, whatever name they go by."""
+        site = Site(sys._getframe(1).f_code, *place)
         if function is sorted:
             return partial(self._sorted, site)
         if function is min or function is max:

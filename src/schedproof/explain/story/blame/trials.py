@@ -7,14 +7,14 @@ from typing import Any
 from schedproof.explain.story.blame import wording
 from schedproof.explain.story.blame.job_records import JobRecords
 from schedproof.explain.story.blame.probes import install
-from schedproof.explain.story.blame.recorder import Enough, Ordering, Recorder, Test
+from schedproof.explain.story.blame.recorder import Enough, Ordering, Recorder, Site, Test
 from schedproof.explain.story.blame.sealed import in_a_copy, seal
 from schedproof.explain.story.causes import Cause, cause_of
 from schedproof.explain.story.data import Blame, BlameKind
+from schedproof.explain.story.executed_lines import code_of
 from schedproof.explain.story.facts import RunFacts
 from schedproof.explain.story.starvation import victims_of
 from schedproof.explain.story.tick_replay import Round
-from schedproof.kernel.cpython.failure import is_reference
 from schedproof.project.external.command import CommandPolicy
 from schedproof.project.external.conformance import own_policy
 from schedspec import Decision, Grant, Job
@@ -98,6 +98,13 @@ class _Trials:
         finally:
             self._switch(False)
 
+    def _is_in_service(self, site: Site) -> bool:
+        """The class that a model names as its service may only wrap the user's scheduler."""
+        entry, code = code_of(self._policy), site.function
+        if entry is None or entry.co_name != "schedule" or entry.co_filename != code.co_filename:
+            return False
+        return code.co_qualname.startswith(entry.co_qualname.removesuffix("schedule"))
+
     def _orderings(self, choices: list[Test | Ordering]) -> Iterator[Blame]:
         """Moves the victim up, or else an item that is no job, such as its tenant or its level."""
         moves = [
@@ -110,6 +117,7 @@ class _Trials:
             for ahead in reversed(range(item))
             if ahead < 3 or item - ahead < 3
         ]
+        moves.sort(key=lambda move: self._is_in_service(move[1].site))
         for index, ordering, item, ahead in moves[:_MOST_TRIALS]:
             if self._is_chosen(index, (item, ahead)):
                 text = wording.of_ordering(ordering, ahead, item, self._name, self._records)
@@ -118,19 +126,20 @@ class _Trials:
     def _tests(self, choices: list[Test | Ordering]) -> Iterator[Blame]:
         tests = [(index, each) for index, each in enumerate(choices) if isinstance(each, Test)]
         met = {test.site for _, test in tests if [*test.about] == [self._name]}
-        files = [each.site.file for each in choices if not is_reference(each.site.file)]
+        wraps = not all(self._is_in_service(test.site) for _, test in tests)
 
         def is_news(test: Test) -> bool:
             return [*test.about] == [self._name] and test.site not in met
 
-        def is_telling(test: Test) -> bool:
-            """Not that it is not running yet, nor an adapter's look at what was decided."""
-            is_last_word = len({*files}) > 1 and test.site.file == files[-1]
-            return self._name in test.reads and "running" not in test.site.code and not is_last_word
+        def is_suspect(test: Test) -> bool:
+            if self._name not in test.about and test.site in met:
+                return False  # the victim had its own turn at that test
+            # That it is not running yet is no reason, nor is an adapter's look at the outcome.
+            is_idle = "running" in test.site.code or (wraps and self._is_in_service(test.site))
+            return test.is_numeric or (self._name in test.reads and not is_idle)
 
-        suspects = [pair for pair in reversed(tests) if pair[1].is_numeric]
-        suspects += [(i, t) for i, t in reversed(tests) if not t.is_numeric and is_telling(t)]
-        suspects = [(i, t) for i, t in suspects if self._name in t.about or t.site not in met]
+        suspects = [(index, test) for index, test in reversed(tests) if is_suspect(test)]
+        suspects.sort(key=lambda each: (self._is_in_service(each[1].site), not each[1].is_numeric))
         for index, test in suspects[:_MOST_TRIALS]:
             kind = None
             if (self._name in test.about or not test.about) and self._is_chosen(index):

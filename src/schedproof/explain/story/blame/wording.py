@@ -14,13 +14,13 @@ from schedspec.words import listed
 
 
 def blame(kind: BlameKind, tick: Round, job: str, site: Site, text: str) -> Blame:
-    source = one_line(linecache.getline(site.file, site.line).strip(), 300)
-    file = one_line(label_of(site.file))
+    source = one_line(linecache.getline(site.function.co_filename, site.line).strip(), 300)
+    file = one_line(label_of(site.function.co_filename))
     return Blame(kind, tick.number, job, file, site.line, source, one_line(text, 600))
 
 
 def _as_written(site: Site) -> str:
-    line = linecache.getline(site.file, site.line).encode()
+    line = linecache.getline(site.function.co_filename, site.line).encode()
     return line[site.start : site.end].decode() if site.end else site.code
 
 
