@@ -8,7 +8,7 @@ from xml.etree import ElementTree
 import pytest
 
 from schedproof.explain.html import chart, picture, replay_page
-from schedproof.explain.story import causes, gpu_pool, starvation, timeline_grid
+from schedproof.explain.story import causes, gpu_pool, starvation, telling, timeline_grid
 from schedproof.explain.story import facts as story_facts
 from schedproof.explain.story.blame import recorder, trials
 from schedproof.explain.story.telling import story_of
@@ -21,6 +21,11 @@ from story.truth.trace import Trace
 
 SEEDS = range(200)
 found = cache(counterexamples)
+
+
+def leave_out_blames(monkeypatch):
+    """They take most of a story's time."""
+    monkeypatch.setattr(telling, "blames_of", lambda *_: ())
 
 
 def told(seeds):
@@ -65,7 +70,9 @@ def test_so_do_those_of_shrunk_runs_whose_first_lap_has_not_settled():
             check(machine, shrunk, story_of(machine, shrunk))
 
 
-def test_any_other_number_or_job_in_a_sentence_is_noticed():
+def test_any_other_number_or_job_in_a_sentence_is_noticed(monkeypatch):
+    leave_out_blames(monkeypatch)
+
     def others(sentence):
         for match in re.finditer(r"\b(?:(\d+(?:,\d{3})*)|[A-Z]\d*)\b", sentence):
             number = match[1] and int(match[1].replace(",", ""))
@@ -156,5 +163,7 @@ FAULTS = {
 @pytest.mark.parametrize("fault", FAULTS)
 def test_a_planted_fault_is_caught(fault, monkeypatch):
     monkeypatch.setattr(*FAULTS[fault])
+    if FAULTS[fault][0] not in (trials._Trials, recorder):
+        leave_out_blames(monkeypatch)
     with pytest.raises(AssertionError, match="not true"):
         check_all(SEEDS)
