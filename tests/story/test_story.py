@@ -37,6 +37,9 @@ def test_starvation_reads_as_a_story():
     assert run.splitlines() == [
         "Job B waits for ever for 8 GPUs: at most 7 are ever free at once, because later",
         "jobs that need fewer GPUs keep starting before the running ones end.",
+        "In tick 2, B is passed over at schedspec/policies/_packing.py:23",
+        "    if job.need <= free:",
+        "  `job.need <= free` is false: 8 <= 7, where `job` is B.",
         "",
         " tick  8 GPUs    waiting",
         "       + A arrives: 1 GPU for 1 tick",
