@@ -25,6 +25,7 @@ from schedproof.kernel.replay.violation import Violation
 from schedproof.project.external.command import CommandPolicy
 from schedproof.project.external.conformance import own_policy
 from schedproof.project.external.messages import CommandError
+from schedproof.project.suite.stateful import keeper_in
 from schedspec import Always, Machine
 from schedspec.words import counted
 
@@ -49,7 +50,8 @@ def story_of(machine: Machine[Any, Any], violation: Violation) -> Story:
         params = followed.keywords if isinstance(followed, partial) else {}
         rule = machine.properties.get(violation.property)
         predicate = rule.predicate if isinstance(rule, Always) else None
-        tracer = Tracer(watchdog, followed, predicate)
+        keeper = keeper_in(followed)
+        tracer = Tracer(watchdog, followed, *(keeper.entries if keeper else ()), predicate)
         if violation.failure and violation.failure.hung:
             watchdog.seconds /= 4  # it is known to hang, so there is no need to wait as long
 

@@ -3,11 +3,12 @@
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import cached_property
 from typing import Any
 
 from schedproof.kernel.cpython.watchdog import Hang, Watchdog
 from schedproof.project.external.conformance import Differs
+from schedproof.project.suite.services import settings_in
 from schedspec import (
     Breach,
     Decision,
@@ -133,8 +134,7 @@ class Round:
 
 def settings_of(machine: Machine[Any, Any]) -> dict[str, Any]:
     """The policy, rules and watch of the reference `step`. Empty if the machine has another."""
-    own = machine.step
-    return dict(own.keywords) if isinstance(own, partial) and own.func is step else {}
+    return settings_in(machine.step)
 
 
 def round_of(

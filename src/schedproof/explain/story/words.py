@@ -5,6 +5,7 @@ from enum import Enum
 from typing import Any
 
 from schedproof.inputs import printable
+from schedproof.kernel.cpython.objects.frozen import Frozen
 from schedproof.kernel.cpython.structure import in_order, slots_of
 from schedspec.words import listed, plural
 
@@ -29,6 +30,8 @@ def _spelled(value: Any) -> str:
     """Like `repr`, but shorter, and with sets in the same order on every run."""
     if isinstance(value, Enum):
         return str(value.name)
+    if isinstance(value, Frozen):
+        return repr(value)
     if (slots := slots_of(type(value))) is not None:
         fields = ", ".join(f"{s.name}={_spelled(getattr(value, s.name))}" for s in slots)
         return type(value).__name__ + (f"({fields})" if fields else "")

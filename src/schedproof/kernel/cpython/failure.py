@@ -22,6 +22,10 @@ class MachineFault(Exception):
     """The machine breaks the rules for machines, so nothing can be checked."""
 
 
+class NotDeterministic(MachineFault):
+    """A step was seen to use or change something that no state holds."""
+
+
 @dataclass(frozen=True)
 class Failure:
     error: type[BaseException]

@@ -61,6 +61,10 @@ class HiddenInputScan:
         while self._queue and len(self._seen) < _MOST_OBJECTS:
             self._visit(*self._queue.popleft())
 
+    @property
+    def reached(self) -> list[Any]:
+        return list(self._seen.values())
+
     def _visit(self, name: str, value: Any, by_user: bool) -> None:
         self.names_hidden_input |= by_user and (value is id or outside_input(value) is not None)
         if isinstance(value, _ATOMS) or id(value) in self._seen:

@@ -68,8 +68,9 @@ def confusable(keys: Iterable[Any]) -> list[StandIn]:
         cls = type(number)
         if issubclass(cls, StandIn):
             found.append((path, number))
+            kind = number.series if cls is Rank else cls
             kinds.setdefault(path, set()).update(
-                (cls, Number) if cls is Rank and number.sign < 0 else (cls,)
+                (kind, Number) if cls is Rank and number.sign < 0 else (kind,)
             )
         elif cls is not int or number >= 0:  # no serial is negative
             kinds.setdefault(path, set()).add(Number)

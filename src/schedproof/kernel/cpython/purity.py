@@ -11,7 +11,7 @@ from collections.abc import Callable, Hashable
 from typing import Any
 
 from schedproof.kernel.any_machine import AnyMachine, Event, State
-from schedproof.kernel.cpython.failure import place
+from schedproof.kernel.cpython.failure import NotDeterministic, place
 from schedproof.kernel.cpython.finite_system import SET_ORDER, hidden_input
 from schedproof.kernel.cpython.guarded_code import GuardedCode
 from schedproof.kernel.cpython.hidden_inputs import HiddenInputScan
@@ -19,7 +19,7 @@ from schedproof.kernel.cpython.random_runs import random_event, steps_along
 from schedproof.kernel.cpython.reads import ReadLog
 from schedproof.kernel.cpython.state_keys import StateKeys
 from schedproof.kernel.cpython.stepper import Step, Stepper
-from schedproof.kernel.cpython.structure import Slot, briefly, exact, map_leaves, slots_of
+from schedproof.kernel.cpython.structure import IDS, Slot, briefly, exact, map_leaves, slots_of
 
 _RUNS, _EVENTS = 4, 24
 _SECONDS = 0.3  # the engines report a hang, so there is no need to wait long for one here
@@ -29,7 +29,10 @@ _RENUMBERINGS: tuple[Callable[[int], int], ...] = (lambda n: 7 * n + 7, lambda n
 def impurity(machine: AnyMachine) -> str | None:
     """Why the machine is not deterministic, or None if nothing shows that."""
     scan = HiddenInputScan(machine)
-    cause = scan.complaints[0] if scan.complaints else _observed(machine, scan)
+    try:
+        cause = scan.complaints[0] if scan.complaints else _observed(machine, scan)
+    except NotDeterministic as error:
+        cause = str(error)
     return cause and f"not deterministic: {cause}"
 
 
@@ -88,7 +91,8 @@ def _depends_on_set_order(stepper: Stepper, state: State, event: Event, step: St
 
 def _renumbered(state: State, number: Callable[[int], int]) -> State:
     def change(leaf: Any, slot: Slot) -> Any:
-        return number(leaf) if slot.role == "serial" and type(leaf) is int and leaf >= 0 else leaf
+        is_id = slot.role == "serial" and slot.series == IDS
+        return number(leaf) if is_id and type(leaf) is int and leaf >= 0 else leaf
 
     return State(map_leaves(state, change))
 

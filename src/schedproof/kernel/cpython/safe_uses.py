@@ -21,6 +21,8 @@ import types
 import typing
 from typing import Any
 
+from schedproof.kernel.cpython.objects.forgetful import Forgetful
+
 
 def _by_identity(*functions: Any) -> dict[int, Any]:
     """A callable of the user's need not be hashable."""
@@ -41,6 +43,8 @@ KEEPS = LOGGERS | _by_identity(
     *(functools.partial, copy.copy, copy.deepcopy, heapq.heapify, heapq.heappush, heapq.heappop),
     *(heapq.heappushpop, heapq.heapreplace, queue.Queue.put, queue.Queue.get),
     *(queue.Queue.empty, queue.Queue.qsize, queue.Queue.put_nowait, queue.Queue.get_nowait),
+    *(Forgetful.get, Forgetful.pop, Forgetful.setdefault),
+    *(Forgetful.add, Forgetful.discard, Forgetful.remove),
 )
 """They go through no set in a way that shows its order, call no argument, and look up no key."""
 
@@ -79,6 +83,6 @@ CLASSES = frozenset(
     {object, int, bool, float, bytes, range, slice, type(None), set, frozenset, dict, *SEQUENCES}
     | {collections.defaultdict, collections.Counter, collections.OrderedDict}
     | {type({}.keys()), type({}.values()), type({}.items()), types.MappingProxyType}
-    | {types.SimpleNamespace, typing.Generic, abc.ABC, enum.Enum}
+    | {types.SimpleNamespace, typing.Generic, abc.ABC, enum.Enum, Forgetful}
 )
 """Their operators may meet a stand-in, and the user's classes may inherit from them."""

@@ -11,7 +11,7 @@ from numbers import Number
 from typing import Any, NoReturn
 
 from schedproof.kernel.cpython.reads import ReadLog
-from schedproof.kernel.cpython.structure import Slot
+from schedproof.kernel.cpython.structure import IDS, Series, Slot
 
 Bounds = tuple[Any, Any]
 _NUMBERS = (int, bool, float)
@@ -236,9 +236,11 @@ class RealInterval(Interval):
 def _ordering(test: Callable[[Any, Any], bool]) -> Callable[..., Any]:
     def compare(self: "Rank", other: Any) -> Any:
         kind = type(other)
-        if kind is Rank and other.sign == self.sign:
+        if kind is Rank and other.sign == self.sign and other.series == self.series:
             return test(self.rank * self.sign, other.rank * self.sign)
-        if kind in _NUMBERS and (other * self.sign < 0 or abs(other) == math.inf):
+        if kind in _NUMBERS and (
+            abs(other) == math.inf or (other * self.sign < 0 and not self.series.keeps_gaps)
+        ):
             return test(0, other)
         return self.read(other) if isinstance(other, Number) else NotImplemented
 
@@ -248,42 +250,67 @@ def _ordering(test: Callable[[Any, Any], bool]) -> Callable[..., Any]:
 class Rank(StandIn):
     """A serial, which is 0 or more and known only by its place among the others; or its negation.
 
-    `top` is the rank of the largest serial in the state, above which there are no gaps.
+    `top` is the rank of the largest serial in the state, above which there are no gaps. Both are
+    counted within its `series`. If that keeps gaps, the serial is an unknown base plus `rank`.
     """
 
-    __slots__ = ("rank", "sign", "top")
+    __slots__ = ("rank", "series", "sign", "top")
 
     def __init__(
-        self, rank: int, top: int, sources: frozenset[Slot], read_log: ReadLog, sign: int = 1
+        self,
+        rank: int,
+        top: int,
+        sources: frozenset[Slot],
+        read_log: ReadLog,
+        sign: int = 1,
+        series: Series = IDS,
     ) -> None:
         self.rank = rank
         self.top = top
         self.sources = sources
         self.read_log = read_log
         self.sign = sign
+        self.series = series
 
     __lt__, __le__ = _ordering(operator.lt), _ordering(operator.le)
     __gt__, __ge__ = _ordering(operator.gt), _ordering(operator.ge)
     _equals, __ne__ = _ordering(operator.eq), _ordering(operator.ne)
 
     def __eq__(self, other: Any) -> Any:
-        if type(other) is Rank and other.sign == self.sign:
+        if type(other) is Rank and other.sign == self.sign and other.series == self.series:
             return self.rank == other.rank
         return Rank._equals(self, other)
 
     def __hash__(self) -> int:
+        if self.series.keeps_gaps:
+            self.read()
         self.read_log.hashed = True
         return self.rank * self.sign
 
     def __neg__(self) -> "Rank":
-        return Rank(self.rank, self.top, self.sources, self.read_log, -self.sign)
+        return Rank(self.rank, self.top, self.sources, self.read_log, -self.sign, self.series)
 
     def __add__(self, other: Any) -> "Rank":
-        if type(other) is not int or other != 1 or self.sign < 0 or self.rank < self.top:
+        if type(other) is not int or self.sign < 0:
+            self._read_sum(other)
+        if not self.series.keeps_gaps and (other != 1 or self.rank < self.top):
             self.read(other)
-        return Rank(self.rank + 1, self.top, self.sources, self.read_log)
+        return Rank(self.rank + other, self.top, self.sources, self.read_log, 1, self.series)
 
     __radd__ = __add__
+
+    def __sub__(self, other: Any) -> Any:
+        if not self.series.keeps_gaps or self.sign < 0:
+            self.read(other)
+        if type(other) is Rank and other.sign > 0 and other.series == self.series:
+            return self.rank - other.rank
+        return self + -other if type(other) is int else self._read_sum(other)
+
+    def _read_sum(self, other: Any) -> NoReturn:
+        """A shifted serial can do without its base, once the other term is known."""
+        if self.series.keeps_gaps and type(other) is Interval:
+            other.read()
+        self.read(other)
 
     def order(self) -> int:
         return self.rank * self.sign

@@ -1,8 +1,9 @@
 """States to hashable keys and back, forgetting what need not be known.
 
-A key is a pair: the shape of the state, and the ranks of its serials in the order met. Two
-states with one key differ only in what `guards` watches: the integers that were dropped, which
-object holds a value, and the order of sets. Any other kind of value puts the search in doubt.
+A key has the shape of the state, the ranks of its ids in the order met, and the places of the
+serials of other series. Two states with one key differ only in what `guards` watches: the integers
+that were dropped, which object holds a value, and the order of sets. Any other kind of value puts
+the search in doubt.
 """
 
 import math
@@ -26,9 +27,18 @@ from schedproof.kernel.cpython.stand_in_numbers import (
     RealInterval,
     StandIn,
 )
-from schedproof.kernel.cpython.structure import ROOT, Slot, in_order, map_leaves, slots_of
+from schedproof.kernel.cpython.structure import (
+    IDS,
+    ROOT,
+    Series,
+    Slot,
+    in_order,
+    map_leaves,
+    places,
+    slots_of,
+)
 
-Key = tuple[Hashable, tuple[int, ...]]
+Key = tuple[Hashable, tuple[int, ...], tuple[tuple[int, int], ...]]
 _Freeze = Callable[[Any, list[Any]], Hashable]
 _Thaw = Callable[[Any, Iterator[int], int], Any]
 _PLAIN = frozenset({int, str, type(None)})
@@ -42,7 +52,7 @@ class _Mark:
     """Takes the place of an integer in a shape."""
 
 
-_UNREAD, _SATURATED, _SERIAL = _Mark(), _Mark(), _Mark()
+_UNREAD, _SATURATED, _SERIAL, _PLACED = _Mark(), _Mark(), _Mark(), _Mark()
 
 
 class StateKeys:
@@ -64,10 +74,13 @@ class StateKeys:
         self._thawers: dict[type, _Thaw] = {}
         self._shared: dict[Hashable, Any] = {}
         self._mutables: set[int] = set()
+        self._placed: list[tuple[Series, Any]] = []
+        self._places: Iterator[tuple[int, int]] = iter(())
 
     def freeze(self, state: State) -> Key:
         serials: list[Any] = []
         self._mutables.clear()
+        self._placed.clear()
         shape = self._freeze(state, ROOT, serials)
         numbers = [serial.rank for serial in serials if type(serial) is Rank]
         if not numbers:
@@ -75,10 +88,18 @@ class StateKeys:
         elif len(numbers) < len(serials):  # a constant, whose place among the ranks is not known
             next(serial for serial in serials if type(serial) is Rank).read()
         ranks = tuple(map(sorted(set(numbers)).index, numbers))
-        return shape, self._shared.setdefault(ranks, ranks)
+        return shape, self._shared.setdefault(ranks, ranks), self._places_met()
+
+    def _places_met(self) -> tuple[tuple[int, int], ...]:
+        plain = {series for series, serial in self._placed if type(serial) is int}
+        for series, serial in self._placed:
+            if type(serial) is Rank and series in plain:
+                serial.read()
+        return places([(s, n.rank if type(n) is Rank else n) for s, n in self._placed])
 
     def thaw(self, key: Key) -> Any:
-        shape, ranks = key
+        shape, ranks, placed = key
+        self._places = iter(placed)
         return self._thaw(shape, ROOT, iter(ranks), max(ranks, default=0))
 
     def example(self, key: Key, serial: Callable[[int], int]) -> Any:
@@ -86,14 +107,14 @@ class StateKeys:
 
         def pick(leaf: Any, slot: Slot) -> Any:
             if type(leaf) is Rank:
-                return serial(leaf.rank)
+                return serial(0) + leaf.rank if leaf.series.keeps_gaps else serial(leaf.rank)
             return max(leaf.low, 1) if type(leaf) is Interval else leaf
 
         return map_leaves(self.thaw(key), pick)
 
     def _treatment(self, slot: Slot) -> str:
         if slot.role == "serial":
-            return "rank" if self._ranked else "keep"
+            return ("rank" if slot.series == IDS else "place") if self._ranked else "keep"
         if slot.role == "exact":
             return "keep"
         if not self._kept(slot):
@@ -148,6 +169,9 @@ class StateKeys:
         if treatment == "rank" and (value >= 0 if cls is int else cls is Rank and value.sign > 0):
             serials.append(value)
             return _SERIAL
+        if treatment == "place" and (cls is int or (cls is Rank and value.sign > 0)):
+            self._placed.append((slot.series, value))
+            return _PLACED
         least = value if cls is int else value.low if cls is Interval else -math.inf
         if treatment == "saturate" and least >= self._limit:
             return _SATURATED
@@ -181,6 +205,8 @@ class StateKeys:
         if type(shape) is _Mark:
             if shape is _SERIAL:
                 return Rank(next(ranks), top, frozenset({slot}), self._read_log)
+            if shape is _PLACED:
+                return Rank(*next(self._places), frozenset({slot}), self._read_log, 1, slot.series)
             low = -math.inf if shape is _UNREAD else self._limit
             return Interval(low, math.inf, frozenset({slot}), self._read_log)
         if type(shape) is not tuple:
@@ -275,6 +301,7 @@ _USUAL_CASE = {
         "v if type(v := {0}) in PLAIN else False if v is NO else True if v is YES else",
     ),
     "saturate": ("v if (v := {0}) is None else", "v if type(v := {0}) in PLAIN else"),
+    "place": ("v if (v := {0}) is None else", "v if type(v := {0}) in PLAIN else"),
     "drop": (
         "UNREAD if type(v := {0}) in WHOLE else v if type(v) is bool else",
         "Interval(-inf, inf, sources{1}, read_log) if (v := {0}) is UNREAD else "

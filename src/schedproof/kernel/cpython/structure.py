@@ -1,12 +1,33 @@
 """States and events as trees: records and collections, with integers among the leaves."""
 
 import dataclasses
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from decimal import Decimal
 from functools import cache
 from typing import Any, NamedTuple
 
 from schedproof.kernel.ir.records import build, field_names, is_record, marks_of
+
+
+class Series(NamedTuple):
+    """Serials that may be compared with each other, such as the ids of jobs."""
+
+    name: str = ""
+    keeps_gaps: bool = False
+    """Their differences matter, and not only their order. So they are shifted, and not ranked."""
+
+
+IDS = Series()
+
+
+def places(serials: Sequence[tuple[Series, int]]) -> tuple[tuple[int, int], ...]:
+    """For each serial, its place in its own series, and the last place in that series."""
+    place: dict[tuple[Series, int], tuple[int, int]] = {}
+    for series in {series for series, _ in serials}:
+        numbers = sorted({number for other, number in serials if other == series})
+        own = [n - numbers[0] for n in numbers] if series.keeps_gaps else range(len(numbers))
+        place |= {(series, n): (at, own[-1]) for n, at in zip(numbers, own, strict=True)}
+    return tuple(map(place.__getitem__, serials))
 
 
 class Slot(NamedTuple):
@@ -20,6 +41,11 @@ class Slot(NamedTuple):
 
     def __str__(self) -> str:
         return f"{self.owner}.{self.name}" if self.owner else self.name
+
+    @property
+    def series(self) -> Series:
+        """That of the serials in this field."""
+        return getattr(self.cls, "__series__", IDS)
 
     def as_key(self) -> "Slot":
         return self if self.role == "serial" else self._replace(role="exact")

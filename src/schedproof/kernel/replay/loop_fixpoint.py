@@ -16,7 +16,7 @@ from schedproof.kernel.cpython.failure import MachineFault
 from schedproof.kernel.cpython.reads import Interrupted, ReadLog
 from schedproof.kernel.cpython.stand_in_numbers import Bounds, Interval, Rank, StandIn
 from schedproof.kernel.cpython.stepper import Stepper
-from schedproof.kernel.cpython.structure import Slot, map_leaves, outline
+from schedproof.kernel.cpython.structure import Series, Slot, map_leaves, outline, places
 from schedproof.kernel.replay.lap import Lap
 
 _MOST_PATHS = 64
@@ -32,7 +32,7 @@ class Region:
     """All but the integers, with the ranks of the serials."""
     bounds: tuple[Bounds, ...]
     slots: tuple[Slot, ...]
-    serials: tuple[int, ...]
+    serials: tuple[tuple[Series, int], ...]
 
     def join(self, other: "Region") -> "Region":
         pairs = zip(self.bounds, other.bounds, strict=True)
@@ -49,11 +49,11 @@ class Region:
 def region_of(state: State, ranked: bool = True) -> Region:
     bounds: list[Bounds] = []
     slots: list[Slot] = []
-    serials: list[Any] = []
+    serials: list[tuple[Series, Any]] = []
 
     def leaf(value: Any, slot: Slot) -> Hashable:
         if ranked and _is_serial(value, slot):
-            serials.append(value)
+            serials.append((slot.series, value))
             return Rank
         if _is_number(value, slot):
             bounds.append((value, value) if type(value) is int else (value.low, value.high))
@@ -62,10 +62,9 @@ def region_of(state: State, ranked: bool = True) -> Region:
         return value.read() if issubclass(type(value), StandIn) else value  # type: ignore[no-any-return]
 
     form = outline(state, leaf)
-    order = sorted(serials)  # a read, if ranks are mixed with constants
-    ranks = {number: rank for rank, number in enumerate(dict.fromkeys(map(_number, order)))}
-    numbers = tuple(map(_number, serials))
-    return Region(state, (form, *map(ranks.get, numbers)), tuple(bounds), tuple(slots), numbers)
+    sorted(serials)  # a read, if ranks are mixed with constants in one series
+    numbers = tuple((series, _number(serial)) for series, serial in serials)
+    return Region(state, (form, *places(numbers)), tuple(bounds), tuple(slots), numbers)
 
 
 def recurring_region(stepper: Stepper, first: State, last: State, lap: Lap) -> Region | None:
@@ -141,12 +140,13 @@ class _StandInLap:
 
     def _instance(self, region: Region, read_log: ReadLog) -> State:
         bounds = iter(region.bounds)
-        order = sorted(set(region.serials))
+        place_of = dict(zip(region.serials, places(region.serials), strict=True))
 
         def leaf(value: Any, slot: Slot) -> Any:
             sources = frozenset({slot})
             if self._ranked and _is_serial(value, slot):
-                return Rank(order.index(_number(value)), len(order) - 1, sources, read_log)
+                place = place_of[slot.series, _number(value)]
+                return Rank(*place, sources, read_log, 1, slot.series)
             if not _is_number(value, slot):
                 return value
             low, high = next(bounds)

@@ -9,6 +9,7 @@ from typing import TypeVar
 
 from schedproof.kernel.any_machine import AnyMachine
 from schedproof.kernel.cpython.liveness_marks import Marks, is_liveness
+from schedproof.kernel.cpython.objects.frozen import NOT_COMPILED, holds_frozen
 from schedproof.kernel.cpython.strict_predicates import strict
 from schedproof.kernel.crosscheck import difference_in, examples_of
 from schedproof.kernel.findings import Finding, Options, Run
@@ -53,6 +54,8 @@ def searched(
         return conclude(result, [])
     budget = Budget(options)
     try:
+        if holds_frozen(machine.initial):
+            raise Unsupported(NOT_COMPILED)
         with recording() as programs:
             result = _natively(machine, properties, budget, costs)
         if not result.shortfall and set(properties) - set(result.counterexamples):
@@ -117,5 +120,7 @@ def _in_cpython(
             result = Search(machine, properties, space, budget, marks).run()
         except AlikeStatesDiffer as error:
             result = SearchResult(shortfall=str(error), is_unreliable=True)
+        if "budget" in result.shortfall and (growth := space.growth()):
+            result.shortfall += f"; {growth}"
         result.sampled = system.doubt
         return conclude(result, space.notes)

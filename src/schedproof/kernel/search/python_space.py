@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Generator, Hashable, Iterator, Sequence
+from collections.abc import Generator, Iterator, Sequence
 from itertools import pairwise
 
 from schedproof.kernel.any_machine import AnyMachine
@@ -15,6 +15,8 @@ from schedproof.kernel.cpython.finite_system import (
     Moved,
 )
 from schedproof.kernel.cpython.liveness_marks import is_tick
+from schedproof.kernel.cpython.objects.frozen import growth_in
+from schedproof.kernel.cpython.state_keys import Key
 from schedproof.kernel.cpython.watchdog import Hang
 from schedproof.kernel.findings import Run
 from schedproof.kernel.native.memory import Cells
@@ -25,10 +27,9 @@ from schedproof.kernel.search.store import Store
 
 _STATES_A_BATCH = 64
 _OVERHEAD_BYTES = 30
+_KEYS_SAMPLED = 2000
 _MOST_UNRANKED = 20_000
 """With plain ids a search can find a violation, but seldom an end."""
-
-Key = tuple[Hashable, tuple[int, ...]]
 
 
 class PythonSpace:
@@ -58,6 +59,10 @@ class PythonSpace:
         assert isinstance(start, Moved)
         self._keys, self._numbers = [start.key], {start.key: 0}
         return [0]
+
+    def growth(self) -> str:
+        """Which attribute of a kept object seems to keep the search from ending, if one does."""
+        return growth_in(self._keys[:: len(self._keys) // _KEYS_SAMPLED + 1])
 
     def values_of(self, job_class: int) -> Sequence[int]:
         return [job_class]

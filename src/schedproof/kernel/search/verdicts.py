@@ -61,7 +61,8 @@ def _has_jobs(machine: AnyMachine) -> bool:
 
 def _doubt(machine: AnyMachine, name: str, result: SearchResult) -> str:
     if result.shortfall:
-        advice = "; try a smaller scope or a larger budget" if "budget" in result.shortfall else ""
+        may_end = "budget" in result.shortfall and "never repeat" not in result.shortfall
+        advice = "; try a smaller scope or a larger budget" if may_end else ""
         return f"stopped after {result.states:,} states: {result.shortfall}{advice}"
     cut, endings = _cut_by(result), result.endings
     if is_liveness(machine, name):

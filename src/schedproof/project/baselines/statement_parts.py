@@ -24,7 +24,7 @@ from schedproof.project.suite.imports import UserCode
 from schedproof.project.suite.located_toml import Entry
 from schedproof.project.suite.model import Model
 from schedproof.project.suite.references import resolve
-from schedspec import step as reference_step
+from schedproof.project.suite.services import settings_in
 from schedspec.machine import Drains, Liveness, Machine, NeverRaises
 from schedspec.moment import Monitor
 
@@ -83,7 +83,7 @@ def stated_by_model(assembly: Assembly, name: str) -> tuple[list[str], list[str]
 def _of_machine(machine: Machine[Any, Any], name: str) -> Iterator[Part]:
     rule, step = machine.properties[name], machine.step
     # `base_machine` hands the policy, the rules and the monitors to schedspec's own step.
-    given = step.keywords if isinstance(step, partial) and step.func is reference_step else {}
+    given = settings_in(step)
     checked = _names(given.get("policy", step))
     if given:
         yield _part("the machine's rules", [given.get("rules")], checked)

@@ -10,6 +10,7 @@ from dataclasses import dataclass, field, replace
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from schedproof.kernel.cpython.objects.frozen import NOT_COMPILED, holds_frozen
 from schedproof.kernel.cpython.purity import impurity
 from schedproof.kernel.cpython.stepper import Stepper
 from schedproof.kernel.findings import Finding, InternalFault, Options, Run, Verdict
@@ -33,6 +34,8 @@ class Inquiry:
     lost: Mapping[str, str] = field(default_factory=dict)
     """The stages that an earlier worker did not come back from, and why."""
     shrinks: bool = False
+    as_written: Machine[Any, Any] | None = None
+    """The same runs, but with a memory that is not frozen, and that `prove` can therefore read."""
     violations: dict[str, "Violation"] = field(default_factory=dict, init=False)
     """For each property, the first one within the scope, or else the first one beyond it."""
     beyond_engines: dict[str, str] = field(default_factory=dict, init=False)
@@ -138,10 +141,22 @@ class Inquiry:
         options = self.begin(stage)
         if briefly:
             options = replace(options, runs=max(options.runs // 10, 1))
-        findings: list[Finding] = import_module(ENGINES[engine]).check(machine, names, options)
+        check = import_module(ENGINES[engine]).check
+        if engine == "prove" and self.as_written:
+            findings = list(map(self._from_as_written, check(self.as_written, names, options)))
+        elif engine == "prove" and holds_frozen(machine.initial):
+            findings = [self.unknown(name, engine, NOT_COMPILED) for name in names]
+        else:
+            findings = check(machine, names, options)
         if sorted(finding.property for finding in findings) != sorted(names):
             raise InternalFault(f"{engine} did not answer once for each of {', '.join(names)}")
         return sorted(findings, key=lambda finding: names.index(finding.property))
+
+    def _from_as_written(self, finding: Finding) -> Finding:
+        """Its events are the machine's own. A run beyond the scope has no start there."""
+        run = finding.counterexample
+        run = run and replace(run, initial=self.machine.initial)
+        return replace(finding, counterexample=run, beyond_scope=None)
 
     def _is_violated(self, name: str) -> bool:
         return name in self.violations and not self.violations[name].beyond_scope

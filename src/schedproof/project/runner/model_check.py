@@ -86,7 +86,9 @@ class _Check:
         self.task, self.settings, self.link = task, settings, link
         self.machine, self.model = assembly.machine, assembly.model
         stages = partial(begin, task=task, options=settings.options, link=link)
-        self.inquiry = Inquiry(self.machine, stages, task.lost, shrinks=bool(settings.narrator))
+        self.inquiry = Inquiry(
+            self.machine, stages, task.lost, bool(settings.narrator), assembly.as_written
+        )
 
     def results(self, names: list[str]) -> tuple[Result, ...]:
         inquiry = self.inquiry

@@ -10,6 +10,7 @@ from schedproof.kernel.cpython.strict_predicates import named
 from schedproof.project.suite.imports import UserCode
 from schedproof.project.suite.located_toml import Entry
 from schedproof.project.suite.references import resolve
+from schedproof.project.suite.services import takes_object
 from schedspec.machine import Always, Eventually, Property
 from schedspec.moment import Moment, Monitor
 from schedspec.properties import NAMED_PROPERTIES
@@ -49,10 +50,12 @@ def class_of(entry: Entry) -> int:
     return int(key)
 
 
-def own_property(code: UserCode, entry: Entry) -> Property | Monitor:
+def own_property(code: UserCode, entry: Entry, *, of_service: bool = False) -> Property | Monitor:
     table = entry.keys[0]
     if table == "invariants":
-        return Always(predicate(code, entry, "state"))
+        entry.text()
+        reads_object = of_service and takes_object(resolve(code, entry))
+        return Always(predicate(code, entry, "state", *["service"] * reads_object))
     if table == "monitors":
         found = resolve(code, entry)
         if not isinstance(found, Monitor):

@@ -21,12 +21,16 @@ from schedproof.project.suite.late_binding import same_by_late_binding
 from schedproof.project.suite.located_toml import Entry
 from schedproof.project.suite.model import Model, Pool
 from schedproof.project.suite.references import Given, blamed_on_user, resolve
+from schedproof.project.suite.services import flaw_of, served
+from schedproof.project.suite.stateful import keeper_in, with_memory_kept, with_object_kept
 from schedspec import Machine
 from schedspec.machine import Always, Assumption, Liveness, NeverRaises, Property
 from schedspec.moment import monitors_of, muted, watching
 from schedspec.params import BadParam
 from schedspec.policies import BUILT_IN
 from schedspec.properties import NAMED_PROPERTIES
+
+_Build = Callable[..., Machine[Any, Any]]
 
 
 @dataclass(frozen=True)
@@ -39,6 +43,8 @@ class Assembly:
     build: Callable[[Pool], Machine[Any, Any]] | None = None
     observers: tuple[str, ...] = ()
     """The monitors and invariants. They end a run that the scheduler itself could go on with."""
+    as_written: Machine[Any, Any] | None = None
+    """If `machine` has the policy's memory in a frozen form: the same one without that."""
 
     @property
     def properties(self) -> tuple[str, ...]:
@@ -72,14 +78,14 @@ def assemble(
         if model.pool is None:
             assembly = _heeding(model, _own_machine(code, model), heeds)
         else:
-            policy = _policy(code, model, commands)
-            build = _builder(code, model, policy, also, commands)
+            policy, build, unfrozen = _scheduler(code, model, model.pool, also, commands)
             machine = build(model.pool)
             observers = _observers(model, machine)
             if overlooked := [name for name in observers if not heeds(name)]:
                 build = partial(build, overlooked=overlooked)
                 machine = build(model.pool)
-            assembly = Assembly(model, machine, policy, build, observers)
+            as_written = unfrozen(model.pool, overlooked=overlooked) if unfrozen else None
+            assembly = Assembly(model, machine, policy, build, observers, as_written)
         for name, entry in model.mentions:
             if name not in assembly.offered:
                 raise entry.error(f"unknown property '{name}'. {nearest(name, assembly.offered)}")
@@ -120,9 +126,45 @@ def _refuse_idle_pin(assembly: Assembly) -> None:
         )
 
 
-def _builder(
-    code: UserCode, model: Model, policy: schedspec.Policy, also: Sequence[str], commands: ExitStack
-) -> Callable[..., Machine[Any, Any]]:
+def _scheduler(
+    code: UserCode, model: Model, pool: Pool, also: Sequence[str], commands: ExitStack
+) -> tuple[schedspec.Policy, _Build, _Build | None]:
+    """The policy to simulate, the machine for a pool, and the one that is `as_written`."""
+    if model.is_service:
+        create = _service(code, model, pool)
+        return served(create, _builder(code, model, also, commands), pool)
+    policy = _policy(code, model, commands)
+    under = _builder(code, model, also, commands)
+    policy = with_object_kept(policy, partial(under, pool, is_bare=True))
+    kept = (
+        policy
+        if model.conforms_to
+        else with_memory_kept(policy, partial(under, pool, is_bare=True))
+    )
+    if (keeper := keeper_in(policy)) and keeper.is_bypassed_by(under(pool, policy)):
+        raise model.reference.error(
+            "a check reads the policy's object through a global, but only copies of that object "
+            "are called. Make the policy a `service`, whose invariants are given the object"
+        )
+    unfrozen = None if kept is policy else partial(under, policy=policy)
+    return policy, partial(under, policy=kept), unfrozen
+
+
+def _service(code: UserCode, model: Model, pool: Pool) -> Callable[[int], Any]:
+    reference = model.reference
+    service = resolve(code, reference)
+    if flaw := flaw_of(service, cancels="cancel" in pool.events):
+        raise reference.error(f"the service '{reference.value}' {flaw}")
+    params = _params(model, service, positional=1)
+
+    def create(gpus: int) -> Any:
+        with blamed_on_user(code, reference, f"making a {service.__name__}"):
+            return service(gpus, **params)
+
+    return create
+
+
+def _builder(code: UserCode, model: Model, also: Sequence[str], commands: ExitStack) -> _Build:
     places = dict(model.mentions)
     named = {n: model.terms.get(n, {}) for n in (*places, *also) if n in NAMED_PROPERTIES}
     for name, terms in named.items():
@@ -131,25 +173,35 @@ def _builder(
             raise places.get(name, model.reference).error(
                 f"{name} needs its terms. Add, for example: {example}"
             )
-    own = {entry.keys[-1]: own_property(code, entry) for entry in model.own}
+    own = {
+        entry.keys[-1]: own_property(code, entry, of_service=model.is_service)
+        for entry in model.own
+    }
     allow = predicate(code, model.allow, "state", "request") if model.allow else None
     if model.conforms_to:
         reference, params = standard_in(model.conforms_to)
         other = _policy(code, replace(model, reference=reference, params=params), commands)
-        try:
-            policy, own[CONFORMS] = conforming(policy, other, name_of(reference), model.rules)
-        except ValueError as error:
-            raise model.conforms_to.error(str(error)) from None
 
-    def build(pool: Pool, overlooked: Sequence[str] = ()) -> Machine[Any, Any]:
+    def build(
+        pool: Pool, policy: schedspec.Policy, overlooked: Sequence[str] = (), is_bare: bool = False
+    ) -> Machine[Any, Any]:
+        """A bare machine has only the default properties."""
+        checks = {} if is_bare else dict(own)
+        if model.conforms_to and not is_bare:
+            try:
+                policy, checks[CONFORMS] = conforming(
+                    policy, other, name_of(reference), model.rules
+                )
+            except ValueError as error:
+                raise model.conforms_to.error(str(error)) from None
         try:
             return schedspec.base_machine(
                 policy,
                 gpus=pool.gpus,
                 scope=replace(pool, allow=allow),
                 rules=model.rules,
-                also=named,
-                own=own,
+                also={} if is_bare else named,
+                own=checks,
                 by=model.by,
                 among=model.among,
                 overlooked=overlooked,
@@ -287,7 +339,8 @@ def _params(model: Model, function: Callable[..., Any], positional: int) -> dict
     try:
         signature.bind(*[None] * positional, **params)
     except TypeError as error:
-        wanted = "one argument, the View" if positional else "only keyword arguments"
+        first = "the number of GPUs" if model.is_service else "the View"
+        wanted = f"one argument, {first}" if positional else "only keyword arguments"
         raise reference.error(f"'{reference.value}' must take {wanted} ({error})") from None
     return params
 

@@ -38,7 +38,7 @@ def given_subject(
     properties: object = None,
     **keys: object,
 ) -> Subject:
-    """`subject` is a policy, a name of one, or a machine. `keys` are as in a model file."""
+    """`subject` is a policy or its name, a service or a machine. `keys` are as in a model."""
     label = _name(subject)
     top: dict[str, Any] = {key: _plain(value) for key, value in keys.items() if value is not None}
     if isinstance(subject, Machine):
@@ -47,7 +47,8 @@ def given_subject(
                 raise argument(name, None).error(f"a Machine brings its own {name}: leave it out")
         top["machine"] = Given.of(label, subject)
     elif callable(subject) or isinstance(subject, str):
-        top["policy"] = subject if isinstance(subject, str) else Given.of(label, subject)
+        key = "service" if isinstance(subject, type) and hasattr(subject, "schedule") else "policy"
+        top[key] = subject if isinstance(subject, str) else Given.of(label, subject)
         if gpus is None or scope is None:
             wanted = f"a policy needs a pool and a scope, as in gpus=8, scope={_SCOPE}"
             raise argument("scope", None).error(wanted)

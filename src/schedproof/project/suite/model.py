@@ -32,7 +32,7 @@ _SHARED_KEYS = (
     "story",
 )
 _POOL_KEYS = (
-    *("policy", "command", "conforms-to", "gpus", "scope", "fuzz", "by", "among"),
+    *("policy", "service", "command", "conforms-to", "gpus", "scope", "fuzz", "by", "among"),
     *(*RULE_KEYS, *OWN_TABLES, *NAMED_PROPERTIES),
 )
 _ON_TOP = dict.fromkeys((*_POOL_KEYS, *_SHARED_KEYS, "machine"), "above the first [table]")
@@ -42,7 +42,7 @@ _ON_TOP = dict.fromkeys((*_POOL_KEYS, *_SHARED_KEYS, "machine"), "above the firs
 class Model:
     path: Path
     reference: Entry
-    """The policy or the command or, where there is no pool, the machine."""
+    """The policy, the service or the command or, where there is no pool, the machine."""
     conforms_to: Entry | None = None
     pool: Pool | None = None
     wider: Pool | None = None
@@ -69,6 +69,10 @@ class Model:
     """Each property that the file names, and where. Only the machine knows the valid ones."""
 
     @property
+    def is_service(self) -> bool:
+        return self.reference.keys[-1] == "service"
+
+    @property
     def has_file(self) -> bool:
         """Otherwise it was made of objects that are loaded already."""
         return bool(self.reference.source)
@@ -87,9 +91,12 @@ def model_in(top: Entry) -> Model:
             if entry := top.get(key):
                 raise entry.error(f"'{key}' cannot go with 'machine'. Pass settings as [params].")
     else:
-        reference = command_in(top) or top.require("policy", 'policy = "policies.py:first_fit"')
+        reference = _service_in(top) or command_in(top)
+        reference = reference or top.require("policy", 'policy = "policies.py:first_fit"')
         rules = read_rules(top)
         pool, wider = read_pools(top, rules, _ON_TOP)
+        if wider and wider.gpus != pool.gpus and top.get("service"):
+            raise reference.error("a service is made for one pool, so [fuzz] cannot change `gpus`")
         allow = top.require("scope", "[scope]").get("allow")
     name_of(reference)
     by, params = top.get("by"), top.get("params")
@@ -133,6 +140,14 @@ def model_in(top: Entry) -> Model:
     )
 
 
+def _service_in(top: Entry) -> Entry | None:
+    service = top.get("service")
+    for key in ("policy", "command", "conforms-to"):
+        if service and (other := top.get(key)):
+            raise other.error(f"'{key}' cannot go with 'service'")
+    return service
+
+
 def _refuse_repeated_names(own: list[Entry], conforms_to: Entry | None) -> None:
     """One would replace the other. `base_machine` refuses the names of its own properties."""
     tables = {CONFORMS: "conforms-to"} if conforms_to else {}
@@ -170,7 +185,7 @@ def _by_property(top: Entry, key: str) -> dict[str, Entry]:
     if not isinstance(table.value, dict):
         raise table.mistyped(f'a table by property, as in {key}.no-starvation = "..."')
     for entry in table.entries():
-        if entry.keys[-1] in ("policy", "gpus", "preemption", "engines", "properties"):
+        if entry.keys[-1] in ("policy", "service", "gpus", "preemption", "engines", "properties"):
             raise entry.error(f"'{entry.keys[-1]}' belongs above the first [table]")
     return {entry.keys[-1]: entry for entry in table.entries()}
 

@@ -8,6 +8,7 @@ from enum import Enum
 from typing import Any
 
 from schedproof.inputs import nearest
+from schedproof.kernel.cpython.objects.frozen import Frozen
 from schedproof.kernel.cpython.structure import in_order, slots_of
 from schedproof.kernel.ir.records import within
 
@@ -82,7 +83,9 @@ class Decoder:
         self._classes: dict[str, type] = {}
         for hint in hints:
             self._learn_hint(hint)
+        self._frozen: Frozen | None = None
         for value in within(list(examples)):
+            self._frozen = value if type(value) is Frozen else self._frozen
             self._learn_hint(type(value))
 
     def decode(self, data: Any) -> Any:
@@ -93,6 +96,8 @@ class Decoder:
                 return int(digits)
             case list(items) | {"#tup": list(items)}:
                 return tuple(map(self.decode, items))
+            case {"tag": "Frozen"} if self._frozen:
+                return self._frozen  # Only a first state is decoded, and an object has one start.
             case {"tag": "NoneType"}:
                 return None
         try:

@@ -3,11 +3,12 @@
 import os
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from schedproof.inputs import BadInput, nearest, shown
+from schedproof.kernel.cpython.objects.frozen import Frozen
 from schedproof.project.runner.scripts import theorems_in
 from schedproof.project.suite.assembly import Assembly, assemble
 from schedproof.project.suite.model import read_model
@@ -48,6 +49,8 @@ def model_of(
         read = variant(read, tuned.params if as_recorded else {}, tuned.by)
     alone = [trace.property]
     with assemble(read, edits, also=alone, heeds=alone.__contains__) as assembly:
+        if assembly.as_written and Frozen.__name__ not in str(trace.states[:1]):
+            assembly = replace(assembly, machine=assembly.as_written)  # as it was recorded
         yield assembly
 
 

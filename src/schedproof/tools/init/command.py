@@ -14,10 +14,12 @@ from schedproof.tools.init.workflow import VARIABLE, own_requirement
 
 def run(arguments: Namespace) -> int:
     folder, requirement = Path(arguments.folder), arguments.source or own_requirement()
-    started = start(folder, requirement)
+    started = start(folder, requirement, arguments.service)
     lines = [f"{'wrote' if each.is_new else 'kept '} {shown(each.path)}" for each in started]
     is_new = {each.path.name: each.is_new for each in started}
-    if not is_new[POLICY] and any(is_new[name] for name in is_new if name.endswith(".toml")):
+    if not is_new.get(POLICY, True) and any(
+        is_new[name] for name in is_new if name.endswith(".toml")
+    ):
         lines += ["", f"The new model checks the function `schedule` of your own {POLICY}."]
     if not is_new[".gitignore"] and any(is_new.values()):
         lines += ["", "Have git ignore .schedproof/, where verify writes its traces."]

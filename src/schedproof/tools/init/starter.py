@@ -1,5 +1,7 @@
 """`schedproof init`: a small suite that passes as it stands, and a workflow that runs it."""
 
+import json
+import keyword
 import os
 from dataclasses import dataclass
 from pathlib import Path
@@ -23,11 +25,13 @@ class StarterFile:
     is_new: bool
 
 
-def start(folder: Path, requirement: str | None) -> list[StarterFile]:
+def start(folder: Path, requirement: str | None, service: str | None = None) -> list[StarterFile]:
     """Write the files that are missing. The workflow goes where GitHub looks: at the very top."""
     full = folder.resolve()
     top = next((up for up in (full, *full.parents) if os.path.lexists(up / ".git")), full)
     texts = {folder / name: _template(source) for name, source in _SUITE.items()}
+    if service is not None:
+        texts = _for_service(folder, service)
     texts[folder / ".gitignore"] = _IGNORED
     within = full.relative_to(top).as_posix()
     texts[top / WORKFLOW] = workflow(_template("workflow.txt"), requirement, within)
@@ -38,6 +42,24 @@ def start(folder: Path, requirement: str | None) -> list[StarterFile]:
                     up, "a folder is needed here, and this is none. Nothing was written."
                 )
     return [StarterFile(path, _create(path, text)) for path, text in texts.items()]
+
+
+def _for_service(folder: Path, service: str) -> dict[Path, str]:
+    """The file is relative to the folder. If it is not there, it starts as a small scheduler."""
+    file, _, name = service.rpartition(":")
+    is_name = name.isidentifier() and not keyword.iskeyword(name)
+    if not (file.endswith(".py") and file.isprintable() and is_name):
+        raise BadInput(
+            None, f"--service takes FILE:CLASS, as in adapter.py:Cluster, not {service!r}"
+        )
+    model = folder / "models/gpu-service.toml"
+    reference = f"{Path(os.path.relpath(folder / file, model.parent)).as_posix()}:{name}"
+    return {
+        folder / file: _template("service.txt").replace("Cluster", name),
+        model: _template("service-model.txt").replace(
+            "SERVICE", json.dumps(reference, ensure_ascii=False)
+        ),
+    }
 
 
 def _template(name: str) -> str:

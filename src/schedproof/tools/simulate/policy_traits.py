@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any, NamedTuple
 
+from schedproof.kernel.cpython.objects.frozen import NOT_COMPILED
 from schedproof.kernel.ir import Const, Let, Op, Program, Unsupported, walk
 from schedproof.kernel.ir.cone_of_influence import ConeOfInfluence
 from schedproof.kernel.ir.joins import join
@@ -13,6 +14,7 @@ from schedproof.kernel.ir.types import Struct, Type
 from schedproof.kernel.python import lower
 from schedproof.kernel.python.hints import type_of_hint
 from schedproof.kernel.python.value_types import type_of_value
+from schedproof.project.suite.stateful import keeper_in
 from schedspec.decision import view_of
 from schedspec.records import Decision, Grant, Job, Policy, State
 from schedspec.rules import Rules
@@ -35,6 +37,8 @@ class Traits(NamedTuple):
 
 def traits_of(policy: Policy, rules: Rules, initial: State) -> Traits:
     """From the IR. Raises `Unsupported`."""
+    if keeper_in(policy):
+        raise Unsupported(NOT_COMPILED)
     jobs, memory = type_of_hint(tuple[Job, ...]), type_of_value(initial.memory)
     nodes, leases = (type_of_hint(State.__annotations__[name]) for name in ("nodes", "leases"))
     for _ in range(_MAX_WIDENINGS):

@@ -30,7 +30,7 @@ def contents(value: Any, visit: Visit) -> Any:
 
     Raises an exception if the object keeps something that cannot be seen, as a file or a lock does.
     """
-    core, held = _compiled_base(type(value)), attributes_of(value)
+    core, held = compiled_base(type(value)), attributes_of(value)
     if isinstance(value, Enum):
         own = {name: item for name, item in held.items() if not _is_enums_own(name)}
         return extended((value.name, visit(value.value)), own, visit)
@@ -103,7 +103,7 @@ def _record(value: Any, core: Any, held: dict[str, Any], visit: Visit) -> Any:
     return own, visit(held)
 
 
-def _compiled_base(kind: type) -> Any:
+def compiled_base(kind: type) -> Any:
     """The nearest base that is written in C. The classes below it keep all in attributes."""
     return next(
         base
