@@ -7,12 +7,12 @@ import networkx as nx
 import pytest
 
 import programs
+from cpython_search import check_in_cpython
 from schedproof.guessing import fuzz
 from schedproof.guessing.shrinking.shrinker import shrink
 from schedproof.kernel import search as explore
 from schedproof.kernel.findings import Options
 from schedproof.kernel.replay.judge import judge
-from schedproof.kernel.search.budget import Budget
 from schedspec import AgainAndAgain, Drains, Eventually, EveryJobLeaves, FinitelyOften
 
 SOURCE = """
@@ -228,7 +228,7 @@ class Oracle:
 def compare(seed, natively):
     machine, source = generated(seed)
     oracle, names = Oracle(machine), list(machine.properties)
-    searches = [explore.in_cpython(machine, names, Budget(Options()), "in CPython")]
+    searches = [check_in_cpython(machine, names)]
     if natively:
         searches.append(explore.check(machine, names, Options()))
         assert not any("CPython" in note for note in searches[1][0].notes), searches[1][0].notes

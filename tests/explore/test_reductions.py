@@ -10,10 +10,10 @@ import networkx as nx
 import pytest
 
 import programs
+from cpython_search import check_in_cpython
 from schedproof.kernel import search
 from schedproof.kernel.findings import Options
 from schedproof.kernel.replay.judge import judge
-from schedproof.kernel.search.budget import Budget
 from schedspec import OverCapacity, Preemption
 from specimens import pool
 
@@ -113,7 +113,7 @@ def compare(seed):
     searches = {
         "reduced": search.check(machine, asked, Options()),
         "not reduced": search.check(machine, asked, Options(reduce=False)),
-        "cpython": search.in_cpython(machine, asked, Budget(Options()), "in CPython"),
+        "cpython": check_in_cpython(machine, asked),
     }
     for name, findings in searches.items():
         context = f"{name}, {machine.scope}{source}"

@@ -7,13 +7,14 @@ from random import Random
 import pytest
 
 import programs
+from native_calls import from_words
 from programs.library import Item
 from schedproof.kernel.ir import Loop, Unsupported, walk
 from schedproof.kernel.ir.records import build
 from schedproof.kernel.ir.types import INT, Seq, Struct, Union
 from schedproof.kernel.native.assembly import Site
 from schedproof.kernel.native.layout import Layout
-from schedproof.kernel.native.marshal import from_words, to_words
+from schedproof.kernel.native.marshal import to_words
 from schedproof.kernel.python import lower
 from schedproof.kernel.python.hints import type_of_hint
 from schedproof.tools.simulate.long_lists import LongListFunction

@@ -32,8 +32,6 @@ class Frame(Cells):
 
 
 class NativeFunction:
-    _thorough = False
-
     def __init__(
         self,
         program: Program,
@@ -41,17 +39,16 @@ class NativeFunction:
         trusted: Collection[str] = (),
         resume: bool = False,
         cache: bool = False,
+        thorough: bool = False,
+        emitter: Emitter | None = None,
     ) -> None:
         if largest_constant(program) >= 1 << 63:
             raise Unsupported("a constant is too large for native code")
-        emitter = self._emitter(program, trusted)
-        self._code = machine_code(emit(emitter, resume), cache=cache, thorough=self._thorough)
-        self._sites = emitter.code.sites
+        emitter = emitter or Emitter(Assembly(), program, trusted)
+        self._code = machine_code(emit(emitter, resume), cache=cache, thorough=thorough)
+        self.sites = emitter.code.sites
         self._result = ARGUMENTS + sum(word_count(param.type) for param in program.params)
         self._end = self._result + word_count(program.result.type)
-
-    def _emitter(self, program: Program, trusted: Collection[str]) -> Emitter:
-        return Emitter(Assembly(), program, trusted)
 
     def optimise(self) -> None:
         self._code.optimise()
@@ -60,11 +57,7 @@ class NativeFunction:
         return Frame(self._end)
 
     def site(self, number: int) -> Site:
-        return self._sites[number - 1]
-
-    @property
-    def sites(self) -> list[Site]:
-        return self._sites
+        return self.sites[number - 1]
 
     def run(self, frame: Frame, *arguments: int | Cells) -> list[int] | Site:
         """The words of the result, or where the program stopped."""

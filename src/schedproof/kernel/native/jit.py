@@ -2,7 +2,6 @@
 
 import ctypes
 import hashlib
-import os
 import threading
 import time
 from collections.abc import Sequence
@@ -14,7 +13,7 @@ from typing import Any
 import llvmlite
 from llvmlite import binding as llvm
 
-from schedproof.inputs import BadInput, write_atomically
+from schedproof.inputs import BadInput, cache_folder, write_atomically
 
 _DIGEST_BYTES = 32
 _MAX_CACHED = 400
@@ -38,7 +37,7 @@ class MachineCode:
         self._passes = _THOROUGH_PASSES if thorough else _PASSES
         self._cpu = llvm.get_host_cpu_name(), llvm.get_host_cpu_features().flatten()
         key = hashlib.sha256(f"{llvmlite.__version__} {self._cpu} {self._passes} {text}".encode())
-        self._file = _cache_folder() / key.hexdigest() if cache else None
+        self._file = cache_folder() / "code" / key.hexdigest() if cache else None
         self._engines: list[Any] = []
         self._seconds, self._patience = 0.0, _PLAIN_SECONDS
         self._unoptimised = threading.Lock()
@@ -99,12 +98,6 @@ def _compile(text: str, target: Any, passes: Sequence[str]) -> bytes:
             getattr(manager, f"add_{name}_pass")()
         manager.run(module, llvm.create_pass_builder(target, llvm.create_pipeline_tuning_options()))
     return bytes(target.emit_object(module))
-
-
-def _cache_folder() -> Path:
-    """The user's own, and never the suite's: a checkout must not be able to bring machine code."""
-    base = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")  # noqa: PTH111
-    return Path(base) / "schedproof" / "code"
 
 
 def _seal(file: Path, code: bytes) -> bytes:

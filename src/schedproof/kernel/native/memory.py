@@ -36,7 +36,7 @@ class Cells:
         return larger
 
     @classmethod
-    def holding(cls, values: Sequence[int], bits: int = 64) -> "Cells":
-        cells = cls(len(values), bits)
-        cells.view[: len(values)] = array(_FORMATS[bits], values)
+    def holding(cls, values: Sequence[int]) -> "Cells":
+        cells = cls(len(values))
+        cells.view[: len(values)] = array(_FORMATS[64], values)
         return cells

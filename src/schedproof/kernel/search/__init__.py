@@ -32,13 +32,6 @@ def check(machine: AnyMachine, properties: Sequence[str], options: Options) -> l
     return searched(machine, properties, options, partial(findings_of, machine, properties))
 
 
-def in_cpython(
-    machine: AnyMachine, properties: Sequence[str], budget: Budget, note: str
-) -> list[Finding]:
-    conclude = partial(findings_of, machine, properties)
-    return _in_cpython(strict(machine), properties, budget, note, conclude, costs=False)
-
-
 def searched(
     machine: AnyMachine,
     properties: Sequence[str],
@@ -65,7 +58,7 @@ def searched(
         return conclude(result, [])
     except Unsupported as error:
         note = f"searched in CPython, which is slower: {error}"
-        return _in_cpython(machine, properties, budget, note, conclude, costs)
+        return in_cpython(machine, properties, budget, note, conclude, costs)
 
 
 def _broken_at_start(machine: AnyMachine) -> list[str]:
@@ -102,7 +95,7 @@ def _natively(
         earlier, result.graph = result, None
 
 
-def _in_cpython(
+def in_cpython(
     machine: AnyMachine,
     properties: Sequence[str],
     budget: Budget,

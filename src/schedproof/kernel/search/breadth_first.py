@@ -80,21 +80,8 @@ class Search:
             effort += result.states
             is_hopeless = self._has_endless_wait and undecided.is_mutual
             result.wants_gaps = is_hopeless and self._space.may_use_gaps and not result.shortfall
-            if (
-                result.shortfall
-                or result.wants_gaps
-                or (
-                    is_hopeless
-                    and (
-                        threshold
-                        >= (
-                            _THRESHOLD_TRIED
-                            if effort > self._space.cheap_states
-                            else _LAST_THRESHOLD
-                        )
-                    )
-                )
-            ):
+            limit = _THRESHOLD_TRIED if effort > self._space.cheap_states else _LAST_THRESHOLD
+            if result.shortfall or result.wants_gaps or (is_hopeless and threshold >= limit):
                 how = "grows without bound" if self._has_endless_wait else f"passes {threshold}"
                 cause = f"a counter {how}, and {undecided.where} needs its exact value"
                 result.shortfall = f"{result.shortfall}; {cause}" if result.shortfall else cause

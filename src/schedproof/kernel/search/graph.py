@@ -11,9 +11,10 @@ from schedproof.kernel.cpython.liveness_marks import ViolatingLoops
 from schedproof.kernel.findings import InternalFault
 from schedproof.kernel.native.assembly import Site
 from schedproof.kernel.native.memory import Cells
-from schedproof.kernel.search import compiled_routines, cycle_ratio, rows
+from schedproof.kernel.search import cycle_ratio, rows
 from schedproof.kernel.search import strong_components as kernel
 from schedproof.kernel.search.budget import Budget
+from schedproof.kernel.search.compiled_routines import compiled
 from schedproof.kernel.search.space import StoredStep
 from schedproof.kernel.search.store import Store
 from schedproof.kernel.search.threads import cores
@@ -62,7 +63,7 @@ class ComponentSearch:
         known: ComponentSearch | None = None,
     ) -> None:
         self._store, self._budget, self._loops = store, budget, loops
-        self._measure = compiled_routines.measuring(budget.options.cache)
+        self._measure = compiled(kernel.measure, budget.options.cache)
         if len(store) > _LARGE:
             self._measure.optimise()  # one call can cover the whole graph
         self._frame = self._measure.new_frame()
@@ -150,7 +151,7 @@ class ComponentSearch:
 
     def worst_mean_cost(self) -> Fraction:
         """For each tick, over the loops in the components that have every wanted mark."""
-        store, sweep = self._store, compiled_routines.sweeping(self._budget.options.cache)
+        store, sweep = self._store, compiled(cycle_ratio.sweep, self._budget.options.cache)
         if len(store) > _LARGE:
             sweep.optimise()
         self._budget.need_memory(store.bytes_used() + len(store) * _BYTES_A_SWEPT_STATE)

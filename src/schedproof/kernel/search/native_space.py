@@ -76,7 +76,6 @@ class NativeSpace:
         others = tuple(event for event in events if not is_tick(self._machine, event))
         if len(others) >= rows.FIELD_MASK:
             raise Unsupported(f"the machine has more than {rows.FIELD_MASK:,} events")
-        self.tick = -1 if tick is None else 0
         self._events = others if tick is None else (tick, *others)
         self._event_memory: list[Cells] = []
         self._event_words = to_words(others, self._events_type, self._event_memory)

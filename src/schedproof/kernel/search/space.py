@@ -51,8 +51,6 @@ class Batch(NamedTuple):
 
 
 class Space(Protocol):
-    tick: int
-    """The code of the tick, or -1."""
     cheap_states: int
     """About as many as can be searched in a moment."""
     by_gaps: bool

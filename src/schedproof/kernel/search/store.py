@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from schedproof.kernel.native.memory import Cells
-from schedproof.kernel.search import compiled_routines
 from schedproof.kernel.search import interning as kernel
 from schedproof.kernel.search.budget import Budget, OutOfBudget
+from schedproof.kernel.search.compiled_routines import compiled
 
 _FIRST_TABLE = 1 << 12
 _FIRST_ROOM = 1 << 19
@@ -17,7 +17,7 @@ _MOST_CELLS = (1 << 31) - 2
 class Store:
     def __init__(self, first_key: Sequence[int], budget: Budget, *, keeps_edges: bool) -> None:
         self._budget, self._keeps_edges = budget, keeps_edges
-        self._enter = compiled_routines.entering(budget.options.cache)
+        self._enter = compiled(kernel.enter, budget.options.cache)
         self._frame = self._enter.new_frame()
         self.key_words = len(first_key)
         self.keys, self.labels = Cells(_FIRST_ROOM), Cells(_FIRST_ROOM)

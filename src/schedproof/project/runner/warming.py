@@ -45,13 +45,13 @@ def rehearse(settings: Settings) -> None:
         if violation := judge(broken, "", Run(machine.initial, ())):
             settings.narrator.story(broken, violation)
     if settings.engine in (None, "explore"):
-        from schedproof.kernel.search import compiled_routines
+        from schedproof.kernel.search import compiled_routines, interning, strong_components
         from schedproof.kernel.search.observations import Observer
         from schedproof.kernel.search.reductions import plan_for
 
         plan_for(machine, Observer(machine, None), reduce=True)
-        for kernel in (compiled_routines.entering, compiled_routines.measuring):
-            kernel(settings.options.cache).optimise()
+        for kernel in (interning.enter, strong_components.measure):
+            compiled_routines.compiled(kernel, settings.options.cache).optimise()
     if settings.engine in (None, "fuzz"):
         # On its first draws Hypothesis parses every module that is not installed, for constants.
         from schedproof.guessing import fuzz

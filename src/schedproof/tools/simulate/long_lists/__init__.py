@@ -15,7 +15,6 @@ from collections.abc import Collection
 from schedproof.kernel.ir import Program
 from schedproof.kernel.ir.types import Struct
 from schedproof.kernel.native.assembly import Assembly
-from schedproof.kernel.native.emitter import Emitter
 from schedproof.kernel.native.function import Frame, NativeFunction
 from schedproof.tools.simulate.long_lists.emitter import LongListEmitter
 from schedproof.tools.simulate.long_lists.fusion import fuse
@@ -26,16 +25,11 @@ _SCRATCH_WORDS = 1 << 26
 class LongListFunction(NativeFunction):
     """Where a parameter is a sequence of `record`, the caller passes their addresses."""
 
-    _thorough = True
-
     def __init__(self, program: Program, record: Struct, *, trusted: Collection[str] = ()) -> None:
         fuse(program)
         self._own = LongListEmitter(Assembly(), program, trusted, record)
-        super().__init__(program, cache=True)
+        super().__init__(program, cache=True, thorough=True, emitter=self._own)
         self.record_words = self._own.record_words
-
-    def _emitter(self, program: Program, trusted: Collection[str]) -> Emitter:
-        return self._own
 
     def new_frame(self) -> Frame:
         return Frame(self._end, _SCRATCH_WORDS, beyond=self._own.kept_bytes // 8)
