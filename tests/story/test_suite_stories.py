@@ -17,7 +17,7 @@ TRACES = Path(__file__).parents[2] / "counterexamples"
 def test_each_names_its_victim_or_the_line_to_blame():
     told = 0
     for path in sorted(TRACES.rglob("*.itf.json")):
-        if isinstance(trace := read_saved(path).content, Trace):
+        if isinstance(trace := read_saved(path), Trace):
             with model_of(trace, trace.model, {}) as assembly:
                 violation = replay(assembly.machine, trace).violation
                 story = story_of(assembly.machine, violation)

@@ -26,3 +26,10 @@ def say_json(document: object) -> None:
 def complain(message: str) -> None:
     colour = Terminal.of(sys.stderr).colour
     say(Terminal(colour=colour).lines(message, style="red"), sys.stderr)
+
+
+def complain_of(errors: Iterable[Exception], faults: Iterable[str]) -> None:
+    for error in errors:
+        complain(f"error: {error}")
+    for fault in faults:
+        complain(f"internal fault: {fault}")

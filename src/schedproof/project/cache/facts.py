@@ -7,6 +7,7 @@ import sys
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from enum import Enum
+from functools import cache
 from importlib.machinery import all_suffixes
 from typing import Any
 
@@ -39,12 +40,7 @@ class World:
     """Answers questions as of when they were first asked."""
 
     def __init__(self) -> None:
-        self._answers: dict[Question, Any] = {}
-
-    def answer(self, question: Question) -> Any:
-        if question not in self._answers:
-            self._answers[question] = answer(question)
-        return self._answers[question]
+        self.answer = cache(answer)
 
     def bears_out(self, facts: Facts) -> bool:
         for question, then in facts.answers.items():

@@ -10,7 +10,7 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any, Self
 
-from schedproof.inputs import BadInput, read_bytes, write_atomically
+from schedproof.inputs import BadInput, read_bytes, write_output
 from schedproof.project.cache.installation import source_digest
 from schedproof.project.cluster import agent
 from schedproof.project.cluster.mirror import full, packed, unpacked
@@ -107,10 +107,7 @@ class Cluster:
         for name, data in written.items():
             path = Path(full(Path(name)))
             if any(path.is_relative_to(folder) for folder in self._outputs):
-                try:
-                    write_atomically(path, data)
-                except OSError as error:
-                    raise BadInput(path, f"cannot be written: {error.strerror}") from None
+                write_output(path, data)
         return unpacked(answer)
 
     def _inspect_workers(self) -> None:

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 
 def check_trace(task: Task, settings: Settings, link: Link) -> Verification:
-    trace = read_saved(task.subject.path).content
+    trace = read_saved(task.subject.path)
     name = trace.property if isinstance(trace, Trace) else trace.theorem
     if not settings.wants(name):
         return Verification(offered=(name,))

@@ -26,7 +26,6 @@ class Regression:
     """The run broke another property first."""
     settled: bool
     """False if the run was cut short or no state recurred, so that it shows nothing."""
-    applied: int
     skipped: int
     summary: str
 
@@ -55,7 +54,6 @@ def regress(machine: Machine[Any, Any], trace: Trace) -> Regression:
         other = _ended(walk, trace)
     if other and other.property == trace.property:
         violation, other = other, None
-    applied = len(walk.events)
     skipped = walk.skipped + sum(id(event) not in own for event in run.events)
     if violation:
         summary = f"still violates {trace.property}"
@@ -63,7 +61,7 @@ def regress(machine: Machine[Any, Any], trace: Trace) -> Regression:
         settled = False
         summary = f"the run is cut short: {_ending(walk)}"
     elif not settled:
-        summary = f"no state recurred within {applied:,} events"
+        summary = f"no state recurred within {len(walk.events):,} events"
     elif all(map(stepper.is_tick, walk.events)) and not all(map(stepper.is_tick, run.events)):
         settled = False
         summary = "none of its events but the ticks is enabled, so it checks nothing"
@@ -73,7 +71,6 @@ def regress(machine: Machine[Any, Any], trace: Trace) -> Regression:
         violation=violation,
         other=other,
         settled=settled,
-        applied=applied,
         skipped=skipped,
         summary=summary + (f" ({skipped:,} disabled, and skipped)" if skipped else ""),
     )

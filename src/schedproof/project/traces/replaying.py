@@ -43,7 +43,7 @@ def replay_file(path: Path, narrator: Narrator) -> Replayed:
 
 
 def _replay(path: Path, narrator: Narrator) -> Replayed:
-    trace = read_saved(path).content
+    trace = read_saved(path)
     if isinstance(trace, Trace):
         with model_of(trace, trace.model, {}, as_recorded=True) as assembly:
             replayed = replay(assembly.machine, trace)

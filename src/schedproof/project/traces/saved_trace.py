@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -20,22 +20,13 @@ if TYPE_CHECKING:
     from schedproof.project.traces.theorem_traces import TheoremTrace
 
 
-@dataclass(frozen=True)
-class SavedTrace:
-    owner: Path
-    """The model or the proof script."""
-    content: "itf.Trace | TheoremTrace"
-
-
-def read_saved(path: Path) -> SavedTrace:
+def read_saved(path: Path) -> "itf.Trace | TheoremTrace":
     meta = itf.load(path).get("#meta")
     if isinstance(meta, dict) and meta.get("kind") == "theorem":
         from schedproof.project.traces.theorem_traces import read_trace
 
-        of_theorem = read_trace(path)
-        return SavedTrace(of_theorem.script, of_theorem)
-    trace = itf.read(path)
-    return SavedTrace(trace.model, trace)
+        return read_trace(path)
+    return itf.read(path)
 
 
 @contextmanager

@@ -38,6 +38,7 @@ def _safe(name: str) -> str:
 
 def is_of_another(path: Path, subject: Path) -> bool:
     """Whether an earlier run wrote `path` for another subject of the same stem."""
+    from schedproof.project.traces.itf import Trace
     from schedproof.project.traces.saved_trace import read_saved
 
     if not os.path.exists(path):  # noqa: PTH110 (it never raises)
@@ -46,4 +47,5 @@ def is_of_another(path: Path, subject: Path) -> bool:
         trace = read_saved(path)
     except BadInput:
         return False
-    return trace.owner.exists() and trace.owner != subject.resolve()
+    owner = trace.model if isinstance(trace, Trace) else trace.script
+    return owner.exists() and owner != subject.resolve()

@@ -3,18 +3,18 @@
 import json
 import sys
 from argparse import Namespace
+from dataclasses import replace
 from pathlib import Path
 
-from schedproof.explain.output import complain, say
+from schedproof.explain.output import complain_of, say
 from schedproof.explain.progress import Progress
 from schedproof.explain.terminal import Terminal
 from schedproof.inputs import BadInput
 from schedproof.project.runner.results import Status
-from schedproof.project.runner.settings import Settings
 from schedproof.project.suite.discovery import is_plain_python
 from schedproof.tools.mutate.campaign import Campaign, mutate
 from schedproof.tools.mutate.report import json_report, text_report
-from schedproof.tools.verify.selection import chosen_options, chosen_subjects
+from schedproof.tools.verify.selection import chosen_settings, chosen_subjects
 
 
 def run(arguments: Namespace) -> int:
@@ -30,8 +30,7 @@ def run(arguments: Namespace) -> int:
         say([json_report(campaign, arguments.seed)])
     else:
         say(text_report(campaign, Terminal.of(sys.stdout), passed=passed))
-    for fault in campaign.faults:
-        complain(f"internal fault: {fault}")
+    complain_of((), campaign.faults)
     if campaign.faults:
         return Status.FAULT
     return Status.AS_EXPECTED if passed else Status.SHORT if percent is None else Status.CONTRARY
@@ -44,12 +43,7 @@ def _campaign(arguments: Namespace) -> Campaign:
     subjects, errors = chosen_subjects(arguments)
     if errors:
         raise errors[0]
-    settings = Settings(
-        options=chosen_options(arguments),
-        engine=arguments.engine,
-        workers=arguments.workers,
-        memory=arguments.memory,
-    )
+    settings = replace(chosen_settings(arguments), engine=arguments.engine)
     paths = [Path(source) for source in (*sources, *arguments.source)]
     with Progress(sys.stderr) as progress:
         return mutate(

@@ -9,6 +9,8 @@ from pathlib import Path
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
+from schedproof.kernel.cpython.reach.syntax import codes_in
+
 
 def patch_imported(path: Path, text: str) -> None:
     """The functions keep their identity, so every reference to them runs the new code."""
@@ -17,7 +19,7 @@ def patch_imported(path: Path, text: str) -> None:
         if not file or Path(file).name != path.name or Path(file).resolve() != path:
             continue
         linecache.cache[file] = (len(text), None, io.StringIO(text).readlines(), file)
-        changed = {_place(code): code for code in _codes(compile(text, file, "exec"))}
+        changed = {_place(code): code for code in codes_in(compile(text, file, "exec"))}
         for function in _functions(module, module.__name__):
             if function.__code__.co_filename == file:
                 function.__code__ = changed[_place(function.__code__)]
@@ -25,13 +27,6 @@ def patch_imported(path: Path, text: str) -> None:
 
 def _place(code: CodeType) -> tuple[str, int]:
     return code.co_qualname, code.co_firstlineno
-
-
-def _codes(outer: CodeType) -> Iterator[CodeType]:
-    for constant in outer.co_consts:
-        if isinstance(constant, CodeType):
-            yield constant
-            yield from _codes(constant)
 
 
 def _functions(holder: ModuleType | type, home: str) -> Iterator[FunctionType]:

@@ -5,7 +5,6 @@ import builtins
 import inspect
 from collections import Counter
 from collections.abc import Callable, Mapping
-from enum import Enum
 from types import FunctionType, ModuleType
 from typing import Any
 
@@ -20,16 +19,7 @@ from schedproof.kernel.cpython.reach.syntax import (
 )
 from schedproof.kernel.python.source import Definition, local_names
 from schedproof.tools.paper import tex
-from schedproof.tools.paper.formulas import (
-    Binding,
-    Formula,
-    NoNotation,
-    Notation,
-    constant,
-    identifier,
-    row,
-    sequence,
-)
+from schedproof.tools.paper.formulas import Formula, NoNotation, Notation, identifier, literal
 
 _MOST_HELPERS = 12
 _LONGEST_HELPER = 12
@@ -201,7 +191,7 @@ class _Body:
         if isinstance(node, ast.Name) and node.id in self._local:
             return Formula(self._clauses.variable(node.id))
         found = self._known(node)
-        return None if found is _UNKNOWN else _known_value(found)
+        return None if found is _UNKNOWN else literal(found, _LONGEST_SEQUENCE)
 
     def built_in(self, node: ast.expr) -> str | None:
         found = self._known(node)
@@ -237,14 +227,3 @@ def _is_lazy(node: ast.expr) -> bool:
     if isinstance(node, ast.Call):
         return ast.unparse(node.func) not in ("len", "sum", "min", "max", "abs", "range", "sorted")
     return isinstance(node, ast.GeneratorExp)
-
-
-def _known_value(value: Any) -> Formula:
-    if isinstance(value, Enum):
-        return Formula(identifier(f"{type(value).__name__}.{value.name}", "mathsf"))
-    if isinstance(value, type):
-        return Formula(identifier(value.__name__, "mathsf"))
-    if type(value) in (tuple, list) and len(value) <= _LONGEST_SEQUENCE:
-        items = [_known_value(item).within(Binding.OR) for item in value]
-        return row(items) if isinstance(value, tuple) else sequence(items)
-    return constant(value)

@@ -7,13 +7,12 @@ from collections import Counter
 from dataclasses import replace
 from pathlib import Path
 
-from schedproof.explain.output import complain, say
+from schedproof.explain.output import complain, complain_of, say
 from schedproof.explain.progress import Progress
 from schedproof.explain.story.narrator import Storyteller
 from schedproof.inputs import BadInput, printable, shown
 from schedproof.kernel.findings import Verdict
 from schedproof.project.runner.results import Status
-from schedproof.project.runner.settings import Settings
 from schedproof.tools.paper import pdf
 from schedproof.tools.paper.entries import PaperEntry
 from schedproof.tools.paper.fragments import CATALOGUE
@@ -21,7 +20,7 @@ from schedproof.tools.paper.generation import generate
 from schedproof.tools.paper.manifest import staleness
 from schedproof.tools.paper.plan import PaperPlan, read_plan
 from schedproof.tools.paper.statements import statements_of
-from schedproof.tools.verify.selection import chosen_options
+from schedproof.tools.verify.selection import chosen_settings
 from schedspec.words import counted, listed
 
 _NOUNS = {
@@ -54,18 +53,11 @@ def _check(plan: PaperPlan, arguments: Namespace) -> int:
 
 
 def _write(plan: PaperPlan, arguments: Namespace) -> int:
-    settings = Settings(
-        options=replace(chosen_options(arguments), cache=not arguments.no_cache),
-        workers=arguments.workers,
-        memory=arguments.memory,
-        narrator=Storyteller(),
-    )
+    budgets = chosen_settings(arguments, cache=not arguments.no_cache)
+    settings = replace(budgets, narrator=Storyteller())
     with Progress(sys.stderr) as progress:
         outcome, entries = generate(plan, settings, progress.show)
-    for problem in outcome.errors:
-        complain(f"error: {problem}")
-    for fault in outcome.faults:
-        complain(f"internal fault: {fault}")
+    complain_of(outcome.errors, outcome.faults)
     if not entries:
         return outcome.status()
     say([f"wrote {shown(plan.generated)}: {_summary(entries)}"])

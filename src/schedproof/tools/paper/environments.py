@@ -9,7 +9,7 @@ from schedproof.kernel.findings import Verdict
 from schedproof.project.runner.results import waits_in_words
 from schedproof.tools.paper import tex
 from schedproof.tools.paper.entries import PaperEntry, placeless
-from schedproof.tools.paper.formulas import NoNotation, constant, row, sequence
+from schedproof.tools.paper.formulas import NoNotation, literal
 from schedspec.words import counted
 
 _SHORT = 30
@@ -42,18 +42,10 @@ def environment_of(entry: PaperEntry) -> str:
 def value_of(spelled: str) -> str:
     """A Python value: mathematics if it is made of numbers, and otherwise as Python writes it."""
     with suppress(ValueError, SyntaxError, NoNotation, RecursionError):
-        latex = _numbers(ast.literal_eval(spelled))
+        latex = literal(ast.literal_eval(spelled)).latex
         latex = latex.replace(r"\allowbreak ", "") if len(spelled) < _SHORT else latex
         return rf"\ensuremath{{{latex}}}"
     return tex.code(spelled)
-
-
-def _numbers(value: object) -> str:
-    if isinstance(value, list):
-        return sequence([_numbers(item) for item in value]).latex
-    if isinstance(value, tuple):
-        return row([_numbers(item) for item in value]).latex
-    return constant(value).latex
 
 
 def _claim(entry: PaperEntry) -> str:

@@ -2,7 +2,8 @@
 
 import ast
 from collections.abc import Sequence
-from enum import IntEnum
+from enum import Enum, IntEnum
+from math import inf
 from typing import NamedTuple, Protocol
 
 from schedproof.tools.paper import tex
@@ -76,6 +77,18 @@ def constant(value: object) -> Formula:
     if type(value) is str and len(value) < 60:
         return Formula(rf"\mbox{{{tex.code(repr(value))}}}")
     raise NoNotation
+
+
+def literal(value: object, longest: float = inf) -> Formula:
+    """A value that is known before anything runs. A sequence has at most `longest` items."""
+    if isinstance(value, Enum):
+        return Formula(identifier(f"{type(value).__name__}.{value.name}", "mathsf"))
+    if isinstance(value, type):
+        return Formula(identifier(value.__name__, "mathsf"))
+    if (type(value) is tuple or type(value) is list) and len(value) <= longest:
+        items = [literal(item, longest).latex for item in value]
+        return row(items) if isinstance(value, tuple) else sequence(items)
+    return constant(value)
 
 
 def sequence(items: Sequence[str]) -> Formula:

@@ -20,7 +20,7 @@ REPEAT = 20
 def emit(path: Path, arguments: Namespace) -> int:
     if not arguments.emit:
         raise BadInput(None, "--tick and --repeat go with --emit sbatch")
-    trace = read_saved(path).content
+    trace = read_saved(path)
     if not isinstance(trace, Trace):
         raise BadInput(path, "this is the input of a theorem, not a run, so it has no workload")
     difference = replay_file(path, Storyteller()).difference

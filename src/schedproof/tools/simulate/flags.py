@@ -1,7 +1,6 @@
 """The flags of `schedproof simulate`."""
 
 import argparse
-from typing import Any
 
 from schedproof.tools.shared_flags import add_classes, whole
 from schedproof.tools.simulate.workload_flags import add_machine_flags, add_workload_flags
@@ -13,7 +12,8 @@ def declare(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add(
         "--policy",
-        action=_InOrder,
+        type=lambda text: ("--policy", text),
+        action="append",
         dest="asked",
         required=True,
         metavar="P",
@@ -21,7 +21,8 @@ def declare(parser: argparse.ArgumentParser) -> None:
     )
     add(
         "--param",
-        action=_InOrder,
+        type=lambda text: ("--param", text),
+        action="append",
         dest="asked",
         metavar="NAME=VALUE",
         help="for the --policy before it; the value may be a TIME",
@@ -36,10 +37,3 @@ def declare(parser: argparse.ArgumentParser) -> None:
     add("--workers", type=whole(1, 256), metavar="N", help="runs at once (default: all cores)")
     add_machine_flags(parser)
     add_workload_flags(parser)
-
-
-class _InOrder(argparse.Action):
-    def __call__(
-        self, parser: Any, space: argparse.Namespace, value: Any, flag: Any = None
-    ) -> None:
-        space.asked = [*(space.asked or ()), (flag, value)]

@@ -21,8 +21,6 @@ class LoadedPolicy:
     policy: Policy
     rules: Rules
     """Decisions fall at events, unless a model file says otherwise."""
-    gpus: int | None
-    """Of a model file."""
 
 
 @contextmanager
@@ -35,7 +33,7 @@ def load_policy(name: str, params: Mapping[str, Any] | None = None) -> Iterator[
         reference = Entry(_COMMAND_LINE, "", ("policy",), name)
         pool = Pool(gpus=1, jobs=1, needs=(1,), durations=(1,))
         model = Model(path=_COMMAND_LINE, reference=reference, pool=pool)
-    gpus, decisions = model_settings(name)
+    _, decisions = model_settings(name)
     own = {entry.keys[-1]: entry for entry in model.params}
     with ExitStack() as stack:
         try:
@@ -48,7 +46,7 @@ def load_policy(name: str, params: Mapping[str, Any] | None = None) -> Iterator[
             message = error.message.replace("under [params]", "from --param")
             raise BadInput(None, message.replace("the model", "the current folder")) from None
         assert assembly.policy is not None
-        yield LoadedPolicy(assembly.policy, replace(model.rules, decisions=decisions), gpus)
+        yield LoadedPolicy(assembly.policy, replace(model.rules, decisions=decisions))
 
 
 def model_settings(name: str) -> tuple[int | None, Decisions]:

@@ -14,14 +14,13 @@ from schedproof.explain.story.narrator import Storyteller
 from schedproof.explain.terminal import Terminal
 from schedproof.inputs import BadInput
 from schedproof.kernel.replay.wait_limits import WaitLimits
-from schedproof.project.runner.settings import Settings
 from schedproof.project.suite.discovery import Kind, subjects_at
 from schedproof.project.suite.model import read_model
 from schedproof.tools.tune.aim import Aim
 from schedproof.tools.tune.flags import add_simulation_flags
 from schedproof.tools.tune.report import tuning_json, tuning_text
 from schedproof.tools.tune.sweep import Sweep, tune
-from schedproof.tools.verify.selection import chosen_options
+from schedproof.tools.verify.selection import chosen_settings
 
 K = TypeVar("K")
 
@@ -50,12 +49,7 @@ def _sweep(arguments: Namespace) -> Sweep:
         aim = _simulating(aim, arguments)
     else:
         _refuse_a_workload(arguments)
-    settings = Settings(
-        options=chosen_options(arguments),
-        workers=arguments.workers,
-        memory=arguments.memory,
-        narrator=Storyteller(),
-    )
+    settings = replace(chosen_settings(arguments), narrator=Storyteller())
     with Progress(sys.stderr) as progress:
         return tune(aim, grid, settings, progress.show)
 

@@ -9,7 +9,7 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from schedproof.explain.json_report import json_report
-from schedproof.explain.output import complain, say
+from schedproof.explain.output import complain_of, say
 from schedproof.explain.progress import Progress
 from schedproof.explain.story.narrator import Storyteller
 from schedproof.explain.terminal import Terminal
@@ -19,7 +19,7 @@ from schedproof.project.runner.gate import verify
 from schedproof.project.runner.results import Verification
 from schedproof.project.runner.settings import Settings
 from schedproof.tools.verify.report_files import check_targets, write_reports
-from schedproof.tools.verify.selection import chosen_options, chosen_subjects, passed_over
+from schedproof.tools.verify.selection import chosen_settings, chosen_subjects, passed_over
 
 
 def run(arguments: Namespace) -> int:
@@ -43,10 +43,7 @@ def run(arguments: Namespace) -> int:
         say(text_report(outcome, terminal, verbose=arguments.verbose))
     for notice in outcome.notices:
         say(Terminal().lines(f"note: {notice}"), sys.stderr)
-    for problem in outcome.errors:
-        complain(f"error: {problem}")
-    for fault in outcome.faults:
-        complain(f"internal fault: {fault}")
+    complain_of(outcome.errors, outcome.faults)
     if outcome.results and not arguments.json:
         say(["", *summary(outcome, terminal, seconds)])
     return outcome.status()
@@ -85,22 +82,20 @@ def _check_flags(arguments: Namespace) -> None:
 
 
 def _settings(arguments: Namespace) -> Settings:
-    options = replace(
-        chosen_options(arguments),
+    budgets = chosen_settings(
+        arguments,
         reduce=not arguments.no_reduce,
         cache=not arguments.no_cache,
         recheck=arguments.recheck,
         export=Path(arguments.export_smt) if arguments.export_smt else None,
     )
-    return Settings(
-        options=options,
+    return replace(
+        budgets,
         engine=arguments.engine,
         properties=tuple(dict.fromkeys(arguments.property)),
         by=arguments.by,
         save=arguments.save,
         deepen=arguments.deepen,
-        workers=arguments.workers,
         cluster=arguments.cluster,
-        memory=arguments.memory,
         narrator=Storyteller(),
     )

@@ -4,11 +4,13 @@ import os
 import sys
 from argparse import Namespace
 from pathlib import Path
+from typing import Any
 
 from schedproof.explain.output import say
 from schedproof.explain.terminal import Terminal
 from schedproof.inputs import BadInput
 from schedproof.kernel.findings import Options
+from schedproof.project.runner.settings import Settings
 from schedproof.project.suite import discovery
 from schedproof.project.suite.discovery import Subject
 
@@ -37,13 +39,12 @@ def passed_over(arguments: Namespace, subjects: list[Subject]) -> tuple[str, ...
     return tuple(notice for path in folders for notice in discovery.passed_over(path, subjects))
 
 
-def chosen_options(arguments: Namespace) -> Options:
+def chosen_settings(arguments: Namespace, **options: Any) -> Settings:
+    """From the flags that `add_budgets` declares, with a command's own `options`."""
     default = Options()
-    return Options(
-        seconds=arguments.seconds or default.seconds,
-        states=arguments.states or default.states,
-        seed=arguments.seed,
-    )
+    seconds, states = arguments.seconds or default.seconds, arguments.states or default.states
+    chosen = Options(seconds=seconds, states=states, seed=arguments.seed, **options)
+    return Settings(options=chosen, workers=arguments.workers, memory=arguments.memory)
 
 
 def _default(arguments: Namespace) -> list[Subject]:
