@@ -18,8 +18,8 @@ from schedproof.project.suite.commands import CONFORMS, is_command, name_of, sta
 from schedproof.project.suite.discovery import import_folders
 from schedproof.project.suite.imports import UserCode
 from schedproof.project.suite.late_binding import same_by_late_binding
-from schedproof.project.suite.located_toml import Entry
 from schedproof.project.suite.model import Model, Pool
+from schedproof.project.suite.parameters import params_for
 from schedproof.project.suite.references import Given, blamed_on_user, resolve
 from schedproof.project.suite.services import flaw_of, served
 from schedproof.project.suite.stateful import keeper_in, with_memory_kept, with_object_kept
@@ -155,7 +155,7 @@ def _service(code: UserCode, model: Model, pool: Pool) -> Callable[[int], Any]:
     service = resolve(code, reference)
     if flaw := flaw_of(service, cancels="cancel" in pool.events):
         raise reference.error(f"the service '{reference.value}' {flaw}")
-    params = _params(model, service, positional=1)
+    params = params_for(model, service, positional=1)
 
     def create(gpus: int) -> Any:
         with blamed_on_user(code, reference, f"making a {service.__name__}"):
@@ -229,7 +229,7 @@ def _policy(code: UserCode, model: Model, commands: ExitStack) -> schedspec.Poli
         )
     if not callable(policy) or inspect.iscoroutinefunction(policy):
         raise reference.error(f"'{name}' is not a plain function of a View")
-    params = _params(model, policy, positional=1)
+    params = params_for(model, policy, positional=1)
     bound: schedspec.Policy = partial(policy, **params) if params else policy
     return bound
 
@@ -238,7 +238,7 @@ def _own_machine(code: UserCode, model: Model) -> Machine[Any, Any]:
     reference = model.reference
     found = resolve(code, reference)
     if callable(found):
-        params = _params(model, found, positional=0)
+        params = params_for(model, found, positional=0)
         with blamed_on_user(code, reference, f"calling {reference.value}"):
             try:
                 found = found(**params)
@@ -307,66 +307,3 @@ def _flaw(machine: Machine[Any, Any]) -> str | None:
         if not (getattr(machine, part) is None or callable(getattr(machine, part))):
             return f"has a '{part}' that is not a function"
     return None
-
-
-def _params(model: Model, function: Callable[..., Any], positional: int) -> dict[str, Any]:
-    """The model's params, checked against the signature of `function`."""
-    reference = model.reference
-    try:
-        signature = inspect.signature(function)
-    except (TypeError, ValueError):
-        raise reference.error(f"'{reference.value}' is not a Python function") from None
-    parameters = list(signature.parameters.values())
-    named = {
-        parameter.name: parameter
-        for parameter in parameters[positional:]
-        if parameter.kind in (parameter.KEYWORD_ONLY, parameter.POSITIONAL_OR_KEYWORD)
-    }
-    takes_any = any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters)
-    params = {}
-    for entry in model.params:
-        name = entry.keys[-1]
-        if name in named:
-            _check_type(entry, named[name])
-        elif not takes_any:
-            hint = nearest(name, named) if named else "It takes none."
-            raise entry.error(f"'{reference.value}' has no parameter '{name}'. {hint}")
-        params[name] = _frozen(entry.value)
-    for name, parameter in named.items():
-        if parameter.default is parameter.empty and name not in params:
-            where = "under [params]" if model.has_file else "in params"
-            raise reference.error(f"'{reference.value}' needs a value for '{name}' {where}")
-    try:
-        signature.bind(*[None] * positional, **params)
-    except TypeError as error:
-        first = "the number of GPUs" if model.is_service else "the View"
-        wanted = f"one argument, {first}" if positional else "only keyword arguments"
-        raise reference.error(f"'{reference.value}' must take {wanted} ({error})") from None
-    return params
-
-
-_SIMPLE_TYPES: Mapping[str, tuple[str, tuple[type, ...]]] = {
-    "int": ("a whole number", (int,)),
-    "float": ("a number", (int, float)),
-    "bool": ("true or false", (bool,)),
-    "str": ("a string", (str,)),
-}
-
-
-def _check_type(entry: Entry, parameter: inspect.Parameter) -> None:
-    hint = parameter.annotation
-    if hint is parameter.empty:
-        # Without a hint, a whole number as the default does not rule out a fraction.
-        hint = float if type(parameter.default) is int else type(parameter.default)
-    name = hint if isinstance(hint, str) else getattr(hint, "__name__", "")
-    if name in _SIMPLE_TYPES:
-        wanted, types = _SIMPLE_TYPES[name]
-        if type(entry.value) not in types:
-            raise entry.mistyped(wanted)
-
-
-def _frozen(value: Any) -> Any:
-    """Lists become tuples, so that one call cannot change what the next one sees."""
-    if isinstance(value, dict):
-        return {key: _frozen(item) for key, item in value.items()}
-    return tuple(map(_frozen, value)) if isinstance(value, list) else value
