@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass, fields, is_dataclass, replace
 from enum import Enum
+from fractions import Fraction
 from random import Random
 
 from programs import grammar, library
@@ -114,7 +115,7 @@ def plain(value):
         return cls, frozenset(map(plain, value))
     if is_dataclass(cls):
         return cls, *(plain(getattr(value, each.name, None)) for each in fields(cls))
-    if cls in (int, bool, float, str, type(None)):
+    if cls in (int, bool, float, Fraction, str, type(None)):
         return repr(value)
     return getattr(value, "__name__", None), id(value)
 

@@ -26,7 +26,7 @@ from programs.generator import HINTS, Generated, compiled, generate
 _FOLDER = Path(__file__).with_name("subjects")
 # Classes have the most ways to differ, so they are drawn most often.
 SUBJECTS = ["records"] * 4 + ["enums", "objects", "scopes"] * 2
-SUBJECTS += ["aliases", "calls", "errors", "library", "text", "core"]
+SUBJECTS += ["aliases", "calls", "errors", "library", "text", "core"] + ["everyday"] * 4
 
 _SECTION = re.compile(r"^(\[\[?)(\w+)\]\]?\n", re.MULTILINE)
 _USE = re.compile(r"^>>> (.*(?:\n\.\.\. .*)*)\n?", re.MULTILINE)

@@ -21,6 +21,7 @@ from schedproof.kernel.ir.interpreter import (
     to_plain,
 )
 from schedproof.kernel.ir.joins import parts
+from schedproof.kernel.ir.records import NUMBERS
 from schedproof.kernel.ir.types import Seq, Struct, Type, Union
 
 _FUEL_FOR_ONE_RUN = 40_000
@@ -144,7 +145,7 @@ class _Comparison:
 
 
 def _has_keys(type_: Type) -> bool:
-    is_keyed = isinstance(type_, Seq) and type_.cls in (dict, set, frozenset)
+    is_keyed = getattr(type_, "cls", None) in (dict, set, frozenset, *NUMBERS)
     return is_keyed or any(map(_has_keys, parts(type_)))
 
 
@@ -161,6 +162,8 @@ def _unordered(type_: Type, value: Plain) -> Plain:
     match type_:
         case Struct():
             return tuple(map(_unordered, type_.fields, value))
+        case Union() if type(number := from_plain(type_, value)) is float:
+            return number.hex()  # an infinity may be a member of its own, or a float like any other
         case Union():
             return value[0], _unordered(type_.members[value[0]], value[1])
         case Seq():

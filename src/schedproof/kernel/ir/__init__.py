@@ -98,6 +98,7 @@ class Op(Enum):
     SLICE = auto()  # (seq, low, high), with 0 <= low <= high <= len
     CONCAT = auto()
     COPY = auto()  # the same items, as the target's class; may be appended to on its own
+    FLOAT = auto()  # function number `index` of `floats`
     # The rest is for the search kernels, and native only.
     READ = auto()  # (buffer, i)
     WRITE = auto()  # (buffer, i, value)
@@ -202,6 +203,8 @@ class GiveUp:
 
     cause: str
     where: Location | None = None
+    premise: str = ""
+    """If there is one, a proof may assume that this is not reached, and must then state that."""
 
 
 Statement: TypeAlias = Let | If | Jump | Block | Loop | Sort | Raise | GiveUp

@@ -9,12 +9,12 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Callable, Sequence
-from functools import cmp_to_key
+from functools import cmp_to_key, partial
 from itertools import permutations
 from typing import Any, TypeAlias
 
 from schedproof.kernel import ir
-from schedproof.kernel.ir import Op, records
+from schedproof.kernel.ir import Op, floats, records
 from schedproof.kernel.ir.joins import same_family
 from schedproof.kernel.ir.records import items_of
 from schedproof.kernel.ir.types import BOOL, INT, Seq, Struct, Type, Union, Unit
@@ -81,6 +81,11 @@ _OPERATIONS: dict[Op, Callable[..., Plain]] = {
     Op.CONCAT: _joined,
     Op.COPY: lambda items: items,
 }
+_WITH_AN_INDEX: dict[Op, Callable[[int], Callable[..., Plain]]] = {
+    Op.FIELD: operator.itemgetter,
+    Op.WRAP: lambda index: lambda member: (index, member),
+    Op.FLOAT: lambda index: partial(floats.apply, index),
+}
 
 _Step: TypeAlias = Callable[[], ir.Label | None]
 """Runs a statement, and gives the label that it jumps to."""
@@ -90,7 +95,7 @@ OnBranch: TypeAlias = Callable[[ir.If, Any], None]
 def can_interpret(program: ir.Program) -> bool:
     """False for the search kernels, which work on raw memory."""
     lets = (each for each in ir.walk([program.body]) if isinstance(each, ir.Let))
-    return all(let.op in _OPERATIONS or let.op in (Op.FIELD, Op.WRAP) for let in lets)
+    return all(let.op in _OPERATIONS or let.op in _WITH_AN_INDEX for let in lets)
 
 
 class Interpreter:
@@ -157,13 +162,9 @@ class Interpreter:
         return stop
 
     def _let(self, let: ir.Let) -> _Step:
-        values, target, index = self._values, self._slot(let.target), let.index
+        values, target = self._values, self._slot(let.target)
         slots = [self._slot(arg) for arg in let.args]
-        operation: Callable[..., Plain] = (
-            operator.itemgetter(index)
-            if let.op is Op.FIELD
-            else _OPERATIONS.get(let.op, lambda member: (index, member))
-        )
+        operation = _OPERATIONS.get(let.op) or _WITH_AN_INDEX[let.op](let.index)
         first, second, *_ = *slots, 0, 0
 
         def unary() -> None:
@@ -256,7 +257,7 @@ def to_plain(type_: Type, value: Any) -> Plain:
     match type_:
         case Unit() if Unit(value) == type_:
             return None
-        case Struct() if cls is type_.cls:
+        case Struct() if cls is type_.cls and (cls is not float or value == value):
             fields = records.field_values(value)
             if len(fields) == len(type_.fields):
                 pairs = zip(type_.fields, fields, strict=True)

@@ -5,14 +5,22 @@ import re
 import sys
 import typing
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from fractions import Fraction
 from functools import cache
 from typing import Any, ForwardRef, get_args
 
 from schedspec.machine import Counter, Serial
 
+from schedproof.kernel.ir import floats
+
 COLLECTIONS = (list, dict, set, frozenset)
 _MARKS = ("serial", "counter")
 _USUAL_NAMES = {"Serial": Serial, "Counter": Counter, "int": int}
+NUMBERS: dict[type, tuple[Callable[[Any], tuple[int, int]], Callable[[int, int], Any]]] = {
+    float: (floats.halves, floats.joined),
+    Fraction: (Fraction.as_integer_ratio, Fraction),
+}
+"""The numbers that the IR holds as two ints, with the ways there and back."""
 
 
 def is_named_tuple(cls: type) -> bool:
@@ -35,6 +43,8 @@ def field_values(value: Any) -> tuple[Any, ...]:
     if isinstance(value, tuple):
         return tuple(tuple.__iter__(value))
     cls: Any = type(value)
+    if cls in NUMBERS:
+        return NUMBERS[cls][0](value)
     return tuple(getattr(value, name) for name in field_names(cls))
 
 
@@ -42,6 +52,8 @@ def build(cls: Any, values: Sequence[Any]) -> Any:
     """The record or tuple with exactly these fields. No constructor code runs."""
     if issubclass(cls, tuple):
         return tuple.__new__(cls, values)
+    if cls in NUMBERS:
+        return NUMBERS[cls][1](*values)
     record = object.__new__(cls)
     for name, value in zip(field_names(cls), values, strict=True):
         object.__setattr__(record, name, value)

@@ -45,6 +45,7 @@ class Assembly:
         self.limit = "%limit"
         """Where the memory that is being handed out ends."""
         self.sites: list[Site] = []
+        self.declarations: set[str] = set()
         self.stop = self.junction(2)
         """Takes the number of the site, from 1, and a value."""
 

@@ -26,7 +26,7 @@ from schedproof.kernel.ir.cone_of_influence import ConeOfInfluence
 from schedproof.kernel.ir.joins import parts
 from schedproof.kernel.ir.leaves import everything, operands
 from schedproof.kernel.ir.types import INT, Buffer, Seq, Type, Unit
-from schedproof.kernel.native import integers
+from schedproof.kernel.native import floats, integers
 from schedproof.kernel.native.assembly import Assembly, Junction, Site, Stop
 from schedproof.kernel.native.guards import Guards
 from schedproof.kernel.native.layout import (
@@ -81,7 +81,7 @@ def emit(emitter: Emitter, resume: bool) -> str:
     for word, slot in zip(code.enter(code.stop), (STOP_SITE, STOP_VALUE), strict=True):
         code.store(word, code.address("%frame", slot))
     code.jump(start) if resume else code.end("ret void")
-    return _MODULE.format(body=code.text())
+    return _MODULE.format(body=code.text()) + "\n".join(sorted(code.declarations))
 
 
 @cache
@@ -252,6 +252,8 @@ class Emitter:
                 words = [str(let.index)] + ["0"] * (self._layout.count(type_) - 1)
                 words[self._layout.span(type_, let.index)] = args[0]
                 return words
+            case Op.FLOAT:
+                return floats.compute(code, let.index, self._row(let.args))
             case Op.FLAG:
                 return args[0]
             case Op.TAG | Op.LEN:

@@ -6,7 +6,9 @@ Attributes are looked up in the dicts of classes, since `getattr` could run the 
 import dataclasses
 import enum
 import inspect
+import math
 from dataclasses import dataclass
+from fractions import Fraction
 from functools import cache
 from types import FunctionType, MemberDescriptorType
 from typing import Any, NamedTuple
@@ -16,6 +18,7 @@ from schedproof.kernel.python import understood
 from schedproof.kernel.python.understood import Kind, Use
 
 MISSING: Any = object()
+NOT_MODELLED: Any = object()
 _IMMUTABLE_TYPE = 1 << 8  # the flag of a class that is written in C
 _KNOWN_NAMES = understood.INERT.union(*(use.value for use in Use))
 
@@ -67,6 +70,19 @@ def own_method(cls: type, name: str) -> Any:
 
 
 def lookup(cls: type, name: str) -> Any:
+    """What a model lacks is found in the real class, as something that is never compiled."""
+    if type(cls) in understood.METACLASSES and (model := understood.MODELLED_CLASSES.get(cls)):
+        if (found := _in_bases(model, name)) is not _in_bases(object, name):
+            return found
+        return (
+            _in_bases(object, name)
+            if _in_bases(cls, name) is _in_bases(object, name)
+            else NOT_MODELLED
+        )
+    return _in_bases(cls, name)
+
+
+def _in_bases(cls: type, name: str) -> Any:
     return next((vars(base)[name] for base in cls.__mro__ if name in vars(base)), MISSING)
 
 
@@ -81,6 +97,11 @@ def instance_dict(value: object) -> dict[str, Any]:
 
 def is_record_class(cls: type) -> bool:
     return kind_of(cls) in (Kind.DATACLASS, Kind.NAMED_TUPLE)
+
+
+def is_packed_number(value: Any) -> bool:
+    """An infinity is a constant instead, so that a proof can compare it with ints."""
+    return type(value) is Fraction or (type(value) is float and math.isfinite(value))
 
 
 def is_only_its_fields(value: Any) -> bool:
@@ -134,6 +155,10 @@ def _describe(cls: type) -> Description:
         return Description(None, f"it has the metaclass {type(cls).__name__}")
     if cls in understood.BUILT_IN_CLASSES:
         return Description(Kind.BUILT_IN)
+    if cls in understood.MODELLED_CLASSES:
+        special = _KNOWN_NAMES - understood.INERT - {"__setattr__"}
+        modelled = (name for name in special if lookup(cls, name) is not lookup(object, name))
+        return Description(Kind.MODEL, own=frozenset(modelled))
     kind = _claimed_kind(cls)
     written = [base for base in cls.__mro__ if base not in understood.BASES[kind]]
     for base in written:

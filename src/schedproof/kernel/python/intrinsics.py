@@ -1,7 +1,8 @@
-"""What the search kernels need beyond the subset. Each also works in CPython, as written here."""
+"""What the search kernels and the library's models need beyond the subset."""
 
-from typing import Any
+from typing import Any, NoReturn
 
+from schedproof.kernel.ir.records import NUMBERS, field_values
 from schedproof.kernel.ir.types import Type
 
 WORD_BITS = 60
@@ -44,12 +45,24 @@ def flag(value: Any, kinds: int) -> Any:
 
 def stored_items(collection: Any) -> Any:
     """The items of a sequence or set, or the entries of a dict, as a tuple."""
+    if type(collection) in NUMBERS:
+        return field_values(collection)
     return tuple(collection.items() if isinstance(collection, dict) else collection)
 
 
 def collect(cls: Any, items: list[Any]) -> Any:
     """The inverse of `stored_items`. It takes for granted that no key is repeated."""
     return cls(items)
+
+
+def c_float(name: str, *numbers: float) -> Any:
+    """The function of that name in `ir.floats`, with none of Python's checks."""
+    raise NotImplementedError("the library's models are only compiled")
+
+
+def give_up(cause: str) -> NoReturn:
+    """Leaves to CPython what a model of the library does not cover."""
+    raise NotImplementedError("the library's models are only compiled")
 
 
 class Conform:

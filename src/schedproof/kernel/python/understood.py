@@ -6,11 +6,19 @@ against this table, and `lowering` holds syntax and calls against it.
 
 import abc
 import ast
+import bisect
 import builtins
+import collections
 import dataclasses
 import enum
+import fractions
 import functools
+import heapq
+import itertools
+import logging
+import math
 import operator
+import threading
 import types
 import typing
 from collections.abc import Callable
@@ -18,13 +26,14 @@ from typing import Any
 
 from schedproof.kernel.ir import records
 from schedproof.kernel.python import intrinsics
+from schedproof.kernel.python.library import containers, heaps, iterators, numbers
 
 # Syntax.
 
 STATEMENTS = {
     *(ast.Expr, ast.Assign, ast.AnnAssign, ast.AugAssign, ast.Delete, ast.Pass, ast.Nonlocal),
     *(ast.If, ast.For, ast.While, ast.Break, ast.Continue, ast.Match, ast.Return),
-    *(ast.Assert, ast.Raise, ast.Try, ast.FunctionDef),
+    *(ast.Assert, ast.Raise, ast.Try, ast.With, ast.FunctionDef),
 }
 EXPRESSIONS = {
     *(ast.Name, ast.Constant, ast.Attribute, ast.Subscript, ast.Call, ast.Lambda, ast.NamedExpr),
@@ -38,23 +47,64 @@ IN_HINTS = {
 }
 """What the type hints of a local function may be made of."""
 OPERATORS = {
-    *(ast.Add, ast.Sub, ast.Mult, ast.FloorDiv, ast.Mod, ast.Pow),
+    *(ast.Add, ast.Sub, ast.Mult, ast.Div, ast.FloorDiv, ast.Mod, ast.Pow),
     *(ast.BitAnd, ast.BitOr, ast.BitXor, ast.LShift, ast.RShift),
 }
 
 # Calls. The lowering of a function `f` is `f_` in `lowering.builtin_calls`.
 
 FUNCTIONS: tuple[Callable[..., Any], ...] = (
-    *(abs, divmod, min, max, sum, any, all, len, sorted, isinstance),
+    *(abs, divmod, min, max, sum, any, all, len, sorted, isinstance, callable, pow),
     *(range, enumerate, zip, reversed, map, filter, iter, next),
     *(bool, int, float, list, tuple, dict, set, frozenset, str, repr, print),
     *(dataclasses.replace, functools.partial, typing.cast),
     *(operator.attrgetter, operator.itemgetter),
-    # The rest is for the search kernels.
+    *(logging.debug, logging.info, logging.warning, logging.error, logging.critical),
+    *(threading.Lock, threading.RLock),
+    # The rest is for the search kernels and the models.
+    *(intrinsics.c_float, intrinsics.give_up),
     *(intrinsics.mix, intrinsics.prefetch, intrinsics.mark, intrinsics.release, intrinsics.carry),
     *(intrinsics.overwrite, intrinsics.flag, intrinsics.stored_items, intrinsics.collect),
     records.build,
 )
+
+
+def _modelled(module: types.ModuleType, models: types.ModuleType, names: str) -> dict[Any, Any]:
+    return {getattr(module, name): getattr(models, name) for name in names.split()}
+
+
+MODELLED_FUNCTIONS: dict[Any, Callable[..., Any]] = {
+    **_modelled(math, numbers, "floor ceil trunc sqrt isqrt exp expm1 pow tanh fabs copysign"),
+    **_modelled(math, numbers, "log log2 log10 log1p isinf isfinite isnan isclose gcd lcm prod"),
+    **_modelled(
+        heapq, heaps, "heappush heappop heapreplace heappushpop heapify nsmallest nlargest"
+    ),
+    **_modelled(bisect, heaps, "bisect_left bisect_right insort_left insort_right"),
+    **_modelled(itertools, iterators, "chain accumulate takewhile dropwhile filterfalse starmap"),
+    **_modelled(itertools, iterators, "compress islice pairwise repeat product combinations"),
+    **_modelled(operator, iterators, "add sub mul truediv floordiv mod neg not_ lt le gt ge eq ne"),
+    functools.reduce: iterators.reduce,
+    round: numbers.rounded,
+}
+"""Each is compiled as the plain Python that stands beside it, from the package `library`."""
+MODELLED_CLASSES: dict[type, type] = {
+    collections.deque: containers.DequeModel,
+    collections.defaultdict: containers.DefaultDictModel,
+    collections.Counter: containers.CounterModel,
+    collections.OrderedDict: containers.OrderedDictModel,
+    fractions.Fraction: numbers.FractionModel,
+    itertools.count: iterators.CountModel,
+}
+MODELLED_CLASS_METHODS: dict[tuple[type, str], Callable[..., Any]] = {
+    (itertools.chain, "from_iterable"): iterators.chain_from_iterable,
+    (dict, "fromkeys"): containers.from_keys,
+}
+
+LOCKS = {type(threading.Lock()), type(threading.RLock())}
+"""Only `with` is understood of these."""
+LOGGERS = {logging.Logger, logging.RootLogger}
+LOG_METHODS = {"debug", "info", "warning", "error", "critical"}
+LOG_HANDLER_MODULES = {"logging", "_pytest.logging"}
 
 # The lowering of a method `m` of `list` is `list_m` in `lowering.methods`, or else `m`.
 
@@ -79,9 +129,10 @@ BUILT_IN_CLASSES = {
     *(int, bool, float, str, types.NoneType, tuple, list, dict, set, frozenset, range),
     *(types.FunctionType, types.BuiltinFunctionType, types.MethodType, types.ModuleType),
     *(functools.partial, operator.attrgetter, operator.itemgetter, types.UnionType),
+    types.NotImplementedType,
     *METACLASSES,
 }
-"""Exactly these, and not their subclasses. Of floats, only comparison with infinity is compiled."""
+"""Exactly these, and not their subclasses. NaN is left out."""
 
 EXCEPTIONS = {
     getattr(builtins, name)
@@ -103,7 +154,9 @@ class Kind(enum.Enum):
     ENUM = enum.auto()
     EXCEPTION = enum.auto()
     OBJECT = enum.auto()
-    """An instance of a plain class that exists at compile time, and is only read."""
+    """Of a plain class. One that exists at compile time is only read."""
+    MODEL = enum.auto()
+    """Of one of `MODELLED_CLASSES`."""
 
 
 _MARKERS = {object, abc.ABC, typing.Generic, typing.Protocol}
@@ -130,8 +183,7 @@ _IN_THREE_FORMS = " ".join(form + name for name in _BINARY.split() for form in (
 class Use(enum.Enum):
     """The special methods that a class may define, by the use of an object that would run them.
 
-    The front end runs those of TRUTH, TEXT and CALL. Any other use of an object whose class
-    defines one of that use's methods is unsupported.
+    An operation either runs the class's own method, or is unsupported if it has one for that use.
     """
 
     TRUTH = _special("bool len")

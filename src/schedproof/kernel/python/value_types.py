@@ -6,7 +6,7 @@ from schedproof.kernel.ir import Unsupported
 from schedproof.kernel.ir.joins import join, join_all, same_family
 from schedproof.kernel.ir.records import COLLECTIONS, field_values, items_of
 from schedproof.kernel.ir.types import BOOL, INT, Seq, Struct, Type, Union, Unit
-from schedproof.kernel.python.inspection import is_only_its_fields
+from schedproof.kernel.python.inspection import is_only_its_fields, is_packed_number
 
 
 def type_of_value(value: Any) -> Type:
@@ -15,7 +15,7 @@ def type_of_value(value: Any) -> Type:
         return BOOL
     if cls is int:
         return INT
-    if cls is tuple or is_only_its_fields(value):
+    if cls is tuple or is_packed_number(value) or is_only_its_fields(value):
         return Struct(cls, tuple(map(type_of_value, field_values(value))))
     if cls in COLLECTIONS:
         return Seq(cls, join_all(map(type_of_value, items_of(value))))

@@ -11,7 +11,7 @@ from typing import Any
 
 from schedproof.kernel.ir.joins import parts
 from schedproof.kernel.ir.leaves import everything, offset
-from schedproof.kernel.ir.records import build, field_names, is_record
+from schedproof.kernel.ir.records import NUMBERS, build, field_names, is_record
 from schedproof.kernel.ir.types import BOOL, INT, NEVER, Seq, Struct, Type, Union, Unit
 from schedproof.kernel.python.intrinsics import collect, stored_items
 from schedproof.kernel.python.source import define
@@ -63,6 +63,7 @@ class Codec:
         if not self._has(plan.kept, type_, leaf):
             return
         if isinstance(type_, Struct):
+            value = f"stored_items({value})" if type_.cls in NUMBERS else value
             for index, part in enumerate(type_.fields):
                 access = (
                     f".{field_names(type_.cls)[index]}" if is_record(type_.cls) else f"[{index}]"

@@ -3,23 +3,24 @@
 from __future__ import annotations
 
 import ast
-import math
 from types import UnionType
 
 from schedproof.kernel.ir import Atom, Const, Op
-from schedproof.kernel.python import prelude, understood
+from schedproof.kernel.python import inspection, understood
+from schedproof.kernel.python.library import builtins
 from schedproof.kernel.python.lowering import (
     calls,
     comparisons,
     control,
     dicts_and_sets,
+    floats,
     formatting,
     lists,
+    special_methods,
     storage,
 )
 from schedproof.kernel.python.lowering.builder import Builder
 from schedproof.kernel.python.lowering.classes import class_of, is_plain_tuple
-from schedproof.kernel.python.lowering.float_advice import FloatUsed
 from schedproof.kernel.python.lowering.static_values import ONE, ZERO, Pack, Value, integer, lift
 from schedproof.kernel.python.understood import Use
 
@@ -32,9 +33,15 @@ _TOTAL = {
     ast.BitXor: Op.BITXOR,
 }
 _OF_SETS = {ast.BitOr: "|", ast.BitAnd: "&", ast.Sub: "-", ast.BitXor: "^"}
+_NAMES: dict[type, str] = {
+    **{ast.Add: "add", ast.Sub: "sub", ast.Mult: "mul", ast.Div: "truediv", ast.Mod: "mod"},
+    **{ast.FloorDiv: "floordiv", ast.Pow: "pow", ast.LShift: "lshift", ast.RShift: "rshift"},
+    **{ast.BitAnd: "and", ast.BitOr: "or", ast.BitXor: "xor"},
+}
+_UNARY = {ast.USub: "__neg__", ast.UAdd: "__pos__", ast.Invert: "__invert__"}
 _MAX_EXPONENT = 16
 _MOST_REPEATS = 1 << 24
-_PLAIN = (int, bool, type(None), list, tuple)
+_PLAIN = (int, bool, float, type(None), list, tuple)
 
 
 def as_int(b: Builder, value: Value) -> Atom:
@@ -52,10 +59,14 @@ def as_int(b: Builder, value: Value) -> Atom:
 
 def negate(b: Builder, operator: ast.unaryop, value: Value) -> Value:
     def one(value: Value) -> Value:
-        if isinstance(value, Const) and type(value.value) is float:
-            if isinstance(operator, ast.Invert) or math.isfinite(value.value):
-                raise FloatUsed(b.where)
-            return lift(-value.value if isinstance(operator, ast.USub) else value.value)
+        if (own := special_methods.run(b, value, _UNARY[type(operator)])) is not None:
+            return own
+        if class_of(b, value) is float and not isinstance(operator, ast.Invert):
+            if isinstance(operator, ast.UAdd):
+                return value
+            return (
+                lift(-value.value) if isinstance(value, Const) else floats.compute(b, "fneg", value)
+            )
         operand = as_int(b, value)
         if isinstance(operator, ast.UAdd):
             return operand
@@ -72,10 +83,14 @@ def binary(b: Builder, operator: ast.operator, left: Value, right: Value) -> Val
 
 def _binary(b: Builder, operator: type, left: Value, right: Value) -> Value:
     classes = class_of(b, left), class_of(b, right)
-    if operator is ast.Div or float in classes:
-        raise FloatUsed(b.where)
     if operator not in understood.OPERATORS:
         b.refuse("this operator is not compiled")
+    name = _NAMES[operator]
+    if (own := special_methods.binary(b, left, right, (f"__{name}__", f"__r{name}__"))) is not None:
+        return own
+    is_real = floats.is_real(b, left) and floats.is_real(b, right)
+    if is_real and (operator is ast.Div or float in classes):
+        return floats.binary(b, operator, left, right)
     if classes == (bool, bool) and operator in (ast.BitAnd, ast.BitOr, ast.BitXor):
         p, q = storage.atom(b, left), storage.atom(b, right)
         both, either = b.compute(Op.AND, p, q), b.compute(Op.OR, p, q)
@@ -92,7 +107,7 @@ def _binary(b: Builder, operator: type, left: Value, right: Value) -> Value:
         items = right if x else left
         if isinstance(count := x or y, Const) and abs(count.value) > _MOST_REPEATS:
             b.give_up("a list this long may not fit in memory")
-        repeated = calls.call_python(b, prelude.repeated, items, x or y or ZERO)
+        repeated = calls.call_python(b, builtins.repeated, items, x or y or ZERO)
         return repeated if list in classes else lists.copy(b, repeated, tuple)
     if operator in _OF_SETS and all(cls in (set, frozenset) for cls in classes):
         return dicts_and_sets.combine(b, _OF_SETS[operator], left, right)
@@ -116,7 +131,7 @@ def _is_hint(value: object) -> bool:
     return value is None or type(value) in (UnionType, *understood.METACLASSES)
 
 
-def on_ints(b: Builder, operator: type, x: Atom, y: Atom) -> Atom:
+def on_ints(b: Builder, operator: type, x: Atom, y: Atom) -> Value:
     if operator in _TOTAL:
         return b.compute(_TOTAL[operator], x, y)
     if operator in (ast.FloorDiv, ast.Mod):
@@ -126,18 +141,20 @@ def on_ints(b: Builder, operator: type, x: Atom, y: Atom) -> Atom:
         control.require(b, b.compute(Op.LE, ZERO, y), ValueError)
         return b.compute(Op.SHL if operator is ast.LShift else Op.SHR, x, y)
     if isinstance(y, Const) and y.value < 0:
-        raise FloatUsed(b.where)
-    if isinstance(x, Const) and isinstance(y, Const) and y.value <= 4096:
+        return floats.binary(b, operator, x, y)
+    if isinstance(x, Const) and isinstance(y, Const):
+        if y.value > 4096:
+            b.refuse("so large a power is not compiled")
         return integer(x.value**y.value)
     if isinstance(y, Const) and y.value <= _MAX_EXPONENT:
         power: Atom = ONE
         for _ in range(y.value):
             power = b.compute(Op.MUL, power, x)
         return power
-    if x != integer(2):
-        b.refuse("** needs a small constant exponent, or the base 2")
     control.when(b, b.compute(Op.LT, y, ZERO), lambda: b.give_up("a negative power is a float"))
-    return b.compute(Op.SHL, ONE, y)
+    return (
+        b.compute(Op.SHL, ONE, y) if x == integer(2) else calls.call_python(b, builtins.power, x, y)
+    )
 
 
 def in_place(b: Builder, operator: ast.operator, left: Value, right: Value) -> Value:
@@ -145,6 +162,9 @@ def in_place(b: Builder, operator: ast.operator, left: Value, right: Value) -> V
 
     def one(left: Value) -> Value:
         cls = class_of(b, left)
+        name = f"__i{_NAMES.get(type(operator))}__"
+        if inspection.own_method(cls, name) is not inspection.MISSING:
+            b.refuse(f"`{cls.__name__}.{name}` is not compiled")
         if cls is list and isinstance(operator, ast.Add):
             lists.extend(b, left, right)
         elif cls in (list, set, dict):

@@ -21,7 +21,16 @@ from schedproof.kernel.ir import (
     Var,
 )
 from schedproof.kernel.ir.types import BOOL, INT, NEVER, Seq, Type, Unit
-from schedproof.kernel.python.lowering.static_values import ZERO, Environment, Value
+from schedproof.kernel.python.lowering.lessons import Aliased, Lessons
+from schedproof.kernel.python.lowering.static_values import (
+    ZERO,
+    Cell,
+    ClosedFunction,
+    Contents,
+    Environment,
+    Poison,
+    Value,
+)
 
 MAX_VARIABLES = 400_000
 
@@ -66,10 +75,34 @@ class Edge:
 class Target:
     label: Label = field(default_factory=Label)
     edges: list[Edge] = field(default_factory=list)
+    depth: int = 0
+    """How many cleanups were pending where it was made. A jump to it runs any others."""
+
+
+@dataclass(frozen=True)
+class Cleanup:
+    """A `finally` or a `with`, and the handlers that are around it."""
+
+    run: Callable[[], object]
+    handlers: list[tuple[tuple[type, ...], Target]]
+    lock: Value | None = None
 
 
 class Builder:
-    def __init__(self) -> None:
+    def __init__(self, lessons: Lessons) -> None:
+        self.lessons = lessons
+        self.arenas: dict[Hashable, Cell] = {}
+        self.sites: dict[Cell, Hashable] = {}
+        """Where in the user's code each list, dict and set was made."""
+        self.stored: dict[Cell, None] = {}
+        """Those that were put where their aliases are out of sight."""
+        self.layouts: dict[Hashable, tuple[str, ...]] = {}
+        self.closed_functions: dict[Hashable, ClosedFunction] = {}
+        self.cleanups: tuple[Cleanup, ...] = ()
+        self.laps = 0
+        """How many loops are around the code that is being lowered."""
+        self.changes = 0
+        """How many changes to an object or to an outer variable have been lowered."""
         self.code: Code = []
         self.preamble: Code = []
         """Builds the constant tables, once."""
@@ -168,6 +201,7 @@ class Builder:
         return frozenset(range(len(getattr(union.type, "members", ()))))
 
     def leave(self, target: Target, value: Value) -> NoReturn:
+        self._clean_up(target.depth)
         edge = Edge([], self.environment, value)
         self.code.append(edge.code)
         target.edges.append(edge)
@@ -182,15 +216,38 @@ class Builder:
                 self.leave(target, ZERO)
         if self.unordered:
             self.give_up(self.unordered)
-        self.code.append(Raise(error, self.where))
+        where = self.where
+        self._clean_up(0)
+        self.code.append(Raise(error, where))
         raise DeadEnd
 
-    def give_up(self, cause: str) -> NoReturn:
-        self.code.append(GiveUp(cause, self.where))
+    def _clean_up(self, depth: int) -> None:
+        pending, handlers = self.cleanups, self.handlers
+        try:
+            for index in reversed(range(depth, len(pending))):
+                self.cleanups, self.handlers = pending[:index], pending[index].handlers
+                pending[index].run()
+        finally:
+            self.cleanups, self.handlers = pending, handlers
+
+    def give_up(self, cause: str, premise: str = "") -> NoReturn:
+        self.code.append(GiveUp(cause, self.where, premise))
         raise DeadEnd
 
     def refuse(self, cause: str, rewrite: str = "") -> NoReturn:
         raise Unsupported(cause, self.where, rewrite)
+
+    def contents(self, cell: Cell) -> Contents:
+        held = self.environment.get(cell)
+        if not isinstance(held, Contents):
+            poison = held if isinstance(held, Poison) else Poison("is out of reach", True)
+            self.refuse_to_read("this value", poison, "copy it with list(...)")
+        return held
+
+    def refuse_to_read(self, subject: str, poison: Poison, rewrite: str = "") -> NoReturn:
+        if poison.is_aliased:
+            raise Aliased(f"{subject} {poison.cause}", self.where, rewrite, poison.site)
+        self.refuse(f"{subject} {poison.cause}", rewrite)
 
     @contextmanager
     def writing(self, code: Code, environment: Environment) -> Iterator[None]:

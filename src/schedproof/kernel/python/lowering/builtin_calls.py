@@ -3,15 +3,23 @@
 from __future__ import annotations
 
 import ast
+import logging
 import operator
+import sys
+import threading
 import typing
+from collections import deque
+from fractions import Fraction
+from functools import partial
 from types import UnionType
 from typing import Any
 
 from schedproof.kernel.ir import Atom, Const, Op
 from schedproof.kernel.ir.joins import parts
+from schedproof.kernel.ir.records import NUMBERS
 from schedproof.kernel.ir.types import INT, NONE, AnyOther, Type, Unit
-from schedproof.kernel.python import inspection, intrinsics, prelude, understood
+from schedproof.kernel.python import inspection, intrinsics, understood
+from schedproof.kernel.python.library import builtins, numbers
 from schedproof.kernel.python.lowering import (
     arithmetic,
     attributes,
@@ -20,9 +28,13 @@ from schedproof.kernel.python.lowering import (
     construction,
     control,
     dicts_and_sets,
+    effects,
+    floats,
     formatting,
+    heap,
     iteration,
     lists,
+    special_methods,
     storage,
     subscripts,
 )
@@ -33,8 +45,8 @@ from schedproof.kernel.python.lowering.classes import (
     class_of,
     has_no_items,
     is_plain_tuple,
+    require_usual,
 )
-from schedproof.kernel.python.lowering.float_advice import FloatUsed
 from schedproof.kernel.python.lowering.static_values import (
     FALSE,
     NOTHING,
@@ -43,6 +55,7 @@ from schedproof.kernel.python.lowering.static_values import (
     ZERO,
     Closure,
     Indexed,
+    Keywords,
     Pack,
     Partial,
     Primitive,
@@ -51,10 +64,12 @@ from schedproof.kernel.python.lowering.static_values import (
     integer,
     lift,
 )
+from schedproof.kernel.python.understood import Use
 
 if typing.TYPE_CHECKING:
     from schedproof.kernel.python.lowering.methods import Lowering
 
+_NO_ITERATORS = (int, bool, float, str, list, tuple, dict, set, frozenset, deque, Fraction)
 _EMPTY = Pack(tuple, ())
 # By identity, because a callable of the user's need not be hashable.
 _NAMES = {id(function): f"{function.__name__}_" for function in understood.FUNCTIONS}
@@ -67,7 +82,7 @@ def lowering_of(function: object) -> Lowering | None:
 def known_object(b: Builder, target: Any) -> Value | None:
     """The meaning of a callable object of a class that the subset knows."""
     if type(target) is intrinsics.Conform:
-        return Primitive(lambda args, _: storage.coerce(b, args[0], target.type))
+        return Primitive(lambda args, _: storage.coerce(b, heap.detached(b, args[0]), target.type))
     if type(target) not in (operator.attrgetter, operator.itemgetter):
         return None
     return calls.call_python(b, type(target), *map(lift, target.__reduce__()[1]))
@@ -103,6 +118,8 @@ attrgetter_, itemgetter_ = _getter(is_attribute=True), _getter(is_attribute=Fals
 def len_(b: Builder, value: Value, /) -> Value:
     def one(value: Value) -> Value:
         cls = class_of(b, value)
+        if (own := special_methods.length(b, value)) is not None:
+            return own
         if isinstance(value, Range):
             lists.within_machine_size(b, value.count)
             return value.count
@@ -165,7 +182,7 @@ def _extreme(largest: Const) -> Lowering:
             return best
         items = Pack(tuple, given) if more else _in_any_order(b, first) if key == NOTHING else first
         fallback = () if default is None else (default,)
-        return calls.call_python(b, prelude.extreme, items, key, largest, *fallback)
+        return calls.call_python(b, builtins.extreme, items, key, largest, *fallback)
 
     return find
 
@@ -179,11 +196,11 @@ def sorted_(b: Builder, source: Value, /, *, key: Value = NOTHING, reverse: Valu
 
 
 def any_(b: Builder, items: Value, /) -> Value:
-    return calls.call_python(b, prelude.any_true, _in_any_order(b, items))
+    return calls.call_python(b, builtins.any_true, _in_any_order(b, items))
 
 
 def all_(b: Builder, items: Value, /) -> Value:
-    return calls.call_python(b, prelude.all_true, _in_any_order(b, items))
+    return calls.call_python(b, builtins.all_true, _in_any_order(b, items))
 
 
 def sum_(b: Builder, items: Value, /, start: Value = ZERO) -> Value:
@@ -192,19 +209,32 @@ def sum_(b: Builder, items: Value, /, start: Value = ZERO) -> Value:
         if issubclass(cls, str):
             b.refuse("a sum of strings is not compiled")
         # Tuples do not add up the same in any order.
-        return calls.call_python(
-            b, prelude.total, _in_any_order(b, items) if cls is int else items, start
-        )
+        total = numbers.compensated_sum if sys.version_info >= (3, 12) else builtins.total
+        return calls.call_python(b, total, _in_any_order(b, items) if cls is int else items, start)
 
     return control.split(b, start, one)
 
 
 def abs_(b: Builder, value: Value, /) -> Value:
-    number = arithmetic.as_int(b, value)
-    return b.select(b.compute(Op.LT, number, ZERO), b.compute(Op.SUB, ZERO, number), number)
+    def one(value: Value) -> Value:
+        if (own := special_methods.run(b, value, "__abs__")) is not None:
+            return own
+        if class_of(b, value) is float:
+            return floats.compute(b, "fabs", value)
+        number = arithmetic.as_int(b, value)
+        return b.select(b.compute(Op.LT, number, ZERO), b.compute(Op.SUB, ZERO, number), number)
+
+    return control.split(b, value, one)
+
+
+def _without_own_arithmetic(b: Builder, value: Value) -> Value:
+    require_usual(b, class_of(b, value), Use.NUMBER)
+    return value
 
 
 def divmod_(b: Builder, left: Value, right: Value, /) -> Value:
+    for each in (left, right):
+        control.split(b, each, partial(_without_own_arithmetic, b))
     results = (arithmetic.binary(b, op, left, right) for op in (ast.FloorDiv(), ast.Mod()))
     return Pack(tuple, tuple(results))
 
@@ -237,10 +267,9 @@ def isinstance_(b: Builder, value: Value, classes: Value, /) -> Value:
 
     def test(member: Value) -> bool:
         cls = class_of(b, member)
-        # Whichever iterator it is, it is no record.
-        if cls is Iterator and not all(
-            type(c) is type and inspection.is_record_class(c) for c in asked
-        ):
+        # Whichever iterator it is, it is no record, number or collection.
+        is_plain = all(c in _NO_ITERATORS or inspection.is_record_class(c) for c in asked)
+        if cls is Iterator and (isinstance(member, Keywords) or not is_plain):
             b.refuse("this isinstance is not compiled")
         return issubclass(cls, asked)
 
@@ -255,10 +284,15 @@ def isinstance_(b: Builder, value: Value, classes: Value, /) -> Value:
     )
 
 
-def float_(b: Builder, value: Value, /) -> Value:
-    if isinstance(value, Const) and value in map(lift, ("inf", "-inf", "+inf")):
-        return lift(float(value.value))
-    raise FloatUsed(b.where)
+def float_(b: Builder, value: Value = ZERO, /) -> Value:
+    def one(value: Value) -> Value:
+        if isinstance(value, Const) and value in map(lift, ("inf", "-inf", "+inf")):
+            return lift(float(value.value))
+        if class_of(b, value) is Fraction:
+            return special_methods.run(b, value, "__float__") or value
+        return value if class_of(b, value) is float else floats.as_float(b, value)
+
+    return control.split(b, value, one)
 
 
 def dict_(b: Builder, source: Value = _EMPTY, /) -> Value:
@@ -268,13 +302,16 @@ def dict_(b: Builder, source: Value = _EMPTY, /) -> Value:
 
 
 def next_(b: Builder, source: Value, /, *default: Value) -> Value:
+    may_have_own = not (default or control.is_union(source))
+    if may_have_own and (own := special_methods.run(b, source, "__next__")) is not None:
+        return own
     if getattr(source, "once", None) is None or len(default) > 1:
         b.refuse("next is compiled only on a generator expression or iter(...)")
-    return calls.call_python(b, prelude.first, source, *default)
+    return calls.call_python(b, builtins.first, source, *default)
 
 
 def iter_(b: Builder, source: Value, /) -> Value:
-    return calls.call_python(b, prelude.mapped, lift(prelude.itself), source)
+    return calls.call_python(b, builtins.mapped, lift(builtins.itself), source)
 
 
 def enumerate_(b: Builder, iterable: Value, start: Value = ZERO) -> Value:
@@ -285,12 +322,14 @@ def reversed_(b: Builder, items: Value, /) -> Value:
     return iteration.reversed_(b, items)
 
 
-def map_(b: Builder, function: Value, items: Value, /) -> Value:
-    return calls.call_python(b, prelude.mapped, function, items)
+def map_(b: Builder, function: Value, items: Value, /, *more: Value) -> Value:
+    return calls.call_python(
+        b, builtins.mapped_over if more else builtins.mapped, function, items, *more
+    )
 
 
 def filter_(b: Builder, function: Value, items: Value, /) -> Value:
-    return calls.call_python(b, prelude.filtered, function, items)
+    return calls.call_python(b, builtins.filtered, function, items)
 
 
 def list_(b: Builder, items: Value = _EMPTY, /) -> Value:
@@ -310,7 +349,58 @@ def frozenset_(b: Builder, items: Value = _EMPTY, /) -> Value:
 
 
 def int_(b: Builder, value: Value = ZERO, /) -> Value:
-    return arithmetic.as_int(b, value)
+    def one(value: Value) -> Value:
+        is_whole = class_of(b, value) not in (float, Fraction)
+        return (
+            arithmetic.as_int(b, value) if is_whole else calls.call_python(b, numbers.trunc, value)
+        )
+
+    return control.split(b, value, one)
+
+
+def callable_(b: Builder, value: Value, /) -> Value:
+    def one(value: Value) -> Value:
+        if isinstance(value, Closure | Partial | Primitive):
+            return TRUE
+        return comparisons.boolean(
+            inspection.lookup(class_of(b, value), "__call__") is not inspection.MISSING
+        )
+
+    return control.split(b, value, one)
+
+
+def pow_(b: Builder, base: Value, exp: Value) -> Value:
+    return arithmetic.binary(b, ast.Pow(), base, exp)
+
+
+def _logging(name: str) -> Lowering:
+    return lambda b, /, *args: calls.call(
+        b, effects.logging_method(b, logging.getLogger(), name), [*args]
+    )
+
+
+debug_, info_, warning_, error_, critical_ = map(
+    _logging, ("debug", "info", "warning", "error", "critical")
+)
+
+
+def allocate_lock_(b: Builder) -> Value:
+    return effects.new_lock(b, threading.Lock)
+
+
+lock_ = allocate_lock_  # its name from Python 3.13 on
+
+
+def RLock_(b: Builder) -> Value:
+    return effects.new_lock(b, threading.RLock)
+
+
+def c_float_(b: Builder, name: Const, /, *values: Value) -> Value:
+    return floats.compute(b, name.value, *values)
+
+
+def give_up_(b: Builder, cause: Const, /) -> Value:
+    b.give_up(cause.value)
 
 
 def bool_(b: Builder, value: Value = FALSE, /) -> Value:
@@ -365,6 +455,8 @@ def carry_(b: Builder, value: Value, /) -> Value:
 
 
 def stored_items_(b: Builder, collection: Value, /) -> Value:
+    if class_of(b, collection) in NUMBERS:
+        return Pack(tuple, storage.fields(b, collection))
     return lists.copy(b, collection, tuple)
 
 

@@ -9,21 +9,24 @@ from types import FunctionType, MethodType
 from typing import Any
 
 from schedproof.kernel.ir import Const, Unsupported
-from schedproof.kernel.python import inspection
+from schedproof.kernel.python import inspection, understood
 from schedproof.kernel.python.lowering import (
     attributes,
     builtin_calls,
     construction,
     control,
     expressions,
+    generators,
     methods,
     names,
+    objects,
     statements,
     subscripts,
 )
 from schedproof.kernel.python.lowering.builder import Builder, Target
 from schedproof.kernel.python.lowering.classes import arity, class_of, method_to_run
 from schedproof.kernel.python.lowering.static_values import (
+    ClosedFunction,
     Closure,
     Frame,
     Keywords,
@@ -40,6 +43,7 @@ from schedproof.kernel.python.understood import Kind
 
 MAX_CALL_DEPTH = 40
 _MAX_REPEATS = 8
+_MODELS = {id(real): model for real, model in understood.MODELLED_FUNCTIONS.items()}
 
 
 def call_node(b: Builder, frame: Frame, node: ast.Call) -> Value:
@@ -71,9 +75,12 @@ def call_node(b: Builder, frame: Frame, node: ast.Call) -> Value:
         return apply(expressions.evaluate(b, frame, function))
 
     def on(receiver: Value) -> Value:
-        return control.split(
-            b, receiver, lambda one: apply(attributes.attribute(b, one, function.attr))
-        )
+        read = partial(attributes.attribute, in_library=names.is_library(frame))
+        return control.split(b, receiver, lambda one: apply(read(b, one, function.attr)))
+
+    match function.value:
+        case ast.Call(ast.Name("super"), [], []) if names.load(b, frame, "super") == lift(super):
+            return apply(attributes.of_super(b, frame, function.attr))
 
     if function.attr in methods.MUTATORS:
         return subscripts.changing(b, frame, function.value, on)
@@ -100,9 +107,10 @@ def call(
         case Const(value=target) if callable(target):
             return _call_object(b, target, args, keywords)
     cls = class_of(b, callee)
-    if arity(callee) is not None and (method := method_to_run(b, cls, "__call__")):
+    is_object = arity(callee) is not None or objects.mutable_class(callee) is not None
+    if is_object and (method := method_to_run(b, cls, "__call__")):
         return call(b, lift(method), [callee, *args], keywords)
-    if isinstance(callee, Const) or arity(callee) is not None or cls in (int, bool, list, tuple):
+    if isinstance(callee, Const) or is_object or cls in (int, bool, float, list, tuple):
         b.throw(TypeError)
     b.refuse(f"calling a {cls.__name__} is not compiled")
 
@@ -110,6 +118,11 @@ def call(
 def _call_object(b: Builder, target: Any, args: list[Value], keywords: dict[str, Value]) -> Value:
     if (known := builtin_calls.lowering_of(target)) is not None:
         return methods.apply(b, known, args, keywords)
+    if reason := getattr(type(target), "why_not_compiled", None):
+        raise Unsupported(reason)
+    target = _MODELS.get(id(target), target)
+    if type(target) is ClosedFunction:
+        return _inline(b, target.closure, args, keywords)
     if type(target) is FunctionType:
         node = definition_of(target)
         positional = [*node.args.posonlyargs, *node.args.args]
@@ -124,15 +137,15 @@ def _call_object(b: Builder, target: Any, args: list[Value], keywords: dict[str,
         return call(b, lift(target.__func__), [lift(target.__self__), *args], keywords)
     if isinstance(target, type) and inspection.kind_of(target) is not Kind.BUILT_IN:
         return construction.instantiate(b, target, args, keywords)
+    if type(method := inspection.own_method(type(target), "__call__")) is FunctionType:
+        return call(b, lift(method), [lift(target), *args], keywords)
     if (meaning := builtin_calls.known_object(b, target)) is not None:
         return call(b, meaning, args, keywords)
-    if reason := getattr(type(target), "why_not_compiled", None):
-        raise Unsupported(reason)
     name = getattr(target, "__name__", type(target).__name__)
     b.refuse(f"`{name}` is not compiled")
 
 
-def closure(b: Builder, frame: Frame, node: Definition) -> Closure:
+def closure(b: Builder, frame: Frame, node: Definition) -> Value:
     arguments = node.args
     positional = [*arguments.posonlyargs, *arguments.args]
     pairs = [
@@ -142,7 +155,11 @@ def closure(b: Builder, frame: Frame, node: Definition) -> Closure:
         *zip(arguments.kwonlyargs, arguments.kw_defaults, strict=True),
     ]
     defaults = {param.arg: expressions.evaluate(b, frame, value) for param, value in pairs if value}
-    return Closure(node, frame.function, frame, defaults)
+    used = {part.id for part in ast.walk(node) if isinstance(part, ast.Name)} - local_names(node)
+    if defaults or any(names.is_local(frame, name) for name in used):
+        return Closure(node, frame.function, frame, defaults)
+    closed = ClosedFunction(Closure(node, frame.function, None, {}))
+    return lift(b.closed_functions.setdefault((node, frame.function), closed))
 
 
 def bind_arguments(
@@ -180,10 +197,10 @@ def _inline(b: Builder, callee: Closure, args: list[Value], keywords: dict[str, 
     for name in local_names(node):
         names.refuse_private(b, name)
     bound = bind_arguments(node.args, callee.defaults, args, keywords)
+    if bound is None and names.is_library(callee):
+        b.refuse("this call of the library is not compiled with these arguments")
     if bound is None:
         b.throw(TypeError)
-    if is_generator(node):
-        b.refuse("a function with `yield` is not compiled", "return a list")
     outer, where = b.calls, b.where
     site = (node, where)
     if len(outer) >= MAX_CALL_DEPTH or outer.count(site) >= _MAX_REPEATS:
@@ -191,6 +208,13 @@ def _inline(b: Builder, callee: Closure, args: list[Value], keywords: dict[str, 
     b.calls = (*outer, site)
     frame = Frame(local_names(node), callee.parent, callee.function, b.number(), b.calls)
     b.environment.update({(frame, name): value for name, value in bound.items()})
+    if is_generator(node):
+        try:
+            if not isinstance(node, ast.FunctionDef):
+                b.refuse("a lambda with `yield` is not compiled")
+            return generators.suspended(b, frame, node, tuple(bound.values()))
+        finally:
+            b.calls = outer
 
     def body(returns: Target) -> Value:
         if isinstance(node, ast.Lambda):

@@ -5,18 +5,21 @@ from __future__ import annotations
 from types import FunctionType
 
 from schedproof.kernel.ir import Const, Var
+from schedproof.kernel.ir.records import NUMBERS
 from schedproof.kernel.ir.types import BOOL, INT, AnyOther, Buffer, Seq, Struct, Unit
-from schedproof.kernel.python import inspection
-from schedproof.kernel.python.lowering import storage
+from schedproof.kernel.python import inspection, understood
 from schedproof.kernel.python.lowering.builder import Builder
 from schedproof.kernel.python.lowering.static_values import (
     Cell,
+    ClosedFunction,
     Closure,
+    Instance,
     Literal,
     Opaque,
     Pack,
     Range,
     Value,
+    reference_class,
 )
 from schedproof.kernel.python.understood import Use
 
@@ -36,6 +39,10 @@ def class_of(b: Builder, value: Value) -> type:
         b.give_up("a value that may be of any type is used")
     if isinstance(value, Const) and cls is float and value.value != value.value:
         b.refuse("NaN is not compiled")
+    if isinstance(value, Const) and cls in understood.MODELLED_CLASSES:
+        b.refuse(
+            f"a {cls.__name__} that outlives the call is not compiled", "use a dict or a tuple"
+        )
     return cls if cls is Iterator or cls is RawMemory else understood_class(b, cls)
 
 
@@ -48,13 +55,15 @@ def understood_class(b: Builder, cls: type) -> type:
 
 
 def unchecked_class_of(b: Builder, value: Value) -> type:
+    if marker := reference_class(value):
+        return marker.referent
     match value:
-        case Pack() | Opaque():
+        case Pack() | Opaque() | Instance():
             return value.cls
         case Literal():
             return type(value.value)
         case Cell():
-            return unchecked_class_of(b, storage.peek(b, value))
+            return unchecked_class_of(b, b.contents(value).items)
         case Range():
             return range
         case Closure():
@@ -65,14 +74,23 @@ def unchecked_class_of(b: Builder, value: Value) -> type:
             if isinstance(type_, Struct | Seq):
                 return type_.cls
             if isinstance(type_, Unit):
-                return type(type_.value)
+                return FunctionType if is_local_function(value) else type(type_.value)
             assert isinstance(type_, Buffer)
             return RawMemory
     return Iterator
 
 
+def is_local_function(value: Value) -> bool:
+    return isinstance(value, Closure) or type(getattr(value, "value", None)) is ClosedFunction
+
+
 def arity(value: Value) -> int | None:
     """How many fields a tuple of fixed length or a record has."""
+    cls = (
+        value.cls if isinstance(value, Pack) else getattr(getattr(value, "type", None), "cls", None)
+    )
+    if cls in NUMBERS or reference_class(value):
+        return None
     if isinstance(value, Pack):
         return len(value.items)
     if isinstance(value, Var) and isinstance(value.type, Struct):
@@ -104,7 +122,7 @@ def is_plain_tuple(b: Builder, value: Value, use: Use = Use.ITEMS) -> bool:
 def has_no_items(b: Builder, value: Value) -> bool:
     """Whether `len`, `[]` and iteration are all sure to raise TypeError."""
     cls = class_of(b, value)
-    if cls in (int, bool, type(None)):
+    if cls in (int, bool, float, type(None)):
         return True
     is_dataclass = arity(value) is not None and not issubclass(cls, tuple)
     return is_dataclass and not inspection.overrides(cls, Use.ITEMS)

@@ -10,10 +10,20 @@ from typing import Any
 
 from schedproof.kernel.ir import Atom, Const, Op, Var
 from schedproof.kernel.ir.joins import members
-from schedproof.kernel.ir.records import field_names
 from schedproof.kernel.ir.types import BOOL, INT, AnyOther, Union, Unit
-from schedproof.kernel.python import inspection, prelude
-from schedproof.kernel.python.lowering import calls, control, dicts_and_sets, iteration, storage
+from schedproof.kernel.python import inspection
+from schedproof.kernel.python.library import builtins
+from schedproof.kernel.python.lowering import (
+    attributes,
+    calls,
+    control,
+    dicts_and_sets,
+    floats,
+    iteration,
+    objects,
+    special_methods,
+    storage,
+)
 from schedproof.kernel.python.lowering.builder import Builder
 from schedproof.kernel.python.lowering.classes import (
     Iterator,
@@ -21,13 +31,12 @@ from schedproof.kernel.python.lowering.classes import (
     arity,
     class_of,
     has_no_items,
+    is_local_function,
     is_plain_tuple,
-    method_to_run,
     require_usual,
     unchecked_class_of,
 )
-from schedproof.kernel.python.lowering.control import as_bool, branch, split
-from schedproof.kernel.python.lowering.float_advice import FloatUsed
+from schedproof.kernel.python.lowering.lessons import Aliased
 from schedproof.kernel.python.lowering.static_values import (
     FALSE,
     NOTHING,
@@ -37,6 +46,7 @@ from schedproof.kernel.python.lowering.static_values import (
     Cell,
     Closure,
     Indexed,
+    Instance,
     Literal,
     Opaque,
     Range,
@@ -44,6 +54,7 @@ from schedproof.kernel.python.lowering.static_values import (
     integer,
     is_unit,
     lift,
+    reference_class,
 )
 from schedproof.kernel.python.understood import Kind, Use
 
@@ -66,13 +77,17 @@ def number(b: Builder, value: Value, use: Use = Use.NUMBER) -> Atom | None:
 
 
 def _both(b: Builder, left: Value, right: Value, use: Callable[[Value, Value], Atom]) -> Atom:
-    return as_bool(split(b, left, lambda x: split(b, right, lambda y: use(x, y))))
+    return control.as_bool(
+        control.split(b, left, lambda x: control.split(b, right, lambda y: use(x, y)))
+    )
 
 
 def _is_simple(value: Value, use: Use) -> bool:
     """A constant for which this use runs no code of the user's, so that it can be done now."""
     if not isinstance(value, Const):
         return False
+    if is_local_function(value):
+        return use is Use.TRUTH
     cls = type(value.value)
     is_plain = inspection.kind_of(cls) in (Kind.BUILT_IN, Kind.ENUM, Kind.OBJECT)
     is_nan = cls is float and math.isnan(value.value)
@@ -81,7 +96,7 @@ def _is_simple(value: Value, use: Use) -> bool:
 
 def truth(b: Builder, value: Value) -> Atom:
     if control.is_union(value):
-        return as_bool(split(b, value, lambda member: truth(b, member)))
+        return control.as_bool(control.split(b, value, lambda member: truth(b, member)))
     if isinstance(value, Const) and _is_simple(value, Use.TRUTH):
         return boolean(value.value)
     if isinstance(value, Var) and value.type in (INT, BOOL):
@@ -89,15 +104,16 @@ def truth(b: Builder, value: Value) -> Atom:
     if isinstance(value, Range):
         return b.compute(Op.LT, ZERO, value.count)
     cls = class_of(b, value)
-    if method := method_to_run(b, cls, "__bool__"):
-        answer = calls.call_python(b, method, value)
+    if cls is float:
+        return floats.is_true(b, value)
+    if (answer := special_methods.run(b, value, "__bool__")) is not None:
         if storage.checked_type(b, answer) is BOOL:
-            return as_bool(answer)
-    elif inspection.overrides(cls, Use.TRUTH):
-        b.refuse(f"`{cls.__name__}.__len__` is not compiled")
+            return control.as_bool(answer)
+    elif (length := special_methods.length(b, value)) is not None:
+        return b.compute(Op.LT, ZERO, length)
     elif (size := arity(value)) is not None:
         return boolean(size or not issubclass(cls, tuple))
-    elif inspection.kind_of(cls) is Kind.DATACLASS:
+    elif inspection.kind_of(cls) in (Kind.DATACLASS, Kind.OBJECT, Kind.MODEL):
         return TRUE
     elif cls in (list, tuple, dict, *_SETS):
         return b.compute(Op.LT, ZERO, b.length(storage.peek(b, value)))
@@ -126,7 +142,12 @@ def identical(b: Builder, left: Value, right: Value) -> Atom:
         if not isinstance(value, Const):
             return False
         cls = type(value.value)
-        return cls not in _MADE_ANEW and cls is not AnyOther and inspection.kind_of(cls) is not None
+        return (
+            not is_local_function(value)
+            and cls not in _MADE_ANEW
+            and cls is not AnyOther
+            and inspection.kind_of(cls) is not None
+        )
 
     def one(left: Value, right: Value) -> Atom:
         classes = unchecked_class_of(b, left), unchecked_class_of(b, right)
@@ -138,8 +159,15 @@ def identical(b: Builder, left: Value, right: Value) -> Atom:
             return equal(b, left, right)
         if is_singleton(left) or is_singleton(right):
             return boolean(left == right)
-        if isinstance(left, Cell) and left is right:
-            return TRUE
+        if all(isinstance(each, Instance) or reference_class(each) for each in (left, right)):
+            return objects.same_object(b, left, right)
+        if all(isinstance(each, Cell) or reference_class(each) for each in (left, right)):
+            return boolean(left is right)
+        if classes[0] in (list, dict, set):
+            raise Aliased("`is` on a stored list is not compiled", b.where, "use == or !=", None)
+        for each in (left, right):
+            if arity(each) is not None and objects.is_changeable(classes[0]):
+                objects.need_identity(b, each, "`is`")
         b.refuse(f"`is` on {classes[0].__name__} objects is not compiled", "use == or !=")
 
     is_open = any(
@@ -152,7 +180,8 @@ def identical(b: Builder, left: Value, right: Value) -> Atom:
     return by_tag or _both(b, left, right, one)
 
 
-def equal(b: Builder, left: Value, right: Value) -> Atom:
+def equal(b: Builder, left: Value, right: Value, *, directly: bool = False) -> Atom:
+    """A container first asks whether two objects are one, and so does not ask `directly`."""
     for union, constant in ((left, right), (right, left)):
         if isinstance(union, Var) and isinstance(union.type, Union):
             units = [Const(m.value, m) for m in union.type.members if isinstance(m, Unit)]
@@ -161,10 +190,10 @@ def equal(b: Builder, left: Value, right: Value) -> Atom:
             )
             if is_enum and (found := _by_tag(b, left, right, operator.eq)):
                 return found
-    return _both(b, left, right, lambda x, y: _equal(b, x, y))
+    return _both(b, left, right, lambda x, y: _equal(b, x, y, directly))
 
 
-def _equal(b: Builder, left: Value, right: Value) -> Atom:
+def _equal(b: Builder, left: Value, right: Value, directly: bool) -> Atom:
     if _is_simple(left, Use.EQUALITY) and _is_simple(right, Use.EQUALITY):
         assert isinstance(left, Const) and isinstance(right, Const)
         return boolean(left.value == right.value)
@@ -172,10 +201,19 @@ def _equal(b: Builder, left: Value, right: Value) -> Atom:
     if x is not None and y is not None:
         return b.compute(Op.EQ, x, y)
     classes = class_of(b, left), class_of(b, right)
+    if (ordinals := _ordinals(b, left, right, Use.EQUALITY)) is not None:
+        return b.compute(Op.EQ, *ordinals)
+    users = [cls for cls in classes if inspection.kind_of(cls) is not Kind.MODEL]
+    has_ne = any(inspection.own_method(cls, "__ne__") is not inspection.MISSING for cls in classes)
+    may_run = directly or not any(inspection.overrides(cls, Use.EQUALITY) for cls in users)
+    if (
+        may_run
+        and not has_ne
+        and (own := special_methods.comparison(b, left, right, ("__eq__", "__eq__")))
+    ):
+        return own
     for value, cls in zip((left, right), classes, strict=True):
         require_usual(b, cls, Use.EQUALITY)
-        if cls is float and (x or y) and math.isfinite(getattr(value, "value", 0)):
-            raise FloatUsed(b.where)
         if (
             cls in (Iterator, range, RawMemory)
             or isinstance(value, Opaque | Closure)
@@ -184,7 +222,7 @@ def _equal(b: Builder, left: Value, right: Value) -> Atom:
             b.refuse(f"== on {cls.__name__} objects is not compiled")
     if all(issubclass(cls, tuple) for cls in classes) or classes == (list, list):
         if arity(left) is None or arity(right) is None:
-            return truth(b, calls.call_python(b, prelude.same_items, left, right))
+            return truth(b, calls.call_python(b, builtins.same_items, left, right))
         if arity(left) != arity(right):
             return FALSE
         return _all_equal(b, storage.fields(b, left), storage.fields(b, right))
@@ -194,8 +232,27 @@ def _equal(b: Builder, left: Value, right: Value) -> Atom:
     if classes[0] is not classes[1]:
         return FALSE
     if classes[0] is dict:
-        return truth(b, calls.call_python(b, prelude.same_entries, left, right))
+        return truth(b, calls.call_python(b, builtins.same_entries, left, right))
+    if inspection.generated_fields(classes[0], "__eq__") is None:
+        return identical(b, left, right)
     return _all_equal(b, _compared(b, left, "__eq__"), _compared(b, right, "__eq__"))
+
+
+def _ordinals(b: Builder, left: Value, right: Value, use: Use) -> tuple[Atom, Atom] | None:
+    """Two ints that compare as these do, if one is a float and the other a float or an int."""
+    pair = (left, right)
+    are_floats = [class_of(b, each) is float for each in pair]
+    are_real = (
+        is_float or number(b, each, use) for each, is_float in zip(pair, are_floats, strict=True)
+    )
+    if not (any(are_floats) and all(are_real)):
+        return None
+    if not all(are_floats) and isinstance(pair[are_floats.index(True)], Const):
+        # An infinity is a common stand-in for "none yet", and any int will do against it.
+        left, right = (
+            each if is_float else ZERO for each, is_float in zip(pair, are_floats, strict=True)
+        )
+    return floats.ordinal(b, left), floats.ordinal(b, right)
 
 
 def _compared(b: Builder, record: Value, method: str) -> list[Value]:
@@ -204,11 +261,11 @@ def _compared(b: Builder, record: Value, method: str) -> list[Value]:
     names = inspection.generated_fields(cls, method)
     if names is None:
         b.refuse(f"{cls.__name__} objects are compared by identity or by their own method")
-    return [storage.field(b, record, field_names(cls).index(name)) for name in names]
+    return [attributes.attribute(b, record, name) for name in names]
 
 
 def _and(b: Builder, first: Atom, second: Callable[[], Atom]) -> Atom:
-    return as_bool(branch(b, first, second, lambda: FALSE))
+    return control.as_bool(control.branch(b, first, second, lambda: FALSE))
 
 
 def _all_equal(b: Builder, lefts: Sequence[Value], rights: Sequence[Value]) -> Atom:
@@ -218,37 +275,46 @@ def _all_equal(b: Builder, lefts: Sequence[Value], rights: Sequence[Value]) -> A
 
 
 def _is_subset(b: Builder, left: Value, right: Value) -> Atom:
-    return truth(b, calls.call_python(b, prelude.is_subset, iteration.members(b, left), right))
+    return truth(b, calls.call_python(b, builtins.is_subset, iteration.members(b, left), right))
 
 
-def less(b: Builder, left: Value, right: Value, *, or_equal: bool) -> Atom:
-    return _both(b, left, right, lambda x, y: _less(b, x, y, or_equal))
+def less(b: Builder, left: Value, right: Value, *, or_equal: bool, swapped: bool = False) -> Atom:
+    """With `swapped`, the code says `right > left`, which asks the other object first."""
+    return _both(b, left, right, lambda x, y: _less(b, x, y, or_equal, swapped))
 
 
-def _less(b: Builder, left: Value, right: Value, or_equal: bool) -> Atom:
+def _less(b: Builder, left: Value, right: Value, or_equal: bool, swapped: bool) -> Atom:
     x, y = number(b, left, Use.ORDER), number(b, right, Use.ORDER)
     if x is not None and y is not None:
         return b.compute(Op.LE if or_equal else Op.LT, x, y)
     classes = class_of(b, left), class_of(b, right)
+    if (ordinals := _ordinals(b, left, right, Use.ORDER)) is not None:
+        return b.compute(Op.LE if or_equal else Op.LT, *ordinals)
+    names = ("__le__", "__ge__") if or_equal else ("__lt__", "__gt__")
+    # An order of the user's may be inconsistent, and then what a sort gives is up to CPython.
+    users = [cls for cls in classes if inspection.kind_of(cls) is not Kind.MODEL]
+    if not (b.unordered and any(inspection.overrides(cls, Use.ORDER) for cls in users)):
+        asked = (right, left, names[::-1]) if swapped else (left, right, names)
+        if (own := special_methods.comparison(b, *asked)) is not None:
+            return own
     for value, cls in zip((left, right), classes, strict=True):
         require_usual(b, cls, Use.ORDER, "compare a key")
         if is_unit(value) and not _is_simple(value, Use.ORDER):
             b.refuse(f"the order of {cls.__name__} objects is not compiled", "compare a key")
-    if float in classes and all(issubclass(cls, int | float) for cls in classes):
-        # An infinite float is a common stand-in for "none yet", and any int will do against it.
-        values = [each.value if isinstance(each, Const) else 0 for each in (left, right)]
-        if not any(isinstance(value, float) and math.isinf(value) for value in values):
-            raise FloatUsed(b.where)
-        return boolean(values[0] <= values[1] if or_equal else values[0] < values[1])
     if all(issubclass(cls, tuple) for cls in classes) or classes == (list, list):
         if arity(left) is None or arity(right) is None:
-            return truth(b, calls.call_python(b, prelude.precedes, left, right, boolean(or_equal)))
-        return _lexical(b, storage.fields(b, left), storage.fields(b, right), or_equal)
+            model, pair = (
+                (builtins.follows, (right, left)) if swapped else (builtins.precedes, (left, right))
+            )
+            return truth(b, calls.call_python(b, model, *pair, boolean(or_equal)))
+        return _lexical(b, storage.fields(b, left), storage.fields(b, right), or_equal, swapped)
     orders = [inspection.generated_fields(classes[0], name) for name in Use.ORDER.value]
     if classes[0] is classes[1] and orders != [None] * len(orders):
         if any(fields != orders[0] for fields in orders):
             b.refuse(f"the order of {classes[0].__name__} objects is not compiled", "compare a key")
-        return _lexical(b, _compared(b, left, "__lt__"), _compared(b, right, "__lt__"), or_equal)
+        return _lexical(
+            b, _compared(b, left, "__lt__"), _compared(b, right, "__lt__"), or_equal, swapped
+        )
     if all(cls in _SETS for cls in classes) and not b.unordered:
         sizes = [b.length(storage.peek(b, each)) for each in (left, right)]
         fewer = b.compute(Op.LE if or_equal else Op.LT, *sizes)
@@ -260,22 +326,27 @@ def _less(b: Builder, left: Value, right: Value, or_equal: bool) -> Atom:
     ):
         return boolean(left.value <= right.value if or_equal else left.value < right.value)
     if all(
-        cls in (int, bool, list, dict, tuple, _NONE) or arity(each) is not None or is_unit(each)
+        cls in (int, bool, float, list, dict, tuple, _NONE)
+        or arity(each) is not None
+        or is_unit(each)
+        or objects.mutable_class(each)
         for each, cls in zip((left, right), classes, strict=True)
     ):
         b.throw(TypeError)
     b.refuse(f"the order of {classes[0].__name__} and {classes[1].__name__} is not compiled")
 
 
-def _lexical(b: Builder, lefts: Sequence[Value], rights: Sequence[Value], or_equal: bool) -> Atom:
+def _lexical(
+    b: Builder, lefts: Sequence[Value], rights: Sequence[Value], or_equal: bool, swapped: bool
+) -> Atom:
     if not lefts or not rights:
         return boolean(len(lefts) <= len(rights) if or_equal else len(lefts) < len(rights))
-    return as_bool(
-        branch(
+    return control.as_bool(
+        control.branch(
             b,
             equal(b, lefts[0], rights[0]),
-            lambda: _lexical(b, lefts[1:], rights[1:], or_equal),
-            lambda: less(b, lefts[0], rights[0], or_equal=or_equal),
+            lambda: _lexical(b, lefts[1:], rights[1:], or_equal, swapped),
+            lambda: less(b, lefts[0], rights[0], or_equal=or_equal, swapped=swapped),
         )
     )
 
@@ -285,6 +356,8 @@ def contains(b: Builder, container: Value, item: Value) -> Atom:
         cls = class_of(b, container)
         if cls in (dict, *_SETS):
             return dicts_and_sets.has(b, container, item)
+        if (answer := special_methods.run(b, container, "__contains__", item)) is not None:
+            return truth(b, answer)
         if isinstance(container, Range) and container.step == ONE and class_of_item is int:
             offset = b.compute(Op.SUB, storage.atom(b, item), container.start)
             low, high = b.compute(Op.LE, ZERO, offset), b.compute(Op.LT, offset, container.count)
@@ -297,7 +370,7 @@ def contains(b: Builder, container: Value, item: Value) -> Atom:
             b.refuse(f"`in` on a {cls.__name__} is not compiled")
         if isinstance(container, Literal):
             container = lift(tuple(container.value))
-        return truth(b, calls.call_python(b, prelude.contains, container, item))
+        return truth(b, calls.call_python(b, builtins.contains, container, item))
 
     class_of_item = None if control.is_union(item) else unchecked_class_of(b, item)
-    return as_bool(split(b, container, within))
+    return control.as_bool(control.split(b, container, within))

@@ -27,7 +27,7 @@ _MAX_PASSES = 24
 
 def block(b: Builder, body: Callable[[Target], Value]) -> Value:
     """Lower `body`, which may leave early through its argument, and join all the ways out."""
-    target, start, before = Target(), b.counter, b.environment
+    target, start, before = Target(depth=len(b.cleanups)), b.counter, b.environment
     code: Code = []
     possible = b.possible
     with b.writing(code, dict(before)):
@@ -155,7 +155,7 @@ def loop(
         b.where = where
         count, over = bounds(set(shapes))
         entry = Edge(b.code, b.environment, NOTHING)
-        again = Target()
+        again = Target(depth=len(b.cleanups))
         initial = merging.enter_loop(b, entry, shapes)
         if initial is None:
             return False
@@ -167,7 +167,11 @@ def loop(
             statement.function = frame.function
             statement.names = _visible_names(frame, head)
         with b.writing(statement.body, dict(head)):
-            lap(index, lambda: b.leave(finish, NOTHING))
+            b.laps += 1
+            try:
+                lap(index, lambda: b.leave(finish, NOTHING))
+            finally:
+                b.laps -= 1
             b.leave(again, NOTHING)
         if count is not None:
             with b.writing(statement.done, dict(head)):

@@ -7,8 +7,9 @@ from collections.abc import Callable
 from schedproof.kernel.ir import Atom, Op, Var
 from schedproof.kernel.ir.joins import parts
 from schedproof.kernel.ir.types import BOOL, INT, Seq, Struct, Type, Unit
-from schedproof.kernel.python import inspection, prelude
-from schedproof.kernel.python.lowering import calls, control, iteration, lists, storage
+from schedproof.kernel.python import inspection
+from schedproof.kernel.python.library import builtins
+from schedproof.kernel.python.lowering import attributes, calls, control, iteration, lists, storage
 from schedproof.kernel.python.lowering.builder import Builder, item_type_of
 from schedproof.kernel.python.lowering.classes import class_of
 from schedproof.kernel.python.lowering.static_values import (
@@ -17,7 +18,9 @@ from schedproof.kernel.python.lowering.static_values import (
     TRUE,
     ZERO,
     Cell,
+    ClosedFunction,
     Pack,
+    Reference,
     Value,
 )
 from schedproof.kernel.python.understood import Kind, Use
@@ -30,6 +33,11 @@ def require_hashable(b: Builder, type_: Type) -> None:
 
 
 def _is_hashable(type_: Type) -> bool:
+    if isinstance(type_, Struct) and issubclass(type_.cls, Reference):
+        found = (inspection.lookup(type_.cls.referent, name) for name in ("__hash__", "__eq__"))
+        return tuple(found) == (vars(object)["__hash__"], vars(object)["__eq__"])
+    if isinstance(type_, Unit) and type(type_.value) is ClosedFunction:
+        return False
     if isinstance(type_, Struct | Seq | Unit):
         cls = type(type_.value) if isinstance(type_, Unit) else type_.cls
         if inspection.kind_of(cls) is None or cls.__hash__ is None:
@@ -53,7 +61,7 @@ def position(b: Builder, table: Value, key: Value) -> Atom:
         b, parts(stored)[0] if class_of(b, table) is dict and parts(stored) else stored
     )
     keys = iteration.view(b, table, 0 if class_of(b, table) is dict else None, lets_out=False)
-    return storage.atom(b, calls.call_python(b, prelude.position, keys, key))
+    return storage.atom(b, calls.call_python(b, builtins.position, keys, key))
 
 
 def find(
@@ -140,6 +148,8 @@ def add_all(b: Builder, target: Value, source: Value) -> None:
 def put_all(b: Builder, target: Value, source: Value) -> None:
     def entries(source: Value) -> Value:
         cls = class_of(b, source)
+        if inspection.kind_of(cls) is Kind.MODEL and issubclass(cls, dict):
+            source, cls = attributes.attribute(b, source, "_entries", in_library=True), dict
         if cls is not dict and inspection.lookup(cls, "keys") is not inspection.MISSING:
             b.refuse(f"a {cls.__name__} has `keys`, and is not compiled as a mapping")
         pairs = iteration.view(b, source) if cls is dict else source
@@ -162,7 +172,7 @@ def combine(b: Builder, operator: str, left: Value, right: Value) -> Value:
         if keep and _may_differ_if_equal([storage.peek(b, each) for each in (items, others)]):
             b.refuse("which of two equal items an intersection keeps is up to CPython")
         flag = TRUE if keep else FALSE
-        return calls.call_python(b, prelude.kept, iteration.members(b, items), others, flag)
+        return calls.call_python(b, builtins.kept, iteration.members(b, items), others, flag)
 
     result = storage.empty(b, set)
     add_all(b, result, left if operator == "|" else kept(left, right, operator == "&"))

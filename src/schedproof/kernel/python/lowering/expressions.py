@@ -14,8 +14,8 @@ from schedproof.kernel.python.lowering import (
     comparisons,
     control,
     dicts_and_sets,
-    float_advice,
     formatting,
+    heap,
     iteration,
     lists,
     names,
@@ -25,10 +25,10 @@ from schedproof.kernel.python.lowering import (
 )
 from schedproof.kernel.python.lowering.builder import Builder
 from schedproof.kernel.python.lowering.classes import class_of
-from schedproof.kernel.python.lowering.control import as_bool, branch
 from schedproof.kernel.python.lowering.static_values import (
     FALSE,
     TRUE,
+    Cell,
     Frame,
     Pack,
     Stream,
@@ -37,24 +37,29 @@ from schedproof.kernel.python.lowering.static_values import (
 )
 from schedproof.kernel.python.source import Comprehension, target_names
 
+_MAY_MAKE = {
+    *(ast.List, ast.Dict, ast.Set, ast.ListComp, ast.DictComp, ast.SetComp),
+    *(ast.Call, ast.BinOp, ast.Subscript),
+}
+
 
 def evaluate(b: Builder, frame: Frame, node: ast.expr) -> Value:
     outer = b.where
     names.locate(b, frame, node)
     try:
-        return _evaluate(b, frame, node)
-    except float_advice.FloatUsed as error:
-        float_advice.improve(error, node, lambda name: _float_named(b, frame, name))
-        raise
+        value = _evaluate(b, frame, node)
+        is_new = isinstance(value, Cell) and value not in b.sites and type(node) in _MAY_MAKE
+        if is_new and isinstance(value, Cell) and not _is_our_own(frame):
+            return heap.placed(b, value, (b.where, node))
+        return value
     finally:
         b.where = outer
 
 
-def _float_named(b: Builder, frame: Frame, node: ast.expr) -> float | None:
-    if isinstance(node, ast.Name):
-        value = names.constant(b, frame, node.id)
-        return value if isinstance(value, float) else None
-    return None
+def _is_our_own(frame: Frame) -> bool:
+    """The machine and the search change no list that they have stored, and so need no arena."""
+    package = str(frame.function.__globals__.get("__name__", "schedproof")).partition(".")[0]
+    return package in ("schedspec", "schedproof") and not names.is_library(frame)
 
 
 def _evaluate(b: Builder, frame: Frame, node: ast.expr) -> Value:
@@ -69,7 +74,9 @@ def _evaluate(b: Builder, frame: Frame, node: ast.expr) -> Value:
         case ast.Constant():
             return lift(node.value)
         case ast.Attribute():
-            return attributes.attribute(b, inner(node.value), node.attr)
+            return attributes.attribute(
+                b, inner(node.value), node.attr, in_library=names.is_library(frame)
+            )
         case ast.Call():
             return calls.call_node(b, frame, node)
         case ast.Subscript():
@@ -86,7 +93,7 @@ def _evaluate(b: Builder, frame: Frame, node: ast.expr) -> Value:
             return _chain(b, frame, inner(node.left), node.ops, node.comparators)
         case ast.IfExp():
             test = condition(b, frame, node.test)
-            return branch(b, test, lambda: inner(node.body), lambda: inner(node.orelse))
+            return control.branch(b, test, lambda: inner(node.body), lambda: inner(node.orelse))
         case ast.NamedExpr():
             value = inner(node.value)
             names.bind(b, frame, node.target.id, value)
@@ -114,8 +121,8 @@ def condition(b: Builder, frame: Frame, node: ast.expr) -> Atom:
         if len(nodes) == 1:
             return first
         if isinstance(node.op, ast.And):
-            return as_bool(branch(b, first, lambda: rest(nodes[1:]), lambda: FALSE))
-        return as_bool(branch(b, first, lambda: TRUE, lambda: rest(nodes[1:])))
+            return control.as_bool(control.branch(b, first, lambda: rest(nodes[1:]), lambda: FALSE))
+        return control.as_bool(control.branch(b, first, lambda: TRUE, lambda: rest(nodes[1:])))
 
     return rest(node.values)
 
@@ -128,7 +135,7 @@ def _short_circuit(b: Builder, frame: Frame, op: ast.boolop, nodes: Sequence[ast
     def go_on(first: Value) -> Value:
         sides = [lambda: _short_circuit(b, frame, op, nodes[1:]), lambda: first]
         truth = comparisons.truth(b, first)
-        return branch(b, truth, *(sides if isinstance(op, ast.And) else reversed(sides)))
+        return control.branch(b, truth, *(sides if isinstance(op, ast.And) else reversed(sides)))
 
     return control.split(b, first, go_on)
 
@@ -137,22 +144,22 @@ def _chain(
     b: Builder, frame: Frame, left: Value, ops: Sequence[ast.cmpop], rest: Sequence[ast.expr]
 ) -> Atom:
     right = evaluate(b, frame, rest[0])
-    holds = compare(b, ops[0], left, right)
+    holds = compare(b, ops[0], left, right, by_user=not names.is_library(frame))
     if len(ops) == 1:
         return holds
-    return as_bool(
-        branch(b, holds, lambda: _chain(b, frame, right, ops[1:], rest[1:]), lambda: FALSE)
+    return control.as_bool(
+        control.branch(b, holds, lambda: _chain(b, frame, right, ops[1:], rest[1:]), lambda: FALSE)
     )
 
 
-def compare(b: Builder, op: ast.cmpop, left: Value, right: Value) -> Atom:
+def compare(b: Builder, op: ast.cmpop, left: Value, right: Value, *, by_user: bool) -> Atom:
     match op:
         case ast.Lt() | ast.LtE():
             return comparisons.less(b, left, right, or_equal=isinstance(op, ast.LtE))
         case ast.Gt() | ast.GtE():
-            return comparisons.less(b, right, left, or_equal=isinstance(op, ast.GtE))
+            return comparisons.less(b, right, left, or_equal=isinstance(op, ast.GtE), swapped=True)
         case ast.Eq() | ast.NotEq():
-            holds = comparisons.equal(b, left, right)
+            holds = comparisons.equal(b, left, right, directly=by_user)
         case ast.Is() | ast.IsNot():
             holds = comparisons.identical(b, left, right)
         case _:

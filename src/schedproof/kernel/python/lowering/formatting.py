@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import ast
 import enum
+import re
 import sys
 from types import BuiltinFunctionType, FunctionType, NoneType
+from typing import Any
 
 from schedproof.kernel.ir import Const
-from schedproof.kernel.ir.records import field_names
 from schedproof.kernel.python import inspection
 from schedproof.kernel.python.lowering import (
     attributes,
@@ -16,6 +17,7 @@ from schedproof.kernel.python.lowering import (
     comparisons,
     control,
     expressions,
+    floats,
     iteration,
     storage,
 )
@@ -28,18 +30,34 @@ TEXT = Opaque(str)
 SHORT_INTS = "no int that is printed or formatted has over 4,300 digits, which is CPython's limit"
 _NEVER_FAIL = (bool, NoneType, float, type, enum.EnumType, FunctionType, BuiltinFunctionType)
 _CONVERSIONS = {-1: "__format__", ord("s"): "__str__", ord("r"): "__repr__", ord("a"): "__repr__"}
+_PLAIN_SPEC = re.compile(r"[<>^]?[+ ]?\d{0,3},?(\.\d{1,2})?[defg%]?")
 _FALLBACKS = ("__format__", "__str__", "__repr__")
 
 
 def f_string(b: Builder, frame: Frame, node: ast.JoinedStr) -> Value:
     for part in node.values:
         if isinstance(part, ast.FormattedValue):
+            value = expressions.evaluate(b, frame, part.value)
             if part.format_spec is not None:
-                b.refuse("a format specification is not compiled")
-            converted(b, expressions.evaluate(b, frame, part.value), _CONVERSIONS[part.conversion])
+                control.split(b, value, lambda one, part=part: _apply_spec(b, one, part))  # type: ignore[misc]
+            converted(b, value, _CONVERSIONS[part.conversion])
         else:
             converted(b, expressions.evaluate(b, frame, part), "__str__")
     return TEXT
+
+
+def _apply_spec(b: Builder, value: Value, part: ast.FormattedValue) -> Value:
+    """Whether a constant specification fits a number depends on its class, but for a few codes."""
+    pieces: list[Any] = getattr(part.format_spec, "values", [])
+    cls = class_of(b, value)
+    is_constant = len(pieces) == 1 and isinstance(pieces[0], ast.Constant) and part.conversion == -1
+    if not (is_constant and cls in (int, float) and _PLAIN_SPEC.fullmatch(pieces[0].value)):
+        b.refuse("this format specification is not compiled")
+    try:
+        format(cls(0), pieces[0].value)
+    except ValueError:
+        b.throw(ValueError)
+    return floats.as_float(b, value) if pieces[0].value[-1] in "efg%" else NOTHING
 
 
 def printed(b: Builder, values: tuple[Value, ...], options: dict[str, Value]) -> Value:
@@ -107,11 +125,11 @@ def _parts(b: Builder, value: Value, cls: type, method: str) -> list[Value]:
     elif kind is Kind.ENUM:
         is_named = method != "__repr__" and not issubclass(cls, int | str)
         return [] if is_named else [attributes.attribute(b, value, "_value_")]
-    elif arity(value) is not None:
-        if kind is not Kind.DATACLASS:
-            return list(storage.fields(b, value))
+    elif kind is Kind.DATACLASS:
         shown = inspection.generated_fields(cls, "__repr__") or []
-        return [storage.field(b, value, field_names(cls).index(name)) for name in shown]
+        return [attributes.attribute(b, value, name) for name in shown]
+    elif arity(value) is not None:
+        return list(storage.fields(b, value))
     elif cls in (list, tuple, dict, set, frozenset):
         _convert_items(b, value, cls)
     elif cls not in _NEVER_FAIL and kind is not Kind.OBJECT:

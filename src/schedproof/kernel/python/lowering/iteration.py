@@ -8,15 +8,19 @@ from enum import EnumType
 from typing import NoReturn
 
 from schedproof.kernel.ir import Atom, Const, Op, Var
-from schedproof.kernel.python.lowering import control, lists, storage
+from schedproof.kernel.python import inspection
+from schedproof.kernel.python.lowering import control, heap, lists, special_methods, storage
 from schedproof.kernel.python.lowering.builder import Builder, item_type_of
 from schedproof.kernel.python.lowering.classes import arity, class_of, has_no_items, is_plain_tuple
 from schedproof.kernel.python.lowering.static_values import (
+    NOTHING,
     ONE,
     TRUE,
     Cell,
+    Closure,
     Frame,
     Indexed,
+    Instance,
     Once,
     Pack,
     Poison,
@@ -27,8 +31,10 @@ from schedproof.kernel.python.lowering.static_values import (
     integer,
     lift,
     reachable,
+    reference_class,
     unnamed_slot,
 )
+from schedproof.kernel.python.understood import Use
 
 _UNROLLED = 4
 
@@ -49,7 +55,8 @@ def use_up(b: Builder, token: Once | None) -> None:
 def view(b: Builder, source: Value, part: int | None = None, *, lets_out: bool = True) -> Indexed:
     """The stored items of a collection, in stored order; or one field of each."""
     look = storage.read if lets_out else storage.peek
-    if not isinstance(source, Cell):
+    is_reference = reference_class(source) is not None
+    if not (isinstance(source, Cell) or is_reference):
         source = look(b, source)
 
     def item(index: Atom) -> Value:
@@ -60,7 +67,7 @@ def view(b: Builder, source: Value, part: int | None = None, *, lets_out: bool =
     return Indexed(
         count=lambda: b.length(storage.peek(b, source)),
         item=item,
-        holds=(source,),
+        holds=(heap.arena_of(b, source) if is_reference else source,),
         over=lambda: storage.peek(b, source),
         follows_changes=class_of(b, source) in (list, dict),
         lets_out=lets_out,
@@ -84,7 +91,7 @@ def indexed(b: Builder, source: Value) -> Indexed:
 
 def _dicts_in(b: Builder, source: Indexed) -> tuple[Cell, ...]:
     cells = [held for held in reachable(source) if isinstance(held, Cell)]
-    return tuple(cell for cell in cells if class_of(b, cell) is dict)
+    return tuple(cell for cell in cells if heap.class_held_by(b, cell) is dict)
 
 
 def _indexed(b: Builder, source: Value) -> Indexed:
@@ -96,8 +103,14 @@ def _indexed(b: Builder, source: Value) -> Indexed:
             lambda: count, lambda index: b.compute(Op.ADD, start, b.compute(Op.MUL, index, step))
         )
     if control.is_union(source):
+        if heap.has_reference(storage.checked_type(b, source)):
+            b.refuse(
+                "this may be one of several lists that can change", "make a copy with list(...)"
+            )
         return view(b, control.split(b, source, lambda each: to_sequence(b, each, tuple)))
     cls = class_of(b, source)
+    if (own := special_methods.iterator(b, source, "__iter__")) is not None:
+        return _indexed(b, own)
     if cls is list or is_plain_tuple(b, source):
         return view(b, source)
     if cls is dict:
@@ -113,8 +126,14 @@ def _indexed(b: Builder, source: Value) -> Indexed:
     b.refuse(f"going through a {cls.__name__} is not compiled")
 
 
+def _by_its_own_method(b: Builder, source: Value) -> Value:
+    own = None if control.is_union(source) else special_methods.iterator(b, source, "__iter__")
+    return source if own is None else own
+
+
 def started(b: Builder, source: Value) -> Value:
     """`iter(source)`, which raises at once if the source is no iterable."""
+    source = _by_its_own_method(b, source)
     if isinstance(source, Stream) or is_fixed_tuple(b, source):
         return source
     return indexed(b, source)
@@ -127,13 +146,20 @@ def is_fixed_tuple(b: Builder, value: Value) -> bool:
 def each(
     b: Builder, source: Value, consume: Callable[[Value], object], frame: Frame | None = None
 ) -> None:
+    if control.is_union(source) and heap.has_reference(storage.checked_type(b, source)):
+        control.split(b, source, lambda one: each(b, one, consume, frame) or NOTHING)  # type: ignore[func-returns-value]
+        return
+    source = _by_its_own_method(b, source)
     if isinstance(source, Stream):
         use_up(b, source.once)
         source.each(consume)  # type: ignore[arg-type]
         return
     if is_fixed_tuple(b, source):
         items = storage.fields(b, source)
-        if len(items) <= _UNROLLED or any(isinstance(item, Cell) for item in reachable(source)):
+        if len(items) <= _UNROLLED or any(
+            isinstance(item, Cell | Instance | Closure | Stream | Indexed | Range)
+            for item in reachable(source)
+        ):
             for item in items:
                 consume(item)
             return
@@ -177,6 +203,7 @@ def _each_indexed(
 
 
 def enumerated(b: Builder, source: Value, start: Atom) -> Value:
+    source = _by_its_own_method(b, source)
     if isinstance(source, Stream):
         use_up(b, source.once)
 
@@ -213,7 +240,10 @@ def _unchanged(b: Builder, source: Indexed) -> Callable[[], None]:
     return check
 
 
-def reversed_(b: Builder, source: Value) -> Indexed:
+def reversed_(b: Builder, source: Value) -> Value:
+    if not control.is_union(source) and inspection.overrides(class_of(b, source), Use.ITEMS):
+        own = special_methods.iterator(b, source, "__reversed__")
+        return b.refuse("`reversed` is not compiled for this class") if own is None else own
     inner = indexed(b, source)
     if inner.once is not None:
         b.throw(TypeError)
@@ -293,6 +323,7 @@ def unpack(b: Builder, source: Value, before: int, after: int | None) -> list[Va
             return fields
         end = len(fields) - after
         return [*fields[:before], lists.display(b, fields[before:end]), *fields[end:]]
+    source = _by_its_own_method(b, source)
     if isinstance(source, Stream) and after is None:
         source = _at_most(b, source, before)
     whole = to_sequence(b, source, tuple)

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable
 from schedproof.kernel.ir import Atom, Block, Const, Jump, Label, Op, Sort, Var
 from schedproof.kernel.ir.joins import has_mutable, join
 from schedproof.kernel.ir.types import BOOL, NEVER, Seq
+from schedproof.kernel.python.library import builtins
 from schedproof.kernel.python.lowering import (
     calls,
     comparisons,
@@ -17,6 +18,7 @@ from schedproof.kernel.python.lowering import (
 )
 from schedproof.kernel.python.lowering.builder import Builder, Code, class_of_seq, item_type_of
 from schedproof.kernel.python.lowering.classes import arity, class_of
+from schedproof.kernel.python.lowering.lessons import Relearn
 from schedproof.kernel.python.lowering.static_values import (
     NOTHING,
     ONE,
@@ -43,17 +45,18 @@ def display(b: Builder, items: Iterable[Value]) -> Cell:
 def absorb(b: Builder, container: Value, item: Value) -> Atom:
     """`item`, ready to go into `container`, which stays deep only if nothing else holds it."""
     storage.writable(b, container)
-    assert isinstance(container, Cell)
+    if not isinstance(container, Cell):
+        return storage.atom(b, item)
     is_own = (
         isinstance(item, Cell)
-        and storage.contents(b, item).access is not Access.FROZEN
+        and b.contents(item).access is not Access.FROZEN
         and merging.references(b.environment, item) == 0
     )
     stored = storage.atom(b, item)
-    held = storage.contents(b, container)
+    held = b.contents(container)
     if is_own:
         assert isinstance(item, Cell)
-        b.environment[item] = Poison("is a list that is held by another list or dict")
+        b.environment[item] = Poison("is a list that is held by another list or dict", True)
     elif has_mutable(stored.type):
         b.environment[container] = Contents(held.items, min(held.access, Access.SHALLOW))
     return stored
@@ -82,10 +85,9 @@ def store(b: Builder, target: Value, index: Atom, item: Atom) -> None:
 
 def extend(b: Builder, target: Value, source: Value) -> None:
     storage.writable(b, target)
-    if isinstance(source, Pack) or control.is_union(source) or class_of(b, source) is not list:
+    if control.is_union(source) or class_of(b, source) is not list:
         iteration.each(b, source, lambda item: append(b, target, item))
         return
-    assert isinstance(target, Cell)
     more = storage.read(b, source)
     storage.change(b, target, lambda items: _joined(b, items, more))
     if has_mutable(item_type_of(more)):
@@ -235,11 +237,15 @@ def in_order(b: Builder, source: Value, key: Value, reverse: Value) -> Var:
     items = storage.read(b, source)
     if item_type_of(items) is NEVER:
         return items
+    site = (b.where, b.calls[-1:])
+    if site in b.lessons.sorts_with_effects:
+        return storage.peek(b, calls.call_python(b, builtins.sorted_by_ranks, items, key, reverse))
     before = dict(b.environment)
     # CPython computes every key first, so this is where one raises.
     iteration.each(b, items, rank)
     if any(b.environment.get(slot) != value for slot, value in before.items()):
-        b.refuse("a sort key changes a variable")
+        b.lessons.sorts_with_effects.add(site)
+        raise Relearn
 
     def sort(descending: bool) -> Callable[[], Value]:
         def lower() -> Value:

@@ -16,12 +16,14 @@ from schedproof.kernel.ir.joins import join
 from schedproof.kernel.ir.types import Seq, Type, Unit
 from schedproof.kernel.python.lowering import storage
 from schedproof.kernel.python.lowering.builder import Builder, Edge, Target
+from schedproof.kernel.python.lowering.lessons import Aliased
 from schedproof.kernel.python.lowering.static_values import (
     NOTHING,
     Access,
     Cell,
     Contents,
     Environment,
+    Instance,
     Poison,
     Slot,
     Value,
@@ -31,7 +33,7 @@ from schedproof.kernel.python.lowering.static_values import (
 
 _UNBOUND = Poison("may not have a value yet")
 _DIFFERS = Poison("is a function, an iterator or a message that differs from path to path")
-_MOVED = Poison("is a list that may have been changed under another name")
+_MOVED = Poison("is a list that may have been changed under another name", is_aliased=True)
 
 
 @dataclass(frozen=True)
@@ -86,7 +88,7 @@ def join_edges(
         edge.code.append(Jump(target.label, tuple(passed)))
     value = merged.pop(result)
     if isinstance(value, Poison):
-        b.refuse(f"this value {value.cause}")
+        b.refuse_to_read("this value", value)
     assert not isinstance(value, Contents)
     return merged, value
 
@@ -157,6 +159,8 @@ def _outlives(value: object, start: int) -> bool:
         value = value.items
     if isinstance(value, Var):
         return value.number <= start
+    if isinstance(value, Instance):
+        return value.frame.number <= start
     return isinstance(value, Const | Cell | Poison)
 
 
@@ -175,6 +179,8 @@ def _shape(b: Builder, edge: Edge, slot: Slot) -> Shape:
         return Carried(contents.items.type, access)
     try:
         return Carried(storage.type_of(environment, value))
+    except Aliased as error:
+        return Poison("is an object that differs from path to path", True, error.site)
     except Unsupported:
         return _DIFFERS
 

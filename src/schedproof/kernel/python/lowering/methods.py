@@ -7,7 +7,8 @@ from collections.abc import Callable
 from functools import cache
 
 from schedproof.kernel.ir import Op
-from schedproof.kernel.python import prelude, understood
+from schedproof.kernel.python import understood
+from schedproof.kernel.python.library import builtins
 from schedproof.kernel.python.lowering import (
     arithmetic,
     calls,
@@ -55,7 +56,7 @@ def method_of(b: Builder, receiver: Value, name: str) -> Value | None:
 
 
 def index(b: Builder, items: Value, wanted: Value, /) -> Value:
-    found = storage.atom(b, calls.call_python(b, prelude.position, items, wanted))
+    found = storage.atom(b, calls.call_python(b, builtins.position, items, wanted))
     control.require(b, b.compute(Op.LE, ZERO, found), ValueError)
     return found
 
@@ -71,7 +72,15 @@ def list_pop(b: Builder, items: Value, at: Value | None = None, /) -> Value:
 def sort(b: Builder, items: Value, /, *, key: Value = NOTHING, reverse: Value = FALSE) -> None:
     storage.writable(b, items)
     unsorted = storage.read(b, items)
-    assert isinstance(items, Cell)
+    if not isinstance(items, Cell):
+        # A key that reads the list finds it empty, and one that changes it is an error.
+        storage.change(b, items, lambda old: b.emit(Op.EMPTY, old.type))
+        changes = b.changes
+        ordered = lists.in_order(b, unsorted, key, reverse)
+        if b.changes != changes or b.handlers or b.cleanups:
+            b.refuse("sorting a shared list in place is not compiled here", "use sorted(...)")
+        storage.change(b, items, lambda _: ordered)
+        return
     held = b.environment[items]
     b.environment[items] = Poison("is being sorted in place, and looks empty to its own key")
     ordered = lists.in_order(b, unsorted, key, reverse)
@@ -118,7 +127,7 @@ union, intersection, difference = _combined("|"), _combined("&"), _combined("-")
 
 
 def count(b: Builder, items: Value, wanted: Value, /) -> Value:
-    return calls.call_python(b, prelude.occurrences, items, wanted)
+    return calls.call_python(b, builtins.occurrences, items, wanted)
 
 
 def append(b: Builder, items: Value, item: Value, /) -> None:

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from typing import Any
 
-from schedproof.kernel.ir import Const, Location
-from schedproof.kernel.python import prelude
+from schedproof.kernel.ir import Location
+from schedproof.kernel.python import library
 from schedproof.kernel.python.lowering.builder import Builder
 from schedproof.kernel.python.lowering.static_values import (
     TRUE,
     Cell,
+    Closure,
     Contents,
     Frame,
     Poison,
@@ -18,10 +19,14 @@ from schedproof.kernel.python.lowering.static_values import (
 )
 
 
+def is_library(frame: Frame | Closure) -> bool:
+    return str(frame.function.__globals__.get("__package__")) == library.__name__
+
+
 def locate(b: Builder, frame: Frame, node: object) -> None:
     """What goes wrong inside a built-in is reported where the user calls it."""
     file = frame.function.__code__.co_filename
-    if file != prelude.__file__:
+    if not is_library(frame):
         b.where = Location(file, getattr(node, "lineno", 0), getattr(node, "col_offset", 0) + 1)
 
 
@@ -40,12 +45,7 @@ def refuse_private(b: Builder, name: str) -> None:
 def load(b: Builder, frame: Frame, name: str) -> Value:
     refuse_private(b, name)
     if (owner := _owner(frame, name)) is not None:
-        value = b.environment.get((owner, name), Poison("may not have a value yet"))
-        for held in (value, b.environment.get(value) if isinstance(value, Cell) else None):
-            if isinstance(held, Poison):
-                b.refuse(f"`{name}` {held.cause}")
-        assert not isinstance(value, Contents | Poison)
-        return value
+        return read_slot(b, (owner, name))
     function: Any = frame.function
     free = function.__code__.co_freevars
     if name in free and function.__closure__:
@@ -63,6 +63,15 @@ def load(b: Builder, frame: Frame, name: str) -> Value:
     b.throw(NameError)
 
 
+def read_slot(b: Builder, slot: tuple[Frame, str]) -> Value:
+    value = b.environment.get(slot, Poison("may not have a value yet"))
+    for held in (value, b.environment.get(value) if isinstance(value, Cell) else None):
+        if isinstance(held, Poison):
+            b.refuse_to_read(f"`{slot[1]}`", held)
+    assert not isinstance(value, Contents | Poison)
+    return value
+
+
 def is_local(frame: Frame, name: str) -> bool:
     return _owner(frame, name) is not None
 
@@ -72,13 +81,5 @@ def bind(b: Builder, frame: Frame, name: str, value: Value | Poison) -> None:
     owner = _owner(frame, name)
     if owner is None:
         b.refuse(f"this changes `{name}`, which outlives the call")
+    b.changes += owner is not frame
     b.environment[owner, name] = value
-
-
-def constant(b: Builder, frame: Frame, name: str) -> object:
-    """What a name stands for if that is known at compile time, for messages only."""
-    owner = _owner(frame, name)
-    if owner is None:
-        return frame.function.__globals__.get(name)
-    value = b.environment.get((owner, name))
-    return value.value if isinstance(value, Const) else None

@@ -12,15 +12,19 @@ from schedproof.kernel.ir import Const, Op, Var
 from schedproof.kernel.python import understood
 from schedproof.kernel.python.lowering import (
     arithmetic,
+    attributes,
     calls,
     control,
+    effects,
+    generators,
     iteration,
     names,
+    objects,
     subscripts,
     targets,
 )
 from schedproof.kernel.python.lowering import expressions as ex
-from schedproof.kernel.python.lowering.builder import Builder, Code, Target
+from schedproof.kernel.python.lowering.builder import Builder, Cleanup, Code, Target
 from schedproof.kernel.python.lowering.static_values import (
     NOTHING,
     Frame,
@@ -45,13 +49,17 @@ def _run(b: Builder, frame: Frame, node: ast.stmt) -> None:
     if type(node) not in understood.STATEMENTS:
         _refuse(b, node)
     match node:
+        case ast.Expr(value=ast.Yield() | ast.YieldFrom() as handed):
+            generators.hand_over(b, frame, handed)
         case ast.Expr():
             value_of(node.value)
         case ast.Assign():
             value = value_of(node.value)
             for target in node.targets:
                 targets.assign(b, frame, target, value)
-        case ast.AnnAssign(target=ast.Name()):
+        case ast.AnnAssign(target=ast.Name() | ast.Attribute(ast.Name("self"))):
+            if isinstance(node.target, ast.Attribute) and node.value is None:
+                _refuse(b, node)
             if node.value is not None:
                 targets.assign(b, frame, node.target, value_of(node.value))
         case ast.AugAssign():
@@ -76,6 +84,16 @@ def _run(b: Builder, frame: Frame, node: ast.stmt) -> None:
             _raise(b, frame, error, node.cause)
         case ast.Try(finalbody=[]):
             _try(b, frame, node)
+        case ast.Try(finalbody=final):
+            if any(
+                isinstance(x, ast.Return | ast.Break | ast.Continue | ast.Yield | ast.YieldFrom)
+                for each in final
+                for x in ast.walk(each)
+            ):
+                b.refuse("a `finally` that may jump or yield is not compiled")
+            with_cleanup(b, lambda: _try(b, frame, node), lambda: run(b, frame, final))
+        case ast.With(items=[item]):
+            effects.holding(b, value_of(item.context_expr), item, lambda: run(b, frame, node.body))
         case ast.FunctionDef(decorator_list=[]):
             _check_hints(b, frame, node)
             names.bind(b, frame, node.name, calls.closure(b, frame, node))
@@ -87,6 +105,20 @@ def _run(b: Builder, frame: Frame, node: ast.stmt) -> None:
             pass
         case _:
             _refuse(b, node)
+
+
+def with_cleanup(
+    b: Builder, body: Callable[[], object], cleanup: Callable[[], object], lock: Value | None = None
+) -> Value:
+    """`cleanup` is lowered on each way out of `body`."""
+    outer = b.cleanups
+    b.cleanups = (*outer, Cleanup(cleanup, b.handlers, lock))
+    try:
+        body()
+    finally:
+        b.cleanups = outer
+    cleanup()
+    return NOTHING
 
 
 def _refuse(b: Builder, node: ast.stmt) -> NoReturn:
@@ -130,8 +162,12 @@ def _update(b: Builder, frame: Frame, node: ast.AugAssign) -> None:
         subscripts.changing(b, frame, target.value, update_item)
     elif isinstance(target, ast.Name):
         names.bind(b, frame, target.id, updated(names.load(b, frame, target.id)))
+    elif isinstance(target, ast.Attribute):
+        owner, inside = ex.evaluate(b, frame, target.value), names.is_library(frame)
+        new = updated(attributes.attribute(b, owner, target.attr, in_library=inside))
+        objects.assign(b, owner, target.attr, new, in_library=inside)
     else:
-        b.refuse("updating an attribute or a slice in place is not compiled", "build a new value")
+        b.refuse("updating a slice in place is not compiled", "build a new value")
 
 
 def _loop(b: Builder, frame: Frame, node: ast.For | ast.While) -> None:

@@ -11,7 +11,7 @@ from typing import Any, TypeAlias, cast
 from schedproof.kernel.ir import Atom, Const, Var
 from schedproof.kernel.ir.records import COLLECTIONS, field_values
 from schedproof.kernel.ir.types import BOOL, INT, NONE, Unit
-from schedproof.kernel.python.inspection import is_only_its_fields
+from schedproof.kernel.python.inspection import is_only_its_fields, is_packed_number
 from schedproof.kernel.python.source import Definition
 
 
@@ -62,6 +62,36 @@ class Frame:
     origin: Hashable
     returns: Any = None
     loops: list[tuple[Any, Any]] = field(default_factory=list)
+    emit: Any = None
+    """In a generator, what takes each item."""
+
+
+@dataclass(eq=False)
+class Instance:
+    """An object whose attributes change. They are the variables of `frame`."""
+
+    cls: type
+    frame: Frame
+    site: Hashable
+    names: set[str] = field(default_factory=set)
+    open_in: int | None = None
+    """While its constructor runs, how many loops are around that."""
+    has_moved: bool = False
+
+
+class Reference:
+    """The base of the classes that mark a struct as the index of an object in an arena."""
+
+    site: Hashable
+    referent: type
+    names: tuple[str, ...]
+
+
+def reference_class(value: object) -> type[Reference] | None:
+    cls = (
+        value.cls if isinstance(value, Pack) else getattr(getattr(value, "type", None), "cls", None)
+    )
+    return cls if cls is not None and issubclass(cls, Reference) else None
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,6 +101,16 @@ class Closure:
     """Where globals and outer constants are looked up."""
     parent: Frame | None
     defaults: dict[str, Value]
+
+
+@dataclass(frozen=True, eq=False)
+class ClosedFunction:
+    """A local function that uses no local variable. As a constant, it can be stored."""
+
+    closure: Closure
+
+    def __call__(self) -> None:
+        raise NotImplementedError("it is only compiled")
 
 
 @dataclass(frozen=True, eq=False)
@@ -146,6 +186,9 @@ class Poison:
     """Stands in the environment where reading would not be exact."""
 
     cause: str
+    is_aliased: bool = False
+    """An arena would mend it: that of `site`, or of some list if there is none."""
+    site: Hashable = None
 
 
 Value: TypeAlias = (
@@ -162,6 +205,7 @@ Value: TypeAlias = (
     | Indexed
     | Stream
     | Opaque
+    | Instance
 )
 Slot: TypeAlias = tuple[Frame, str] | Cell | Once
 Environment: TypeAlias = dict[Slot, Value | Contents | Poison]
@@ -179,7 +223,9 @@ def lift(value: Any) -> Value:
     cls = type(value)
     if cls is int or cls is bool:
         return Const(value, INT if cls is int else BOOL)
-    if cls is tuple or is_only_its_fields(value):
+    if cls is ClosedFunction:
+        return Const(value, Unit(value))
+    if cls is tuple or is_packed_number(value) or is_only_its_fields(value):
         return Pack(cls, tuple(map(lift, field_values(value))))
     if cls in COLLECTIONS:
         return Literal(value)
@@ -189,9 +235,13 @@ def lift(value: Any) -> Value:
     return Const(value, Unit(value))
 
 
+def unnamed_frame(number: int, origin: Hashable = None) -> Frame:
+    return Frame(frozenset(), None, cast(FunctionType, unnamed_frame), number, origin)
+
+
 def unnamed_slot(number: int) -> Slot:
     """A place in the environment for a value that no variable holds."""
-    return Frame(frozenset(), None, cast(FunctionType, unnamed_slot), number, None), ""
+    return unnamed_frame(number), ""
 
 
 def is_unit(value: Value) -> bool:

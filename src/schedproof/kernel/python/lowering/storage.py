@@ -2,18 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Hashable, Iterable
 
 from schedproof.kernel.ir import Atom, Block, Const, If, Jump, Label, Loop, Op, Unsupported, Var
 from schedproof.kernel.ir.joins import has_mutable, item_type, join, same_family
 from schedproof.kernel.ir.records import items_of
 from schedproof.kernel.ir.types import INT, NEVER, Seq, Struct, Type, Union, Unit
+from schedproof.kernel.python.lowering import heap
 from schedproof.kernel.python.lowering.builder import Builder, Code, class_of_seq, item_type_of
+from schedproof.kernel.python.lowering.lessons import Aliased
 from schedproof.kernel.python.lowering.static_values import (
     Access,
     Cell,
     Contents,
     Environment,
+    Instance,
     Literal,
     Opaque,
     Pack,
@@ -22,6 +25,7 @@ from schedproof.kernel.python.lowering.static_values import (
     integer,
     lift,
     reachable,
+    reference_class,
 )
 from schedproof.kernel.python.value_types import type_of_value
 
@@ -36,6 +40,10 @@ def type_of(environment: Environment, value: Value) -> Type:
             return type_of_value(value.value)
         case Cell() if isinstance(contents := environment.get(value), Contents):
             return contents.items.type
+        case Instance():
+            raise Aliased(f"a {value.cls.__name__} cannot be stored here", None, "", value.site)
+        case Cell() if isinstance(poison := environment.get(value), Poison) and poison.is_aliased:
+            raise Aliased(f"this value {poison.cause}", None, "", None)
         case Opaque():
             raise Unsupported("a computed string can only be a message")
     raise Unsupported("a local function, a range or an iterator cannot be stored")
@@ -58,14 +66,15 @@ def checked_type(b: Builder, value: Value) -> Type:
     try:
         return type_of(b.environment, value)
     except Unsupported as error:
-        b.refuse(error.cause)
+        error.where = b.where
+        raise
 
 
 def coerce(b: Builder, value: Value, wanted: Type) -> Atom:
     """The same Python value, in a type that also holds others."""
     if isinstance(value, Cell):
         items = peek(b, value)
-        b.environment[value] = Contents(items, Access.FROZEN)
+        b.environment[value], b.stored[value] = Contents(items, Access.FROZEN), None
         value = items
     own = checked_type(b, value)
     if isinstance(value, Var | Const) and own == wanted:
@@ -187,24 +196,18 @@ def new_collection(b: Builder, items: Var, access: Access = Access.DEEP) -> Valu
     return cell
 
 
-def empty(b: Builder, cls: type) -> Cell:
-    cell = Cell((b.calls, b.where, cls))
+def empty(b: Builder, cls: type, origin: Hashable = None) -> Cell:
+    cell = Cell(origin or (b.calls, b.where, cls))
     b.environment[cell] = Contents(b.emit(Op.EMPTY, Seq(cls, NEVER)), Access.DEEP)
     return cell
-
-
-def contents(b: Builder, cell: Cell) -> Contents:
-    held = b.environment.get(cell)
-    if not isinstance(held, Contents):
-        cause = held.cause if isinstance(held, Poison) else "is out of reach"
-        b.refuse(f"this value {cause}", "copy it with list(...)")
-    return held
 
 
 def peek(b: Builder, value: Value) -> Var:
     """The items of a collection or tuple, for a use that lets no item out."""
     if isinstance(value, Cell):
-        return contents(b, value).items
+        return b.contents(value).items
+    if reference_class(value):
+        value = heap.load(b, value)
     own = checked_type(b, value)
     if isinstance(own, Struct):
         plain = value if own.cls is tuple else Pack(tuple, fields(b, value))
@@ -218,7 +221,7 @@ def read(b: Builder, value: Value) -> Var:
     """The items of a collection or tuple. Lists among them may get aliases."""
     items = peek(b, value)
     if isinstance(value, Cell) and has_mutable(item_type_of(items)):
-        b.environment[value] = Contents(items, min(contents(b, value).access, Access.SHALLOW))
+        b.environment[value] = Contents(items, min(b.contents(value).access, Access.SHALLOW))
     return items
 
 
@@ -226,17 +229,22 @@ def change(
     b: Builder, value: Value, update: Callable[[Var], Var], *, keeps_keys: bool = False
 ) -> None:
     items = writable(b, value)
-    if value in b.pinned and not keeps_keys:
+    cell = value if isinstance(value, Cell) else heap.arena_of(b, value)
+    if cell in b.pinned and not keeps_keys:
         b.give_up("a loop adds to or takes from the dict that it goes through")
-    assert isinstance(value, Cell)
-    items = update(items)
-    b.environment[value] = Contents(items, contents(b, value).access)
+    b.changes += 1
+    if cell is value:
+        b.environment[cell] = Contents(update(items), b.contents(cell).access)
+    else:
+        heap.change(b, value, update)
 
 
 def writable(b: Builder, value: Value) -> Var:
-    if not isinstance(value, Cell) or contents(b, value).access is Access.FROZEN:
-        b.refuse(
-            "this changes a list, dict or set that is shared with other data",
-            "change a copy, made with list(...), dict(...) or set(...)",
-        )
+    is_own = isinstance(value, Cell) and b.contents(value).access is not Access.FROZEN
+    if not (is_own or reference_class(value)):
+        cause = "this changes a list, dict or set that is shared with other data"
+        rewrite = "change a copy, made with list(...), dict(...) or set(...)"
+        if isinstance(value, Literal):
+            b.refuse(cause, rewrite)
+        raise Aliased(cause, b.where, rewrite, None)
     return peek(b, value)

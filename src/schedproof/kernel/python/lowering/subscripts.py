@@ -9,11 +9,14 @@ from schedproof.kernel.ir import Atom, Const, Op
 from schedproof.kernel.ir.types import INT, NONE, Seq, Struct
 from schedproof.kernel.python.lowering import (
     arithmetic,
+    attributes,
+    calls,
     control,
     dicts_and_sets,
     expressions,
     iteration,
     lists,
+    special_methods,
     storage,
 )
 from schedproof.kernel.python.lowering.builder import Builder, item_type_of
@@ -24,6 +27,7 @@ from schedproof.kernel.python.lowering.classes import (
     is_plain_tuple,
     require_usual,
 )
+from schedproof.kernel.python.lowering.lessons import Aliased
 from schedproof.kernel.python.lowering.static_values import (
     NOTHING,
     Access,
@@ -82,6 +86,8 @@ def _slice(b: Builder, source: Value, low: Value, high: Value, step: Value) -> V
 def item(b: Builder, container: Value, key: Value) -> Value:
     def one(container: Value) -> Value:
         cls = class_of(b, container)
+        if (own := special_methods.run(b, container, "__getitem__", key)) is not None:
+            return own
         if isinstance(container, Literal) and isinstance(key, Const) and cls in (list, dict):
             dicts_and_sets.require_hashable(b, key.type)
             require_usual(b, class_of(b, key), Use.NUMBER)
@@ -111,8 +117,11 @@ def _not_subscriptable(b: Builder, value: Value) -> Value:
 
 
 def store(b: Builder, container: Value, key: Value, value: Value) -> None:
-    cls = None if control.is_union(container) else class_of(b, container)
-    if cls is dict:
+    if control.is_union(container):
+        control.split(b, container, lambda one: store(b, one, key, value) or NOTHING)  # type: ignore[func-returns-value]
+    elif special_methods.run(b, container, "__setitem__", key, value) is not None:
+        pass
+    elif (cls := class_of(b, container)) is dict:
         dicts_and_sets.put(b, container, key, value)
     elif cls is RawMemory:
         b.emit(
@@ -128,7 +137,11 @@ def store(b: Builder, container: Value, key: Value, value: Value) -> None:
 
 
 def delete(b: Builder, container: Value, key: Value) -> None:
-    if not control.is_union(container) and class_of(b, container) is dict:
+    if control.is_union(container):
+        control.split(b, container, lambda one: delete(b, one, key) or NOTHING)  # type: ignore[func-returns-value]
+    elif special_methods.run(b, container, "__delitem__", key) is not None:
+        pass
+    elif class_of(b, container) is dict:
         dicts_and_sets.remove(b, container, key, None)
     else:
         length = b.length(_list(b, container))
@@ -155,10 +168,11 @@ def splice(b: Builder, frame: Frame, target: ast.Subscript, source: Value) -> No
 
 
 def _list(b: Builder, container: Value) -> Atom:
-    items = storage.writable(b, container)
-    if class_of(b, container) is not list:
-        b.throw(TypeError)
-    return items
+    if (cls := class_of(b, container)) is not list:
+        if cls in (tuple, set, frozenset) or has_no_items(b, container):
+            b.throw(TypeError)
+        b.refuse(f"changing an item of a {cls.__name__} is not compiled")
+    return storage.writable(b, container)
 
 
 def changing(b: Builder, frame: Frame, node: ast.expr, action: Callable[[Value], Value]) -> Value:
@@ -175,11 +189,14 @@ def changing(b: Builder, frame: Frame, node: ast.expr, action: Callable[[Value],
         case _:
             return action(expressions.evaluate(b, frame, node))
     outer = expressions.evaluate(b, frame, base)
-    wanted = expressions.evaluate(b, frame, key)
     cls = class_of(b, outer) if isinstance(outer, Cell) else None
+    if default is not None and cls is not dict:
+        method = attributes.attribute(b, outer, "setdefault")
+        return action(
+            calls.call(b, method, [expressions.evaluate(b, frame, x) for x in (key, default)])
+        )
+    wanted = expressions.evaluate(b, frame, key)
     if default is not None:
-        if cls is not dict:
-            b.refuse("setdefault is compiled only on a dict of the function's own")
         index = dicts_and_sets.ensure(b, outer, wanted, expressions.evaluate(b, frame, default))
     elif cls is dict:
         index = arithmetic.as_int(
@@ -192,13 +209,14 @@ def changing(b: Builder, frame: Frame, node: ast.expr, action: Callable[[Value],
     else:
         return action(item(b, outer, wanted))
     assert isinstance(outer, Cell)
-    before = storage.contents(b, outer)
+    before = b.contents(outer)
     entry = item_type_of(before.items)
     inner_type = entry.fields[1] if cls is dict and isinstance(entry, Struct) else entry
     part = 1 if cls is dict else None
     if (
         not (isinstance(inner_type, Seq) and inner_type.cls in (list, dict, set))
         or before.access is not Access.DEEP
+        or b.cleanups
     ):
         return action(iteration.view(b, outer, part).item(index))
     stored = iteration.view(b, outer, part, lets_out=False).item(index)
@@ -209,9 +227,9 @@ def changing(b: Builder, frame: Frame, node: ast.expr, action: Callable[[Value],
     for (_, target), count in zip(b.handlers, caught, strict=True):
         # The copy is put back only on the usual way out, so a handler must have nothing to see.
         if any(edge.environment.get(inner) != held for edge in target.edges[count:]):
-            b.refuse("this may raise while it changes an inner list", "use a variable for it")
-    if storage.contents(b, outer) != before:
-        b.refuse("this changes a list inside a container that is in use", "use a variable for it")
+            raise Aliased("this may raise while it changes an inner list", b.where, "", None)
+    if b.contents(outer) != before:
+        raise Aliased("this changes a list inside a container that is in use", b.where, "", None)
     if cls is dict:
         dicts_and_sets.replace_at(b, outer, index, storage.peek(b, inner))
     else:

@@ -16,11 +16,12 @@ from schedproof.kernel.python.lowering import (
     expressions,
     iteration,
     names,
+    objects,
     storage,
     subscripts,
 )
 from schedproof.kernel.python.lowering.builder import Builder, Target
-from schedproof.kernel.python.lowering.classes import Iterator, arity, class_of
+from schedproof.kernel.python.lowering.classes import Iterator, arity, class_of, require_usual
 from schedproof.kernel.python.lowering.static_values import (
     NOTHING,
     Frame,
@@ -29,6 +30,7 @@ from schedproof.kernel.python.lowering.static_values import (
     integer,
     lift,
 )
+from schedproof.kernel.python.understood import Use
 
 _MATCH_THEMSELVES = (int, float, str, list, tuple, dict, set, frozenset)
 
@@ -52,7 +54,8 @@ def assign(b: Builder, frame: Frame, target: ast.expr, value: Value) -> None:
 
             subscripts.changing(b, frame, target.value, store)
         case ast.Attribute():
-            b.refuse("assigning to an attribute is not compiled", "use dataclasses.replace")
+            owner = expressions.evaluate(b, frame, target.value)
+            objects.assign(b, owner, target.attr, value, in_library=names.is_library(frame))
         case ast.Subscript():
             subscripts.splice(b, frame, target, value)
         case _:
@@ -149,6 +152,8 @@ def _narrowed(
     def one(member: Value) -> Value:
         if (cls := class_of(b, member)) is Iterator:
             b.refuse("matching an iterator is not compiled")
+        if accepts is _is_sequence and accepts(cls):
+            require_usual(b, cls, Use.ITEMS)
         return member if accepts(cls) else fail()
 
     return control.split(b, subject, one)

@@ -74,6 +74,22 @@ def mapped(function, items):
     return (function(item) for item in items)
 
 
+def mapped_over(function, *sources):
+    return (function(*items) for items in zip(*sources))  # noqa: B905
+
+
+def sorted_by_ranks(items, key, reverse):
+    pairs = [(key(item), item) for item in items]
+    return [pair[1] for pair in sorted(pairs, key=lambda pair: pair[0], reverse=reverse)]
+
+
+def power(base, exponent):
+    result = 1
+    for _ in range(exponent):
+        result *= base
+    return result
+
+
 def filtered(predicate, items):
     return (item for item in items if (item if predicate is None else predicate(item)))
 
@@ -89,6 +105,13 @@ def same_items(left, right):
         if left[index] != right[index]:
             return False
     return True
+
+
+def follows(left, right, or_equal):
+    for index in range(min(len(left), len(right))):
+        if left[index] != right[index]:
+            return left[index] >= right[index] if or_equal else left[index] > right[index]
+    return len(left) >= len(right) if or_equal else len(left) > len(right)
 
 
 def precedes(left, right, or_equal):

@@ -1,0 +1,96 @@
+"""Runs the special methods that a user's class, or the model of a library's, has of its own."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from schedproof.kernel.ir import Atom, Const, Op
+from schedproof.kernel.ir.types import BOOL
+from schedproof.kernel.python import inspection
+from schedproof.kernel.python.lowering import arithmetic, calls, control, lists, storage
+from schedproof.kernel.python.lowering.builder import Builder
+from schedproof.kernel.python.lowering.classes import class_of, method_to_run
+from schedproof.kernel.python.lowering.static_values import ZERO, Indexed, Stream, Value, lift
+from schedproof.kernel.python.understood import Kind
+
+_NOT_IMPLEMENTED = lift(NotImplemented)
+
+
+def run(b: Builder, value: Value, name: str, *args: Value) -> Value | None:
+    """None if the class has no such method of its own. A union must be split first."""
+    method = method_to_run(b, class_of(b, value), name)
+    return None if method is None else calls.call_python(b, method, value, *args)
+
+
+def length(b: Builder, value: Value) -> Atom | None:
+    if (answer := run(b, value, "__len__")) is None:
+        return None
+    size = arithmetic.as_int(b, answer)
+    control.require(b, b.compute(Op.LE, ZERO, size), ValueError)
+    if not is_model(b, value):
+        lists.within_machine_size(b, size)
+    return size
+
+
+def iterator(b: Builder, value: Value, name: str) -> Value | None:
+    """By `__iter__` or `__reversed__`."""
+    found = run(b, value, name)
+    if found is not None:
+        is_iterator = isinstance(found, Stream | Indexed) and found.once is not None
+        if not (is_iterator or is_model(b, value)):
+            b.refuse(f"`{name}` is compiled only if it is a generator, or returns `iter(...)`")
+    return found
+
+
+def is_model(b: Builder, value: Value) -> bool:
+    return inspection.kind_of(class_of(b, value)) is Kind.MODEL
+
+
+def binary(b: Builder, left: Value, right: Value, names: Sequence[str]) -> Value | None:
+    """The first answer other than NotImplemented, of the operator and then of its reflection."""
+    classes = class_of(b, left), class_of(b, right)
+    pairs = zip(classes, names, strict=True)
+    if all(inspection.own_method(cls, name) is inspection.MISSING for cls, name in pairs):
+        return None
+    for cls, name, value in zip(classes, names, (left, right), strict=True):
+        has_usual_one = inspection.lookup(cls, name) is not inspection.lookup(object, name)
+        is_own = inspection.own_method(cls, name) is not inspection.MISSING
+        # A built-in's own method declines a user's object, unless that inherits from the built-in.
+        is_inherited = issubclass(cls, int | str | tuple) and cls.__module__ != "builtins"
+        is_generated = has_usual_one and not is_own and cls.__module__ != "builtins"
+        if is_inherited or (is_generated and not is_model(b, value)):
+            b.refuse(f"`{name}` of a {cls.__name__} is not compiled here")
+    if classes[0] is not classes[1] and issubclass(classes[1], classes[0]):
+        b.refuse("an operator on an object and one of its subclass is not compiled")
+
+    def attempt(rest: list[tuple[Value, str, Value]]) -> Value:
+        if not rest:
+            if names[0] == "__eq__":
+                b.refuse("an `__eq__` that may give NotImplemented is not compiled")
+            if {list, tuple, str} & set(classes):
+                b.refuse("this operator on a sequence and an object is not compiled")
+            b.throw(TypeError)
+        answer = run(b, *rest[0])
+        if answer is None or not _may_decline(answer):
+            return attempt(rest[1:]) if answer is None else answer
+        return control.split(
+            b, answer, lambda one: attempt(rest[1:]) if one == _NOT_IMPLEMENTED else one
+        )
+
+    is_comparison = not names[1].startswith("__r")
+    reflected = [(right, names[1], left)] if is_comparison or classes[0] is not classes[1] else []
+    return attempt([(left, names[0], right), *reflected])
+
+
+def comparison(b: Builder, left: Value, right: Value, names: Sequence[str]) -> Atom | None:
+    if (answer := binary(b, left, right, names)) is None:
+        return None
+    if storage.checked_type(b, answer) is not BOOL:
+        b.refuse(f"`{names[0]}` is compiled only if it returns a bool")
+    return storage.atom(b, answer)
+
+
+def _may_decline(answer: Value) -> bool:
+    assert isinstance(_NOT_IMPLEMENTED, Const)
+    members = getattr(getattr(answer, "type", None), "members", ())
+    return answer == _NOT_IMPLEMENTED or _NOT_IMPLEMENTED.type in members
