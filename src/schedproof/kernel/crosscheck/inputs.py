@@ -12,7 +12,7 @@ from typing import Any, TypeAlias
 from schedproof.kernel import ir
 from schedproof.kernel.ir.interpreter import Misfit, Plain, to_plain
 from schedproof.kernel.ir.random_values import RandomValues
-from schedproof.kernel.ir.records import field_names, role_of
+from schedproof.kernel.ir.records import field_names, is_record, role_of
 from schedproof.kernel.ir.types import BOOL, INT, NEVER, Seq, Struct, Type, Union
 from schedproof.kernel.python.source import within
 
@@ -188,8 +188,7 @@ def _renumbered(sequence: Seq, item: Plain, earlier: list[Plain]) -> Plain:
     if type_ is INT and sequence.cls in (set, frozenset):
         return max(earlier, default=0) + 1
     if isinstance(type_, Struct) and type_.fields[:1] == (INT,):
-        is_record = type_.cls is not tuple
-        is_id = is_record and role_of(type_.cls, field_names(type_.cls)[0]) == "serial"
+        is_id = is_record(type_.cls) and role_of(type_.cls, field_names(type_.cls)[0]) == "serial"
         if is_id or sequence.cls is dict:
             return (earlier[-1][0] + 1, *item[1:]) if earlier else item
     return item

@@ -14,8 +14,6 @@ from typing import NamedTuple
 from schedproof.kernel.ir.types import INT, Struct, Type
 
 FLOAT = Struct(float, (INT, INT))
-INFINITE = 0x7FF << 52
-"""The ordinal of infinity. Only NaN has a larger one, in size."""
 EXACT = 1 << 53
 """Ints up to this size are floats too."""
 

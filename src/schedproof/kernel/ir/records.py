@@ -9,9 +9,8 @@ from fractions import Fraction
 from functools import cache
 from typing import Any, ForwardRef, get_args
 
-from schedspec.machine import Counter, Serial
-
 from schedproof.kernel.ir import floats
+from schedspec.machine import Counter, Serial
 
 COLLECTIONS = (list, dict, set, frozenset)
 _MARKS = ("serial", "counter")

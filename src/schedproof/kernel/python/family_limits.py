@@ -10,7 +10,7 @@ from typing import Any
 
 from schedproof.kernel.ir import Const, GiveUp, Jump, Raise, Unsupported, walk
 from schedproof.kernel.ir.joins import join, join_all, members, same_family
-from schedproof.kernel.ir.records import field_names
+from schedproof.kernel.ir.records import NUMBERS, field_names
 from schedproof.kernel.ir.types import BOOL, INT, NEVER, Seq, Struct, Type, Union, Unit
 from schedproof.kernel.python import lower
 from schedproof.kernel.python.hints import declared_type, event_type, state_type
@@ -73,6 +73,8 @@ def in_words(type_: Type) -> str:
             return " | ".join(map(in_words, type_.members))
         case Seq():
             return f"{type_.cls.__name__}[{in_words(type_.item)}, ...]"
+        case Struct() if type_.cls in NUMBERS:
+            return type_.cls.__name__
         case Struct() if type_.cls is tuple:
             return f"tuple[{', '.join(map(in_words, type_.fields))}]"
         case Struct() if not _is_whole(type_):

@@ -92,6 +92,10 @@ class Builder:
     def __init__(self, lessons: Lessons) -> None:
         self.lessons = lessons
         self.arenas: dict[Hashable, Cell] = {}
+        self.no_objects: Atom = ZERO
+        """An empty arena."""
+        self.owner: Hashable = None
+        """In a method of a library's object, where that was made. Its parts share an arena."""
         self.sites: dict[Cell, Hashable] = {}
         """Where in the user's code each list, dict and set was made."""
         self.stored: dict[Cell, None] = {}

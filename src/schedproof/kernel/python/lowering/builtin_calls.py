@@ -442,8 +442,12 @@ def _native(op: Op, result: Type) -> Lowering:
 
 
 mix_, mark_ = _native(Op.MIX, INT), _native(Op.MARK, INT)
-prefetch_, release_ = _native(Op.PREFETCH, NONE), _native(Op.RELEASE, NONE)
-overwrite_ = _native(Op.OVERWRITE, NONE)
+prefetch_, overwrite_ = _native(Op.PREFETCH, NONE), _native(Op.OVERWRITE, NONE)
+
+
+def release_(b: Builder, used: Value, /) -> Value:
+    heap.clear_arenas(b)
+    return b.emit(Op.RELEASE, NONE, storage.atom(b, used))
 
 
 def flag_(b: Builder, value: Value, kinds: Atom, /) -> Value:
@@ -451,6 +455,7 @@ def flag_(b: Builder, value: Value, kinds: Atom, /) -> Value:
 
 
 def carry_(b: Builder, value: Value, /) -> Value:
+    value = heap.detached(b, value)
     return b.emit(Op.CARRY, storage.checked_type(b, value), storage.atom(b, value))
 
 

@@ -222,10 +222,17 @@ def _inline(b: Builder, callee: Closure, args: list[Value], keywords: dict[str, 
         frame.returns = returns
         return statements.run(b, frame, node.body)
 
+    owner, is_method = (
+        b.owner,
+        args and objects.mutable_class(args[0]) in understood.MODELLED_CLASSES,
+    )
+    b.owner = (
+        (objects.site_of(args[0]) if is_method else owner) if names.is_library(callee) else None
+    )
     try:
         result = control.block(b, body)
     finally:
-        b.calls, b.where = outer, where
+        b.calls, b.where, b.owner = outer, where, owner
     if not any(isinstance(each, Closure | Stream) for each in reachable(result)):
         drop_frame(b, frame)
     return result

@@ -252,7 +252,7 @@ def _ordinals(b: Builder, left: Value, right: Value, use: Use) -> tuple[Atom, At
         left, right = (
             each if is_float else ZERO for each, is_float in zip(pair, are_floats, strict=True)
         )
-    return floats.ordinal(b, left), floats.ordinal(b, right)
+    return floats.ordinals(b, left, right)
 
 
 def _compared(b: Builder, record: Value, method: str) -> list[Value]:

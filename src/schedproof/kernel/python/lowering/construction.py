@@ -125,7 +125,7 @@ def _default(b: Builder, maker: Any, name: str, default: object) -> Value:
         return lift(factory.cell_contents)
     made = calls.call_python(b, factory.cell_contents)
     return (
-        heap.placed(b, made, (b.where, name))
+        heap.placed(b, made, (b.owner or b.where, name))
         if isinstance(made, Cell) and made not in b.sites
         else made
     )

@@ -50,7 +50,7 @@ def evaluate(b: Builder, frame: Frame, node: ast.expr) -> Value:
         value = _evaluate(b, frame, node)
         is_new = isinstance(value, Cell) and value not in b.sites and type(node) in _MAY_MAKE
         if is_new and isinstance(value, Cell) and not _is_our_own(frame):
-            return heap.placed(b, value, (b.where, node))
+            return heap.placed(b, value, (b.owner or b.where, node))
         return value
     finally:
         b.where = outer

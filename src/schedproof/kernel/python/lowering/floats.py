@@ -3,14 +3,17 @@
 from __future__ import annotations
 
 import ast
+import math
+import sys
 
 from schedproof.kernel.ir import Atom, Const, Op
-from schedproof.kernel.ir.floats import EXACT, FLOAT, FUNCTIONS, INDEXES, INFINITE, apply, halves
+from schedproof.kernel.ir.floats import EXACT, FLOAT, FUNCTIONS, INDEXES, apply, halves
+from schedproof.kernel.ir.types import INT
 from schedproof.kernel.python.library import numbers
 from schedproof.kernel.python.lowering import calls, comparisons, control, storage
 from schedproof.kernel.python.lowering.builder import Builder
 from schedproof.kernel.python.lowering.classes import class_of
-from schedproof.kernel.python.lowering.static_values import ZERO, Pack, Value, integer
+from schedproof.kernel.python.lowering.static_values import Pack, Value, integer, lift
 
 IN_RANGE = "no float overflows or is NaN, and no int past 2**53 is converted to or from one"
 _INSTRUCTIONS = {ast.Add: "fadd", ast.Sub: "fsub", ast.Mult: "fmul"}
@@ -32,38 +35,38 @@ def is_real(b: Builder, value: Value) -> bool:
 def as_float(b: Builder, value: Value) -> Value:
     def one(value: Value) -> Value:
         if class_of(b, value) is float:
-            is_infinite = isinstance(value, Const)
-            return Pack(float, tuple(map(integer, halves(value.value)))) if is_infinite else value  # type: ignore[union-attr]
+            if isinstance(value, Const):
+                return Pack(float, tuple(map(integer, halves(value.value))))
+            return value
         whole = comparisons.number(b, value)
         if whole is None:
             b.refuse(f"a {class_of(b, value).__name__} stands where a float is needed")
         # Past this, CPython compares and divides the int exactly, and not its nearest float.
-        _assume_within(b, whole, EXACT)
+        _assume_not(b, (whole, integer(-EXACT)), (integer(EXACT), whole))
         return _emit(b, "from_int", [whole])
 
     return control.split(b, value, one)
 
 
 def compute(b: Builder, name: str, *values: Value) -> Value:
-    words = [
-        storage.atom(b, half) for each in values for half in storage.fields(b, as_float(b, each))
-    ]
+    words = [word for each in values for word in _words(b, each)]
     if name == "to_int":
-        _assume_within(b, _ordinal(b, words), ordinal_of(EXACT))
+        _assume_between(b, values[0], float(EXACT))
     result = _emit(b, name, words)
     if FUNCTIONS[INDEXES[name]].result == FLOAT and name not in _NEVER_NAN:
-        _assume_within(b, ordinal(b, result), INFINITE - (name not in _MAY_BE_INFINITE))
+        _assume_between(b, result, math.inf if name in _MAY_BE_INFINITE else sys.float_info.max)
     return result
 
 
-def ordinal(b: Builder, value: Value) -> Atom:
-    return _ordinal(b, [storage.atom(b, half) for half in storage.fields(b, as_float(b, value))])
-
-
-def ordinal_of(number: float) -> int:
-    found = apply(INDEXES["ordinal"], *halves(number))
-    assert isinstance(found, int)
-    return found
+def ordinals(b: Builder, left: Value, right: Value) -> tuple[Atom, Atom]:
+    """Two ints that compare as these do, and that are only to be compared."""
+    words = [_words(b, each) for each in (left, right)]
+    if all(isinstance(word, Const) for pair in words for word in pair):
+        first, second = (storage.atom(b, _emit(b, "ordinal", pair)) for pair in words)
+    else:
+        # As constants they would be too large to tell from the search's stand-ins.
+        first, second = (b.emit(Op.FLOAT, INT, *pair, index=INDEXES["ordinal"]) for pair in words)
+    return first, second
 
 
 def binary(b: Builder, operator: type, left: Value, right: Value) -> Value:
@@ -75,11 +78,11 @@ def binary(b: Builder, operator: type, left: Value, right: Value) -> Value:
 
 
 def is_true(b: Builder, value: Value) -> Atom:
-    return b.compute(Op.NOT, b.compute(Op.EQ, ordinal(b, value), ZERO))
+    return b.compute(Op.NOT, b.compute(Op.EQ, *ordinals(b, value, lift(0.0))))
 
 
-def _ordinal(b: Builder, words: list[Atom]) -> Atom:
-    return storage.atom(b, _emit(b, "ordinal", words))
+def _words(b: Builder, value: Value) -> list[Atom]:
+    return [storage.atom(b, half) for half in storage.fields(b, as_float(b, value))]
 
 
 def _emit(b: Builder, name: str, words: list[Atom]) -> Value:
@@ -90,7 +93,12 @@ def _emit(b: Builder, name: str, words: list[Atom]) -> Value:
     return integer(found) if isinstance(found, int) else Pack(float, tuple(map(integer, found)))
 
 
-def _assume_within(b: Builder, number: Atom, limit: int) -> None:
-    low, high = b.compute(Op.LT, number, integer(-limit)), b.compute(Op.LT, integer(limit), number)
+def _assume_between(b: Builder, number: Value, limit: float) -> None:
+    """NaN's ordinal lies beyond those of the infinities."""
+    _assume_not(b, ordinals(b, number, lift(-limit)), ordinals(b, lift(limit), number))
+
+
+def _assume_not(b: Builder, *in_order: tuple[Atom, Atom]) -> None:
+    first, second = (b.compute(Op.LT, *pair) for pair in in_order)
     cause = "a float is NaN or overflows, or an int is too large to be one"
-    control.when(b, b.compute(Op.OR, low, high), lambda: b.give_up(cause, premise=IN_RANGE))
+    control.when(b, b.compute(Op.OR, first, second), lambda: b.give_up(cause, premise=IN_RANGE))

@@ -18,7 +18,7 @@ from typing import Any, cast
 from schedproof.kernel.ir import Atom, Const, Op, Var
 from schedproof.kernel.ir.joins import parts
 from schedproof.kernel.ir.records import field_names
-from schedproof.kernel.ir.types import Seq, Struct, Type, Unit
+from schedproof.kernel.ir.types import NEVER, Seq, Struct, Type, Unit
 from schedproof.kernel.python import inspection
 from schedproof.kernel.python.lowering import control, iteration, lists, merging, objects, storage
 from schedproof.kernel.python.lowering.builder import Builder, class_of_seq, item_type_of
@@ -99,6 +99,22 @@ def placed(b: Builder, cell: Cell, site: Hashable) -> Value:
 def open_arenas(b: Builder) -> None:
     for site in b.lessons.on_heap:
         b.arenas[site] = storage.empty(b, list, origin=site)
+    b.no_objects = b.emit(Op.EMPTY, Seq(list, NEVER))
+
+
+def clear_arenas(b: Builder) -> None:
+    """For a search or a simulation, which frees all lists after each step."""
+    arenas = set(b.arenas.values())
+    for slot, held in b.environment.items():
+        value = held.items if isinstance(held, Contents) else held
+        values = () if slot in arenas else reachable(value)
+        if any(
+            reference_class(x) or (isinstance(x, Var) and has_reference(x.type)) for x in values
+        ):
+            b.refuse("an object that changes is kept from one step to the next")
+    for arena in b.arenas.values():
+        empty = b.emit(Op.COPY, b.no_objects.type, b.no_objects)
+        b.environment[arena] = Contents(empty, Access.DEEP)
 
 
 def detached(b: Builder, value: Value, depth: int = 0) -> Value:

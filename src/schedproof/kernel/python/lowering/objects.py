@@ -6,7 +6,7 @@ a tuple of them in an arena; see `heap`.
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from types import FunctionType, MemberDescriptorType
 from typing import Any, NoReturn
 
@@ -45,8 +45,15 @@ def mutable_class(value: Value) -> type | None:
     return None if marker is None or marker.referent in (list, dict, set) else marker.referent
 
 
+def site_of(value: Value) -> Hashable:
+    """Where an object was made, or None for any other value."""
+    return (
+        value.site if isinstance(value, Instance) else getattr(reference_class(value), "site", None)
+    )
+
+
 def create(b: Builder, cls: type, initialise: Callable[[Instance], None]) -> Value:
-    site = (b.where, cls, b.calls[-1:])
+    site = (b.owner or b.where, cls)
     made = Instance(cls, unnamed_frame(b.number(), (b.calls, site)), site)
     for name in sorted(b.lessons.late_attributes.get(site, ())):
         default = lookup(cls, name)
@@ -132,8 +139,7 @@ def _add_attribute(b: Builder, target: Any, name: str) -> None:
     if isinstance(target, Instance) and target.open_in == b.laps:
         target.names.add(name)
         return
-    site = target.site if isinstance(target, Instance) else getattr(reference_class(target), "site")  # noqa: B009
-    b.lessons.late_attributes.setdefault(site, set()).add(name)
+    b.lessons.late_attributes.setdefault(site_of(target), set()).add(name)
     raise Relearn
 
 
