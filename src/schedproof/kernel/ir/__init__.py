@@ -33,10 +33,13 @@ class Unsupported(Exception):
     def __init__(self, cause: str, where: Location | None = None, rewrite: str = "") -> None:
         super().__init__(cause)
         self.cause, self.where, self.rewrite = cause, where, rewrite
+        self.others: tuple[Unsupported, ...] = ()
+        """The obstacles that come after this one."""
 
     def __str__(self) -> str:
         place = f"{self.where}: " if self.where else ""
-        return place + self.cause + (f"; {self.rewrite}" if self.rewrite else "")
+        own = place + self.cause + (f"; {self.rewrite}" if self.rewrite else "")
+        return ". Also ".join([own, *map(str, self.others)])
 
 
 @dataclass(frozen=True, eq=False)

@@ -10,9 +10,10 @@ from typing import Any
 from schedproof.kernel.ir import Program, Unsupported
 from schedproof.kernel.ir.types import Type
 
-__all__ = ["Program", "Unsupported", "lower", "recording"]
+__all__ = ["Program", "Unsupported", "lower", "recording", "tolerating"]
 
 _recordings: ContextVar[tuple[list[Program], ...]] = ContextVar("recordings", default=())
+_is_tolerated: ContextVar[Callable[[], bool]] = ContextVar("is_tolerated", default=lambda: False)
 
 
 def lower(
@@ -25,10 +26,20 @@ def lower(
     # Imported here so that the IR's data types load without the front end.
     from schedproof.kernel.python.lowering.program import lower_program
 
-    program = lower_program(function, params, result)
+    program = lower_program(function, params, result, _is_tolerated.get())
     for programs in _recordings.get():
         programs.append(program)
     return program
+
+
+@contextmanager
+def tolerating(is_tolerated: Callable[[], bool]) -> Iterator[None]:
+    """Meanwhile, if that says so, a statement outside the subset becomes a `GiveUp`."""
+    token = _is_tolerated.set(is_tolerated)
+    try:
+        yield
+    finally:
+        _is_tolerated.reset(token)
 
 
 @contextmanager

@@ -15,6 +15,7 @@ from schedproof.kernel.crosscheck import difference_in, examples_of
 from schedproof.kernel.findings import Finding, Options, Run
 from schedproof.kernel.ir import Unsupported
 from schedproof.kernel.python import recording
+from schedproof.kernel.python.unreached import tolerating_unreached_code
 from schedproof.kernel.search.breadth_first import Search, SearchResult
 from schedproof.kernel.search.budget import Budget
 from schedproof.kernel.search.native_space import NativeSpace
@@ -49,7 +50,7 @@ def searched(
     try:
         if holds_frozen(machine.initial):
             raise Unsupported(NOT_COMPILED)
-        with recording() as programs:
+        with tolerating_unreached_code(machine), recording() as programs:
             result = _natively(machine, properties, budget, costs)
         if not result.shortfall and set(properties) - set(result.counterexamples):
             # No premise of a program matters here, since native code stops at a large int.

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field, replace
 from schedproof.kernel.any_machine import AnyMachine
 from schedproof.kernel.cpython.liveness_marks import Marks, is_liveness
 from schedproof.kernel.findings import Run
+from schedproof.kernel.ir import Unsupported
 from schedproof.kernel.search.budget import Budget, OutOfBudget
 from schedproof.kernel.search.liveness import JobGraph, LivenessAnswer
 from schedproof.kernel.search.space import EndingSteps, Space, StartAgain, UndecidedStep
@@ -17,6 +18,7 @@ from schedspec.machine import EveryJobLeaves
 
 _THRESHOLD_TRIED, _LAST_THRESHOLD = 16, 64
 """Where one job starves, another may still be bounded. These limit how long that is hoped for."""
+_FOR_FLOATS = 16
 _GRACE = 0.2
 """The share of the time budget that a search which ran out of it gets, to look for lassos."""
 _UNCONFIRMED = "a loop violates it while counters grow, but no replay could show that it repeats"
@@ -77,6 +79,9 @@ class Search:
             if threshold >= next_hunt or result.shortfall:
                 self._hunt(store, undecided)
                 next_hunt *= 4
+            if self._has_endless_wait and self._space.has_floats and threshold >= _FOR_FLOATS:
+                # Native code has no float for "at least K", and the search in CPython has.
+                raise Unsupported(f"{undecided.where}: a counter that grows for ever meets a float")
             effort += result.states
             is_hopeless = self._has_endless_wait and undecided.is_mutual
             result.wants_gaps = is_hopeless and self._space.may_use_gaps and not result.shortfall

@@ -11,7 +11,7 @@ from schedproof.kernel.any_machine import AnyMachine
 from schedproof.kernel.cpython.failure import MachineFault, blamed
 from schedproof.kernel.cpython.liveness_marks import is_tick
 from schedproof.kernel.findings import Options, Run
-from schedproof.kernel.ir import Unsupported
+from schedproof.kernel.ir import Op, Unsupported, walk
 from schedproof.kernel.ir.types import NEVER, NONE, Seq
 from schedproof.kernel.native import gap_arithmetic
 from schedproof.kernel.native.assembly import Site, Stop
@@ -54,6 +54,9 @@ class NativeSpace:
         self._events_type = Seq(tuple, NONE if plan.event is NEVER else plan.event)
         program = lower(
             ex.expander(machine, observer, plan, codec), [*[WIDE] * 8, self._events_type]
+        )
+        self.has_floats = any(
+            getattr(each, "op", None) is Op.FLOAT for each in walk([program.body])
         )
         trusted = [
             ex.__file__,

@@ -36,7 +36,7 @@ class PythonSpace:
     """The store sees a state only as its number among the keys here."""
 
     cheap_states = 30_000
-    by_gaps = may_use_gaps = False
+    by_gaps = may_use_gaps = has_floats = False
 
     def __init__(
         self, machine: AnyMachine, system: FiniteSystem, budget: Budget, note: str

@@ -57,6 +57,8 @@ class Space(Protocol):
     """Counters are stored by the gaps between them."""
     may_use_gaps: bool
     """They are not, but another space could store them so."""
+    has_floats: bool
+    """Its steps make floats, for which they need exact numbers."""
 
     def first_key(self, threshold: int) -> Sequence[int]:
         """Start afresh, with counters that stop at `threshold`."""

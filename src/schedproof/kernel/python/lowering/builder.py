@@ -6,6 +6,7 @@ import operator
 from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from enum import Enum, auto
 from typing import Any, NoReturn
 
 from schedproof.kernel.ir import (
@@ -58,6 +59,12 @@ Code = list[Any]
 """Statements, among which an `Edge` has a nested list that is filled in later."""
 
 
+class OnObstacle(Enum):
+    REFUSE = auto()
+    GIVE_UP = auto()
+    LIST = auto()
+
+
 class DeadEnd(Exception):
     """Control does not get past the code that was just emitted."""
 
@@ -89,8 +96,9 @@ class Cleanup:
 
 
 class Builder:
-    def __init__(self, lessons: Lessons) -> None:
-        self.lessons = lessons
+    def __init__(self, lessons: Lessons, on_obstacle: OnObstacle) -> None:
+        self.lessons, self.on_obstacle = lessons, on_obstacle
+        self.obstacles: dict[str, Unsupported] = {}
         self.arenas: dict[Hashable, Cell] = {}
         self.no_objects: Atom = ZERO
         """An empty arena."""
@@ -240,6 +248,18 @@ class Builder:
 
     def refuse(self, cause: str, rewrite: str = "") -> NoReturn:
         raise Unsupported(cause, self.where, rewrite)
+
+    def forget_edges(self, count: int) -> None:
+        """Of code that is thrown away: all but the first `count` that were made."""
+        while len(self.reached) > count:
+            self.reached.pop().edges.pop()
+
+    def learn_from(self, error: Aliased) -> bool:
+        """Which list it was is not known, so those that were stored go to the heap, then all."""
+        if error.site is not None:
+            return self.lessons.move_to_heap([error.site])
+        stored = [self.sites[cell] for cell in self.stored if cell in self.sites]
+        return any(map(self.lessons.move_to_heap, (stored, list(self.sites.values()))))
 
     def contents(self, cell: Cell) -> Contents:
         held = self.environment.get(cell)

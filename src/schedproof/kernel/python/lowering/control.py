@@ -216,8 +216,7 @@ def loop(
                 }
                 b.code.extend(code)
                 raise DeadEnd
-            while len(b.reached) > reached:
-                b.reached.pop().edges.pop()
+            b.forget_edges(reached)
         b.refuse("the types in this loop keep growing")
 
     block(b, settle)

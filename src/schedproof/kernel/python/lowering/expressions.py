@@ -49,17 +49,16 @@ def evaluate(b: Builder, frame: Frame, node: ast.expr) -> Value:
     try:
         value = _evaluate(b, frame, node)
         is_new = isinstance(value, Cell) and value not in b.sites and type(node) in _MAY_MAKE
-        if is_new and isinstance(value, Cell) and not _is_our_own(frame):
+        # The machine and the search change no list that they have stored, so need no arena.
+        if (
+            is_new
+            and isinstance(value, Cell)
+            and (names.is_users(frame) or names.is_library(frame))
+        ):
             return heap.placed(b, value, (b.owner or b.where, node))
         return value
     finally:
         b.where = outer
-
-
-def _is_our_own(frame: Frame) -> bool:
-    """The machine and the search change no list that they have stored, and so need no arena."""
-    package = str(frame.function.__globals__.get("__name__", "schedproof")).partition(".")[0]
-    return package in ("schedspec", "schedproof") and not names.is_library(frame)
 
 
 def _evaluate(b: Builder, frame: Frame, node: ast.expr) -> Value:

@@ -23,6 +23,11 @@ def is_library(frame: Frame | Closure) -> bool:
     return str(frame.function.__globals__.get("__package__")) == library.__name__
 
 
+def is_users(frame: Frame) -> bool:
+    package = str(frame.function.__globals__.get("__name__", "schedproof")).partition(".")[0]
+    return package not in ("schedspec", "schedproof")
+
+
 def locate(b: Builder, frame: Frame, node: object) -> None:
     """What goes wrong inside a built-in is reported where the user calls it."""
     file = frame.function.__code__.co_filename

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
+from functools import partial
 from typing import Any
 
 from schedproof.kernel.ir import Block, Jump, Label, Program, Statement, Unsupported, nested
@@ -10,38 +12,53 @@ from schedproof.kernel.ir.cone_of_influence import without_dead_code
 from schedproof.kernel.ir.types import NONE, Type
 from schedproof.kernel.python import inspection
 from schedproof.kernel.python.lowering import calls, heap, storage
-from schedproof.kernel.python.lowering.builder import Builder, Code
+from schedproof.kernel.python.lowering.builder import Builder, Code, OnObstacle
 from schedproof.kernel.python.lowering.lessons import Aliased, Lessons, Relearn
 from schedproof.kernel.python.lowering.static_values import lift
 
 _MAX_ATTEMPTS = 40
+_MAX_LISTED = 20
 
 
 def lower_program(
-    function: Callable[..., Any], params: Sequence[Type], result: Type | None
+    function: Callable[..., Any],
+    params: Sequence[Type],
+    result: Type | None,
+    is_tolerated: Callable[[], bool],
 ) -> Program:
     inspection.forget_classes()
+    attempt = partial(_attempt, function=function, params=params, result=result)
+    try:
+        return _until_nothing_is_learnt(attempt, OnObstacle.REFUSE, [])
+    except Unsupported as error:
+        first = error
+    if is_tolerated():
+        with suppress(Unsupported):
+            return _until_nothing_is_learnt(attempt, OnObstacle.GIVE_UP, [])
+    builders: list[Builder] = []
+    with suppress(Unsupported):
+        _until_nothing_is_learnt(attempt, OnObstacle.LIST, builders)
+    others = (each for each in builders[-1].obstacles.values() if each.where != first.where)
+    first.others = tuple(others)[:_MAX_LISTED]
+    raise first
+
+
+def _until_nothing_is_learnt(
+    attempt: Callable[[Builder], Program], on_obstacle: OnObstacle, builders: list[Builder]
+) -> Program:
     lessons = Lessons()
     for _ in range(_MAX_ATTEMPTS):
-        b = Builder(lessons)
+        builders.append(b := Builder(lessons, on_obstacle))
         try:
-            return _attempt(b, function, params, result)
+            return attempt(b)
         except Relearn:
             continue
         except Aliased as error:
-            if not _learn_from(b, error):
+            if not b.learn_from(error):
                 raise
         except RecursionError:
             raise Unsupported("the code or its data is nested too deeply", b.where) from None
     raise Unsupported("the code has too many kinds of object that change")
-
-
-def _learn_from(b: Builder, error: Aliased) -> bool:
-    """Which list it was is not known, so those that were stored go to the heap, and then all."""
-    if error.site is not None:
-        return b.lessons.move_to_heap([error.site])
-    stored = [b.sites[cell] for cell in b.stored if cell in b.sites]
-    return b.lessons.move_to_heap(stored) or b.lessons.move_to_heap(list(b.sites.values()))
 
 
 def _attempt(

@@ -6,6 +6,7 @@ import __future__
 import ast
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from functools import partial
 from typing import NoReturn
 
 from schedproof.kernel.ir import Const, Op, Var
@@ -20,11 +21,12 @@ from schedproof.kernel.python.lowering import (
     iteration,
     names,
     objects,
+    obstacles,
     subscripts,
     targets,
 )
 from schedproof.kernel.python.lowering import expressions as ex
-from schedproof.kernel.python.lowering.builder import Builder, Cleanup, Code, Target
+from schedproof.kernel.python.lowering.builder import Builder, Cleanup, Code, OnObstacle, Target
 from schedproof.kernel.python.lowering.static_values import (
     NOTHING,
     Frame,
@@ -38,7 +40,10 @@ from schedproof.kernel.python.lowering.static_values import (
 def run(b: Builder, frame: Frame, body: Sequence[ast.stmt]) -> Value:
     for node in body:
         names.locate(b, frame, node)
-        _run(b, frame, node)
+        if b.on_obstacle is OnObstacle.REFUSE or not names.is_users(frame):
+            _run(b, frame, node)
+        else:
+            obstacles.attempt(b, frame, node, partial(_run, b, frame, node))
     return NOTHING
 
 
