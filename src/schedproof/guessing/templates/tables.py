@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 
 from schedproof.kernel.induction.machines.invariants import Column, Field, Quantity, Total
 from schedproof.kernel.ir.leaves import part_mask
-from schedproof.kernel.ir.records import field_names, role_of
+from schedproof.kernel.ir.records import field_names, is_record, role_of
 from schedproof.kernel.ir.types import BOOL, INT, Seq, Struct, Type, Union
 from schedproof.kernel.logic import slots
 from schedproof.kernel.logic.terms import Term
@@ -28,7 +28,8 @@ def _fields(
     elif isinstance(type_, Struct):
         for n, field in enumerate(type_.fields):
             if type_.cls is not tuple:
-                kind = role_of(type_.cls, field_names(type_.cls)[n]) or "number"
+                role = is_record(type_.cls) and role_of(type_.cls, field_names(type_.cls)[n])
+                kind = role or "number"
             yield from _fields(field, part_mask(type_, n, read), kind, (*path, (n, False)))
     elif isinstance(type_, Union):
         for n, member in enumerate(type_.members):

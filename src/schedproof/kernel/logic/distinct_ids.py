@@ -5,7 +5,7 @@ Comparing two keys is then comparing two indexes, and "some item has this job's 
 quantifier. Whoever marks a list must show `differ` of every value that the list stands for.
 """
 
-from schedproof.kernel.ir.records import field_names, role_of
+from schedproof.kernel.ir.records import field_names, is_record, role_of
 from schedproof.kernel.ir.types import INT, Seq, Struct, Type
 from schedproof.kernel.logic import lists
 from schedproof.kernel.logic import terms as t
@@ -18,7 +18,7 @@ def lists_in(type_: Type) -> list[Place]:
 
 
 def _has_key(item: Type) -> bool:
-    if not isinstance(item, Struct) or item.cls is tuple or item.fields[:1] != (INT,):
+    if not isinstance(item, Struct) or not is_record(item.cls) or item.fields[:1] != (INT,):
         return False
     return field_names(item.cls)[0] == "id" and role_of(item.cls, "id") == "serial"
 

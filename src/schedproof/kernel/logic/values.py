@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from schedproof.kernel.ir import Const
-from schedproof.kernel.ir.records import build, field_names, field_values, items_of
+from schedproof.kernel.ir.records import build, field_names, field_values, is_record, items_of
 from schedproof.kernel.ir.types import BOOL, INT, NEVER, Seq, Struct, Type, Union, Unit
 from schedproof.kernel.logic import lists, slots
 from schedproof.kernel.logic import terms as t
@@ -66,7 +66,7 @@ def _plain(text: str) -> str:
 
 def labels_of(struct: Struct) -> list[str]:
     """Names for the fields that SMT-LIB takes, and no two the same."""
-    names = ("",) * len(struct.fields) if struct.cls is tuple else field_names(struct.cls)
+    names = field_names(struct.cls) if is_record(struct.cls) else ("",) * len(struct.fields)
     return [name if name and name == _plain(name) else str(n) for n, name in enumerate(names)]
 
 

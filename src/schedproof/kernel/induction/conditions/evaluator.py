@@ -64,6 +64,7 @@ class Evaluator:
         self._rules, self._deadline = rules, deadline
         self._reads: list[tuple[Term, Term]] = []
         self._visits: dict[tuple[Term, Term], Term] = {}
+        self._is_comparing = False
 
     def call(self, program: ir.Program, args: Sequence[Term], reached: Term = TRUE) -> Term:
         self.variables.update(zip(program.params, args, strict=True))
@@ -85,8 +86,12 @@ class Evaluator:
         over = self.value(loop.over)
         return over if lists.length(over) == self.value(loop.count) else None
 
+    def counts(self, stop: ir.Raise | ir.GiveUp) -> bool:
+        """Whether it is among the things to be shown that this is not reached."""
+        return True
+
     def fail(self, condition: Term, stop: ir.Raise | ir.GiveUp) -> None:
-        if condition != FALSE:
+        if condition != FALSE and (self._is_comparing or self.counts(stop)):
             self.steps.append(Failure(condition, stop))
 
     def caught(
@@ -209,18 +214,27 @@ class Evaluator:
         return then + otherwise, then_goes_on or else_goes_on
 
     def _sort(self, sort: ir.Sort, reached: Term) -> Term:
-        def compare(left: Term, right: Term) -> tuple[Term, Term]:
-            """Whether `left` comes first, and whether comparing them gives up."""
+        def compare(left: Term, right: Term) -> tuple[Term, list[Failure]]:
+            """Whether `left` comes first, and every way in which comparing them fails."""
+            outer, self._is_comparing = self._is_comparing, True
             with self.aside() as steps:
                 first = self.compare(sort, left, right, TRUE)
-            failures = [step.condition for step in steps if isinstance(step, Failure)]
+            self._is_comparing = outer
+            failures = [step for step in steps if isinstance(step, Failure)]
             if len(failures) < len(steps):
                 raise Unsupported("this sort key has a loop that needs an invariant", sort.where)
-            return first, t.or_(*failures)
+            return first, failures
+
+        def some_pair(matters: Callable[[ir.Raise | ir.GiveUp], bool]) -> Term:
+            def fails(a: Term, b: Term) -> Term:
+                return t.or_(*(each.condition for each in compare(a, b)[1] if matters(each.stop)))
+
+            return lists.some(items, lambda a, _: lists.some(items, lambda b, _: fails(a, b)))
 
         items = self.value(sort.source)
-        stuck = lists.some(items, lambda a, _: lists.some(items, lambda b, _: compare(a, b)[1]))
-        self.fail(t.and_(reached, stuck), ir.GiveUp("sort keys cannot be compared", sort.where))
+        stuck = some_pair(lambda _: True)
+        counted = stuck if stuck == FALSE or self._is_comparing else some_pair(self.counts)
+        self.fail(t.and_(reached, counted), ir.GiveUp("sort keys cannot be compared", sort.where))
         # Keys that cannot be compared have no order, and facts about one might then be false.
         return lists.ordered(items, lambda a, b: t.and_(t.not_(stuck), compare(a, b)[0]))
 

@@ -10,6 +10,7 @@ from schedproof.kernel.crosscheck import examples_of, vouched
 from schedproof.kernel.findings import Finding, Options, Verdict
 from schedproof.kernel.ir import Unsupported
 from schedproof.kernel.python import recording
+from schedproof.kernel.python.unreached import tolerating_unreached_code
 from schedspec.machine import Always, Drains, EveryJobLeaves, Machine, NeverRaises, Property
 
 
@@ -45,7 +46,7 @@ def checked_by(
     }
     names = [name for name in properties if can_settle(machine, name)]
     if names:
-        with recording() as programs:
+        with tolerating_unreached_code(machine), recording() as programs:
             settled = list(strategy(strict(_with_limits(machine)), names, options).values())
         findings |= {f.property: f for f in vouched(settled, programs, examples_of(machine))}
     return [findings[name] for name in properties]

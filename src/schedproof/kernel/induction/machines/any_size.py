@@ -17,6 +17,7 @@ from schedproof.kernel.induction.conditions.summaries import (
     summarise,
     unroll,
 )
+from schedproof.kernel.induction.conditions.unknown_floats import UnknownFloats, premises_of
 from schedproof.kernel.induction.houdini import Strategy
 from schedproof.kernel.induction.machines.any_size_moves import Constant, kinds_of, moves_from
 from schedproof.kernel.induction.machines.induction import Induction, Stated, System
@@ -53,6 +54,10 @@ def why_unfit(machine: Machine[Any, Any], name: str) -> str:
     return "" if isinstance(asked, Always | NeverRaises) else "there is no method for this property"
 
 
+def _is_one_exception(rule: object) -> bool:
+    return isinstance(rule, NeverRaises) and rule.error is not Exception
+
+
 def not_proved(name: str, why: str) -> Finding:
     reason = f"no proof for any size: {why}"
     return Finding(property=name, verdict=Verdict.UNKNOWN, engine="prove", scope="", reason=reason)
@@ -80,14 +85,21 @@ class AnySizeProof:
         for place in keyed:
             state = place.replaced(state, distinct_ids.marked(place(state)))
         rules: list[LoopRule] = [unroll, summarise, partial(cut, [guesses.loops])]
+        step = programs.of(machine.step, 2, state_type)
+        self._float_premises = premises_of(step)
+        evaluator: Callable[[], Evaluator] = partial(Evaluator, self._symbols, rules, deadline)
+        if self._float_premises:
+            named = [each for each in machine.properties.values() if _is_one_exception(each)]
+            watched = tuple(each.error for each in named if isinstance(each, NeverRaises))
+            evaluator = partial(UnknownFloats, self._symbols, rules, deadline, watched)
         self._state, constants, moves = moves_from(
             state,
-            programs.of(machine.step, 2, state_type),
+            step,
             kinds_of(
                 programs.event, self._event, partial(self._assumed, self._family.enabled, state)
             ),
             guesses.constants,
-            lambda: Evaluator(self._symbols, rules, deadline),
+            evaluator,
         )
         self._after = {move.when: move.state for move in moves}
         self._next = moves[0].state
@@ -135,6 +147,9 @@ class AnySizeProof:
     def finding(self, name: str, options: Options) -> Finding:
         if unfit := why_unfit(self._machine, name):
             return not_proved(name, unfit)
+        asked = self._machine.properties[name]
+        if self._float_premises and not (isinstance(asked, Always) or _is_one_exception(asked)):
+            return not_proved(name, "floats are unknown values, so `step` might raise")
         proof = self._obligations(name)
         for obligation in proof:
             if not obligation.proved:
@@ -142,6 +157,10 @@ class AnySizeProof:
                 return not_proved(name, f"could not show that {obligation.title}{place}")
         notes, warnings = certify(name, ((each.title, each.script) for each in proof), options)
         scope = f"any number of jobs, {self._family.scope}"
+        if self._float_premises:
+            scope = "; assuming that ".join(
+                [f"{scope}, up to any other exception", *self._float_premises]
+            )
         proved = Finding(property=name, verdict=Verdict.PROVED, engine="prove", scope=scope)
         return replace(proved, notes=notes, warnings=warnings)
 
