@@ -56,6 +56,15 @@ TYPES = [Seq(tuple, INT), INT]
 INPUTS = list(product([(), (1,), (2, 0), (3, 1, 2, 1), (1, 1, 2, 2, 0)], range(-2, 4)))
 
 COMPILED = [
+    "g = [[]]\ntry:\n    g[0].extend(6 // x for x in (1, n))\nexcept Exception:\n    return g",
+    "a = [1]\nb = [a]\na.append(n)\nreturn b",
+    "a, b = [1], [2]\nc = a if n else b\nc.append(3)\nreturn a",
+    "g = [[]] * 2\ng[0].append(n)\nreturn g",
+    "g = {0: [1]}\nheld = g[0]\ng[0].append(n)\nreturn held",
+    "g = {}\ng[0] = a = []\ng[0].append(n)\nreturn a",
+    "seen = []\nsorted(xs, key=lambda x: seen.append(x) or x)\nreturn seen",
+    "return n + len(xs) / 10, -(n + RATE * len(xs)), math.ceil(n / 4)",
+    "return n / xs[0] > 0.5",
     "a = list(xs)\nb = a\nb.append(n)\npush(a, 7)\nreturn a, b",
     "a = list(xs)\nb = a[:]\nb.append(n)\na.append(9)\nreturn a, b",
     "a = list(xs)\nb = a[:1]\na.pop() if a else None\na.append(n)\nb.append(8)\nreturn a, b",
@@ -100,11 +109,6 @@ COMPILED = [
 
 REFUSED = {
     "SHARED.append(n)": "shared",
-    "a = [1]\nb = [a]\na.append(n)\nreturn b": "shared",
-    "a, b = [1], [2]\nc = a if n else b\nc.append(3)\nreturn a": "shared",
-    "g = [[]] * 2\ng[0].append(n)\nreturn g": "shared",
-    "g = {0: [1]}\nheld = g[0]\ng[0].append(n)\nreturn held": "shared",
-    "g = {}\ng[0] = a = []\ng[0].append(n)\nreturn a": "held by another|shared",
     "return list(set(xs))": "order of a set",
     "g = (x for x in xs)\nreturn sum(g), sum(g)": "more than once",
     "g = (x for x in xs)\nreturn [sum(g) for _ in xs]": "more than once",
@@ -115,15 +119,6 @@ REFUSED = {
     "return Box(n) is Box(n)": "use ==",
     "a = list(xs)\na.sort(key=lambda x: x * len(a))\nreturn a": "looks empty",
     "global RATE\nRATE = n": "global",
-    "seen = []\nsorted(xs, key=lambda x: seen.append(x) or x)\nreturn seen": "changes a variable",
-}
-
-REWRITES = {
-    "n + len(xs) / 10": "n * 10 + len(xs)",
-    "-(n + RATE * xs[0])": "-n * 4 - xs[0]",
-    "n / xs[0] > 0.5": "n * 2 > xs[0]",
-    "n / xs[0]": "(n) * 1000 // (xs[0])",
-    "math.ceil(n / 4)": "-(-n // 4)",
 }
 
 
@@ -144,13 +139,6 @@ def test_what_cannot_be_exact_is_refused_with_its_place(body):
     with pytest.raises(Unsupported, match=REFUSED[body]) as caught:
         lower(function(body), TYPES)
     assert caught.value.where.line > HEADER.count("\n")
-
-
-@pytest.mark.parametrize("expression", REWRITES)
-def test_floats_get_an_integer_rewrite(expression):
-    with pytest.raises(Unsupported) as caught:
-        lower(function(f"return {expression}"), TYPES)
-    assert f"write `{REWRITES[expression]}` for `{expression}`" in str(caught.value)
 
 
 def test_a_sort_gives_up_only_where_it_compares_what_has_no_order():

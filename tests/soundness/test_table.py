@@ -97,7 +97,6 @@ REFUSED = [
     "return dict(Pair((1, 2), (3, n)))",
     "return [n] in {1: 2}.keys()",
     "partial(n)",
-    "g = [[]]\ntry:\n    g[0].extend(6 // x for x in (1, n))\nexcept Exception:\n    return g",
     "return {1}.intersection(1 // x for x in [1, n])",
     "try:\n    pass\nexcept Missing:\n    pass",
     "return float('nan') in [n]",
