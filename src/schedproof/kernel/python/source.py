@@ -134,11 +134,11 @@ def local_names(scope: Definition) -> frozenset[str]:
         match node:
             case ast.Name(id=name, ctx=ast.Store() | ast.Del()):
                 names.add(name)
-            case ast.FunctionDef(name=name) | ast.ClassDef(name=name):
-                names.add(name)
+            case ast.FunctionDef() | ast.AsyncFunctionDef() | ast.ClassDef():
+                names.add(node.name)
             case ast.MatchAs(name=str(name)) | ast.MatchStar(name=str(name)):
                 names.add(name)
-            case ast.ExceptHandler(name=str(name)):
+            case ast.ExceptHandler(name=str(name)) | ast.MatchMapping(rest=str(name)):
                 names.add(name)
             case ast.alias():
                 names.add(node.asname or node.name.partition(".")[0])
@@ -154,11 +154,17 @@ def _own_nodes(scope: Definition) -> list[ast.AST]:
     for node in nodes:
         if isinstance(node, ast.comprehension):
             nodes.extend([node.iter, *node.ifs])
-        elif isinstance(node, ast.FunctionDef | ast.Lambda):
-            nodes.extend(filter(None, [*node.args.defaults, *node.args.kw_defaults]))
-        elif not isinstance(node, ast.ClassDef):
+        elif isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef | ast.Lambda):
+            inside = node.body if isinstance(node.body, list) else [node.body]
+            nodes.extend(part for part in ast.iter_child_nodes(node) if part not in inside)
+        else:
             nodes.extend(ast.iter_child_nodes(node))
     return nodes
+
+
+def global_statements(scope: Definition) -> list[ast.Global]:
+    """Each changes what a name means in the whole function, whether it is reached or not."""
+    return [node for node in _own_nodes(scope) if isinstance(node, ast.Global)]
 
 
 def target_names(node: Comprehension) -> frozenset[str]:

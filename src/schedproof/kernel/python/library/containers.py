@@ -213,7 +213,10 @@ class OrderedDictModel(_DictModel):
         return self._entries[key]
 
     def move_to_end(self, key, /):
-        self._entries[key] = self._entries.pop(key)
+        value = self._entries[key]
+        held = next(each for each in self._entries if each == key)
+        del self._entries[key]
+        self._entries[held] = value
 
     def popitem(self, last=True):
         if not self._entries:

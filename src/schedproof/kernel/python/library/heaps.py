@@ -5,6 +5,8 @@ and the same moves as CPython's do.
 """
 # mypy: ignore-errors
 
+from collections import deque
+
 from schedproof.kernel.python.intrinsics import give_up
 
 
@@ -68,7 +70,13 @@ def heapify(heap, /):
 def _first(n, items, key, largest):
     if not isinstance(n, int) or n < 1:
         give_up("what is evaluated for such a count depends on the version of Python")
-    return sorted(items, key=key, reverse=largest)[:n]
+    if key is None:
+        return sorted(items, reverse=largest)[:n]
+    # CPython takes each key as the item arrives, unless it knows that all items are wanted.
+    if isinstance(items, list) and n > 1 and n >= len(items):
+        return sorted(items, key=key, reverse=largest)[:n]
+    keyed = [(key(item), item) for item in items]
+    return [item for _, item in sorted(keyed, key=lambda pair: pair[0], reverse=largest)[:n]]
 
 
 def nsmallest(n, iterable, key=None):
@@ -82,6 +90,8 @@ def nlargest(n, iterable, key=None):
 def _bisect(items, low, high, key, goes_before):
     if not (isinstance(low, int) and (high is None or (isinstance(high, int) and high >= 0))):
         give_up("these bounds are not compiled")
+    if not isinstance(items, list | tuple | deque):
+        give_up("this is no sequence that is compiled")
     if low < 0:
         raise ValueError
     low, high = int(low), len(items) if high is None else int(high)

@@ -46,6 +46,8 @@ def power(x, y):
 
 
 def _to_int(x, rounding):
+    if not isinstance(x, int | float | Fraction):
+        give_up("this is no number")
     if not isinstance(x, float):
         return x // 1 if rounding != "ceil" else -(-x // 1)
     if abs(x) == math.inf:

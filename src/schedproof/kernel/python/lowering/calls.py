@@ -38,7 +38,13 @@ from schedproof.kernel.python.lowering.static_values import (
     lift,
     reachable,
 )
-from schedproof.kernel.python.source import Definition, definition_of, is_generator, local_names
+from schedproof.kernel.python.source import (
+    Definition,
+    definition_of,
+    global_statements,
+    is_generator,
+    local_names,
+)
 from schedproof.kernel.python.understood import Kind
 
 MAX_CALL_DEPTH = 40
@@ -208,6 +214,11 @@ def _inline(b: Builder, callee: Closure, args: list[Value], keywords: dict[str, 
     b.calls = (*outer, site)
     frame = Frame(local_names(node), callee.parent, callee.function, b.number(), b.calls)
     b.environment.update({(frame, name): value for name, value in bound.items()})
+    if declared := global_statements(node):
+        try:
+            statements.run(b, frame, declared)
+        finally:
+            b.calls = outer
     if is_generator(node):
         try:
             if not isinstance(node, ast.FunctionDef):

@@ -5,13 +5,13 @@ from __future__ import annotations
 import ast
 import threading
 from collections.abc import Callable
-from itertools import product
 from typing import Any
 
 from schedproof.kernel.ir import Const
-from schedproof.kernel.python import understood
-from schedproof.kernel.python.lowering import formatting, statements
+from schedproof.kernel.python import inspection, library, understood
+from schedproof.kernel.python.lowering import control, formatting, statements
 from schedproof.kernel.python.lowering.builder import Builder
+from schedproof.kernel.python.lowering.classes import class_of
 from schedproof.kernel.python.lowering.static_values import NOTHING, Primitive, Value, lift
 
 _REENTRANT = type(threading.RLock())
@@ -34,7 +34,7 @@ def holding(b: Builder, lock: Value, item: ast.withitem, body: Callable[[], Valu
 
 
 def logging_method(b: Builder, logger: Any, name: str) -> Value:
-    """A handler catches what formatting raises, so all that matters is that it changes nothing."""
+    """A handler catches what formatting raises, so it only must run no code of a user."""
     ancestors = [logger]
     while ancestors[-1].parent is not None:
         ancestors.append(ancestors[-1].parent)
@@ -48,16 +48,30 @@ def logging_method(b: Builder, logger: Any, name: str) -> Value:
     def log(args: list[Value], keywords: dict[str, Value]) -> Value:
         if keywords or not args:
             b.refuse("logging is compiled only with a message and its arguments")
-        changes, outer = b.changes, (b.handlers, b.cleanups, set(b.premises))
-        b.handlers, b.cleanups = [], ()
-        try:
-            for value, method in product(args, ("__str__", "__repr__")):
-                with b.writing([], dict(b.environment)):
-                    formatting.converted(b, value, method)
-        finally:
-            b.handlers, b.cleanups, b.premises = outer
-        if b.changes != changes:
-            b.refuse("formatting this value for the log changes something")
+        message = args[0]
+        is_positional = isinstance(message, Const) and "%(" not in str(message.value)
+        for value in args:
+            control.split(b, value, lambda one: _require_plain_text(b, one, is_positional))
         return NOTHING
 
     return Primitive(log)
+
+
+def _require_plain_text(b: Builder, value: Value, is_positional: bool) -> Value:
+    """`%` may ask an argument for a number or for an item, and not only for its text."""
+    cls = class_of(b, value)
+    may_be_indexed = not is_positional and (cls is dict or cls in understood.MODELLED_CLASSES)
+    uses = (understood.Use.NUMBER, understood.Use.ITEMS, understood.Use.TRUTH)
+    outer = (b.handlers, b.cleanups, set(b.premises), b.inlined)
+    b.handlers, b.cleanups, b.inlined = [], (), {}
+    try:
+        for method in ("__str__", "__repr__"):
+            with b.writing([], dict(b.environment)):
+                formatting.converted(b, value, method)
+        runs_code = any(not each.__module__.startswith(library.__name__) for each in b.inlined)
+    finally:
+        b.handlers, b.cleanups, b.premises, b.inlined = outer
+    is_own = cls not in understood.MODELLED_CLASSES
+    if runs_code or may_be_indexed or (is_own and any(inspection.overrides(cls, u) for u in uses)):
+        b.refuse(f"logging this {cls.__name__} may run code of its class", "log its parts")
+    return NOTHING
