@@ -65,8 +65,6 @@ def test_every_source_path_exists(page):
     missing = {
         path for path in set(source_paths(page)) - EXAMPLES if not is_in_the_repository(path)
     }
-    if missing and page.name == "any-size.md":
-        pytest.xfail(f"it names files by the places that they had: {sorted(missing)}")
     assert missing == set()
 
 
