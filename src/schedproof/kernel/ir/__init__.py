@@ -208,6 +208,8 @@ class GiveUp:
     where: Location | None = None
     premise: str = ""
     """If there is one, a proof may assume that this is not reached, and must then state that."""
+    is_repeat: bool = False
+    """No run reaches it, since the same computation has failed before wherever this one would."""
 
 
 Statement: TypeAlias = Let | If | Jump | Block | Loop | Sort | Raise | GiveUp

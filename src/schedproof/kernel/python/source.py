@@ -5,7 +5,7 @@ import __future__
 import ast
 import linecache
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from types import CodeType, FunctionType
 from typing import Any, TypeAlias
@@ -129,8 +129,19 @@ def local_names(scope: Definition) -> frozenset[str]:
     arguments = scope.args
     every = [*arguments.posonlyargs, *arguments.args, *arguments.kwonlyargs]
     names = {each.arg for each in (*every, arguments.vararg, arguments.kwarg) if each}
-    outer: set[str] = set()
-    for node in _own_nodes(scope):
+    declared = (node for node in _own_nodes(scope) if isinstance(node, ast.Nonlocal | ast.Global))
+    outer = {name for node in declared for name in node.names}
+    return frozenset((names | _bound_by(_own_nodes(scope))) - outer)
+
+
+def names_bound_in(body: list[ast.stmt]) -> set[str]:
+    """Those of the functions that it defines are among them."""
+    return _bound_by(node for statement in body for node in ast.walk(statement))
+
+
+def _bound_by(nodes: Iterable[ast.AST]) -> set[str]:
+    names = set()
+    for node in nodes:
         match node:
             case ast.Name(id=name, ctx=ast.Store() | ast.Del()):
                 names.add(name)
@@ -142,9 +153,7 @@ def local_names(scope: Definition) -> frozenset[str]:
                 names.add(name)
             case ast.alias():
                 names.add(node.asname or node.name.partition(".")[0])
-            case ast.Nonlocal() | ast.Global():
-                outer.update(node.names)
-    return frozenset(names - outer)
+    return names
 
 
 @lru_cache(maxsize=16)

@@ -38,7 +38,7 @@ class UnknownFloats(Evaluator):
 
     def counts(self, stop: ir.Raise | ir.GiveUp) -> bool:
         if isinstance(stop, ir.GiveUp):
-            return not stop.premise
+            return not (stop.premise or stop.is_repeat)
         return issubclass(stop.error, self._watched)
 
     def _let(self, let: ir.Let, reached: Term) -> Term:

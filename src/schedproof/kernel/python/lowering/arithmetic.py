@@ -168,6 +168,11 @@ def in_place(b: Builder, operator: ast.operator, left: Value, right: Value) -> V
         if cls is list and isinstance(operator, ast.Add):
             lists.extend(b, left, right)
         elif cls in (list, set, dict):
+            reflected = name.replace("__i", "__r")
+            if control.is_union(right) or (
+                inspection.own_method(class_of(b, right), reflected) is not inspection.MISSING
+            ):
+                b.refuse(f"updating a {cls.__name__} with this value is not compiled")
             storage.writable(b, left)
             result = storage.read(b, binary(b, operator, left, right))
             storage.change(b, left, lambda _: result)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable
 
-from schedproof.kernel.ir import Atom, Block, Const, Jump, Label, Op, Sort, Var
+from schedproof.kernel.ir import Atom, Block, Const, GiveUp, Jump, Label, Op, Sort, Var, walk
 from schedproof.kernel.ir.joins import has_mutable, join
 from schedproof.kernel.ir.types import BOOL, NEVER, Seq
 from schedproof.kernel.python.library import builtins
@@ -205,9 +205,13 @@ def insert(b: Builder, target: Value, index: Atom, item: Value) -> None:
 
 def splice(b: Builder, target: Value, low: Atom | None, high: Atom | None, source: Value) -> None:
     """`target[low:high] = source`."""
+    before = b.length(storage.writable(b, target))
     more = iteration.to_sequence(b, source, list)
     items = storage.writable(b, target)
     length = b.length(items)
+    if length != before:
+        differs = b.compute(Op.NOT, b.compute(Op.EQ, length, before))
+        control.when(b, differs, lambda: b.give_up("a list is resized while its slice is assigned"))
     start = ZERO if low is None else clamp(b, low, length)
     end = length if high is None else clamp(b, high, length)
     end = b.select(b.compute(Op.LT, end, start), start, end)
@@ -258,6 +262,10 @@ def in_order(b: Builder, source: Value, key: Value, reverse: Value) -> Var:
             try:
                 with b.writing(body, dict(b.environment)):
                     ranks = [rank(storage.known(item)) for item in (left, right)]
+                    # These keys were computed above, so a run that fails here has ended already.
+                    for stop in walk(body):
+                        if isinstance(stop, GiveUp):
+                            stop.is_repeat = True
                     first, second = reversed(ranks) if descending else ranks
                     body.append(Jump(label, (comparisons.less(b, first, second, or_equal=False),)))
             finally:

@@ -19,7 +19,14 @@ _NOT_IMPLEMENTED = lift(NotImplemented)
 def run(b: Builder, value: Value, name: str, *args: Value) -> Value | None:
     """None if the class has no such method of its own. A union must be split first."""
     method = method_to_run(b, class_of(b, value), name)
-    return None if method is None else calls.call_python(b, method, value, *args)
+    if method is None:
+        return None
+    changes = b.changes
+    answer = calls.call_python(b, method, value, *args)
+    # How often CPython calls these two depends on its version and on how it compiled the line.
+    if name in ("__bool__", "__len__") and b.changes != changes:
+        b.refuse(f"a `{name}` that changes something is not compiled")
+    return answer
 
 
 def length(b: Builder, value: Value) -> Atom | None:
@@ -39,7 +46,19 @@ def iterator(b: Builder, value: Value, name: str) -> Value | None:
         is_iterator = isinstance(found, Stream | Indexed) and found.once is not None
         if not (is_iterator or is_model(b, value)):
             b.refuse(f"`{name}` is compiled only if it is a generator, or returns `iter(...)`")
+        if not is_model(b, value):
+            _require_length(b, value)
     return found
+
+
+def _require_length(b: Builder, value: Value) -> None:
+    """Some consumers of an iterable, such as `list`, ask for its length, and others do not."""
+    saved = b.handlers, b.unordered
+    b.handlers, b.unordered = [], "the length of an iterable raises"
+    try:
+        length(b, value)
+    finally:
+        b.handlers, b.unordered = saved
 
 
 def is_model(b: Builder, value: Value) -> bool:
@@ -60,6 +79,8 @@ def binary(b: Builder, left: Value, right: Value, names: Sequence[str]) -> Value
         is_generated = has_usual_one and not is_own and cls.__module__ != "builtins"
         if is_inherited or (is_generated and not is_model(b, value)):
             b.refuse(f"`{name}` of a {cls.__name__} is not compiled here")
+    if classes[0] is str and names[0] == "__mod__":
+        b.refuse("`%` of a text and an object with `__rmod__` is not compiled")
     if classes[0] is not classes[1] and issubclass(classes[1], classes[0]):
         b.refuse("an operator on an object and one of its subclass is not compiled")
 

@@ -35,6 +35,7 @@ from schedproof.kernel.python.lowering.static_values import (
     Poison,
     Value,
 )
+from schedproof.kernel.python.source import names_bound_in
 
 
 def run(b: Builder, frame: Frame, body: Sequence[ast.stmt]) -> Value:
@@ -287,6 +288,9 @@ def _try(b: Builder, frame: Frame, node: ast.Try) -> None:
         classes = caught_by(handler)
         control.block(b, lambda caught: guarded(done, count - 1, [*active, (classes, caught)]))
         if handler.name:
+            # CPython deletes the name after the handler, whatever it holds by then.
+            if handler.name in names_bound_in(handler.body):
+                b.refuse(f"the handler binds `{handler.name}` again", "use another name")
             names.bind(b, frame, handler.name, Poison("is an exception, which is not compiled"))
         b.leave(done, run(b, frame, handler.body))
 
