@@ -43,12 +43,13 @@ def ordered():
 
 def test_capacity_does_not_depend_on_the_order(ordered):
     assert ordered["capacity"].verdict is Verdict.PROVED
-    assert "up to any other exception; assuming that no float" in ordered["capacity"].scope
+    assert "up to any other exception; assuming that each float" in ordered["capacity"].scope
 
 
 def test_what_the_division_by_zero_would_break_is_not_proved(ordered):
     assert ordered["no-crash"].verdict is ordered["deadlock-free"].verdict is Verdict.UNKNOWN
 
 
+@pytest.mark.slow
 def test_a_budget_that_depends_on_a_float_is_not_proved():
     assert findings_of(budgets_with_a_float)["capacity"].verdict is Verdict.UNKNOWN

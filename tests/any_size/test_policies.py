@@ -149,7 +149,7 @@ def test_no_time_is_no_proof():
 
 def test_code_outside_the_subset_is_named():
     def aging(view):
-        return sorted(view.jobs, key=lambda job: job.waited / 10)[:1]
+        return sorted(view.jobs, key=lambda job: str(job.waited))[:1]
 
     finding = findings_of(aging)["capacity"]
     assert finding.verdict is Verdict.UNKNOWN and "test_policies.py" in finding.reason

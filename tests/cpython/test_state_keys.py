@@ -38,7 +38,7 @@ SPOT, GOLD = Tier("spot", 1), Tier("gold", 4)
 
 def searched(initial, step, is_fine=lambda state: True, events=(0,)):
     def in_cpython(state, event):
-        Fraction(1)  # outside the compiled subset
+        complex(1)  # outside the compiled subset
         return step(state, event)
 
     machine = Machine(

@@ -135,14 +135,13 @@ def test_a_fault_at_a_late_id_is_never_green(is_odd):
     assert search(machine, "capacity")["capacity"].verdict == "violated"
 
 
-def test_floats_fall_back_to_cpython_with_the_rewrite():
+def test_a_float_of_a_wait_is_searched_exactly():
     def aging(view):
         return sorted(view.jobs, key=lambda job: job.priority + job.waited / 2, reverse=True)[:1]
 
     machine = pool(aging, jobs=2, needs=(1,), durations=(1,), priorities=(0, 1))
     finding = search(machine)["no-starvation"]
     assert (finding.verdict, finding.worst_wait) == ("holds", {1: 2})
-    assert "`job.priority * 2 + job.waited`" in finding.notes[0]
 
 
 def test_overflow_falls_back_to_cpython():

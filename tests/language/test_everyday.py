@@ -29,8 +29,21 @@ class Counted:
     def __int__(self):
         self.uses += 1
         return 1
+    def __bool__(self):
+        self.uses += 1
+        return False
     def __floordiv__(self, other):
         return 5
+
+class Reflected:
+    def __rmod__(self, other):
+        return 6
+    def __rsub__(self, other):
+        return {6, 7}
+    def __len__(self):
+        return -1
+    def __iter__(self):
+        yield 1
 
 class Exits:
     def __str__(self):
@@ -53,6 +66,12 @@ LEFT_TO_CPYTHON = [
     "c = Counted()\nlog.warning('%d', c)\nreturn c.uses",
     "log.warning('%s', Exits())",
     "d = defaultdict(int, {'b': 1})\nlog.warning('%(a)s', d)\nreturn len(d)",
+    "return 'text' % Reflected()",
+    "a = {1}\nb = a\na -= Reflected()\nreturn len(b)",
+    "return list(Reflected())",
+    "c = Counted()\nreturn ((c and 1) or 2), c.uses",
+    "a = list(xs)\na[-1:] = (a.append(1) or 2 for _ in range(2))\nreturn a",
+    "try:\n    1 // 0\nexcept ZeroDivisionError as e:\n    e = 5\nreturn e",
     # A statement that is never reached still decides what a name means.
     "if n > 99:\n    async def len(): pass\nreturn len(xs)",
     "if n > 99:\n    match n:\n        case {**len}: pass\nreturn len(xs)",

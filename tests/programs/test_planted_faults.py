@@ -51,13 +51,13 @@ def an_enum_has_a_member_for_any_value(real, b, cls, value):
 
 
 @in_place_of("less", "core")
-def at_most_is_less_than(real, b, left, right, *, or_equal):
-    return real(b, left, right, or_equal=False)
+def at_most_is_less_than(real, b, left, right, *, or_equal, **more):
+    return real(b, left, right, or_equal=False, **more)
 
 
 @in_place_of("in_place", "aliases")
 def aliases_miss_an_update_in_place(real, b, operator, left, right):
-    return front_end("binary")(b, operator, left, right)
+    return sys.modules[real.__module__].binary(b, operator, left, right)
 
 
 @in_place_of("bind_arguments", "calls")

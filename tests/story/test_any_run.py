@@ -91,6 +91,7 @@ def test_any_other_number_or_job_in_a_sentence_is_noticed(monkeypatch):
     assert changes > 200
 
 
+@pytest.mark.slow
 def test_any_other_line_value_or_outcome_in_a_blame_is_noticed():
     def others(blame):
         yield replace(blame, line=blame.line + 1)

@@ -67,10 +67,8 @@ def test_idle_matches_networkx(policy, needs):
 
 def test_the_search_in_cpython_measures_the_same():
     def outside_the_subset(view):
-        try:
-            return fcfs(view)
-        finally:
-            pass
+        complex(1)
+        return fcfs(view)
 
     slow, fast = (measure(pool(p, 4, 3, (1, 4)), Options()) for p in (outside_the_subset, fcfs))
     assert "CPython" in slow.leaving.notes[0]

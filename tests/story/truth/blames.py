@@ -220,6 +220,7 @@ def _edited(codes, file, line, code, spy):
 @cache
 def _functions(codes):
     """They come with their ids, since a module that is loaded again has equal code."""
+    gc.unfreeze()  # An earlier test may have run the command in this process.
     referrers = gc.get_referrers(*(code for _, code in codes))
     return [each for each in referrers if isinstance(each, FunctionType)]
 

@@ -3,6 +3,7 @@
 import dataclasses
 import gc
 from collections.abc import Callable, ItemsView, Iterable, Iterator, KeysView, Mapping
+from importlib.machinery import ModuleSpec
 from numbers import Number
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
@@ -11,6 +12,7 @@ from schedproof.kernel.cpython.stand_in_numbers import Rank, StandIn
 
 ATOMS = frozenset({int, bool, float, str, bytes, type(None), range})
 TABLES = (set, frozenset, Mapping, KeysView, ItemsView)
+_OF_THE_IMPORT = ("__spec__", "__loader__")
 
 
 def reached(roots: Iterable[Any], enters: Callable[[Any], bool]) -> Iterator[Any]:
@@ -29,6 +31,9 @@ def reached(roots: Iterable[Any], enters: Callable[[Any], bool]) -> Iterator[Any
             pending += [value.__globals__] if enters(value) else []
         elif issubclass(cls, ModuleType | type):
             pending += gc.get_referents(value) if enters(value) else []
+        elif cls is dict and type(value.get("__spec__")) is ModuleSpec:
+            # What imported a module is none of its code, and under pytest leads to every test.
+            pending += [held for name, held in value.items() if name not in _OF_THE_IMPORT]
         elif not issubclass(cls, StandIn | CodeType):
             pending += gc.get_referents(value)
 

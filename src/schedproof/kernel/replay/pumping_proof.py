@@ -73,7 +73,7 @@ class LapProver:
             return False
         try:
             claims = self._claims(pairs, loop)
-        except (WrongType, TooLarge, _NotSteady):
+        except (WrongType, TooLarge, Unsupported, _NotSteady):
             return False
         return solve([t.not_(t.and_(*claims))], _RLIMIT)[0] is Answer.UNSAT
 

@@ -15,7 +15,7 @@ from schedproof.kernel.python.lowering.builder import Builder
 from schedproof.kernel.python.lowering.classes import class_of
 from schedproof.kernel.python.lowering.static_values import Pack, Value, integer, lift
 
-IN_RANGE = "no float overflows or is NaN, and no int past 2**53 is converted to or from one"
+IN_RANGE = "each float result is finite and real, and no int past 2**53 meets a float"
 _INSTRUCTIONS = {ast.Add: "fadd", ast.Sub: "fsub", ast.Mult: "fmul"}
 _MODELS = {
     ast.Div: numbers.divided,

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection
 from functools import partial
 
-from schedproof.kernel.ir import Block, Let, Loop, Op, Program, Sort, Var, walk
+from schedproof.kernel.ir import Block, Let, Loop, Op, Program, Sort, Unsupported, Var, walk
 from schedproof.kernel.ir.joins import parts
 from schedproof.kernel.ir.leaves import offset
 from schedproof.kernel.ir.types import Seq, Struct, Type
@@ -100,7 +100,8 @@ class LongListEmitter(Emitter):
         if let.op is Op.MAKE and type_ == self._record and let.target not in self._loose:
             return self._boxed(self._row(let.args))
         if let.op is Op.OVERWRITE:
-            assert let.args[1].type == self._record
+            if let.args[1].type != self._record:
+                raise Unsupported("the state would have to hold a value of another type")
             fields = args[1] if let.args[1] in self._loose else self._fields.read(args[1][0], "0")
             self._fields.write(args[0][0], "0", fields)
             return []
