@@ -95,6 +95,18 @@ def test_each_way_to_make_a_list(body):
     assert seen["returned"] > 0 and not seen["gave up"]
 
 
+@pytest.mark.parametrize("choice", ["i == b", "flag"])
+def test_a_common_factor_comes_out_of_a_choice(choice):
+    terms = f"a * (x + 1 if {choice} else x - b) for i, x in enumerate(given) if x != 2"
+    source = f"def made(a, b, flag, given, stock, maybe, color):\n    return sum({terms})\n"
+    made, symbols = programs.compiled(source, choice)["made"], values.Symbols()
+    params = [symbols.unknown(type_, symbols.name("input")) for type_ in programs.PARAMS]
+    total, _ = evaluate(lower(made, programs.PARAMS), params, symbols, math.inf)
+    stated = [facts.factoring(each) for each in t.subterms([total]) if each.op == "sum"]
+    assert t.and_(*stated) != t.TRUE
+    assert all(Meaning(seed).of(fact) for seed in range(100) for fact in stated)
+
+
 def numbers(name):
     return values.Symbols().unknown(Seq(list, INT), name)
 

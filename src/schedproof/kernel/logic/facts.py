@@ -23,9 +23,11 @@ from schedproof.kernel.logic.binders import (
     exists,
     function,
     guard_and_weight,
+    only_index,
     repeated,
     scaled,
     substitute,
+    summation,
 )
 from schedproof.kernel.logic.lists import nth, rank
 from schedproof.kernel.logic.terms import ONE, ZERO, Sort, Term
@@ -147,7 +149,7 @@ def _interval(term: Term) -> list[Term]:
     """A count is at most the length of its range, and just that if it counts every index."""
     at = t.symbol("?at")
     conditions = t.conjuncts(guard_and_weight(call(term.args[0], at))[0])
-    lows, highs = _limits(conditions, at)
+    lows, highs = limits(conditions, at)
     if not lows or not highs:
         return []
     size = t.maximum(reduce(t.minimum, highs) - reduce(t.maximum, lows), ZERO)
@@ -224,7 +226,7 @@ def regrouping(term: Term, source: Term) -> Term | None:
     hidden = {call(source, at): origin}
     weight = substitute(weight, hidden)
     counted = [part for part in t.conjuncts(guard) if "?at" in substitute(part, hidden).free]
-    if "?at" in weight.free or not all(_limits(counted, at)):
+    if "?at" in weight.free or not all(limits(counted, at)):
         return None
     rest = substitute(t.and_(*(part for part in t.conjuncts(guard) if part not in counted)), hidden)
     positions = function(lambda index: substitute(t.and_(*counted), {at: index}))
@@ -236,7 +238,29 @@ def regrouping(term: Term, source: Term) -> Term | None:
     return t.eq(term, Term("sum", Sort.INT, (function(addend),)))
 
 
-def _limits(conditions: Sequence[Term], index: Term) -> tuple[list[Term], list[Term]]:
+@t.remembered
+def factoring(term: Term) -> Term:
+    """A sum of `a if c else b` is that of `b`, plus that of `a - b` where `c` is true.
+
+    `terms` multiplies into both sides of a choice, and this brings a common factor out again. It
+    is worth stating only where `c` is the same at every index, or true at one alone.
+    """
+    at = t.symbol("?at")
+    guard, weight = guard_and_weight(call(term.args[0], at))
+    if weight.op != "ite" or all(each.op != "mul" for each in t.subterms(weight.args[1:])):
+        return t.TRUE
+    condition, then, otherwise = weight.args
+    is_simple = "?at" not in condition.free or only_index(condition, at) is not None
+    if not (is_simple and all(limits(t.conjuncts(guard), at))):
+        return t.TRUE
+
+    def total(where: Term, addend: Term) -> Term:
+        return summation(lambda k: (substitute(where, {at: k}), substitute(addend, {at: k})))
+
+    return t.eq(term, total(guard, otherwise) + total(t.and_(guard, condition), then - otherwise))
+
+
+def limits(conditions: Sequence[Term], index: Term) -> tuple[list[Term], list[Term]]:
     """The `low` and the `high` of each condition that says `low <= index` or `index < high`."""
     lows, highs = [], []
     for condition in conditions:

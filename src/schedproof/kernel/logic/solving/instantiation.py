@@ -216,8 +216,11 @@ class Instantiation:
             self._products.append(term)
 
     def regroup(self) -> None:
-        """Restate each sum over a list that was drawn from another as a sum over that other."""
+        """Restate each sum over a list that was drawn from another as a sum over that other,
+        and each sum of products with its common factors outside.
+        """
         for term in self.sums[:_MAX_REGROUPED]:
+            self.add([facts.factoring(term)])
             for source in _sources(term):
                 if (fact := facts.regrouping(term, source)) is not None:
                     self.add([fact])

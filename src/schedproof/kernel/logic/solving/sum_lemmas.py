@@ -59,7 +59,8 @@ class SumLemmas:
         weights = {_weight(term) for term in t.subterms(goals) if term.op == "sum"}
         near = [each for each in instances.sums if _weight(each) in weights]
         far = [each for each in instances.sums if each not in near]
-        self._groups = _groups((near if near and effort.alike else near + far)[:_MAX_SUMS])
+        sums = (near if near and effort.alike else near + far)[:_MAX_SUMS]
+        self._groups = _groups(sums, [] if effort.alike else _read_together(hypotheses))
         wanted, known = (list(dict.fromkeys(_comparisons(x[::-1]))) for x in (goals, hypotheses))
         for group in self._groups:
             early = {
@@ -159,14 +160,23 @@ def _broken(
     return case, broken
 
 
-def _groups(sums: Sequence[Term]) -> list[_Group]:
+def _keys(binder: Term) -> set[object]:
+    return {trigger.key for trigger in triggers(binder.args[0])} - {None}
+
+
+def _read_together(hypotheses: Sequence[Term]) -> list[set[object]]:
+    """Lists that a quantifier compares item by item, so that their sums can be compared too."""
+    return [_keys(term) for term in t.subterms(hypotheses) if term.op == "exists"]
+
+
+def _groups(sums: Sequence[Term], links: Sequence[set[object]]) -> list[_Group]:
     groups: list[_Group] = []
     for each in sums:
-        keys = {trigger.key for trigger in triggers(each.args[0])} - {None}
         # A count of all the items of a list reads nothing but its length.
-        keys = keys or {name.removesuffix(".len") for name in each.free} | {None}
-        joined = [group for group in groups if group.keys & keys]
-        groups = [group for group in groups if not group.keys & keys]
+        keys = _keys(each) or {name.removesuffix(".len") for name in each.free} | {None}
+        linked = keys.union(*(link for link in links if link & keys))
+        joined = [group for group in groups if group.keys & linked]
+        groups = [group for group in groups if not group.keys & linked]
         members = [member for group in joined for member in group.sums]
         groups.append(_Group([*members, each], keys.union(*(group.keys for group in joined))))
     return groups
