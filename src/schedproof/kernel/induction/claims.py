@@ -7,6 +7,7 @@ function, `lap` (the laps done), and in a loop over a list `visited` and `ahead`
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 from schedproof.kernel.ir import Location
@@ -50,9 +51,16 @@ class Obligation:
     stated: Location | None = None
     """The predicate that it is about."""
     write: Callable[[], str] = field(default=str, compare=False)
-    values: Mapping[str, Any] = field(default_factory=dict)
-    """If not: values that could not be ruled out. No run need reach them."""
+    example: Callable[[], Mapping[str, Any]] = field(default=dict, compare=False)
     reason: str = ""
+
+    @cached_property
+    def values(self) -> Mapping[str, Any]:
+        """If it is not proved: any that break it, and meet all that was assumed there.
+
+        No run need reach them.
+        """
+        return self.example()
 
     @property
     def script(self) -> str:

@@ -25,6 +25,7 @@ from schedproof.kernel.logic.binders import assuming
 from schedproof.kernel.logic.solver import Answer, Solver
 from schedproof.kernel.logic.solving.instantiation import Effort
 from schedproof.kernel.logic.solving.query import Query
+from schedproof.kernel.logic.solving.small_models import breaking
 from schedproof.kernel.logic.terms import TRUE, Term
 
 _RECHECK_RLIMIT = 60_000_000
@@ -196,10 +197,13 @@ class Houdini:
                 query.close()
                 self._queries[show] = set(hypotheses), query
                 return None
-        if query.undecided:
-            return replace(failed, reason=query.undecided)
-        values = query.example(0, {**self._inputs, **show.named()})
-        return replace(failed, values=values, reason="it does not follow from what is known there")
+        return replace(
+            failed,
+            reason=query.undecided or "it does not follow from what is known there",
+            example=lambda: breaking(
+                hypotheses, t.and_(*goals), {**self._inputs, **show.named()}, self._deadline
+            ),
+        )
 
     def _recheck(self, show: Show) -> Obligation:
         query, answer = self._queries[show][1], Answer.UNSAT

@@ -1,10 +1,8 @@
 """Which of some goals follow from some hypotheses."""
 
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Sequence
 
-from schedproof.kernel.ir.types import Type
-from schedproof.kernel.logic import lists, smtlib, values
+from schedproof.kernel.logic import smtlib
 from schedproof.kernel.logic import terms as t
 from schedproof.kernel.logic.binders import call, renamed
 from schedproof.kernel.logic.solver import Answer, Solver
@@ -68,7 +66,7 @@ class Query:
         return self._lemmas is not None and bool(self._lemmas.found)
 
     def close(self) -> None:
-        """Frees the solver. Only `example` needs it."""
+        """Frees the solver."""
         self._solver = None
 
     def script(self) -> str:
@@ -82,26 +80,6 @@ class Query:
             there = t.and_(t.or_(call(exception, GENERIC), bound), *generic)
             stated.extend(t.conjuncts(renamed(there, GENERIC, index)))
         return smtlib.script([*stated, self._question()], multiplies=self._effort.multiplies)
-
-    def example(self, goal: int, named: Mapping[str, tuple[Type, Term]]) -> dict[str, Any]:
-        """Values that break a goal, as far as the chosen facts can tell. Small ones if it can."""
-        solver = self._solver
-        if solver is None or not named:
-            return {}
-        scalars = [each for _, value in named.values() for each in values.scalars(value)]
-        self._instances.mention(scalars, self._effort.generations)
-        solver.state(self._instances.formulas[self._stated :])
-        self._stated = len(self._instances.formulas)
-        roots = t.subterms(value for _, value in named.values())
-        sizes = [lists.length(each) for each in roots if each.op == "list"]
-        limits = [t.and_(*(t.le(size, t.number(n)) for size in sizes)) for n in (1, 2, 3, 6)]
-        numbers = [each for each in scalars if each.op == "symbol" and each.sort is t.Sort.INT]
-        small = t.and_(*(t.within(t.number(-9), each, t.number(10)) for each in numbers))
-        for limit in [*(t.and_(small, each) for each in limits), *limits, TRUE]:
-            if solver.ask(t.not_(self._goals[goal]), limit) is Answer.SAT:
-                found = dict(zip(scalars, solver.values(scalars), strict=True))
-                return {name: values.to_python(*named[name], found.__getitem__) for name in named}
-        return {}
 
 
 def _at_any_index(goal: Term, sign: bool, used: int) -> tuple[Term, int]:
