@@ -10,7 +10,7 @@ from schedproof.inputs import shown
 from schedproof.kernel import ir
 from schedproof.kernel.induction.claims import Obligation
 from schedproof.kernel.induction.conditions.unrolling import TooLarge, unrolled
-from schedproof.kernel.induction.functions import loops_of
+from schedproof.kernel.induction.functions import loops_of, program_of
 from schedproof.kernel.logic.terms import Term
 from schedproof.kernel.logic.values import from_python, to_python
 from schedproof.kernel.theorems.proof import claim_of
@@ -34,10 +34,14 @@ def explain(failed: Obligation, wrong: str | None, runs: int) -> str:
     at = ", ".join(f"{words} {_short(place)}" for words, place in places if place is not None)
     text = f"Not shown that {failed.title}{f' ({at})' if at else ''}: {failed.reason}."
     if failed.values:
-        text += f" Z3 could not rule out {listed(failed.values)}."
+        text += f" Z3 could not rule out {listed(failed.values)}, which meet all that is assumed."
+        advice = "an invariant is probably too weak"
+    else:
+        text += " Z3 found no short lists or small numbers that break it either."
+        advice = "a lemma is probably missing"
     return (
         f"{text} No counterexample was found: the theorem and its steps were true in {runs} real"
-        " runs, so an invariant is probably too weak, or a lemma is missing."
+        f" runs, so {advice}."
     )
 
 
@@ -68,9 +72,10 @@ def _stated_loops(theorem: Theorem, program: ir.Program) -> dict[ir.Loop, Loop]:
     return found
 
 
-def false_step(trial: Trial, program: ir.Program, runs: Sequence[Inputs]) -> str | None:
+def false_step(trial: Trial, runs: Sequence[Inputs]) -> str | None:
     """The first lemma, invariant or ranking that one of these inputs refutes."""
     theorem = trial.theorem
+    program = program_of(claim_of(theorem))
     loops = _stated_loops(theorem, program)
     for inputs in runs[:MOST_RUNS]:
         for lemma in theorem.lemmas:
@@ -101,11 +106,11 @@ class _Watcher:
         if stated is None:
             return
         lap = read(loop.index).data
-        values = {name: to_python(atom.type, read(atom)) for name, atom in loop.names.items()}
-        values = {**self.inputs, **values, "lap": lap}
+        values = {**self.inputs, "lap": lap}
         if loop.over is not None:
             items = list(to_python(loop.over.type, read(loop.over)))
             values |= {"visited": items[:lap], "ahead": items[lap:]}
+        values |= {name: to_python(atom.type, read(atom)) for name, atom in loop.names.items()}
         laps = "1 lap" if lap == 1 else f"{lap} laps"
         run = f"after {laps} of the loop at {_short(loop.where)}, for {listed(self.inputs)}"
         old, self.old[loop] = self.old.get(loop, {}), {f"old_{k}": v for k, v in values.items()}

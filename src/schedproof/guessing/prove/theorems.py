@@ -9,7 +9,7 @@ from itertools import islice
 
 from schedproof.guessing.prove.diagnosis import MOST_RUNS, explain, false_step, line_of
 from schedproof.guessing.sampling.theorem_inputs import by_size, plainest, samples, shrink, size_of
-from schedproof.guessing.templates.loops import STATED_ALONE, WITH_INFERENCE
+from schedproof.guessing.templates.loops import MIXED, STATED_ALONE, WITH_INFERENCE
 from schedproof.kernel.cpython.watchdog import Watchdog
 from schedproof.kernel.crosscheck import vouched
 from schedproof.kernel.findings import Finding, InternalFault, Options, Verdict
@@ -117,9 +117,12 @@ class _Settler:
         try:
             # Inference is slow, and a script that states invariants may have stated them all.
             outcome = proofs.by_induction(STATED_ALONE, deadline - time.monotonic())
-            if isinstance(outcome, Finding) or not self.theorem.loops:
-                return outcome
-            return proofs.by_induction(WITH_INFERENCE, deadline - time.monotonic())
+            is_stated = any(loop.invariants for loop in self.theorem.loops)
+            for guesses in (WITH_INFERENCE, MIXED) if is_stated else ():
+                if isinstance(outcome, Obligation):
+                    later = proofs.by_induction(guesses, deadline - time.monotonic())
+                    outcome = later if time.monotonic() < deadline else outcome
+            return outcome
         except Unsupported as error:
             return Obligation("", proved=False, reason=str(error))
 
@@ -144,7 +147,7 @@ class _Settler:
         if held and held.verdict is Verdict.PROVED:
             return Settled(held)
         runs.sort(key=self.size)
-        wrong = false_step(self.trial, self.lowered.about, runs)
+        wrong = false_step(self.trial, runs)
         reason, notes = explain(failed, wrong, min(len(runs), MOST_RUNS)), [*proofs.notes]
         if held and self.covered and covered >= min(map(self.length, runs)):
             if theorem.expected is not Verdict.PROVED:

@@ -44,7 +44,8 @@ def _little(loop: StandIns) -> _Filled:
 
 STATED_ALONE = LoopGuesses(LoopTemplates(everything))
 WITH_INFERENCE = LoopGuesses(LoopTemplates(everything), LoopTemplates(_little))
-"""A loop with stated invariants gets guesses too."""
+MIXED = LoopGuesses(LoopTemplates(everything), LoopTemplates(everything))
+"""A loop with stated invariants gets no guesses, a few, or all that any other loop gets."""
 
 
 def _both_signs(numbers: Sequence[Term]) -> list[Term]:

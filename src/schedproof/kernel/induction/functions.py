@@ -66,6 +66,17 @@ def prove(claim: Claim, guesses: LoopGuesses, seconds: float) -> ClaimProof:
     return outcome
 
 
+def program_of(claim: Claim) -> ir.Program:
+    """With all that an invariant names, even if the result does not depend on it."""
+    watched: dict[object, set[str]] = {}
+    for proof in claim.loops:
+        steps = filter(None, [*proof.invariants, *proof.lemmas, proof.variant])
+        names = {name for step in steps for name in inspect.signature(step).parameters}
+        plain = (name.removeprefix(when) for name in names for when in _EARLIER)
+        watched.setdefault(proof.function, set()).update(plain)
+    return lower(claim.function, list(claim.params.values()), watched=watched)
+
+
 class _Conditions:
     def __init__(self, claim: Claim, guesses: LoopGuesses, deadline: float) -> None:
         self._claim, self._guesses, self._deadline = claim, guesses, deadline
@@ -74,7 +85,7 @@ class _Conditions:
             name: (type_, self._symbols.unknown(type_, self._symbols.name(name)))
             for name, type_ in claim.params.items()
         }
-        self._program = lower(claim.function, list(claim.params.values()))
+        self._program = program_of(claim)
         self._predicates: dict[tuple[Predicate, tuple[Type, ...]], ir.Program] = {}
         self._proofs: dict[ir.Loop, list[LoopProof]] = {}
         for proof in claim.loops:

@@ -13,7 +13,9 @@ outside the cone, and states that differ only in it are stored as one.
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Mapping
+from types import MappingProxyType
+from typing import TypeAlias
 
 from schedproof.kernel.ir import (
     Atom,
@@ -34,6 +36,9 @@ from schedproof.kernel.ir import (
 from schedproof.kernel.ir.leaves import everything, moves, operands
 
 EFFECTS = frozenset({Op.WRITE, Op.PREFETCH, Op.RELEASE, Op.OVERWRITE})
+Watched: TypeAlias = Mapping[object, Collection[str]]
+"""Functions whose loops a proof speaks of, and the variables that it names. None of it is dead."""
+NOTHING_WATCHED: Watched = MappingProxyType({})
 
 
 def _whole(atom: Atom) -> int:
@@ -44,7 +49,10 @@ def _whole(atom: Atom) -> int:
 class ConeOfInfluence:
     """Grows backwards from the result, the raises and the writes, until it stands still."""
 
-    def __init__(self, program: Program, *, whole_values: bool = False) -> None:
+    def __init__(
+        self, program: Program, *, whole_values: bool = False, watched: Watched = NOTHING_WATCHED
+    ) -> None:
+        self._watched = watched
         self._program = program
         self._whole_values = whole_values
         self._masks: dict[Var, int] = defaultdict(int)
@@ -85,6 +93,8 @@ class ConeOfInfluence:
                     own.discard(statement.label)
                     if isinstance(statement, Loop) and statement.count is None:
                         own.add(None)  # it may never end
+                    if isinstance(statement, Loop) and statement.function in self._watched:
+                        own.add(None)
                 case If() | Sort():
                     pass
                 case _:
@@ -143,6 +153,9 @@ class ConeOfInfluence:
                 self._pass(statement.label, statement.initial)
                 if statement.count is not None:
                     self._want(statement.count, 1)
+                for name in self._watched.get(statement.function, ()):
+                    if atom := statement.names.get(name, statement.over):
+                        self._want(atom, _whole(atom))
             case Sort():
                 if is_contained and not self.of(statement.target):
                     return False
@@ -155,9 +168,9 @@ class ConeOfInfluence:
         return True
 
 
-def without_dead_code(program: Program) -> Program:
+def without_dead_code(program: Program, watched: Watched = NOTHING_WATCHED) -> Program:
     """Also drops the parameters of labels that nothing uses."""
-    demand = ConeOfInfluence(program, whole_values=True)
+    demand = ConeOfInfluence(program, whole_values=True, watched=watched)
     demand.ask(_whole(program.result))
     kept: dict[Label, list[bool]] = {program.body.label: [True]}
     defined: set[Atom] = set(program.params)

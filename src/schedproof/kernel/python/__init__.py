@@ -8,6 +8,7 @@ from contextvars import ContextVar
 from typing import Any
 
 from schedproof.kernel.ir import Program, Unsupported
+from schedproof.kernel.ir.cone_of_influence import NOTHING_WATCHED, Watched, without_dead_code
 from schedproof.kernel.ir.types import Type
 
 __all__ = ["Program", "Unsupported", "lower", "recording", "tolerating"]
@@ -17,7 +18,10 @@ _is_tolerated: ContextVar[Callable[[], bool]] = ContextVar("is_tolerated", defau
 
 
 def lower(
-    function: Callable[..., Any], params: Sequence[Type], result: Type | None = None
+    function: Callable[..., Any],
+    params: Sequence[Type],
+    result: Type | None = None,
+    watched: Watched = NOTHING_WATCHED,
 ) -> Program:
     """The IR of `function` called with values of these types. Raises `Unsupported`.
 
@@ -27,6 +31,7 @@ def lower(
     from schedproof.kernel.python.lowering.program import lower_program
 
     program = lower_program(function, params, result, _is_tolerated.get())
+    program = without_dead_code(program, watched)
     for programs in _recordings.get():
         programs.append(program)
     return program

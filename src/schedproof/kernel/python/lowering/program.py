@@ -8,7 +8,6 @@ from functools import partial
 from typing import Any
 
 from schedproof.kernel.ir import Block, Jump, Label, Program, Statement, Unsupported, nested
-from schedproof.kernel.ir.cone_of_influence import without_dead_code
 from schedproof.kernel.ir.types import NONE, Type
 from schedproof.kernel.python import inspection
 from schedproof.kernel.python.lowering import calls, heap, storage
@@ -74,7 +73,7 @@ def _attempt(
         label.params = (b.variable(returned.type),)
         code.append(Jump(label, (returned,)))
     body, sources = Block(label, _flat([b.preamble, code])), (function, *b.inlined)
-    return without_dead_code(Program(variables, body, sources, frozenset(b.premises)))
+    return Program(variables, body, sources, frozenset(b.premises))
 
 
 def _flat(code: Code) -> list[Statement]:
