@@ -55,7 +55,7 @@ def test_the_leak_is_a_deadlock_and_prove_says_why_it_cannot_answer(project):
     model = service(project)
     assert project.explore(model).verdicts["deadlock-free"] == "violated"
     result = project.run("verify", "--json", "--engine=prove", model).of("capacity")
-    assert result["verdict"] == "unknown" and "kept on an object" in result["reason"]
+    assert result["verdict"] == "unknown" and "a service is not compiled" in result["reason"]
 
 
 def test_the_second_fault_starves_a_large_job(project):
@@ -152,3 +152,4 @@ def test_tiresias(project):
     )
     assert {*ran.verdicts.values()} == {"holds"}
     assert ran.of("no-starvation")["worst_wait"] == {"1": 7, "4": 9}
+    assert "CPython" not in ran.out

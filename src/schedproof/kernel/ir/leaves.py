@@ -5,12 +5,12 @@ order. The items of a sequence share one set of leaves. A set of leaves is a bit
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass
-from typing import NamedTuple
+from dataclasses import dataclass, replace
+from typing import NamedTuple, get_args
 
 from schedproof.kernel.ir import Atom, Let, Op
 from schedproof.kernel.ir.joins import parts
-from schedproof.kernel.ir.records import field_names, is_record, role_of
+from schedproof.kernel.ir.records import field_hints, field_names, is_record, role_of
 from schedproof.kernel.ir.types import NEVER, Seq, Struct, Type, Union, Unit
 
 
@@ -47,26 +47,35 @@ class Leaf:
     holders: int
     """The tags and lengths that say whether this leaf exists."""
     is_repeated: bool
+    is_in_memory: bool
+    """It is in a field that holds whatever a user's code wants to remember."""
 
 
 def leaves_of(type_: Type) -> list[Leaf]:
     found: list[Leaf] = []
 
-    def visit(type_: Type, field: str, role: str | None, holders: int, repeated: bool) -> None:
+    def visit(leaf: Leaf) -> None:
+        type_ = leaf.type
         if isinstance(type_, Struct):
             for index, inner in enumerate(type_.fields):
-                if is_record(type_.cls):
-                    field = field_names(type_.cls)[index]
-                    role = role_of(type_.cls, field)
-                visit(inner, field, role, holders, repeated)
+                visit(replace(_in_field(leaf, type_.cls, index), type=inner))
         elif width(type_):
-            own = 1 << len(found)
-            found.append(Leaf(type_, field, role, holders, repeated))
+            holders = leaf.holders | 1 << len(found)
+            found.append(leaf)
+            is_repeated = leaf.is_repeated or isinstance(type_, Seq)
             for inner in parts(type_):
-                visit(inner, field, role, holders | own, repeated or isinstance(type_, Seq))
+                visit(replace(leaf, type=inner, holders=holders, is_repeated=is_repeated))
 
-    visit(type_, "", None, 0, False)
+    visit(Leaf(type_, "", None, 0, is_repeated=False, is_in_memory=False))
     return found
+
+
+def _in_field(leaf: Leaf, cls: type, index: int) -> Leaf:
+    if not is_record(cls):
+        return leaf
+    field = field_names(cls)[index]
+    is_in_memory = leaf.is_in_memory or "memory" in get_args(field_hints(cls)[field])[1:]
+    return replace(leaf, field=field, role=role_of(cls, field), is_in_memory=is_in_memory)
 
 
 class Move(NamedTuple):

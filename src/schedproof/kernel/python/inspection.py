@@ -99,6 +99,11 @@ def is_record_class(cls: type) -> bool:
     return kind_of(cls) in (Kind.DATACLASS, Kind.NAMED_TUPLE)
 
 
+def is_changeable(cls: Any) -> bool:
+    is_plain = lookup(cls, "__setattr__") is vars(object)["__setattr__"]
+    return is_plain and kind_of(cls) in (Kind.DATACLASS, Kind.OBJECT)
+
+
 def is_packed_number(value: Any) -> bool:
     """An infinity is a constant instead, so that a proof can compare it with ints."""
     return type(value) is Fraction or (type(value) is float and math.isfinite(value))

@@ -24,13 +24,17 @@ from schedproof.kernel.search.reductions import plan_for
 from schedproof.kernel.search.verdicts import findings_of
 from schedspec.machine import Always
 
+_STATES_TO_SEE_GROWTH = 1000
 T = TypeVar("T")
 Conclude = Callable[[SearchResult, Sequence[str]], T]
 """Takes a search's result and notes, while its states can still be stepped."""
 
 
-def check(machine: AnyMachine, properties: Sequence[str], options: Options) -> list[Finding]:
-    return searched(machine, properties, options, partial(findings_of, machine, properties))
+def check(
+    machine: AnyMachine, properties: Sequence[str], options: Options, twin: AnyMachine | None = None
+) -> list[Finding]:
+    conclude = partial(findings_of, machine, properties)
+    return searched(machine, properties, options, conclude, twin=twin)
 
 
 def searched(
@@ -40,26 +44,47 @@ def searched(
     conclude: Conclude[T],
     *,
     costs: bool = False,
+    twin: AnyMachine | None = None,
 ) -> T:
+    """A `twin` has the same runs wherever it does not give up, and is compiled in its place."""
     machine = strict(machine)
     if broken := _broken_at_start(machine):
         result = SearchResult({name: Run(machine.initial, ()) for name in broken}, states=1)
         result.shortfall = f"the initial state violates {broken[0]}"
         return conclude(result, [])
-    budget = Budget(options)
+    budget, compiled = Budget(options), strict(twin) if twin else machine
     try:
-        if holds_frozen(machine.initial):
+        if holds_frozen(compiled.initial):
             raise Unsupported(NOT_COMPILED)
-        with tolerating_unreached_code(machine), recording() as programs:
-            result = _natively(machine, properties, budget, costs)
+        with tolerating_unreached_code(compiled), recording() as programs:
+            result = _natively(compiled, properties, budget, costs)
         if not result.shortfall and set(properties) - set(result.counterexamples):
             # No premise of a program matters here, since native code stops at a large int.
-            result.shortfall = difference_in(programs, examples_of(machine)) or ""
+            result.shortfall = difference_in(programs, examples_of(compiled)) or ""
             result.is_unreliable = bool(result.shortfall)
+        if twin:
+            _carry_over(result, machine, properties, options)
         return conclude(result, [])
     except Unsupported as error:
         note = f"searched in CPython, which is slower: {error}"
         return in_cpython(machine, properties, budget, note, conclude, costs)
+
+
+def _carry_over(
+    result: SearchResult, machine: AnyMachine, properties: Sequence[str], options: Options
+) -> None:
+    """From the twin to the machine, whose frozen states also show which attribute grows."""
+    from schedproof.kernel.replay.judge import judge
+
+    for name, run in result.counterexamples.items():
+        result.counterexamples[name] = run = replace(run, initial=machine.initial)
+        if not judge(machine, name, run):
+            raise Unsupported("a run of the compiled object does not replay on the object itself")
+    left = [name for name in properties if name not in result.counterexamples]
+    if "budget" in result.shortfall:
+        brief = Budget(replace(options, states=_STATES_TO_SEE_GROWTH))
+        shortfall = in_cpython(machine, left, brief, "", lambda found, _: found.shortfall, False)
+        result.shortfall += "".join(shortfall.partition("; ")[1:])
 
 
 def _broken_at_start(machine: AnyMachine) -> list[str]:

@@ -94,7 +94,13 @@ def _skip(*ignored: int) -> None:
 
 
 def packer(plan: ReductionPlan, codec: Codec) -> Callable[..., list[int]]:
-    write, issuers, leaves = codec.write, plan.issuers, width(plan.state)
+    write, leaves = codec.write, width(plan.state)
+    (ids, *others), shifted = plan.series, sum(e.leaves for e in plan.series if e.is_shifted)
+    id_leaves, issuers = ids.leaves, sum(each.issuers for each in plan.series)
+    series_of = tuple(
+        next((n for n, each in enumerate(others) if each.leaves >> leaf & 1), -1)
+        for leaf in range(leaves)
+    )
     by_gaps, scale = plan.by_gaps, plan.scale
 
     def pack(
@@ -120,8 +126,19 @@ def packer(plan: ReductionPlan, codec: Codec) -> Callable[..., list[int]]:
         serials: list[int] = []
         largest, is_ascending = -1, True
 
+        tallies: list[tuple[int, int]] = []
+
+        def put_tally(leaf: int, value: int) -> None:
+            """A serial that is no id."""
+            peers = [other for series, other in tallies if series == series_of[leaf]]
+            if issuers >> leaf & 1 and not 0 <= value == max(peers):
+                raise IssuerNotLargest
+            put(leaf, value - min(peers) if shifted >> leaf & 1 else _rank(peers, value))
+
         def note_serial(leaf: int, value: int) -> None:
             nonlocal largest, is_ascending
+            if not id_leaves >> leaf & 1:
+                return tallies.append((series_of[leaf], value))
             is_ascending = is_ascending and value > largest
             largest = max(largest, value)
             serials.append(value)
@@ -131,6 +148,8 @@ def packer(plan: ReductionPlan, codec: Codec) -> Callable[..., list[int]]:
         def put_serial(leaf: int, value: int) -> None:
             # Serials in arrival order all give 0, and so take no bits.
             nonlocal position
+            if not id_leaves >> leaf & 1:
+                return put_tally(leaf, value)
             if issuers >> leaf & 1 and not 0 <= value == largest:
                 raise IssuerNotLargest
             put(leaf, 0 if is_ascending else _rank(serials, value) - position)
@@ -197,7 +216,7 @@ def packer(plan: ReductionPlan, codec: Codec) -> Callable[..., list[int]]:
 
 def unpacker(plan: ReductionPlan, codec: Codec) -> Callable[..., tuple[Any, int]]:
     read, conform, leaves = codec.read, Conform(plan.state), width(plan.state)
-    by_gaps, scale = plan.by_gaps, plan.scale
+    by_gaps, scale, id_leaves = plan.by_gaps, plan.scale, plan.series[0].leaves
 
     def unpack(layout: Memory, keys: Memory, at: int, chosen: int, choice: int) -> tuple[Any, int]:
         """The state and its pending event, with `choice` in place of the stand-in `chosen`."""
@@ -218,6 +237,8 @@ def unpacker(plan: ReductionPlan, codec: Codec) -> Callable[..., tuple[Any, int]
 
         def take_serial(leaf: int) -> int:
             nonlocal position
+            if not id_leaves >> leaf & 1:
+                return take(leaf)
             position += 1
             return take(leaf) + position
 

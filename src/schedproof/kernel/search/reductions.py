@@ -21,9 +21,9 @@ from schedproof.kernel.python import lower
 from schedproof.kernel.python.hints import state_type
 from schedproof.kernel.python.intrinsics import Conform
 from schedproof.kernel.python.value_types import type_of_value
-from schedproof.kernel.search.id_ranks import check_serials
 from schedproof.kernel.search.late_choice import LateChoices
 from schedproof.kernel.search.observations import Observer
+from schedproof.kernel.search.serials import Series, series_in
 
 _ARITHMETIC = (Op.ADD, Op.SUB, Op.MUL, Op.FLOORDIV)
 
@@ -37,13 +37,13 @@ class ReductionPlan:
     """Of the events other than the tick."""
     kept: int
     serials: int
-    issuers: int
-    """Serials that are counted up, which is sound only while they are the largest."""
     counters: int
     unchosen: int
     """Leaves that can hold a parameter of an event that nothing has read yet."""
     deferrable: int
     """Those of them that may be stored so. They all belong to the items of one sequence."""
+    series: tuple[Series, ...]
+    """What the serials belong to. The ids come first."""
     choices: LateChoices | None
     scale: int
     """If counters can be stored by their gaps, a multiple of what divides them; or else 0."""
@@ -64,8 +64,8 @@ def plan_for(machine: AnyMachine, observer: Observer, *, reduce: bool) -> Reduct
     def with_role(role: str) -> int:
         return kept & _mask([leaf.role == role and leaf.type is INT for leaf in leaves])
 
-    serials, counters = with_role("serial"), with_role("counter")
-    issuers = check_serials(program, leaves, kept, serials)
+    series = series_in(program, leaves, kept, with_role("serial"))
+    serials, counters = sum(each.leaves for each in series), with_role("counter")
     has_room = largest_constant(program) < LIMIT
     if counters and not has_room:
         raise Unsupported(f"a constant of {LIMIT:,} or more is used beside a counter")
@@ -74,8 +74,8 @@ def plan_for(machine: AnyMachine, observer: Observer, *, reduce: bool) -> Reduct
     unchosen = kept & _copies_of_event(program, leaves) if choices else 0
     deferrable = _in_one_sequence(leaves, unchosen & ~serials & ~counters)
     scale, has_remainder = _divisions(program, leaves, counters)
-    masks = (kept, serials, issuers, counters, unchosen, deferrable)
-    return ReductionPlan(state, event, *masks, choices, scale, by_gaps=has_remainder and scale > 0)
+    masks = (kept, serials, counters, unchosen, deferrable)
+    return ReductionPlan(state, event, *masks, series, choices, scale, has_remainder and scale > 0)
 
 
 def _divisions(program: Program, leaves: list[Leaf], counters: int) -> tuple[int, bool]:

@@ -14,9 +14,11 @@ from schedproof.kernel.cpython.objects.frozen import NOT_COMPILED, holds_frozen
 from schedproof.kernel.cpython.purity import impurity
 from schedproof.kernel.cpython.stepper import Stepper
 from schedproof.kernel.findings import Finding, InternalFault, Options, Run, Verdict
+from schedproof.kernel.replay.judge import judge
 from schedproof.project.runner.merging import merge
 from schedproof.project.runner.results import SETTLED
 from schedproof.project.runner.settings import ENGINES, REPLAYING
+from schedproof.project.suite.twins import Twins
 from schedspec.machine import Liveness, Machine
 
 if TYPE_CHECKING:
@@ -34,8 +36,7 @@ class Inquiry:
     lost: Mapping[str, str] = field(default_factory=dict)
     """The stages that an earlier worker did not come back from, and why."""
     shrinks: bool = False
-    as_written: Machine[Any, Any] | None = None
-    """The same runs, but with a memory that is not frozen, and that `prove` can therefore read."""
+    twins: Twins | None = None
     violations: dict[str, "Violation"] = field(default_factory=dict, init=False)
     """For each property, the first one within the scope, or else the first one beyond it."""
     beyond_engines: dict[str, str] = field(default_factory=dict, init=False)
@@ -142,8 +143,10 @@ class Inquiry:
         if briefly:
             options = replace(options, runs=max(options.runs // 10, 1))
         check = import_module(ENGINES[engine]).check
-        if engine == "prove" and self.as_written:
-            findings = list(map(self._from_as_written, check(self.as_written, names, options)))
+        if engine == "explore" and self.twins:
+            findings = check(machine, names, options, self.twins.to_search)
+        elif engine == "prove" and self.twins:
+            findings = list(map(self._from_twin, check(self.twins.to_prove, names, options)))
         elif engine == "prove" and holds_frozen(machine.initial):
             findings = [self.unknown(name, engine, NOT_COMPILED) for name in names]
         else:
@@ -152,10 +155,12 @@ class Inquiry:
             raise InternalFault(f"{engine} did not answer once for each of {', '.join(names)}")
         return sorted(findings, key=lambda finding: names.index(finding.property))
 
-    def _from_as_written(self, finding: Finding) -> Finding:
+    def _from_twin(self, finding: Finding) -> Finding:
         """Its events are the machine's own. A run beyond the scope has no start there."""
         run = finding.counterexample
         run = run and replace(run, initial=self.machine.initial)
+        if run and not judge(self.machine, finding.property, run):
+            return self.unknown(finding.property, finding.engine, NOT_COMPILED)
         return replace(finding, counterexample=run, beyond_scope=None)
 
     def _is_violated(self, name: str) -> bool:

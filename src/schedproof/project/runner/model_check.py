@@ -87,7 +87,7 @@ class _Check:
         self.machine, self.model = assembly.machine, assembly.model
         stages = partial(begin, task=task, options=settings.options, link=link)
         self.inquiry = Inquiry(
-            self.machine, stages, task.lost, bool(settings.narrator), assembly.as_written
+            self.machine, stages, task.lost, bool(settings.narrator), assembly.twins
         )
 
     def results(self, names: list[str]) -> tuple[Result, ...]:

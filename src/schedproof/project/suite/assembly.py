@@ -23,6 +23,7 @@ from schedproof.project.suite.parameters import params_for
 from schedproof.project.suite.references import Given, blamed_on_user, resolve
 from schedproof.project.suite.services import flaw_of, served
 from schedproof.project.suite.stateful import keeper_in, with_memory_kept, with_object_kept
+from schedproof.project.suite.twins import Twins, twins_of
 from schedspec import Machine
 from schedspec.machine import Always, Assumption, Liveness, NeverRaises, Property
 from schedspec.moment import monitors_of, muted, watching
@@ -43,8 +44,7 @@ class Assembly:
     build: Callable[[Pool], Machine[Any, Any]] | None = None
     observers: tuple[str, ...] = ()
     """The monitors and invariants. They end a run that the scheduler itself could go on with."""
-    as_written: Machine[Any, Any] | None = None
-    """If `machine` has the policy's memory in a frozen form: the same one without that."""
+    twins: Twins | None = None
 
     @property
     def properties(self) -> tuple[str, ...]:
@@ -78,14 +78,16 @@ def assemble(
         if model.pool is None:
             assembly = _heeding(model, _own_machine(code, model), heeds)
         else:
-            policy, build, unfrozen = _scheduler(code, model, model.pool, also, commands)
+            policy, build, twins = _scheduler(code, model, model.pool, also, commands)
             machine = build(model.pool)
             observers = _observers(model, machine)
             if overlooked := [name for name in observers if not heeds(name)]:
                 build = partial(build, overlooked=overlooked)
                 machine = build(model.pool)
-            as_written = unfrozen(model.pool, overlooked=overlooked) if unfrozen else None
-            assembly = Assembly(model, machine, policy, build, observers, as_written)
+            made = [twin(model.pool, overlooked=overlooked) for twin in twins]
+            assembly = Assembly(
+                model, machine, policy, build, observers, Twins(*made) if made else None
+            )
         for name, entry in model.mentions:
             if name not in assembly.offered:
                 raise entry.error(f"unknown property '{name}'. {nearest(name, assembly.offered)}")
@@ -128,14 +130,14 @@ def _refuse_idle_pin(assembly: Assembly) -> None:
 
 def _scheduler(
     code: UserCode, model: Model, pool: Pool, also: Sequence[str], commands: ExitStack
-) -> tuple[schedspec.Policy, _Build, _Build | None]:
-    """The policy to simulate, the machine for a pool, and the one that is `as_written`."""
+) -> tuple[schedspec.Policy, _Build, list[_Build]]:
+    """The policy to simulate, the machine for a pool, and its two `Twins` if it has them."""
     if model.is_service:
         create = _service(code, model, pool)
-        return served(create, _builder(code, model, also, commands), pool)
-    policy = _policy(code, model, commands)
+        return *served(create, _builder(code, model, also, commands), pool), []
+    written = _policy(code, model, commands)
     under = _builder(code, model, also, commands)
-    policy = with_object_kept(policy, partial(under, pool, is_bare=True))
+    policy = with_object_kept(written, partial(under, pool, is_bare=True))
     kept = (
         policy
         if model.conforms_to
@@ -146,8 +148,8 @@ def _scheduler(
             "a check reads the policy's object through a global, but only copies of that object "
             "are called. Make the policy a `service`, whose invariants are given the object"
         )
-    unfrozen = None if kept is policy else partial(under, policy=policy)
-    return policy, partial(under, policy=kept), unfrozen
+    twins = [] if kept is written else twins_of(written, kept, under(pool, kept, is_bare=True))
+    return policy, partial(under, policy=kept), [partial(under, policy=each) for each in twins]
 
 
 def _service(code: UserCode, model: Model, pool: Pool) -> Callable[[int], Any]:

@@ -63,7 +63,7 @@ def flaw_of(service: Any, *, cancels: bool) -> str | None:
 
 def served(
     create: Callable[[int], Any], under: Callable[..., Machine[Any, Any]], pool: Pool
-) -> tuple[Policy, Callable[..., Machine[Any, Any]], None]:
+) -> tuple[Policy, Callable[..., Machine[Any, Any]]]:
     """The policy to simulate, and the machine for a pool. `under` builds one under a policy."""
 
     @cache
@@ -74,7 +74,7 @@ def served(
         return _machine(keeper_for(pool.gpus), partial(under, pool, overlooked=overlooked))
 
     catch_up = partial(_catch_up, cache(lambda gpus: _keeper(create(gpus), {})))
-    return as_policy(catch_up, keeper_for(pool.gpus), ()), build, None
+    return as_policy(catch_up, keeper_for(pool.gpus), ()), build
 
 
 def _keeper(service: Any, counters: Counters) -> Keeper:

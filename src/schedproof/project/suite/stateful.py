@@ -15,7 +15,6 @@ from schedproof.kernel.cpython.objects.kinds import CannotKeep
 from schedproof.kernel.cpython.objects.serials import tagged, untagged
 from schedproof.kernel.cpython.objects.trial import Counters, counters_of, trial_of
 from schedproof.kernel.cpython.structure import exact, leaves
-from schedproof.kernel.ir import Unsupported
 from schedspec import Decision, Grant, Job, Lease, Machine, Policy, State, View
 
 Build = Callable[[Policy], Machine[Any, Any]]
@@ -69,7 +68,7 @@ def with_memory_kept(policy: Policy, build: Build) -> Policy:
             counters = counters_of(lambda counters: build(kept(counters)))
         except NotDeterministic:
             return plain  # The trial has made the change, so only this keeper can still see it.
-        if counters or (_holds_ids(build(plain)) and not _is_searched_natively(build(policy))):
+        if counters or _holds_ids(build(plain)):
             return kept(counters)
     return policy
 
@@ -168,14 +167,3 @@ def _has_marks(memory: Any) -> bool:
 def _holds_ids(machine: Machine[Any, Any]) -> bool:
     states: list[Any] = [state for state, _ in trial_of(machine)]
     return any(_has_marks(state.memory) for state in states)
-
-
-def _is_searched_natively(machine: Machine[Any, Any]) -> bool:
-    from schedproof.kernel.search.observations import Observer
-    from schedproof.kernel.search.reductions import plan_for
-
-    try:
-        plan_for(machine, Observer(machine, None), reduce=True)
-    except Unsupported:
-        return False
-    return True

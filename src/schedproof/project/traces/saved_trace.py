@@ -40,8 +40,8 @@ def model_of(
         read = variant(read, tuned.params if as_recorded else {}, tuned.by)
     alone = [trace.property]
     with assemble(read, edits, also=alone, heeds=alone.__contains__) as assembly:
-        if assembly.as_written and Frozen.__name__ not in str(trace.states[:1]):
-            assembly = replace(assembly, machine=assembly.as_written)  # as it was recorded
+        if assembly.twins and Frozen.__name__ not in str(trace.states[:1]):
+            assembly = replace(assembly, machine=assembly.twins.to_prove)  # as it was recorded
         yield assembly
 
 

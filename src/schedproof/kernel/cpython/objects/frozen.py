@@ -10,7 +10,10 @@ from schedproof.kernel.cpython.state_keys import Key
 from schedproof.kernel.cpython.structure import IDS
 from schedproof.kernel.ir.records import within
 
-NOT_COMPILED = "state that is kept on an object, or as unmarked ids and counters, is not compiled"
+NOT_COMPILED = (
+    "a service is not compiled, nor is an object that holds a closure, a bound method, "
+    "a global's list, or one list in two places"
+)
 _BRACKETS = {"list": "[]", "deque": "[]", "tuple": "()", "set": "{}", "frozenset": "{}"}
 _TABLES = ("dict", "defaultdict", "OrderedDict", "Counter")
 _MANY_VALUES = 16

@@ -166,8 +166,9 @@ class CountModel:
         self.following, self.step = start, step
 
     def __next__(self):
+        number = self.following
         self.following += self.step
-        return self.following - self.step
+        return number
 
     def __iter__(self):
         while True:

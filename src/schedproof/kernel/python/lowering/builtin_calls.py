@@ -15,7 +15,6 @@ from types import UnionType
 from typing import Any
 
 from schedproof.kernel.ir import Atom, Const, Op
-from schedproof.kernel.ir.joins import parts
 from schedproof.kernel.ir.records import NUMBERS
 from schedproof.kernel.ir.types import INT, NONE, AnyOther, Type, Unit
 from schedproof.kernel.python import inspection, intrinsics, understood
@@ -34,11 +33,12 @@ from schedproof.kernel.python.lowering import (
     heap,
     iteration,
     lists,
+    snapshots,
     special_methods,
     storage,
     subscripts,
 )
-from schedproof.kernel.python.lowering.builder import Builder, item_type_of
+from schedproof.kernel.python.lowering.builder import Builder
 from schedproof.kernel.python.lowering.classes import (
     Iterator,
     arity,
@@ -47,6 +47,7 @@ from schedproof.kernel.python.lowering.classes import (
     is_plain_tuple,
     require_usual,
 )
+from schedproof.kernel.python.lowering.set_order import in_any_order
 from schedproof.kernel.python.lowering.static_values import (
     FALSE,
     NOTHING,
@@ -64,6 +65,7 @@ from schedproof.kernel.python.lowering.static_values import (
     integer,
     lift,
 )
+from schedproof.kernel.python.snapshots import Restore, Snapshot
 from schedproof.kernel.python.understood import Use
 
 if typing.TYPE_CHECKING:
@@ -83,6 +85,10 @@ def known_object(b: Builder, target: Any) -> Value | None:
     """The meaning of a callable object of a class that the subset knows."""
     if type(target) is intrinsics.Conform:
         return Primitive(lambda args, _: storage.coerce(b, heap.detached(b, args[0]), target.type))
+    if type(target) is Snapshot:
+        return Primitive(lambda args, _: snapshots.snapshot(b, args[0], target.tables))
+    if type(target) is Restore:
+        return Primitive(lambda args, _: snapshots.restored(b, args[0], args[1]))
     if type(target) not in (operator.attrgetter, operator.itemgetter):
         return None
     return calls.call_python(b, type(target), *map(lift, target.__reduce__()[1]))
@@ -148,20 +154,6 @@ def range_(b: Builder, first: Value, second: Value | None = None, by: Value = ON
     return Range(start, count, step)
 
 
-def _is_all_ints(type_: Type) -> bool:
-    is_tuple = getattr(type_, "cls", None) is tuple
-    return type_ is INT or (is_tuple and all(map(_is_all_ints, parts(type_))))
-
-
-def _in_any_order(b: Builder, source: Value) -> Value:
-    """A set may be gone through where equal items cannot be told apart and nothing can raise."""
-    if control.is_union(source) or class_of(b, source) not in (set, frozenset):
-        return source
-    item = item_type_of(storage.peek(b, source))
-    is_safe = _is_all_ints(item) or b.length(storage.peek(b, source)) == ZERO
-    return iteration.members(b, source) if is_safe else source
-
-
 def _extreme(largest: Const) -> Lowering:
     def find(
         b: Builder,
@@ -180,7 +172,7 @@ def _extreme(largest: Const) -> Lowering:
                 pair = (best, other) if largest.value else (other, best)
                 best = b.select(b.compute(Op.LT, *pair), other, best)
             return best
-        items = Pack(tuple, given) if more else _in_any_order(b, first) if key == NOTHING else first
+        items = Pack(tuple, given) if more else in_any_order(b, first) if key == NOTHING else first
         fallback = () if default is None else (default,)
         return calls.call_python(b, builtins.extreme, items, key, largest, *fallback)
 
@@ -191,16 +183,16 @@ min_, max_ = _extreme(FALSE), _extreme(TRUE)
 
 
 def sorted_(b: Builder, source: Value, /, *, key: Value = NOTHING, reverse: Value = FALSE) -> Value:
-    items = iteration.to_sequence(b, _in_any_order(b, source) if key == NOTHING else source, list)
+    items = iteration.to_sequence(b, in_any_order(b, source) if key == NOTHING else source, list)
     return storage.new_collection(b, lists.in_order(b, items, key, reverse))
 
 
 def any_(b: Builder, items: Value, /) -> Value:
-    return calls.call_python(b, builtins.any_true, _in_any_order(b, items))
+    return calls.call_python(b, builtins.any_true, in_any_order(b, items))
 
 
 def all_(b: Builder, items: Value, /) -> Value:
-    return calls.call_python(b, builtins.all_true, _in_any_order(b, items))
+    return calls.call_python(b, builtins.all_true, in_any_order(b, items))
 
 
 def sum_(b: Builder, items: Value, /, start: Value = ZERO) -> Value:
@@ -210,7 +202,7 @@ def sum_(b: Builder, items: Value, /, start: Value = ZERO) -> Value:
             b.refuse("a sum of strings is not compiled")
         # Tuples do not add up the same in any order.
         total = numbers.compensated_sum if sys.version_info >= (3, 12) else builtins.total
-        return calls.call_python(b, total, _in_any_order(b, items) if cls is int else items, start)
+        return calls.call_python(b, total, in_any_order(b, items) if cls is int else items, start)
 
     return control.split(b, start, one)
 
@@ -460,9 +452,11 @@ def carry_(b: Builder, value: Value, /) -> Value:
 
 
 def stored_items_(b: Builder, collection: Value, /) -> Value:
-    if class_of(b, collection) in NUMBERS:
-        return Pack(tuple, storage.fields(b, collection))
-    return lists.copy(b, collection, tuple)
+    def of(one: Value) -> Value:
+        is_number = class_of(b, one) in NUMBERS
+        return Pack(tuple, storage.fields(b, one)) if is_number else lists.copy(b, one, tuple)
+
+    return control.split(b, collection, of)
 
 
 def collect_(b: Builder, cls: Const, items: Value, /) -> Value:

@@ -143,10 +143,10 @@ def _call_object(b: Builder, target: Any, args: list[Value], keywords: dict[str,
         return call(b, lift(target.__func__), [lift(target.__self__), *args], keywords)
     if isinstance(target, type) and inspection.kind_of(target) is not Kind.BUILT_IN:
         return construction.instantiate(b, target, args, keywords)
-    if type(method := inspection.own_method(type(target), "__call__")) is FunctionType:
-        return call(b, lift(method), [lift(target), *args], keywords)
     if (meaning := builtin_calls.known_object(b, target)) is not None:
         return call(b, meaning, args, keywords)
+    if type(method := inspection.own_method(type(target), "__call__")) is FunctionType:
+        return call(b, lift(method), [lift(target), *args], keywords)
     name = getattr(target, "__name__", type(target).__name__)
     b.refuse(f"`{name}` is not compiled")
 

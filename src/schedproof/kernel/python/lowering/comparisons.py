@@ -166,7 +166,7 @@ def identical(b: Builder, left: Value, right: Value) -> Atom:
         if classes[0] in (list, dict, set):
             raise Aliased("`is` on a stored list is not compiled", b.where, "use == or !=", None)
         for each in (left, right):
-            if arity(each) is not None and objects.is_changeable(classes[0]):
+            if arity(each) is not None and inspection.is_changeable(classes[0]):
                 objects.need_identity(b, each, "`is`")
         b.refuse(f"`is` on {classes[0].__name__} objects is not compiled", "use == or !=")
 

@@ -53,7 +53,7 @@ def instantiate(b: Builder, cls: Any, args: list[Value], keywords: dict[str, Val
 
 def _is_made_plainly(cls: Any) -> bool:
     is_plain = inspection.lookup(cls, "__new__") is vars(object)["__new__"]
-    return is_plain and objects.is_changeable(cls) and not inspect.isabstract(cls)
+    return is_plain and inspection.is_changeable(cls) and not inspect.isabstract(cls)
 
 
 def _object(b: Builder, cls: Any, args: list[Value], keywords: dict[str, Value]) -> Value:

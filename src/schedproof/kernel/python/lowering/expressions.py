@@ -19,6 +19,7 @@ from schedproof.kernel.python.lowering import (
     iteration,
     lists,
     names,
+    set_order,
     storage,
     subscripts,
     targets,
@@ -213,7 +214,8 @@ def _comprehension(b: Builder, outer: Frame, node: Comprehension) -> Value:
     origin, where = (b.calls, node), b.where
     if any(clause.is_async for clause in node.generators):
         b.refuse("`async for` is not compiled")
-    first = iteration.started(b, evaluate(b, outer, node.generators[0].iter))
+    source = evaluate(b, outer, node.generators[0].iter)
+    first = iteration.started(b, members := iteration.members(b, source))
 
     def each(consume: Callable[[Value], None]) -> None:
         frame = Frame(target_names(node), outer, outer.function, b.number(), origin)
@@ -248,10 +250,13 @@ def _comprehension(b: Builder, outer: Frame, node: Comprehension) -> Value:
         calls.drop_frame(b, frame)
 
     stream = Stream(each, iteration.once(b), (first,))
+    if members is not source:
+        has_walrus = any(isinstance(part, ast.NamedExpr) for part in ast.walk(node))
+        stream = set_order.unordered(b, stream, may_change=has_walrus)
     if isinstance(node, ast.ListComp):
         return iteration.to_sequence(b, stream, list)
     if isinstance(node, ast.SetComp):
-        return dicts_and_sets.to_set(b, stream)
+        return dicts_and_sets.to_set(b, set_order.in_any_order(b, stream))
     if isinstance(node, ast.DictComp):
         result = storage.empty(b, dict)
         dicts_and_sets.put_all(b, result, stream)

@@ -81,6 +81,10 @@ def members(b: Builder, source: Value) -> Value:
     return source
 
 
+def refuse_order_of_set(b: Builder) -> NoReturn:
+    b.refuse("the order of a set is up to CPython", "go through sorted(...) of it")
+
+
 def indexed(b: Builder, source: Value) -> Indexed:
     found = _indexed(b, source)
     if not _dicts_in(b, found):
@@ -116,7 +120,7 @@ def _indexed(b: Builder, source: Value) -> Indexed:
     if cls is dict:
         return view(b, source, 0, lets_out=False)
     if cls in (set, frozenset):
-        b.refuse("the order of a set is up to CPython", "go through sorted(...) of it")
+        refuse_order_of_set(b)
     if isinstance(source, Stream):
         b.refuse("a generator cannot be used here", "make it a list")
     if cls is EnumType and isinstance(source, Const):

@@ -12,7 +12,7 @@ from typing import Any, NoReturn
 
 from schedproof.kernel.ir import Atom, Op
 from schedproof.kernel.python import inspection
-from schedproof.kernel.python.inspection import MISSING, is_descriptor, lookup
+from schedproof.kernel.python.inspection import MISSING, is_changeable, is_descriptor, lookup
 from schedproof.kernel.python.lowering import calls, control, heap, names, storage
 from schedproof.kernel.python.lowering.builder import Builder
 from schedproof.kernel.python.lowering.classes import arity, class_of
@@ -52,8 +52,10 @@ def site_of(value: Value) -> Hashable:
     )
 
 
-def create(b: Builder, cls: type, initialise: Callable[[Instance], None]) -> Value:
-    site = (b.owner or b.where, cls)
+def create(
+    b: Builder, cls: type, initialise: Callable[[Instance], None], place: Hashable = None
+) -> Value:
+    site = (place or b.owner or b.where, cls)
     made = Instance(cls, unnamed_frame(b.number(), (b.calls, site)), site)
     for name in sorted(b.lessons.late_attributes.get(site, ())):
         default = lookup(cls, name)
@@ -155,11 +157,6 @@ def need_identity(b: Builder, record: Value, why: str) -> NoReturn:
     b.refuse(
         f"this {cls.__name__} is frozen or outlives the call, so {why} is not compiled", rewrite
     )
-
-
-def is_changeable(cls: Any) -> bool:
-    is_plain = lookup(cls, "__setattr__") is vars(object)["__setattr__"]
-    return is_plain and inspection.kind_of(cls) in (Kind.DATACLASS, Kind.OBJECT)
 
 
 def same_object(b: Builder, left: Value, right: Value) -> Atom:

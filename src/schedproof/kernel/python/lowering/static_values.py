@@ -172,6 +172,8 @@ class Stream:
     each: Callable[[Callable[[Value], None]], None]
     once: Once
     holds: tuple[Value, ...] = ()
+    in_any_order: Callable[[], Value] | None = None
+    """If it goes through a set, `each` refuses, and this gives a list of its items."""
 
 
 @dataclass(frozen=True, eq=False)
