@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from inspect import signature
 from typing import Annotated, Any, Generic, TypeAlias, TypeVar
 
 from schedspec.wording import Wording
@@ -155,3 +156,12 @@ class Machine(Generic[S, E]):
     family: Family[S, E] | None = None
     wording: Wording | None = None
     """How a story puts this machine's states, events and violations."""
+
+
+def default_of(function: Callable[..., Any], parameter: str) -> tuple[Any, ...]:
+    """Empty if there is no such parameter. Otherwise it holds the default, or else None.
+
+    Unlike `inspect.signature`, it is in the compiled subset.
+    """
+    found = signature(function).parameters.get(parameter)
+    return () if found is None else (None if found.default is found.empty else found.default,)

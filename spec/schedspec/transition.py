@@ -1,13 +1,12 @@
 """The scheduler's one transition function."""
 
-from inspect import signature
-
 from schedspec.admission import admit
 from schedspec.decision import decide, is_due
 from schedspec.events import Event, Submit, Tick
 from schedspec.failures import disturb, expire
 from schedspec.handover import evict, start
 from schedspec.leases import advance_grants
+from schedspec.machine import default_of
 from schedspec.moment import Moment, Watch
 from schedspec.policies import fcfs
 from schedspec.progress import able_to_work, elapse
@@ -17,8 +16,8 @@ from schedspec.rules import PLAIN, Decisions, Rules
 
 def initial_state(gpus: int, *, policy: Policy = fcfs, rules: Rules = PLAIN) -> State:
     """An empty system. A policy's memory starts as the default of its parameter `memory`."""
-    memory = signature(policy).parameters.get("memory")
-    if memory is not None and (memory.default is memory.empty or memory.default is None):
+    memory = default_of(policy, "memory")
+    if memory and memory[0] is None:
         raise ValueError("the policy's `memory` needs a default other than None, such as 0 or ()")
     if rules.has_nodes and sum(rules.nodes) != gpus:
         raise ValueError(f"the nodes have {sum(rules.nodes)} GPUs in all, and not {gpus}")
@@ -27,7 +26,7 @@ def initial_state(gpus: int, *, policy: Policy = fcfs, rules: Rules = PLAIN) -> 
     if rules.has_nodes and rules.partial_grants:
         raise ValueError("partial grants cannot go with nodes or failures")
     nodes = tuple(Node(size) for size in rules.nodes)
-    return State(gpus, nodes=nodes, memory=None if memory is None else memory.default)
+    return State(gpus, nodes=nodes, memory=memory[0] if memory else None)
 
 
 def step(

@@ -27,6 +27,7 @@ from typing import Any
 from schedproof.kernel.ir import records
 from schedproof.kernel.python import intrinsics
 from schedproof.kernel.python.library import containers, heaps, iterators, numbers
+from schedspec.machine import default_of
 
 # Syntax.
 
@@ -61,6 +62,7 @@ FUNCTIONS: tuple[Callable[..., Any], ...] = (
     *(operator.attrgetter, operator.itemgetter),
     *(logging.debug, logging.info, logging.warning, logging.error, logging.critical),
     *(threading.Lock, threading.RLock),
+    default_of,
     # The rest is for the search kernels and the models.
     *(intrinsics.c_float, intrinsics.give_up),
     *(intrinsics.mix, intrinsics.prefetch, intrinsics.mark, intrinsics.release, intrinsics.carry),

@@ -9,9 +9,10 @@ import sys
 import threading
 import typing
 from collections import deque
+from contextlib import suppress
 from fractions import Fraction
 from functools import partial
-from types import UnionType
+from types import FunctionType, UnionType
 from typing import Any
 
 from schedproof.kernel.ir import Atom, Const, Op
@@ -54,6 +55,7 @@ from schedproof.kernel.python.lowering.static_values import (
     ONE,
     TRUE,
     ZERO,
+    ClosedFunction,
     Closure,
     Indexed,
     Keywords,
@@ -67,6 +69,7 @@ from schedproof.kernel.python.lowering.static_values import (
 )
 from schedproof.kernel.python.snapshots import Restore, Snapshot
 from schedproof.kernel.python.understood import Use
+from schedspec.machine import default_of
 
 if typing.TYPE_CHECKING:
     from schedproof.kernel.python.lowering.methods import Lowering
@@ -420,6 +423,31 @@ def partial_(b: Builder, function: Value, /, *args: Value, **named: Value) -> Va
     if not (is_callable or isinstance(function, Closure | Partial | Primitive)):
         b.refuse("`partial` is compiled only of a function")
     return Partial(function, args, named)
+
+
+def default_of_(b: Builder, function: Value, parameter: Value) -> Value:
+    if not (isinstance(parameter, Const) and type(name := parameter.value) is str):
+        b.refuse("the name of a parameter must be a constant")
+    if isinstance(function, Const) and type(function.value) is ClosedFunction:
+        function = function.value.closure
+    if isinstance(function, Closure):
+        is_there = any(
+            isinstance(each, ast.arg) and each.arg == name
+            for each in ast.iter_child_nodes(function.node.args)
+        )
+        return Pack(tuple, (function.defaults.get(name, NOTHING),) * is_there)
+    if isinstance(function, Partial) and name not in function.keywords:
+        callee = function.callee
+        if isinstance(callee, Const) and type(callee.value) is FunctionType:
+            # Which arguments are bound decides the signature, and their values do not.
+            blanks = [None] * len(function.args)
+            function = lift(partial(callee.value, *blanks, **dict.fromkeys(function.keywords)))
+    if isinstance(function, Const):
+        plain = function.value.func if type(function.value) is partial else function.value
+        if type(plain) is FunctionType and not vars(plain):
+            with suppress(ValueError):
+                return lift(default_of(function.value, name))
+    b.refuse("the parameters of this callable are not known", "wrap it in a plain function")
 
 
 def cast_(b: Builder, hint: Value, value: Value, /) -> Value:

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Callable
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import partial
 from types import FunctionType, MethodType
 from typing import Any
@@ -23,8 +25,9 @@ from schedproof.kernel.python.lowering import (
     statements,
     subscripts,
 )
-from schedproof.kernel.python.lowering.builder import Builder, Target
+from schedproof.kernel.python.lowering.builder import Builder, OnObstacle, Target
 from schedproof.kernel.python.lowering.classes import arity, class_of, method_to_run
+from schedproof.kernel.python.lowering.lessons import Aliased
 from schedproof.kernel.python.lowering.static_values import (
     ClosedFunction,
     Closure,
@@ -135,7 +138,8 @@ def _call_object(b: Builder, target: Any, args: list[Value], keywords: dict[str,
         pairs = zip(reversed(positional), reversed(target.__defaults__ or ()), strict=False)
         defaults = {param.arg: value for param, value in pairs} | (target.__kwdefaults__ or {})
         lifted = {name: lift(value) for name, value in defaults.items()}
-        return _inline(b, Closure(node, target, None, lifted), args, keywords)
+        with _blaming_the_caller(b, target):
+            return _inline(b, Closure(node, target, None, lifted), args, keywords)
     if type(target) is partial:
         fixed = {name: lift(value) for name, value in target.keywords.items()}
         return call(b, lift(target.func), [*map(lift, target.args), *args], fixed | keywords)
@@ -149,6 +153,26 @@ def _call_object(b: Builder, target: Any, args: list[Value], keywords: dict[str,
         return call(b, lift(method), [lift(target), *args], keywords)
     name = getattr(target, "__name__", type(target).__name__)
     b.refuse(f"`{name}` is not compiled")
+
+
+@contextmanager
+def _blaming_the_caller(b: Builder, function: FunctionType) -> Iterator[None]:
+    """Nobody can mend a line of Python's own library, so an obstacle there is the call."""
+    module, mode = str(function.__globals__.get("__name__")), b.on_obstacle
+    is_named_so = module.partition(".")[0] in sys.stdlib_module_names
+    is_pythons = is_named_so and function.__code__.co_filename.startswith(sys.base_prefix)
+    if mode is OnObstacle.GIVE_UP or not is_pythons:
+        yield
+        return
+    b.on_obstacle = OnObstacle.REFUSE
+    try:
+        yield
+    except Aliased:
+        raise
+    except Unsupported:
+        b.refuse(f"`{module}.{function.__name__}` is not compiled")
+    finally:
+        b.on_obstacle = mode
 
 
 def closure(b: Builder, frame: Frame, node: Definition) -> Value:
