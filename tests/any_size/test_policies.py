@@ -64,6 +64,10 @@ def test_the_verdict_names_the_family_and_its_premises():
         assert "priorities {0, 1}" in finding.scope and "restart" in finding.scope
 
 
+def test_a_scope_in_which_no_job_is_seen_running_is_proved_too():
+    assert proved(fcfs, scope=replace(SCOPE, durations=[1])) == ALL
+
+
 def crowd(count, need=1, duration=3, gpus=8):
     return State(gpus), [*[Submit(need, duration)] * count, Tick()]
 

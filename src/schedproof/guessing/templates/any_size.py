@@ -124,11 +124,7 @@ class _Templates:
                 read = [f for f in inner if _is_always_there(f) and f.of(first).free & self._read]
                 seen = [x for state in self._reached for x in typical_items(items.part(state)[1])]
                 numbers = list(filter(_is_number, read))
-                flags = [
-                    f
-                    for f in read
-                    if f.kind == "flag" and ONE in (map(f.of, seen) if seen else [ONE])
-                ]
+                flags = [f for f in read if f.kind == "flag"]
                 yield from self._about_items(items, numbers, first, thorough)
                 yield from map(Rule, self._about_sums(items, numbers, flags, first))
                 if thorough:
