@@ -90,20 +90,24 @@ class Houdini:
         self._inputs, self._deadline, self._strategy = inputs, deadline, strategy
         self._known: dict[Show, list[Assume]] = {}
         """Each thing to show, in order, with what may be assumed there."""
+        self._around: dict[Show, Sequence[Aside]] = {}
         self._assumed = self._add(steps, [])
         self._dropped: set[Guess | None] = set()
         self._queries: dict[Show, tuple[set[Term], Query]] = {}
 
-    def _add(self, steps: Sequence[Step], known: list[Assume]) -> list[Assume]:
+    def _add(
+        self, steps: Sequence[Step], known: list[Assume], around: Sequence[Aside] = ()
+    ) -> list[Assume]:
         """What may be assumed after the steps."""
         for step in steps:
             if isinstance(step, Assume):
                 known = [*known, step]
             elif isinstance(step, Aside):
-                self._add(step.steps, known)
+                self._add(step.steps, known, [*around, step])
             elif isinstance(step, Failure):
                 never = [Part(t.not_(step.condition))]
-                self._known[Show(step.denial, never, step.stop.where)] = known
+                show = Show(step.denial, never, step.stop.where)
+                self._known[show], self._around[show] = known, around
                 known = [*known, Assume(never * _is_plain(step))]
             elif not (step.one_of or self._strategy.is_unrolled) and all(
                 p.guess for p in step.parts
@@ -113,7 +117,7 @@ class Houdini:
                     parts = [part for part in step.parts if _has_sum(part.formula) == hard]
                     self._known[replace(step, parts=parts, is_hard=hard and step.is_hard)] = known
             else:
-                self._known[step] = known
+                self._known[step], self._around[step] = known, around
         return known
 
     def outcome(self) -> ClaimProof:
@@ -200,10 +204,15 @@ class Houdini:
         return replace(
             failed,
             reason=query.undecided or "it does not follow from what is known there",
-            example=lambda: breaking(
-                hypotheses, t.and_(*goals), {**self._inputs, **show.named()}, self._deadline
-            ),
+            example=lambda: breaking(hypotheses, t.and_(*goals), self._named(show), self._deadline),
         )
+
+    def _named(self, show: Show) -> Named:
+        """With the variables of the loops around it, since the inputs alone do not fix those."""
+        named = dict(self._inputs)
+        for names in (*(each.named for each in self._around.get(show, ())), show.named):
+            named |= names()
+        return named
 
     def _recheck(self, show: Show) -> Obligation:
         query, answer = self._queries[show][1], Answer.UNSAT

@@ -136,7 +136,7 @@ def cut(
     evaluator.steps += [
         *_show(found, invariants, at, 0),
         Assume([Part(laps), *assumed]),
-        *(lap if _leaves_late(found) else [Aside(lap)]),
+        *(lap if _leaves_late(found) else [Aside(lap, partial(found.named, 1))]),
         Assume([Part(t.not_(repeats))]),
     ]
     exits = provided(runs, found.lap.leaves)

@@ -69,6 +69,8 @@ class Aside:
     """Steps whose assumptions nothing after them needs."""
 
     steps: "list[Step]"
+    named: Callable[[], Named] = field(default=dict, compare=False)
+    """The variables to print if one of them fails."""
 
 
 Step: TypeAlias = Assume | Show | Failure | Aside
