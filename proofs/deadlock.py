@@ -10,10 +10,18 @@ left falls by at least one a tick, and is at most the sum of the durations.
 
 from typing import NamedTuple
 
-from schedproof.proofs import Loop, main, theorem
-from schedspec import Job, Rules, State, Submit, Tick, step
+from schedproof.proofs import Loop, main, reachable, theorem
+from schedspec import Job, Rules, State, Tick, step
 from schedspec.policies import preemptive_priority
 from schedspec.properties import work_left
+from schedspec.runs import (
+    History,
+    every_job_fits,
+    every_job_has_work,
+    positive_requests,
+    run,
+    some_gpus,
+)
 from schedspec.waiting import circular_wait
 
 REJECTING = Rules(reject_oversized=True)
@@ -25,28 +33,14 @@ class Ending(NamedTuple):
     ticks: int
 
 
-def run_to_the_end(gpus: int, history: list[Submit | Tick]) -> Ending:
+def run_to_the_end(gpus: int, history: History) -> Ending:
     """Any submissions and ticks in any order, and then ticks alone until no job is live."""
-    state = State(gpus)
-    for event in history:
-        state = step(state, event, policy=preemptive_priority, rules=REJECTING)
+    state = run(gpus, history, preemptive_priority, rules=REJECTING)
     busy, ticks = state, 0
     while state.jobs:
         state = step(state, Tick(), policy=preemptive_priority, rules=REJECTING)
         ticks += 1
     return Ending(busy, circular_wait(busy), ticks)
-
-
-# Premises.
-
-
-def some_gpus(gpus: int) -> bool:
-    return gpus >= 1
-
-
-def positive_requests(history: list[Submit | Tick]) -> bool:
-    """A need may be larger than the pool, and a priority is any integer."""
-    return all(e.need >= 1 and e.duration >= 1 for e in history if isinstance(e, Submit))
 
 
 # Conclusions.
@@ -62,26 +56,14 @@ def no_circular_wait(result: Ending) -> bool:
     return len(result.stuck) == 0
 
 
-# Invariants of every reachable state.
-
-
-def every_job_fits(state: State) -> bool:
-    return state.gpus >= 1 and all(1 <= job.need <= state.gpus for job in state.jobs)
-
-
-def every_job_has_work(state: State) -> bool:
-    return all(1 <= job.remaining <= job.duration for job in state.jobs)
+# Invariant.
 
 
 def nothing_is_held_while_waiting(state: State) -> bool:
     return all(job.held == 0 for job in state.jobs)
 
 
-def next_id_is_new(state: State) -> bool:
-    return all(job.id < state.next_id for job in state.jobs)
-
-
-REACHABLE = [every_job_fits, every_job_has_work, nothing_is_held_while_waiting, next_id_is_new]
+HISTORY = reachable(every_job_fits, every_job_has_work, nothing_is_held_while_waiting)
 
 # After the last arrival, `work_left` is the ranking function, and it also bounds the ticks.
 
@@ -96,8 +78,10 @@ theorem(
     given=[some_gpus, positive_requests],
     then=[ends_within_the_durations, no_circular_wait],
     loops=[
-        Loop(run_to_the_end, 1, invariants=REACHABLE),
-        Loop(run_to_the_end, 2, invariants=[*REACHABLE, each_tick_did_work], ranking=work_left),
+        HISTORY,
+        Loop(
+            run_to_the_end, invariants=[*HISTORY.invariants, each_tick_did_work], ranking=work_left
+        ),
     ],
     claim="deadlock-free-priority",
 )

@@ -9,10 +9,11 @@ from typing import NamedTuple
 
 from _packing import free_is_what_is_left, skipped_for_betters
 
-from schedproof.proofs import Loop, main, theorem
-from schedspec import Job, Rules, State, Submit, Tick, step
+from schedproof.proofs import Loop, main, reachable, theorem
+from schedspec import Job, Rules, Submit, Tick
 from schedspec.policies import preemptive_priority
 from schedspec.policies._packing import whatever_fits
+from schedspec.runs import History, run, some_gpus
 from schedspec.transition import schedule
 
 
@@ -21,30 +22,17 @@ class Outcome(NamedTuple):
     waiting: list[Job]
 
 
-def next_tick(gpus: int, history: list[Submit | Tick]) -> Outcome:
+def next_tick(gpus: int, history: History) -> Outcome:
     """Any submissions and ticks in any order, and then the half of a tick that hands out GPUs."""
-    state = State(gpus)
-    for event in history:
-        state = step(state, event, policy=preemptive_priority)
-    state, holders = schedule(state, preemptive_priority, Rules())
+    state, holders = schedule(run(gpus, history, preemptive_priority), preemptive_priority, Rules())
     return Outcome(
         holding=[job for job in state.jobs if job.id in holders],
         waiting=[job for job in state.jobs if job.id not in holders],
     )
 
 
-# Premises.
-
-
-def some_gpus(gpus: int) -> bool:
-    return gpus >= 1
-
-
-def positive_needs(history: list[Submit | Tick]) -> bool:
+def positive_needs(history: History) -> bool:
     return all(event.need >= 1 for event in history if isinstance(event, Submit))
-
-
-# Conclusion.
 
 
 def no_inversion(gpus: int, result: Outcome) -> bool:
@@ -55,21 +43,13 @@ def no_inversion(gpus: int, result: Outcome) -> bool:
     )
 
 
-# Invariant of every reachable state.
-
-
-def well_formed(gpus: int, state: State) -> bool:
-    is_new = all(job.id < state.next_id for job in state.jobs)
-    return state.gpus == gpus and is_new and all(job.need >= 1 for job in state.jobs)
-
-
 theorem(
     "inversion-preemptive",
     about=next_tick,
     given=[some_gpus, positive_needs],
     then=[no_inversion],
     loops=[
-        Loop(next_tick, invariants=[well_formed]),
+        reachable(lambda state: all(job.need >= 1 for job in state.jobs)),
         Loop(
             whatever_fits,
             invariants=[free_is_what_is_left, skipped_for_betters(lambda job: job.priority)],

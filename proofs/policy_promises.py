@@ -156,8 +156,6 @@ def prefix_is_short(rank: Callable[[Job], int]) -> Callable[[int, list[Job], lis
     return each_came_before_the_pool_was_full
 
 
-PACKING = Loop(whatever_fits, invariants=[free_is_what_is_left])
-
 for name, policy, rank in (
     ("duration", policies.server_filling_duration, lambda job: job.remaining),
     ("srpt", policies.server_filling_srpt, lambda job: job.remaining * job.need),
@@ -167,7 +165,7 @@ for name, policy, rank in (
         about=decision_of(policy),
         given=[jobs_that_fit],
         then=[keeps_to_prefix(rank)],
-        loops=[Loop(_fill, invariants=[prefix_is_all_so_far, prefix_is_short(rank)]), PACKING],
+        loops=[Loop(_fill, invariants=[prefix_is_all_so_far, prefix_is_short(rank)])],
     )
 theorem(
     "greedy-srpt-serves-the-shortest",
@@ -203,7 +201,6 @@ theorem(
     given=[jobs_that_fit, needs_divide],
     then=[fills_the_pool],
     loops=[
-        Loop(_fill, invariants=[prefix_is_all_so_far]),
         Loop(
             whatever_fits,
             invariants=[free_is_what_is_left, the_rest_divide_what_is_free, skips_only_when_full],

@@ -60,7 +60,10 @@ def test_a_fault_in_the_allocator_gives_a_concrete_input(monkeypatch, right, wro
 
 @pytest.mark.parametrize(
     ("right", "wrong"),
-    [("result.ticks <= sum", "result.ticks < sum"), ("e.duration >= 1", "e.duration >= 0")],
+    [
+        ("result.ticks <= sum", "result.ticks < sum"),
+        ("positive_requests]", "lambda history: all(e == Tick() or e.need >= 1 for e in history)]"),
+    ],
 )
 def test_the_time_bound_can_fail(tmp_path, right, wrong):
     text = (ROOT / "proofs/deadlock.py").read_text()

@@ -5,23 +5,11 @@ from dataclasses import replace
 import pytest
 
 from any_size.proving import prove
-from prove.scripts import load
 from schedproof.guessing.prove import theorems
 from schedproof.guessing.templates.loops import STATED_ALONE
 from schedproof.kernel.findings import Options
 from schedproof.kernel.theorems.proof import claim_of
 from schedproof.kernel.theorems.statement import names_of
-
-
-@pytest.fixture
-def stated(tmp_path):
-    def state(text):
-        path = tmp_path / f"script{len(list(tmp_path.iterdir()))}.py"
-        path.write_text("from schedproof.proofs import Loop, theorem\n" + text)
-        [theorem] = load(path).values()
-        return theorem
-
-    return state
 
 
 def finding_of(theorem):

@@ -106,7 +106,7 @@ def test_a_plain_fault_gives_a_concrete_input(monkeypatch, name, right, wrong):
 @pytest.mark.parametrize(
     ("name", "right", "wrong", "step"),
     [
-        slow("gang-drain", "elif job.waited >=", "elif job.waited >", "no_overdue_job_is_passed"),
+        slow("gang-drain", "elif job.waited >=", "elif job.waited >", "nothing_overtakes"),
         slow("gang-drain", "(0, 0) if", "(0, -job.priority) if", "nothing_overtakes_the_overdue"),
         slow(
             "aging-single", "(job.waited if cap", "(min(job.waited, 99) if cap", "nothing_overtakes"

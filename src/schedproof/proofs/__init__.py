@@ -7,8 +7,9 @@ from typing import Any, Literal, NoReturn
 from schedproof.inputs import BadInput
 from schedproof.kernel.theorems import statement
 from schedproof.kernel.theorems.statement import Loop, Predicate
+from schedproof.proofs.runs import reachable, served_in_turn
 
-__all__ = ["Loop", "main", "theorem"]
+__all__ = ["Loop", "main", "reachable", "served_in_turn", "theorem"]
 
 
 def theorem(

@@ -111,6 +111,9 @@ class _Watcher:
             items = list(to_python(loop.over.type, read(loop.over)))
             values |= {"visited": items[:lap], "ahead": items[lap:]}
         values |= {name: to_python(atom.type, read(atom)) for name, atom in loop.names.items()}
+        for name, value in stated.where.items():
+            with suppress(ArithmeticError, LookupError, ValueError):
+                values[name] = value if isinstance(value, int) else self._number(value, self.inputs)
         laps = "1 lap" if lap == 1 else f"{lap} laps"
         run = f"after {laps} of the loop at {_short(loop.where)}, for {listed(self.inputs)}"
         old, self.old[loop] = self.old.get(loop, {}), {f"old_{k}": v for k, v in values.items()}
@@ -127,6 +130,10 @@ class _Watcher:
         if ranking is not None and {*names_of(ranking)} <= {*values}:
             with suppress(ArithmeticError, LookupError, ValueError):
                 before = self.ranks.get(loop)
-                rank = self.ranks[loop] = self.trial.call(ranking, values, names_of(ranking))
+                rank = self.ranks[loop] = self._number(ranking, values)
                 if lap and before is not None and (before < 0 or rank >= before):
                     raise _False(f"the ranking {title(ranking)} goes from {before} to {rank} {run}")
+
+    def _number(self, function: Callable[..., int], values: Inputs) -> int:
+        number: int = self.trial.call(function, values, names_of(function))
+        return number

@@ -15,6 +15,7 @@ from schedproof.kernel.logic.values import is_older
 
 _Filled: TypeAlias = tuple[list[tuple[Term, Guess]], list[Term]]
 _MAX_NEIGHBOURS = 8
+_MAX_TESTS = 2
 
 
 def everything(loop: StandIns) -> _Filled:
@@ -42,9 +43,16 @@ def _little(loop: StandIns) -> _Filled:
     return [(formula, Guess()) for formula in formulas], _both_signs(watched)
 
 
-STATED_ALONE = LoopGuesses(LoopTemplates(everything))
-WITH_INFERENCE = LoopGuesses(LoopTemplates(everything), LoopTemplates(_little))
-MIXED = LoopGuesses(LoopTemplates(everything), LoopTemplates(everything))
+def _for_a_theorem(loop: StandIns) -> _Filled:
+    """A theorem is often about who is served, which the safety of a machine is not."""
+    guesses, numbers = everything(loop)
+    return guesses + [(formula, Guess()) for formula in _nobody_passed(loop)], numbers
+
+
+_ALL = LoopTemplates(_for_a_theorem)
+STATED_ALONE = LoopGuesses(_ALL)
+WITH_INFERENCE = LoopGuesses(_ALL, LoopTemplates(_little))
+MIXED = LoopGuesses(_ALL, _ALL)
 """A loop with stated invariants gets no guesses, a few, or all that any other loop gets."""
 
 
@@ -113,6 +121,18 @@ def _selections(loop: StandIns) -> Iterator[Term]:
     for is_empty, passed in loop.selections():
         same = [_stays(loop, value) for value in (*loop.integers, *loop.sums)]
         yield from (t.implies(is_empty, each) for each in same + passed)
+
+
+def _nobody_passed(loop: StandIns) -> Iterator[Term]:
+    """Every item so far was selected, or all that pass some tests, unless the loop has stopped."""
+    atoms = (
+        x for x in t.subterms(decisions(loop.cut)) if x.op in ("nonpositive", "zero", "symbol")
+    )
+    tests = [x for x in atoms if x.sort is t.Sort.BOOL and loop.is_about_the_item(x)][:_MAX_TESTS]
+    flags = [each for each in loop.switches if each.sort is t.Sort.BOOL]
+    stops = [t.FALSE, *flags, *map(t.not_, flags), *(t.le(each, ZERO) for each in loop.integers)]
+    for sides in product(*((t.TRUE, test, t.not_(test)) for test in tests)):
+        yield from (t.or_(*each) for each in product(loop.took_all(t.and_(*sides)), stops))
 
 
 def _progress(loop: StandIns) -> Iterator[Term]:

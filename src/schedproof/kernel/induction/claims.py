@@ -27,6 +27,8 @@ class LoopProof:
     """A number that each lap lowers, and that is not negative when a lap starts."""
     lemmas: Sequence[Predicate] = ()
     """About the end of a lap. `old_x` is what `x` was at its start."""
+    where: Mapping[str, int | Callable[..., int]] = field(default_factory=dict)
+    """More names for those to use. A function takes some of the claim's parameters."""
 
 
 @dataclass(frozen=True)

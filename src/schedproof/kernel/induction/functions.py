@@ -158,6 +158,9 @@ class _Conditions:
         args = [value for _, value in chosen.values()]
         return evaluate(program, args, self._symbols, self._deadline)
 
+    def _defined(self, value: int | Predicate) -> Term:
+        return t.number(value) if isinstance(value, int) else self._number(value, self.inputs)[0]
+
     def _inferred(self, found: Cut) -> tuple[list[Invariant], list[Variant]]:
         is_stated = any(proof.invariants for proof in self._proofs.get(found.loop, []))
         templates = self._guesses.stated if is_stated else self._guesses.unstated
@@ -167,7 +170,9 @@ class _Conditions:
         invariants, variants = [], []
         for proof in self._proofs.get(found.loop, []):
             entered = {f"entry_{name}": value for name, value in found.named(0).items()}
-            moments = [{**entered, **self.inputs, **found.named(moment)} for moment in range(3)]
+            # Each is one term for the whole proof, so it is sound whatever its value.
+            defined = {name: (INT, self._defined(each)) for name, each in proof.where.items()}
+            moments = [{**entered, **self.inputs, **found.named(n), **defined} for n in range(3)]
             for each in proof.invariants:
                 # It must be shown not to raise, or it would speak of items that are not there.
                 entry, head, following = (self._truth(each, named) for named in moments)

@@ -58,7 +58,7 @@ def has_sequences(theorem: Theorem) -> bool:
 
 def claim_of(theorem: Theorem) -> Claim:
     loops = [
-        LoopProof(x.function, x.number - 1, x.invariants, x.ranking, x.lemmas)
+        LoopProof(x.function, x.number - 1, x.invariants, x.ranking, x.lemmas, x.where)
         for x in theorem.loops
     ]
     given, lemmas, then = theorem.premises, theorem.lemmas, theorem.then

@@ -7,7 +7,7 @@ import typing
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, field
 from functools import cached_property, partial
 from itertools import starmap
 from pathlib import Path
@@ -35,6 +35,7 @@ class Loop:
     `invariants` are true before every lap and after the last. `ranking` shows that a `while` loop
     ends: it is never negative before a lap, and each lap lowers it. `lemmas` are about the end of
     a lap, where `old_x` is what `x` was at its start; they are proved in order and then used.
+    `where` gives names for all these to use: to ints, or to functions of the theorem's parameters.
     """
 
     function: Callable[..., Any]
@@ -43,6 +44,7 @@ class Loop:
     invariants: Sequence[Predicate] = ()
     lemmas: Sequence[Predicate] = ()
     ranking: Callable[..., int] | None = None
+    where: Mapping[str, int | Callable[..., int]] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -114,7 +116,7 @@ def declare(script: FrameType, *, name: str, expect: str, claim: str | None, **p
         for key in ("given", "lemmas", "then"):
             known = [*hints, "result"] if key == "then" else hints
             parts[key] = _predicates(key, parts[key], known)
-        parts["loops"] = _loops(parts["loops"])
+        parts["loops"] = _loops(parts["loops"], hints)
         witness = parts["witness"]
         if witness is not None and (not isinstance(witness, Mapping) or {*witness} != {*hints}):
             raise ValueError(f"`witness` must be a dict with the keys {', '.join(hints)}")
@@ -200,7 +202,7 @@ def _predicates(key: str, given: object, known: Collection[str] | None) -> tuple
     return tuple(given)
 
 
-def _loops(loops: object) -> tuple[Loop, ...]:
+def _loops(loops: object, parameters: Collection[str]) -> tuple[Loop, ...]:
     if not isinstance(loops, list | tuple) or not all(isinstance(loop, Loop) for loop in loops):
         raise ValueError("`loops` must be a list of Loop(...)")
     for loop in loops:
@@ -212,6 +214,12 @@ def _loops(loops: object) -> tuple[Loop, ...]:
         _predicates("lemmas", loop.lemmas, None)
         if loop.ranking is not None and not isinstance(loop.ranking, FunctionType):
             raise ValueError("`ranking` must be a function")
+        if not isinstance(loop.where, Mapping):
+            raise ValueError("`where` must be a dict")
+        for name, value in loop.where.items():
+            if type(value) is not int and not isinstance(value, FunctionType):
+                raise ValueError(f"{name!r} must be an int, or a function that gives one")
+            _predicates("about", [] if type(value) is int else [value], parameters)
     if len({(loop.function, loop.number) for loop in loops}) < len(loops):
         raise ValueError("two Loops name the same loop; put the invariants in one")
     return tuple(loops)

@@ -60,6 +60,32 @@ class StandIns:
                 passed.append(Moments(*(t.or_(t.eq(at, ZERO), not_first) for at in cut.index)))
             yield self._new(is_empty), list(map(self._new, passed))
 
+    def is_about_the_item(self, term: Term) -> bool:
+        """Whether it depends on which lap this is, and on nothing else that laps change."""
+        at_first = substitute(term, {self.cut.index.now: ZERO})
+        return at_first != term and is_older(at_first, self.cut.shapes.serial)
+
+    def took_all(self, such_that: Term) -> Iterator[Term]:
+        """For each selection: that it has every item so far of whose lap `such_that` was true."""
+        cut, over, origin = self.cut, self.cut.over, self.cut.shapes.origin
+        if over is None or not (such_that == TRUE or self.is_about_the_item(such_that)):
+            return
+        was_true = in_any_lap(over, cut.index.now, such_that)
+
+        def has_all(items: Term, end: Term) -> Term:
+            def is_missing(item: Term, at: Term) -> Term:
+                def same(other: Term, _: Term) -> Term:
+                    ours, theirs = origin(item), origin(other)
+                    return t.eq(ours.at, theirs.at) if ours and theirs else FALSE
+
+                return t.and_(t.lt(at, end), was_true(item, at), t.not_(lists.some(items, same)))
+
+            return t.not_(lists.some(over, is_missing))
+
+        growth = Moments(*(t.record(*(each[n] for each in cut.growth)) for n in range(3)))
+        for place in cut.selections:
+            yield self._new(Moments(*map(has_all, growth.each(place), cut.index)))
+
     def written_out(self, term: Term) -> Moments:
         """Apart from stand-ins, it may name only what is the same in every lap."""
         if not is_older(term, self.cut.shapes.serial):
