@@ -47,9 +47,11 @@ class EveryJobLeaves:
     """In every run with endless ticks, every live job stops being live.
 
     `among` limits this to the jobs that it accepts. Its answer must not change while a job lives.
+    `work` is a hint for `prove`: of a live job, a positive number that falls when it does not wait.
     """
 
     among: Callable[[Any], bool] | None = None
+    work: Callable[[Any], int] | None = None
 
 
 @dataclass(frozen=True)

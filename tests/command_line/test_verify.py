@@ -35,12 +35,13 @@ def test_the_contract_of_json(project):
         ("first-fit", "", "--engine explore", 1, "violated", "holds"),
         ("fcfs", "violated", "--engine explore", 1, "holds", "violated"),
         ("fcfs", "proved", "--engine explore", 0, "holds", "holds"),
-        ("fcfs", "proved", "", 3, "holds", "proved"),
+        ("fcfs", "proved", "", 0, "proved", "proved"),
         ("fcfs", "", "--engine fuzz", 0, "tested", "tested"),
         ("fcfs", "violated", "--engine fuzz", 3, "tested", "violated"),
         ("fcfs", "", "--engine explore --states 5", 3, "unknown", "holds"),
-        ("fcfs", "", "--engine prove", 3, "unknown", "unknown"),
-        ("fcfs", "", "--engine prove --property capacity", 0, "unknown", "unknown"),
+        ("first-fit", "proved", "--engine prove", 3, "unknown", "proved"),
+        ("first-fit", "", "--engine prove", 3, "unknown", "unknown"),
+        ("first-fit", "", "--engine prove --property capacity", 0, "unknown", "unknown"),
     ],
 )
 def test_floors_and_exit_status(project, policy, expect, flags, status, verdict, floor):

@@ -167,7 +167,7 @@ def test_budgets_end_in_unknown():
 
 
 def test_starvation_is_left_to_explore():
-    machine = pool(fcfs)
+    machine = replace(pool(fcfs), family=None)
     [finding] = prove.check(machine, ["no-starvation"], Options())
     assert (finding.verdict, "use explore" in finding.reason) == ("unknown", True)
     assert not can_settle(machine, "no-starvation")

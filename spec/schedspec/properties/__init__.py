@@ -12,7 +12,7 @@ from schedspec.properties.setting import Setting, require
 from schedspec.properties.shares import fair_share, reclaim
 from schedspec.properties.timeliness import bounded_wait, deadlines, keeps_promise
 from schedspec.properties.waste import minimal_eviction, no_livelock, work_conserving
-from schedspec.records import State
+from schedspec.records import Job, State
 from schedspec.waiting import circular_wait
 
 
@@ -20,12 +20,18 @@ def work_left(state: State) -> int:
     return sum(job.remaining for job in state.jobs)
 
 
+def _remaining(job: Job) -> int:
+    return job.remaining
+
+
 def default_properties(setting: Setting) -> dict[str, Property]:
     properties: dict[str, Property] = {
         "no-crash": NeverRaises(),
         "capacity": NeverRaises(OverCapacity),
         "deadlock-free": Drains(work=work_left),
-        "no-starvation": EveryJobLeaves(among=setting.concerns if setting.among else None),
+        "no-starvation": EveryJobLeaves(
+            among=setting.concerns if setting.among else None, work=_remaining
+        ),
     }
     if setting.rules.rejects:
         properties["admits-what-fits"] = NeverRaises(WronglyRejected)

@@ -41,6 +41,8 @@ class Result:
     """How many `explore` visited."""
     worst_wait: dict[int, int | None] | None
     """In ticks, for each class of job. None for a class is no bound."""
+    wait_bound: str | None
+    """If proved: an expression in Q live jobs and the longest duration D that bounds every wait."""
     reason: str
     """For `unknown`, why. For `violated`, what went wrong."""
     notes: tuple[str, ...]
@@ -169,6 +171,7 @@ def _public(found: results.Result, machine: Machine[Any, Any] | None) -> Result:
         engine=found.engine,
         states=found.states,
         worst_wait=None if found.worst_wait is None else dict(sorted(found.worst_wait.items())),
+        wait_bound=found.wait_bound,
         reason=found.reason,
         notes=found.notes,
         warnings=found.warnings,

@@ -6,7 +6,7 @@ from pathlib import Path
 from schedproof.explain.story.narrator import blames_in, printed
 from schedproof.explain.terminal import Terminal
 from schedproof.kernel.findings import Verdict
-from schedproof.project.runner.results import Place, Result, Status, waits_in_words
+from schedproof.project.runner.results import Place, Result, Status, on_waits
 
 
 def headline(result: Result) -> str:
@@ -25,8 +25,7 @@ def particulars(result: Result) -> Iterator[str]:
     if result.reason:
         yield result.reason
     yield f"Scope: {result.scope} [{result.engine}]"
-    if result.worst_wait:
-        yield f"Worst wait: {waits_in_words(result.worst_wait, result.classes)}"
+    yield from (f"{name.capitalize()}: {said}" for name, said in on_waits(result))
     yield from (f"Warning: {warning}" for warning in result.warnings)
     if command := replay_command(result):
         yield f"Replay: {command}"

@@ -8,7 +8,7 @@ from schedproof.explain.story.narrator import printed
 from schedproof.explain.terminal import Terminal
 from schedproof.explain.verdict_table import conclusion
 from schedproof.inputs import printable
-from schedproof.project.runner.results import Result, Status, Verification, waits_in_words
+from schedproof.project.runner.results import Result, Status, Verification, on_waits
 
 MAX_BYTES = 1_000_000
 """GitHub drops a step's summary that is over 1 MiB."""
@@ -54,9 +54,7 @@ def _blocks(outcome: Verification, seconds: float) -> Iterator[str]:
 
 
 def _row(result: Result) -> str:
-    scope = [result.scope]
-    if result.worst_wait:
-        scope.append(f"worst wait {waits_in_words(result.worst_wait, result.classes)}")
+    scope = [result.scope, *map(" ".join, on_waits(result))]
     scope += [f"warning: {warning}" for warning in result.warnings]
     cells = map(_text, (result.subject, result.property, result.verdict, "; ".join(scope)))
     mark = "ok" if result.status() is Status.AS_EXPECTED else "**FAIL**"

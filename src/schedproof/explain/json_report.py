@@ -49,6 +49,7 @@ def _result(result: Result) -> dict[str, Any]:
         "scope": result.scope,
         "states": result.states,
         "worst_wait": None if waits is None else {str(key): waits[key] for key in sorted(waits)},
+        "wait_bound": result.wait_bound,
         "trace": result.trace,
         "as_expected": result.status() is Status.AS_EXPECTED,
         "reason": result.reason or None,

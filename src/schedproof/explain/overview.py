@@ -63,7 +63,9 @@ def _verdicts(results: list[Result]) -> Iterator[str]:
             yield f"{verdict}: {', '.join(result.property for result in alike)}"
         elif alike:
             yield f"{len(alike)} {'hold' if verdict is Verdict.HOLDS else verdict}"
-    waits = [wait for result in results for wait in (result.worst_wait or {}).values()]
+    yield from (f"wait bound {result.wait_bound}" for result in results if result.wait_bound)
+    searched = [result.worst_wait or {} for result in results if not result.wait_bound]
+    waits = [wait for each in searched for wait in each.values()]
     if waits and None not in waits:
         yield f"worst wait {max(wait or 0 for wait in waits)}"
 

@@ -14,7 +14,7 @@ from schedproof.project.runner.results import (
     Result,
     Status,
     Verification,
-    waits_in_words,
+    on_waits,
 )
 from schedspec.words import counted
 
@@ -144,8 +144,7 @@ def _details(result: Result) -> Iterator[tuple[str, str]]:
         yield f"expected: {result.expected}", "red"
     if result.reason:
         yield result.reason, ""
-    if result.worst_wait:
-        yield f"worst wait {waits_in_words(result.worst_wait, result.classes)}", "bold"
+    yield from ((f"{name} {said}", "bold") for name, said in on_waits(result))
     for warning in result.warnings:
         yield f"WARNING: {warning}", "yellow"
 

@@ -50,6 +50,10 @@ class Finding:
     """A violation by another member of the machine's family."""
     states: int | None = None
     worst_wait: Mapping[int, int | None] | None = None
+    wait_bound: str | None = None
+    """For `proved`: no job waits longer, with at most Q live jobs of at most D work each."""
+    proof_sketch: tuple[str, ...] = ()
+    """With a `wait_bound`: the ranking that was found and why it gives that bound, in sentences."""
 
 
 def _ignore(message: str) -> None:

@@ -8,7 +8,7 @@ from pathlib import PurePosixPath
 from schedproof.explain.html.markup import Content, Markup, prose, tag
 from schedproof.explain.html.section import table
 from schedproof.kernel.findings import Verdict
-from schedproof.project.runner.results import REPLAY, Result, Status, waits_in_words
+from schedproof.project.runner.results import REPLAY, Result, Status, on_waits
 from schedspec.words import counted
 
 _MOST_COLUMNS = 6
@@ -145,12 +145,11 @@ def _scopes(results: list[Result]) -> Iterator[Markup]:
 
 
 def _facts(result: Result) -> Content:
-    waits = result.worst_wait and waits_in_words(result.worst_wait, result.classes)
     facts = [
         f"{result.verdict}, for {result.scope}",
         f"Engine: {result.engine}",
         result.states and f"{result.states:,} states",
-        waits and f"Worst wait: {waits}",
+        *(f"{name.capitalize()}: {said}" for name, said in on_waits(result)),
         result.claim and f"Claim `{result.claim}`",
         result.reason,
         *result.notes,

@@ -5,8 +5,9 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
+from schedproof.kernel.cpython.liveness_marks import scope_of
 from schedproof.kernel.findings import Finding, Options, Verdict
-from schedproof.kernel.induction.machines import checked_by
+from schedproof.kernel.induction.machines import can_settle, checked_by
 from schedspec.machine import Machine
 
 
@@ -22,6 +23,9 @@ def _any_size_or_bounded(
     deadline = time.monotonic() + options.seconds
     findings = prove_any_size(machine, names, options)
     rest = [name for name in names if findings[name].verdict is not Verdict.PROVED]
+    for name in [name for name in rest if not can_settle(machine, name)]:
+        rest.remove(name)
+        findings[name] = replace(findings[name], scope=scope_of(machine, name))
     if rest:
         from schedproof.guessing.prove import bounded
 

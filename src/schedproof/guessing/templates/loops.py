@@ -35,6 +35,14 @@ def everything(loop: StandIns) -> _Filled:
     return guesses, _both_signs(watched)
 
 
+def plain(loop: StandIns) -> list[Term]:
+    """The invariants that need no sum."""
+    numbers = [*loop.integers, *loop.lengths]
+    counts = [one - other for one, other in combinations([loop.lap, *loop.integers], 2)]
+    monotone = [t.le(_entry(loop, each), each) for each in _both_signs([*numbers, *counts])]
+    return [*loop.origins, *monotone, *_first_lap(loop)]
+
+
 def _little(loop: StandIns) -> _Filled:
     """For a loop with stated invariants: only what nobody would think of stating."""
     numbers = [*loop.integers, *loop.lengths]

@@ -45,6 +45,7 @@ def vouched(
                 verdict=Verdict.UNKNOWN,
                 reason=difference,
                 worst_wait=None,
+                wait_bound=None,
                 bars_passing=True,
             )
         return replace(finding, scope="; assuming that ".join([finding.scope, *premises]))

@@ -33,6 +33,7 @@ _CHEAP = Effort(generations=1)
 _WITH_SUMS = Effort(generations=1, sums=True)
 _WITH_POINTS = Effort(generations=1, sums=True, points=True)
 _MULTIPLYING = Effort(generations=1, multiplies=True, rlimit=1_000_000)
+_IN_ORDER = Effort(generations=1, order=True, examples=False)
 _UNROLLED = Effort(generations=0, multiplies=True, is_unrolled=True, rlimit=30_000_000)
 
 
@@ -46,6 +47,7 @@ class Strategy(NamedTuple):
     is_thorough: bool = False
     """A guess about sums gets more effort before it is dropped."""
     is_unrolled: bool = False
+    for_guesses: Effort | None = None
 
 
 def _usual(goal: Term) -> Sequence[Effort]:
@@ -71,6 +73,8 @@ def _utmost(goal: Term) -> Sequence[Effort]:
 
 
 USUAL, THOROUGH, UTMOST = Strategy(_usual), Strategy(_usual, is_thorough=True), Strategy(_utmost)
+ORDERED = Strategy(lambda _: [_IN_ORDER], for_guesses=_IN_ORDER)
+"""For goals about the places of single items, which need no sum."""
 UNROLLED = Strategy(lambda _: [_UNROLLED], is_unrolled=True)
 
 
@@ -168,6 +172,8 @@ class Houdini:
         thorough = self._strategy.is_thorough
         if self._strategy.is_unrolled:
             return _UNROLLED
+        if self._strategy.for_guesses:
+            return self._strategy.for_guesses
         if thorough and _has_sum(t.and_(*(part.formula for part in guessed))):
             return _WITH_POINTS
         return replace(

@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from schedproof.kernel.findings import MAY_END_EARLY, Finding, InternalFault, Verdict
-from schedproof.kernel.induction.machines import can_settle
+from schedproof.kernel.induction.machines import can_settle, may_prove
 from schedproof.project.runner.results import SETTLED, STRENGTH
 from schedspec.machine import Machine
 
@@ -60,6 +60,8 @@ def floor(
 
     Only the kind counts. A budget that ran out, or code outside the subset, lowers nothing.
     """
+    if expected is Verdict.PROVED and "prove" in engines and may_prove(machine, name):
+        return expected
     best = max((_best_of(engine, machine, name) for engine in engines), key=STRENGTH.index)
     if expected is Verdict.VIOLATED:
         return best if best is Verdict.UNKNOWN else expected

@@ -150,6 +150,9 @@ class _Check:
             states=finding.states,
             worst_wait=finding.worst_wait,
             classes=classes,
+            wait_bound=finding.wait_bound if finding.verdict is Verdict.PROVED else None,
+            proof_sketch=finding.proof_sketch if finding.verdict is Verdict.PROVED else (),
+            bound_in_scope=self._bound_in_scope(finding),
             reason=finding.reason,
             notes=finding.notes,
             warnings=warnings,
@@ -158,6 +161,13 @@ class _Check:
             extent=extent_of(self.assembly, name) if self.model.has_file else None,
             places=places_of(self.assembly, name, violation.failure if violation else None),
         )
+
+    def _bound_in_scope(self, finding: Finding) -> str:
+        if finding.wait_bound is None or finding.verdict is not Verdict.PROVED:
+            return ""
+        from schedproof.project.runner.wait_bounds import in_scope
+
+        return in_scope(self.assembly, finding, self.inquiry)
 
     def _is_pinned(self, name: str) -> bool:
         has_waits = isinstance(self.machine.properties[name], EveryJobLeaves)

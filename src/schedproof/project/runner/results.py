@@ -1,6 +1,6 @@
 """What a run of `verify` found, as plain data, and the exit status that follows from it."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from enum import IntEnum
 from typing import Any
@@ -85,6 +85,12 @@ class Result:
     worst_wait: Mapping[int, int | None] | None = None
     classes: str = "class"
     """What the keys of `worst_wait` are."""
+    wait_bound: str | None = None
+    """For `proved`: an expression in Q and D that no job's wait exceeds."""
+    proof_sketch: tuple[str, ...] = ()
+    """With a `wait_bound`: the ranking that was found and why it gives that bound, in sentences."""
+    bound_in_scope: str = ""
+    """How near `worst_wait` comes to the bound, in words."""
     reason: str = ""
     """For `unknown`, why. For `violated`, what went wrong."""
     notes: tuple[str, ...] = ()
@@ -172,3 +178,14 @@ def waits_in_words(waits: Mapping[int, int | None], classes: str) -> str:
     if classes == "class" and list(waits) == [0]:
         return ticks(waits[0])  # The machine has no classes.
     return ", ".join(f"{ticks(waits[key])} for {classes} {key}" for key in sorted(waits))
+
+
+def on_waits(result: Result) -> Iterator[tuple[str, str]]:
+    """A worst wait is never true of any size, so beside a `proved` it says where it is."""
+    if result.wait_bound:
+        yield "wait bound", f"{result.wait_bound} ticks, for Q live jobs of up to D ticks"
+    if result.worst_wait:
+        worst = waits_in_words(result.worst_wait, result.classes)
+        if result.verdict is Verdict.PROVED:
+            worst += ", ".join(filter(None, [" in the model's scope", result.bound_in_scope]))
+        yield "worst wait", worst

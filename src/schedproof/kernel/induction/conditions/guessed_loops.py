@@ -105,19 +105,24 @@ class LoopTemplates:
 
     def __call__(self, cut: Cut) -> tuple[list[Invariant], list[Variant]]:
         stand_ins = StandIns(cut, prefixes=self.prefixes)
-        formulas, numbers = self.fill(stand_ins)
-        found: dict[Moments, Guess] = {}
-        for formula, guess in formulas:
-            holds = stand_ins.written_out(formula)
-            if holds.now != TRUE and FALSE not in (holds.entry, holds.now):
-                found.setdefault(holds, guess)
-        # Any fixed floor will do. This one allows for strict and weak comparisons alike.
-        falls = (
-            t.and_(t.le(-t.ONE, each.now), t.lt(each.next, each.now))
-            for each in map(stand_ins.written_out, numbers)
-        )
-        invariants = [Invariant(*each) for each in found.items()][:_MAX_GUESSES]
-        return invariants, [Variant(each, Guess()) for each in falls]
+        return advice_from(stand_ins, *self.fill(stand_ins))
+
+
+def advice_from(
+    stand_ins: StandIns, formulas: Iterable[tuple[Term, Guess]], numbers: Iterable[Term]
+) -> tuple[list[Invariant], list[Variant]]:
+    found: dict[Moments, Guess] = {}
+    for formula, guess in formulas:
+        holds = stand_ins.written_out(formula)
+        if holds.now != TRUE and FALSE not in (holds.entry, holds.now):
+            found.setdefault(holds, guess)
+    # Any fixed floor will do. This one allows for strict and weak comparisons alike.
+    falls = (
+        t.and_(t.le(-t.ONE, each.now), t.lt(each.next, each.now))
+        for each in map(stand_ins.written_out, numbers)
+    )
+    invariants = [Invariant(*each) for each in found.items()][:_MAX_GUESSES]
+    return invariants, [Variant(each, Guess()) for each in falls]
 
 
 def _none_before(cut: Cut, end: Term, holds: Term) -> Term:

@@ -16,14 +16,28 @@ from schedspec.machine import Always, Drains, EveryJobLeaves, Machine, NeverRais
 
 def can_settle(machine: Machine[Any, Any], name: str) -> bool:
     rule = machine.properties[name]
-    is_plain = machine.repairs is None and not machine.assumptions
-    return isinstance(rule, Always | NeverRaises) or (isinstance(rule, Drains) and is_plain)
+    return isinstance(rule, Always | NeverRaises) or (
+        isinstance(rule, Drains) and _is_plain(machine)
+    )
+
+
+def may_prove(machine: Machine[Any, Any], name: str) -> bool:
+    """That every job leaves is shown for any size or not at all, and is never refuted."""
+    rule = machine.properties[name]
+    is_ranked = isinstance(rule, EveryJobLeaves) and rule.work is not None
+    return can_settle(machine, name) or (is_ranked and _is_plain(machine) and bool(machine.family))
+
+
+def _is_plain(machine: Machine[Any, Any]) -> bool:
+    return machine.repairs is None and not machine.assumptions
 
 
 def _no_method(rule: Property) -> str:
     if isinstance(rule, Drains):
         return "induction does not cover repairs or assumptions; use explore"
-    shown = "that every job leaves" if isinstance(rule, EveryJobLeaves) else "what endless runs do"
+    shown = "what endless runs do"
+    if isinstance(rule, EveryJobLeaves):
+        shown = "that every job leaves without a family and a `work`, or under assumptions"
     return f"induction does not show {shown}; use explore"
 
 
@@ -44,7 +58,7 @@ def checked_by(
         )
         for name in properties
     }
-    names = [name for name in properties if can_settle(machine, name)]
+    names = [name for name in properties if may_prove(machine, name)]
     if names:
         with tolerating_unreached_code(machine), recording() as programs:
             settled = list(strategy(strict(_with_limits(machine)), names, options).values())

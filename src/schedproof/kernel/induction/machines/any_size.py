@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 from typing import Any, NamedTuple
 
 from schedproof.kernel.findings import Finding, Options, Verdict
@@ -22,6 +22,7 @@ from schedproof.kernel.induction.houdini import Strategy
 from schedproof.kernel.induction.machines.any_size_moves import Constant, kinds_of, moves_from
 from schedproof.kernel.induction.machines.induction import Induction, Stated, System
 from schedproof.kernel.induction.machines.invariants import Candidate
+from schedproof.kernel.induction.machines.leaving import Jobs, Leaving, RankingGuesses, Reachable
 from schedproof.kernel.induction.machines.programs import Programs
 from schedproof.kernel.ir.types import BOOL, INT, Type, Union
 from schedproof.kernel.logic import distinct_ids
@@ -30,7 +31,7 @@ from schedproof.kernel.logic.certificate import certify
 from schedproof.kernel.logic.lists import choose
 from schedproof.kernel.logic.terms import Term
 from schedproof.kernel.logic.values import Place, Symbols, from_python, places, same
-from schedspec.machine import Always, Drains, Machine, NeverRaises
+from schedspec.machine import Always, Drains, EveryJobLeaves, Liveness, Machine, NeverRaises
 
 _CONSTANTS = "the invariant that some fields never change"
 
@@ -43,13 +44,14 @@ class Guesses(NamedTuple):
     loops: LoopTemplates
     candidates: Callable[[Term, Term, Sequence[Term]], Sequence[Candidate]]
     """From any state, the next one, and the terms that the proof is about."""
+    ranking: RankingGuesses | None = None
 
 
 def why_unfit(machine: Machine[Any, Any], name: str) -> str:
     asked = machine.properties[name]
     if machine.family is None:
         return "the machine names no family"
-    if isinstance(asked, Drains):
+    if isinstance(asked, Drains | EveryJobLeaves):
         return "the property names no `work`" if asked.work is None or machine.tick is None else ""
     return "" if isinstance(asked, Always | NeverRaises) else "there is no method for this property"
 
@@ -73,6 +75,7 @@ class AnySizeProof:
         assert machine.family is not None
         self._machine, self._family, self._programs = machine, machine.family, programs
         self._deadline, self._symbols = deadline, Symbols()
+        self._jobs = cache(lambda work: Jobs(programs, work, self._symbols, deadline))
         start, state, self._event = (
             self._symbols.unknown(type_, self._symbols.name(name))
             for type_, name in (
@@ -120,13 +123,17 @@ class AnySizeProof:
         for each in machine.properties.values():
             if isinstance(each, Drains) and each.work is not None:
                 about.append(self._evaluate(each.work, INT, self._state)[0])
+            elif isinstance(each, EveryJobLeaves) and each.work is not None and guesses.ranking:
+                about.append(self._jobs(each.work).total_work(self._state))
         candidates = guesses.candidates(self._state, self._next, about)
         starts = self._assumed(self._family.starts, start)
         self._allowed = self._assumed(self._family.enabled, self._state, self._event)
         moves[0] = moves[0]._replace(steps=[Assume([Part(self._allowed)]), *moves[0].steps])
-        system = System(start, starts, self._state, moves, built_in=built_in)
+        self._system = System(start, starts, self._state, moves, built_in=built_in)
+        self._ranking = guesses.ranking
+        self._lowering: dict[Term, list[Obligation]] = {}
         self._induction = Induction(
-            system, [*candidates, *self._stated.values()], strategy, deadline
+            self._system, [*candidates, *self._stated.values()], strategy, deadline
         )
         self._safety = self._induction.obligations
         if all(each.proved for each in self._safety):
@@ -150,7 +157,13 @@ class AnySizeProof:
         asked = self._machine.properties[name]
         if self._float_premises and not (isinstance(asked, Always) or _is_one_exception(asked)):
             return not_proved(name, "floats are unknown values, so `step` might raise")
-        proof = self._obligations(name)
+        proof, ranking = self._obligations(name), None
+        if isinstance(asked, EveryJobLeaves) and all(each.proved for each in proof):
+            assert asked.work is not None
+            if self._ranking is None:
+                return not_proved(name, "no ranking was guessed")
+            ranking, ranked = self._leaving(asked.work, self._ranking).proof()
+            proof = proof + ranked
         for obligation in proof:
             if not obligation.proved:
                 place = f" ({obligation.where})" if obligation.where else ""
@@ -162,6 +175,9 @@ class AnySizeProof:
                 [f"{scope}, up to any other exception", *self._float_premises]
             )
         proved = Finding(property=name, verdict=Verdict.PROVED, engine="prove", scope=scope)
+        if ranking is not None:
+            sketch = (f"{str(ranking).capitalize()}.",)
+            proved = replace(proved, wait_bound=ranking.wait_bound, proof_sketch=sketch)
         return replace(proved, notes=notes, warnings=warnings)
 
     def _obligations(self, name: str) -> list[Obligation]:
@@ -170,7 +186,7 @@ class AnySizeProof:
             return self._safety
         for other, each in self._stated.items():
             # A state that breaks an invariant ends its run, and a run that ends does not drain.
-            if (other == name or isinstance(asked, Drains)) and not self._induction.has(each):
+            if (other == name or isinstance(asked, Liveness)) and not self._induction.has(each):
                 return [Obligation(f"{other} holds at the start and is kept by a step", False)]
         if isinstance(asked, Drains):
             assert asked.work is not None
@@ -207,18 +223,36 @@ class AnySizeProof:
         return [self._induction.implies("the model's own events are in its family", goal)]
 
     def _drains(self, work: Callable[[Any], int]) -> list[Obligation]:
+        now, is_defined = self._evaluate(work, INT, self._state)
+        is_natural = t.and_(is_defined, t.le(t.ZERO, now))
+        return [
+            self._induction.implies("the work is never negative", is_natural),
+            *self._falls(lambda state: self._evaluate(work, INT, state)[0]),
+        ]
+
+    def _falls(self, work: Callable[[Term], Term]) -> list[Obligation]:
         live, induction = self._machine.live, self._induction
         tick = from_python(self._programs.event, self._machine.tick)
         is_tick, following = same(self._event, tick), self._next
         if isinstance(self._programs.event, Union):
             following = self._after[t.eq(self._event.args[0], tick.args[0])]
-        (now, is_defined), (then, _) = (
-            self._evaluate(work, INT, state) for state in (self._state, following)
+        is_lower = t.lt(work(following), work(self._state))
+        if is_lower not in self._lowering:
+            is_empty = self._holds(lambda state: len(live(state)) == 0, self._state)
+            falls = t.implies(is_tick, t.or_(is_empty, is_lower))
+            self._lowering[is_lower] = [
+                induction.implies("a tick is always allowed", t.implies(is_tick, self._allowed)),
+                induction.after_moves("a tick lowers the work while a job is live", falls),
+            ]
+        return self._lowering[is_lower]
+
+    def _leaving(self, work: Callable[[Any], int], guesses: RankingGuesses) -> Leaving:
+        system, programs = self._system, self._programs
+        is_other = t.not_(same(self._event, from_python(programs.event, self._machine.tick)))
+        moves = [(t.and_(when, is_other, self._allowed), to) for when, to in self._after.items()]
+        moves = [move for move in moves if move[0] != t.FALSE]
+        reachable = Reachable(
+            system.start, system.starts, self._state, self._induction.invariant, moves, self._falls
         )
-        is_empty = self._holds(lambda state: len(live(state)) == 0, self._state)
-        falls = t.implies(is_tick, t.or_(is_empty, t.lt(then, now)))
-        return [
-            induction.implies("a tick is always allowed", t.implies(is_tick, self._allowed)),
-            induction.implies("the work is never negative", t.and_(is_defined, t.le(t.ZERO, now))),
-            induction.after_moves("a tick lowers the work while a job is live", falls),
-        ]
+        jobs = self._jobs(work)
+        return Leaving(programs, jobs, reachable, guesses, self._symbols, self._deadline)

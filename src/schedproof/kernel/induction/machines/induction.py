@@ -87,6 +87,12 @@ class Induction:
         self._houdini = Houdini(steps, {}, deadline, strategy)
         self.obligations = list(self._houdini.outcome().obligations)
 
+    @property
+    def invariant(self) -> list[Term]:
+        """What is true of the system's `state`, if that is reachable."""
+        parts = self._invariant.parts
+        return [p.formula for p in parts if p.guess is None or self._houdini.is_kept(p.guess)]
+
     def has(self, candidate: Candidate | Stated) -> bool:
         """Whether it is part of the invariant."""
         return self._houdini.is_kept(self._guesses[candidate])
