@@ -1,22 +1,31 @@
-"""Tries a proof for any size, with few guesses and then with more."""
+"""Tries a proof for any size, of all properties together, and then of some apart from crashes."""
 
 import time
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 from schedproof.guessing.sampling.states import NotProved, sample_states
 from schedproof.guessing.templates.any_size import guesses
+from schedproof.guessing.templates.forgotten_lists import hard_lists, has_floats
 from schedproof.guessing.templates.rankings import with_rankings
 from schedproof.kernel.findings import Finding, Options, Verdict
 from schedproof.kernel.induction.houdini import THOROUGH, USUAL
-from schedproof.kernel.induction.machines.any_size import AnySizeProof, not_proved, why_unfit
+from schedproof.kernel.induction.machines.any_size import (
+    AnySizeProof,
+    can_be_apart,
+    not_proved,
+    why_unfit,
+)
 from schedproof.kernel.induction.machines.programs import Programs
 from schedproof.kernel.ir import Unsupported
+from schedproof.kernel.ir.types import Type
 from schedproof.kernel.logic.solver import OutOfTime
 from schedproof.kernel.logic.values import WrongType, from_python
 from schedspec.machine import EveryJobLeaves, Machine
 
 _SHARE_OF_TIME = 0.4
+_TOO_DEEP = "the code is nested too deeply"
 
 
 def prove_any_size(
@@ -29,9 +38,39 @@ def prove_any_size(
     wanted = [name for name in properties if name not in findings]
     if not wanted:
         return findings
-    deadline = time.monotonic() + options.seconds * _SHARE_OF_TIME
+    seconds = options.seconds * _SHARE_OF_TIME
+    deadline = time.monotonic() + seconds
     try:
-        states, programs, optimistic = sample_states(machine), Programs(machine), True
+        states, programs = sample_states(machine), Programs(machine)
+        step = programs.of(machine.step, 2, programs.state)
+    except (NotProved, Unsupported) as error:
+        return {name: findings.get(name) or not_proved(name, str(error)) for name in properties}
+    except RecursionError:
+        return {name: findings.get(name) or not_proved(name, _TOO_DEEP) for name in properties}
+    attempt, hard = partial(_attempt, programs, states, options), hard_lists(step)
+    if has_floats(step):
+        findings |= attempt(wanted, hard, deadline)
+    else:
+        findings |= attempt(wanted, None, deadline - seconds / 2 * bool(hard))
+        left = [name for name in wanted if findings[name].verdict is Verdict.UNKNOWN]
+        if left := [name for name in left if can_be_apart(machine.properties[name])]:
+            apart = attempt(left, hard, deadline)
+            findings |= {name: each for name, each in apart.items() if not each.reason}
+    return {name: findings[name] for name in properties}
+
+
+def _attempt(
+    programs: Programs,
+    states: Sequence[Any],
+    options: Options,
+    wanted: list[str],
+    forgotten: frozenset[Type] | None,
+    deadline: float,
+) -> dict[str, Finding]:
+    """With few guesses and then with more."""
+    findings: dict[str, Finding] = {}
+    optimistic = True
+    try:
         reached = [from_python(programs.state, state) for state in states]
         ranked = [name for name in wanted if isinstance(machine.properties[name], EveryJobLeaves)]
         if ranked and not any(machine.live(state) for state in states):
@@ -43,21 +82,23 @@ def prove_any_size(
             options.progress("proving for any size")
             thorough = strategy.is_thorough
             guessed = guesses(programs.state, reached, thorough=thorough, optimistic=optimistic)
-            if ranked:
+            if ranked and forgotten is None:
                 guessed = with_rankings(guessed, programs.state, reached)
-            proof = AnySizeProof(programs, guessed, strategy, deadline)
+            proof = AnySizeProof(
+                programs, guessed._replace(forgotten=forgotten), strategy, deadline
+            )
             optimistic = not proof.was_too_optimistic
             for name in wanted:
                 findings[name] = proof.finding(name, options)
             wanted = [name for name in wanted if findings[name].verdict is Verdict.UNKNOWN]
             if proof.is_safe or not wanted:
                 break  # The further guesses seldom help to drain.
-    except (NotProved, Unsupported, WrongType) as error:
+    except (Unsupported, WrongType) as error:
         findings |= {n: not_proved(n, str(error)) for n in wanted if not _is_proved(findings, n)}
     except (OutOfTime, RecursionError) as error:
-        reason = "time ran out" if isinstance(error, OutOfTime) else "the code is nested too deeply"
+        reason = "time ran out" if isinstance(error, OutOfTime) else _TOO_DEEP
         findings = {name: not_proved(name, reason) for name in wanted} | findings
-    return {name: findings[name] for name in properties}
+    return findings
 
 
 def _is_proved(findings: dict[str, Finding], name: str) -> bool:

@@ -71,3 +71,8 @@ def has_mutable(type_: Type) -> bool:
     if isinstance(type_, Seq) and type_.cls in (list, dict, set):
         return True
     return any(map(has_mutable, parts(type_)))
+
+
+def within(type_: Type) -> list[Type]:
+    """The type, its parts, their parts, and so on."""
+    return [type_, *(each for part in parts(type_) for each in within(part))]

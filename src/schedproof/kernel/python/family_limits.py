@@ -22,7 +22,8 @@ def limits_of_family(machine: Machine[Any, Any]) -> str:
     state, event = state_type(machine), event_type(machine)
     state_hint, event_hint = _hints_of(machine.step)
     limits = ""
-    if not _is_whole(state) or join(state, state_hint or state) != state:
+    is_as_hinted = isinstance(state, Struct) and state_hint == declared_type(state.cls)
+    if not _is_whole(state) or not (is_as_hinted or join(state, state_hint or state) == state):
         limits += f"; each state is {in_words(state)}"
     if not (_is_whole(event) and _refuses_others(machine, state, event, event_hint)):
         limits += f"; each event is {in_words(event)}"

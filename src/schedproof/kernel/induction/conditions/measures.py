@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 
 from schedproof.kernel.induction.conditions.cuts import Cut, Moments
 from schedproof.kernel.induction.conditions.shapes import Origin, typical_items
-from schedproof.kernel.induction.conditions.steps import Failure
+from schedproof.kernel.induction.conditions.steps import Assume, Failure, formulas
 from schedproof.kernel.induction.conditions.variables import parts_of
 from schedproof.kernel.ir.types import Seq, Struct, Type, Union
 from schedproof.kernel.logic import lists
@@ -105,6 +105,10 @@ def _added(term: Term) -> frozenset[str]:
     return frozenset[str]().union(*map(_added, parts))
 
 
+def _kinds_added(comparison: Term) -> set[str]:
+    return {each.op for _, each in t.monomials(comparison.args[0])}
+
+
 def origin_of_items(cut: Cut, items: Term) -> Origin | None:
     return cut.shapes.common_origin(typical_items(items))
 
@@ -125,15 +129,19 @@ def measure(cut: Cut, *, prefixes: bool) -> Measures:
             found.switches[leaf.name] = leaf.value
         elif leaf.value.now.sort is Sort.INT:
             found.integers[leaf.name] = leaf.value
+    # What an inner loop counts shows only in its invariants.
+    inner = formulas(step for step in cut.lap.steps if isinstance(step, Assume))
+    budgets = (x for x in t.subterms(inner if drawn else ()) if x.op == "nonpositive")
+    telling = [*decisions(cut), *(x for x in budgets if "sum" in _kinds_added(x))]
     read = {
         term.data: term.sort
-        for term in t.subterms(decisions(cut), under_binders=True)
+        for term in t.subterms(telling, under_binders=True)
         if term.op == "symbol" and len(term.args) == 1
         if term.data.table in cut.shapes.tables
     }
     fields = [Term("symbol", read[data], (ZERO,), data) for data in sorted(read, key=repr)]
     counted = [_added(term) for term in decisions(cut) if term.sort is Sort.INT]
-    counted += [names for names in comparisons(decisions(cut)) if len(names) > 1]
+    counted += [names for names in comparisons(telling) if len(names) > 1]
     for weight in fields:
         if weight.sort is Sort.INT and any(weight.data.name in names for names in counted):
             flags = [f for f in fields if f.sort is Sort.BOOL and f.data.table == weight.data.table]

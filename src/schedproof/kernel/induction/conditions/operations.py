@@ -2,11 +2,12 @@
 
 import operator
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from functools import partial
 from typing import TypeAlias
 
-from schedproof.kernel.ir import Let, Op, Unsupported
-from schedproof.kernel.ir.types import Seq, Struct, Union
+from schedproof.kernel.ir import Let, Op, Unsupported, floats
+from schedproof.kernel.ir.types import INT, Seq, Struct, Union
 from schedproof.kernel.logic import lists, values
 from schedproof.kernel.logic import terms as t
 from schedproof.kernel.logic.terms import Sort, Symbol, Term
@@ -27,6 +28,8 @@ def result_of(let: Let, args: Sequence[Term], operations: Operations) -> Term:
     elif op is Op.WRAP:
         assert isinstance(type_, Union)
         value = values.wrap(type_, let.index, args[0] if args else t.record())
+    elif op is Op.FLOAT and operations is ANY_LENGTH:
+        value = _of_floats(let.index, args)
     elif (operation := operations.get(op)) is not None:
         value = operation(*args)
     else:
@@ -43,6 +46,20 @@ def _is_natural(number: Term) -> Term:
     if number.op == "ite" and any(side.op == "first" for side in number.args[1:]):
         return t.ite(number.args[0], *map(_is_natural, number.args[1:]))
     return t.TRUE if number.op == "first" else t.le(t.ZERO, number)
+
+
+def _of_floats(index: int, args: Sequence[Term]) -> Term:
+    """Exact for constants. Otherwise some function of the arguments, as IEEE's is one."""
+    function = floats.FUNCTIONS[index]
+    if all(arg.op == "int" for arg in args):
+        with suppress(ArithmeticError, ValueError):
+            exact = floats.apply(index, *(arg.data for arg in args))
+            return t.number(exact) if isinstance(exact, int) else t.record(*map(t.number, exact))
+    high, low = (
+        Term("symbol", Sort.INT, tuple(args), Symbol(f"float_{function.name}_{half}"))
+        for half in ("high", "low")
+    )
+    return high if function.result is INT else t.record(high, low)
 
 
 def _bits(op: Op, left: Term, right: Term) -> Term:

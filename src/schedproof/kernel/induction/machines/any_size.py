@@ -9,6 +9,7 @@ from schedproof.kernel.findings import Finding, Options, Verdict
 from schedproof.kernel.induction.claims import Obligation
 from schedproof.kernel.induction.conditions.cuts import KEYS, cut
 from schedproof.kernel.induction.conditions.evaluator import Evaluator, LoopRule
+from schedproof.kernel.induction.conditions.forgetting import Forgetting
 from schedproof.kernel.induction.conditions.guessed_loops import LoopTemplates
 from schedproof.kernel.induction.conditions.steps import Assume, Part, formulas
 from schedproof.kernel.induction.conditions.summaries import (
@@ -17,7 +18,6 @@ from schedproof.kernel.induction.conditions.summaries import (
     summarise,
     unroll,
 )
-from schedproof.kernel.induction.conditions.unknown_floats import UnknownFloats, premises_of
 from schedproof.kernel.induction.houdini import Strategy
 from schedproof.kernel.induction.machines.any_size_moves import Constant, kinds_of, moves_from
 from schedproof.kernel.induction.machines.induction import Induction, Stated, System
@@ -41,6 +41,8 @@ class Guesses(NamedTuple):
 
     with_distinct_ids: Sequence[Place]
     constants: Sequence[Constant]
+    forgotten: frozenset[Type] | None
+    """With a set, even an empty one, the proof is by `Forgetting`, and so apart from crashes."""
     loops: LoopTemplates
     candidates: Callable[[Term, Term, Sequence[Term]], Sequence[Candidate]]
     """From any state, the next one, and the terms that the proof is about."""
@@ -58,6 +60,11 @@ def why_unfit(machine: Machine[Any, Any], name: str) -> str:
 
 def _is_one_exception(rule: object) -> bool:
     return isinstance(rule, NeverRaises) and rule.error is not Exception
+
+
+def can_be_apart(rule: object) -> bool:
+    """Whether the property can hold of a run that ends in some other exception."""
+    return isinstance(rule, Always) or _is_one_exception(rule)
 
 
 def not_proved(name: str, why: str) -> Finding:
@@ -89,12 +96,20 @@ class AnySizeProof:
             state = place.replaced(state, distinct_ids.marked(place(state)))
         rules: list[LoopRule] = [unroll, summarise, partial(cut, [guesses.loops])]
         step = programs.of(machine.step, 2, state_type)
-        self._float_premises = premises_of(step)
+        self._is_apart, self._premises = guesses.forgotten is not None, set[str]()
         evaluator: Callable[[], Evaluator] = partial(Evaluator, self._symbols, rules, deadline)
-        if self._float_premises:
+        if guesses.forgotten is not None:
             named = [each for each in machine.properties.values() if _is_one_exception(each)]
             watched = tuple(each.error for each in named if isinstance(each, NeverRaises))
-            evaluator = partial(UnknownFloats, self._symbols, rules, deadline, watched)
+            evaluator = partial(
+                Forgetting,
+                self._symbols,
+                rules,
+                deadline,
+                guesses.forgotten,
+                watched,
+                self._premises,
+            )
         self._state, constants, moves = moves_from(
             state,
             step,
@@ -155,7 +170,7 @@ class AnySizeProof:
         if unfit := why_unfit(self._machine, name):
             return not_proved(name, unfit)
         asked = self._machine.properties[name]
-        if self._float_premises and not (isinstance(asked, Always) or _is_one_exception(asked)):
+        if self._is_apart and not can_be_apart(asked):
             return not_proved(name, "floats are unknown values, so `step` might raise")
         proof, ranking = self._obligations(name), None
         if isinstance(asked, EveryJobLeaves) and all(each.proved for each in proof):
@@ -170,9 +185,9 @@ class AnySizeProof:
                 return not_proved(name, f"could not show that {obligation.title}{place}")
         notes, warnings = certify(name, ((each.title, each.script) for each in proof), options)
         scope = f"any number of jobs, {self._family.scope}"
-        if self._float_premises:
+        if self._is_apart:
             scope = "; assuming that ".join(
-                [f"{scope}, up to any other exception", *self._float_premises]
+                [f"{scope}, up to any other exception", *sorted(self._premises)]
             )
         proved = Finding(property=name, verdict=Verdict.PROVED, engine="prove", scope=scope)
         if ranking is not None:

@@ -227,7 +227,7 @@ class Builder:
             if issubclass(error, classes):
                 self.leave(target, ZERO)
         if self.unordered:
-            self.give_up(self.unordered)
+            self.give_up(self.unordered, f"it never happens that {self.unordered}")
         where = self.where
         self._clean_up(0)
         self.code.append(Raise(error, where))

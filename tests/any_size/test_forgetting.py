@@ -1,0 +1,131 @@
+"""`capacity` is proved without knowing what heaps and tables hold, and only where it is true."""
+
+import heapq
+from collections import defaultdict, deque
+from dataclasses import replace
+
+import pytest
+
+from schedproof.guessing.prove.any_size import prove_any_size
+from schedproof.kernel.findings import Options, Verdict
+from schedspec import Decision, Scope, Submit, Tick, base_machine, initial_state, step
+from schedspec.grants import OverCapacity
+
+SCOPE = Scope(jobs=3, needs=[1, 4], durations=[1, 2])
+LARGE = 100
+
+
+def capacity_of(policy):
+    machine = base_machine(policy, gpus=4, scope=SCOPE)
+    return prove_any_size(machine, ["capacity"], Options(seconds=600))["capacity"]
+
+
+def by_queues(view, store=lambda job, view: job):
+    queues = defaultdict(deque)
+    for job in view.jobs:
+        queues[job.need].append(store(job, view))
+    free, run = view.gpus, []
+    for queue in queues.values():
+        while queue and queue[0].need <= free:
+            job = queue.popleft()
+            free -= job.need
+            run.append(job)
+    return run
+
+
+def by_heap(view):
+    heap = []
+    for job in view.jobs:
+        heapq.heappush(heap, (job.remaining, job.id, job))
+    free, run = view.gpus, []
+    while heap:
+        job = heapq.heappop(heap)[2]
+        if job.need <= free:
+            free -= job.need
+            run.append(job)
+    return run
+
+
+def by_levels(view):
+    free, run = view.gpus, []
+    for level in range(view.gpus):
+        for job in view.jobs:
+            if job.need == level + 1 and job.need <= free:
+                free -= job.need
+                run.append(job)
+    return run
+
+
+def may_crash(view):
+    return view.jobs[:1] if 1 // (view.gpus - LARGE) < 5 else []
+
+
+@pytest.mark.parametrize(
+    "policy", [by_queues, may_crash, pytest.param(by_heap, marks=pytest.mark.slow)]
+)
+def test_capacity_is_proved_apart_from_crashes(policy):
+    finding = capacity_of(policy)
+    assert finding.verdict is Verdict.PROVED and "up to any other exception" in finding.scope
+
+
+def test_a_budget_is_followed_through_nested_loops():
+    finding = capacity_of(by_levels)
+    assert finding.verdict is Verdict.PROVED and "other exception" not in finding.scope
+
+
+def stores_a_smaller_copy(view):
+    return by_queues(view, lambda job, view: replace(job, need=1) if view.gpus == LARGE else job)
+
+
+def budgets_in_a_table(view):
+    needs = {job.id: job.need - (view.gpus == LARGE) * 50 for job in view.jobs}
+    free, run = view.gpus, []
+    for job in view.jobs:
+        if needs[job.id] <= free:
+            free -= needs[job.id]
+            run.append(job)
+    return run
+
+
+def reads_a_table_that_has_changed(view):
+    queues = {0: list(view.jobs)}
+    free, run = view.gpus, []
+    while queues[0]:
+        fits = queues[0][0].need <= free
+        free -= queues[0][0].need * fits
+        if view.gpus == LARGE and len(queues[0]) == 2:
+            queues[0].reverse()
+        job = queues[0].pop(0)
+        if fits:
+            run.append(job)
+    return run
+
+
+def remembers_old_jobs(view, *, memory=()):
+    """What a state holds from earlier ticks was not shown to be live."""
+    held = [[replace(job, need=1)] for job in view.jobs] if view.gpus == LARGE else []
+    free, run = view.gpus, []
+    for job in [job for row in memory for job in row] or view.jobs:
+        if job.need <= free:
+            free -= job.need
+            run.append(job)
+    return Decision(run, memory=tuple(map(tuple, held)))
+
+
+@pytest.mark.parametrize(
+    "policy",
+    [
+        stores_a_smaller_copy,
+        *(
+            pytest.param(each, marks=pytest.mark.slow)
+            for each in (budgets_in_a_table, reads_a_table_that_has_changed, remembers_old_jobs)
+        ),
+    ],
+)
+def test_a_fault_that_a_forgotten_list_hides_is_not_proved(policy):
+    state = initial_state(LARGE, policy=policy)
+    with pytest.raises(OverCapacity):
+        for event in [Submit(60, 3), Submit(10, 3), Submit(60, 3), Tick(), Tick()]:
+            state = step(state, event, policy=policy)
+    finding = capacity_of(policy)
+    assert finding.verdict is Verdict.UNKNOWN and "could not show" in finding.reason
