@@ -69,7 +69,7 @@ def _attempt(
 ) -> dict[str, Finding]:
     """With few guesses and then with more."""
     findings: dict[str, Finding] = {}
-    optimistic = True
+    machine, optimistic = programs.machine, True
     try:
         reached = [from_python(programs.state, state) for state in states]
         ranked = [name for name in wanted if isinstance(machine.properties[name], EveryJobLeaves)]
