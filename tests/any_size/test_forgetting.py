@@ -1,11 +1,13 @@
 """`capacity` is proved without knowing what heaps and tables hold, and only where it is true."""
 
 import heapq
+import math
 from collections import defaultdict, deque
 from dataclasses import replace
 
 import pytest
 
+from schedproof.guessing import prove
 from schedproof.guessing.prove.any_size import prove_any_size
 from schedproof.kernel.findings import Options, Verdict
 from schedspec import Decision, Scope, Submit, Tick, base_machine, initial_state, step
@@ -129,3 +131,48 @@ def test_a_fault_that_a_forgotten_list_hides_is_not_proved(policy):
             state = step(state, event, policy=policy)
     finding = capacity_of(policy)
     assert finding.verdict is Verdict.UNKNOWN and "could not show" in finding.reason
+
+
+def first_fit(view, order):
+    free, run = view.gpus, []
+    for job in order:
+        if job.need <= free:
+            free -= job.need
+            run.append(job)
+    return run
+
+
+def by_a_foreign_key(view):
+    size = len(view.jobs)
+    order = sorted(view.jobs, key=lambda job: math.atan2(job.need, size + view.gpus))
+    return first_fit(view, order)
+
+
+def test_a_sort_key_may_be_outside_the_subset():
+    machine = base_machine(by_a_foreign_key, gpus=4, scope=SCOPE)
+    capacity, no_crash = prove.check(machine, ["capacity", "no-crash"], Options(seconds=600))
+    assert capacity.verdict is Verdict.PROVED and "the sort key at" in capacity.scope
+    assert no_crash.verdict is Verdict.UNKNOWN
+
+
+def trusts_a_foreign_order(view):
+    order = sorted(view.jobs, key=lambda job: math.atan2(job.need % 50, 1))
+    return order[:2] if order[1:] and 2 * order[1].need <= view.gpus else order[:1]
+
+
+def hands_its_list_to_the_key(view):
+    run = first_fit(view, view.jobs)
+
+    def key(job):
+        return math.atan2(1, 1), view.gpus == LARGE and run.append(job)
+
+    sorted(view.jobs, key=key)
+    return run
+
+
+@pytest.mark.parametrize(
+    "policy",
+    [pytest.param(trusts_a_foreign_order, marks=pytest.mark.slow), hands_its_list_to_the_key],
+)
+def test_nothing_is_assumed_of_what_a_foreign_key_does(policy):
+    assert capacity_of(policy).verdict is Verdict.UNKNOWN

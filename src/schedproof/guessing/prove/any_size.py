@@ -7,7 +7,7 @@ from typing import Any
 
 from schedproof.guessing.sampling.states import NotProved, sample_states
 from schedproof.guessing.templates.any_size import guesses
-from schedproof.guessing.templates.forgotten_lists import hard_lists, has_floats
+from schedproof.guessing.templates.forgotten_lists import hard_lists, has_unknowns
 from schedproof.guessing.templates.rankings import with_rankings
 from schedproof.kernel.findings import Finding, Options, Verdict
 from schedproof.kernel.induction.houdini import THOROUGH, USUAL
@@ -18,10 +18,11 @@ from schedproof.kernel.induction.machines.any_size import (
     why_unfit,
 )
 from schedproof.kernel.induction.machines.programs import Programs
-from schedproof.kernel.ir import Unsupported
+from schedproof.kernel.ir import Program, Unsupported
 from schedproof.kernel.ir.types import Type
 from schedproof.kernel.logic.solver import OutOfTime
 from schedproof.kernel.logic.values import WrongType, from_python
+from schedproof.kernel.python.lowering.foreign_keys import allowing_foreign_keys
 from schedspec.machine import EveryJobLeaves, Machine
 
 _SHARE_OF_TIME = 0.4
@@ -41,14 +42,18 @@ def prove_any_size(
     seconds = options.seconds * _SHARE_OF_TIME
     deadline = time.monotonic() + seconds
     try:
-        states, programs = sample_states(machine), Programs(machine)
-        step = programs.of(machine.step, 2, programs.state)
+        states = sample_states(machine)
+        try:
+            programs, step = _lowered(machine)
+        except Unsupported:
+            with allowing_foreign_keys():
+                programs, step = _lowered(machine)
     except (NotProved, Unsupported) as error:
         return {name: findings.get(name) or not_proved(name, str(error)) for name in properties}
     except RecursionError:
         return {name: findings.get(name) or not_proved(name, _TOO_DEEP) for name in properties}
     attempt, hard = partial(_attempt, programs, states, options), hard_lists(step)
-    if has_floats(step):
+    if has_unknowns(step):
         findings |= attempt(wanted, hard, deadline)
     else:
         findings |= attempt(wanted, None, deadline - seconds / 2 * bool(hard))
@@ -57,6 +62,11 @@ def prove_any_size(
             apart = attempt(left, hard, deadline)
             findings |= {name: each for name, each in apart.items() if not each.reason}
     return {name: findings[name] for name in properties}
+
+
+def _lowered(machine: Machine[Any, Any]) -> tuple[Programs, Program]:
+    programs = Programs(machine)
+    return programs, programs.of(machine.step, 2, programs.state)
 
 
 def _attempt(

@@ -19,5 +19,6 @@ def hard_lists(step: Program) -> frozenset[Type]:
     )
 
 
-def has_floats(step: Program) -> bool:
-    return any(isinstance(each, Let) and each.op is Op.FLOAT for each in walk([step.body]))
+def has_unknowns(step: Program) -> bool:
+    """Whether it computes what no proof can follow."""
+    return any(getattr(each, "op", None) in (Op.FLOAT, Op.FOREIGN) for each in walk([step.body]))

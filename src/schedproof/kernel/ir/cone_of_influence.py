@@ -136,7 +136,7 @@ class ConeOfInfluence:
                     if self._whole_values:
                         self._want(move.source, _whole(move.source))
                 for operand in operands(statement):
-                    self._want(operand, 1)
+                    self._want(operand, _whole(operand) if statement.op is Op.FOREIGN else 1)
             case If():
                 if not self._visit(statement.then) | self._visit(statement.otherwise):
                     return False

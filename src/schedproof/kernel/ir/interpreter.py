@@ -92,10 +92,21 @@ _Step: TypeAlias = Callable[[], ir.Label | None]
 OnBranch: TypeAlias = Callable[[ir.If, Any], None]
 
 
+def _in_cpython(let: ir.Let) -> Callable[..., bool]:
+    def call(*plain: Plain) -> bool:
+        function, *args = map(from_plain, (arg.type for arg in let.args), plain)
+        try:
+            return bool(function(*args))
+        except Exception:
+            raise NoAnswer from None
+
+    return call
+
+
 def can_interpret(program: ir.Program) -> bool:
     """False for the search kernels, which work on raw memory."""
     lets = (each for each in ir.walk([program.body]) if isinstance(each, ir.Let))
-    return all(let.op in _OPERATIONS or let.op in _WITH_AN_INDEX for let in lets)
+    return {let.op for let in lets} <= {*_OPERATIONS, *_WITH_AN_INDEX, Op.FOREIGN}
 
 
 class Interpreter:
@@ -164,7 +175,9 @@ class Interpreter:
     def _let(self, let: ir.Let) -> _Step:
         values, target = self._values, self._slot(let.target)
         slots = [self._slot(arg) for arg in let.args]
-        operation = _OPERATIONS.get(let.op) or _WITH_AN_INDEX[let.op](let.index)
+        operation = _OPERATIONS.get(let.op) or (
+            _in_cpython(let) if let.op is Op.FOREIGN else _WITH_AN_INDEX[let.op](let.index)
+        )
         first, second, *_ = *slots, 0, 0
 
         def unary() -> None:

@@ -96,6 +96,8 @@ class Forgetting(Evaluator):
         return None if is_forgotten else super().visited(loop)
 
     def _let(self, let: ir.Let, reached: Term) -> Term:
+        if let.op is ir.Op.FOREIGN:
+            return self._through_forgotten([], let.target, reached, let.where)
         if let.op not in _OF_LISTS:
             return super()._let(let, reached)
         involved = [*let.args[: 1 + (let.op is ir.Op.CONCAT)]]
@@ -185,7 +187,7 @@ class Forgetting(Evaluator):
         if type_ in self._forgotten:
             return lists.EMPTY, TRUE
         if origin := self._origins.get(type_):
-            index = Term("symbol", Sort.INT, at, Symbol(f"{name}$origin", table))
+            index = Term("symbol", Sort.INT, at, Symbol(f"{name}$source", table))
             return call(origin.pattern, index), self._is_inside(origin, index)
         plain = self.symbols.unknown(type_, name, at, table)
         if isinstance(type_, Seq) and type_.item is not NEVER:

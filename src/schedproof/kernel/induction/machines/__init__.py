@@ -68,11 +68,13 @@ def checked_by(
 
 def _with_limits(machine: Machine[Any, Any]) -> Machine[Any, Any]:
     from schedproof.kernel.python.family_limits import limits_of_family
+    from schedproof.kernel.python.lowering.foreign_keys import allowing_foreign_keys
 
     if machine.family is None:
         return machine
     try:
-        scope = machine.family.scope + limits_of_family(machine)
+        with allowing_foreign_keys():
+            scope = machine.family.scope + limits_of_family(machine)
     except Unsupported:
         return machine  # nothing is proved of it either
     return replace(machine, family=replace(machine.family, scope=scope))

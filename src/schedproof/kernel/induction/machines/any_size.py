@@ -171,7 +171,9 @@ class AnySizeProof:
             return not_proved(name, unfit)
         asked = self._machine.properties[name]
         if self._is_apart and not can_be_apart(asked):
-            return not_proved(name, "floats are unknown values, so `step` might raise")
+            return not_proved(
+                name, "floats and calls outside the subset are unknown, so `step` might raise"
+            )
         proof, ranking = self._obligations(name), None
         if isinstance(asked, EveryJobLeaves) and all(each.proved for each in proof):
             assert asked.work is not None

@@ -4,7 +4,19 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable
 
-from schedproof.kernel.ir import Atom, Block, Const, GiveUp, Jump, Label, Op, Sort, Var, walk
+from schedproof.kernel.ir import (
+    Atom,
+    Block,
+    Const,
+    GiveUp,
+    Jump,
+    Label,
+    Op,
+    Sort,
+    Unsupported,
+    Var,
+    walk,
+)
 from schedproof.kernel.ir.joins import has_mutable, join
 from schedproof.kernel.ir.types import BOOL, NEVER, Seq
 from schedproof.kernel.python.library import builtins
@@ -12,13 +24,14 @@ from schedproof.kernel.python.lowering import (
     calls,
     comparisons,
     control,
+    foreign_keys,
     iteration,
     merging,
     storage,
 )
 from schedproof.kernel.python.lowering.builder import Builder, Code, class_of_seq, item_type_of
 from schedproof.kernel.python.lowering.classes import arity, class_of
-from schedproof.kernel.python.lowering.lessons import Relearn
+from schedproof.kernel.python.lowering.lessons import Aliased, Relearn
 from schedproof.kernel.python.lowering.static_values import (
     NOTHING,
     ONE,
@@ -244,12 +257,33 @@ def in_order(b: Builder, source: Value, key: Value, reverse: Value) -> Var:
     site = (b.where, b.calls[-1:])
     if site in b.lessons.sorts_with_effects:
         return storage.peek(b, calls.call_python(b, builtins.sorted_by_ranks, items, key, reverse))
-    before = dict(b.environment)
-    # CPython computes every key first, so this is where one raises.
-    iteration.each(b, items, rank)
+    before, foreign = dict(b.environment), None
+    size, reached, possible = len(b.code), len(b.reached), b.possible
+    try:
+        # CPython computes every key first, so this is where one raises.
+        iteration.each(b, items, rank)
+    except Unsupported as error:
+        if isinstance(error, Aliased):
+            raise
+        del b.code[size:]
+        b.forget_edges(reached)
+        b.environment, b.possible, b.where = dict(before), possible, site[0]
+        if (foreign := foreign_keys.order_by(b, key, item_type_of(items))) is None:
+            raise
     if any(b.environment.get(slot) != value for slot, value in before.items()):
         b.lessons.sorts_with_effects.add(site)
         raise Relearn
+
+    def is_before(left: Var, right: Var, descending: bool, body: Code) -> Atom:
+        if foreign:
+            return foreign(right, left) if descending else foreign(left, right)
+        ranks = [rank(storage.known(item)) for item in (left, right)]
+        # These keys were computed above, so a run that fails here has ended already.
+        for stop in walk(body):
+            if isinstance(stop, GiveUp):
+                stop.is_repeat = True
+        first, second = reversed(ranks) if descending else ranks
+        return comparisons.less(b, first, second, or_equal=False)
 
     def sort(descending: bool) -> Callable[[], Value]:
         def lower() -> Value:
@@ -261,13 +295,7 @@ def in_order(b: Builder, source: Value, key: Value, reverse: Value) -> Var:
             b.handlers, b.unordered = [], "sorting compares values that have no order"
             try:
                 with b.writing(body, dict(b.environment)):
-                    ranks = [rank(storage.known(item)) for item in (left, right)]
-                    # These keys were computed above, so a run that fails here has ended already.
-                    for stop in walk(body):
-                        if isinstance(stop, GiveUp):
-                            stop.is_repeat = True
-                    first, second = reversed(ranks) if descending else ranks
-                    body.append(Jump(label, (comparisons.less(b, first, second, or_equal=False),)))
+                    body.append(Jump(label, (is_before(left, right, descending, body),)))
             finally:
                 b.handlers, b.unordered = saved
             b.code.append(Sort(target, items, left, right, Block(label, body), b.where))
