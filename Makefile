@@ -39,6 +39,8 @@ mutate: $(READY)
 
 benchmark: $(READY)
 	$(BIN)/python benchmarks/against_spin.py
+	$(BIN)/python benchmarks/natural_code.py
+	$(BIN)/python benchmarks/cross_check_cost.py
 	$(BIN)/python benchmarks/simulation_speed.py --large
 
 # DATA names a folder with the recorded traces. Without it, the studies that need one are skipped.
