@@ -36,8 +36,7 @@ def longest_wait(period: int, gap: int, longest: int, limit: int, gpus: int = 1)
 
 
 def priorities_within_the_gap(period: int, gap: int, history: History) -> bool:
-    asks = (event for event in history if isinstance(event, Submit))
-    return period >= 1 and all(0 <= ask.priority <= gap for ask in asks)
+    return period >= 1 and all(0 <= e.priority <= gap for e in history if isinstance(e, Submit))
 
 
 def one_gpu_each(history: History) -> bool:

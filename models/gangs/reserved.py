@@ -4,7 +4,7 @@ from schedspec import Breach, Moment, Monitor
 
 
 class LateStart(Breach):
-    pass
+    """The oldest waiting job starts later than the time first reserved for it."""
 
 
 def _observe(moment: Moment, due_in: int) -> int:

@@ -19,7 +19,7 @@ from schedspec.wording import Counterexample, Wording
 
 
 class Retaliation(Exception):
-    """A victim may preempt its preemptor."""
+    """A victim may preempt its preemptor, once that is admitted."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -144,10 +144,11 @@ def exchanges(
         step=step,
         properties={"no-crash": NeverRaises(), "no-retaliation": NeverRaises(Retaliation)},
         scope=(
-            f"{' then '.join(rules)}, withinClusterQueue {within}, nominal quotas "
-            f"{either(nominal)}, weights {either(weights)}, cohort quota {either(cohort_quota)}, "
-            f"at most {workloads} workloads, needs {either(needs)}, priorities "
-            f"{either(priorities)}{', one victim on each side' * one_for_one}"
+            f"preemption by {' then '.join(rules)}, and withinClusterQueue {within}; "
+            f"queues with the nominal quotas {either(nominal)}, the weights {either(weights)} and "
+            f"a cohort quota of {either(cohort_quota)}; "
+            f"at most {workloads} workloads, each with a need of {either(needs)} and a priority of "
+            f"{either(priorities)}{'; one victim on each side' * one_for_one}"
         ),
         wording=Wording(sentence=sentence, event=happened, state=columns, source=answer),
     )

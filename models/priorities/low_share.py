@@ -4,7 +4,7 @@ from schedspec import Breach, Moment, Monitor
 
 
 class ShareNotDelivered(Breach):
-    pass
+    """The low tier waits and falls behind its share."""
 
 
 def delivered(share: int, window: int, lag: int) -> Monitor:

@@ -48,8 +48,9 @@ def positive_requests(history: History) -> bool:
 
 
 def requests_fit(gpus: int, longest: int, history: History) -> bool:
-    asks = (event for event in history if isinstance(event, Submit))
-    return all(1 <= ask.need <= gpus and 1 <= ask.duration <= longest for ask in asks)
+    return all(
+        1 <= e.need <= gpus and 1 <= e.duration <= longest for e in history if isinstance(e, Submit)
+    )
 
 
 # Invariants.

@@ -1,5 +1,6 @@
 """A trace as a figure: GPUs by time for a pool, and a table of steps for any other machine."""
 
+import re
 from collections.abc import Sequence
 from itertools import accumulate
 
@@ -18,6 +19,8 @@ from schedspec.words import counted
 
 _LEFT, _ROOM, _ROW, _GAP = 40, 330, 11, 4
 _MOST_COLUMNS, _MOST_BANDS, _MOST_ROWS, _MOST_STEPS, _MOST_PARTS = 20, 3, 6, 40, 5
+_MOST_LETTERS = 12
+"""A longer word in a table may break anywhere after this many."""
 
 
 def chart_of(story: Story) -> str:
@@ -183,12 +186,14 @@ def _steps(story: Story) -> str:
     labels = list(dict.fromkeys(part.label for step in story.steps for part in step.parts))
     shown, rows = labels[:_MOST_PARTS], []
     longest = [len(label) + 4 for label in ("event", *shown)]
+    words = [_longest_word(label) for label in ("event", *shown)]
 
     def row(step: Step) -> str:
         parts = {part.label: part.text for part in step.parts}
         cells = [placeless(text) for text in (step.text, *(parts.get(n, "") for n in shown))]
         longest[:] = [min(max(n, len(c) + 4), 60) for n, c in zip(longest, cells, strict=True)]
-        return " & ".join([str(step.number or ""), *map(tex.text, cells)]) + r" \\"
+        words[:] = map(max, words, map(_longest_word, cells))
+        return " & ".join([str(step.number or ""), *map(_breakable, cells)]) + r" \\"
 
     if any(part.text for part in story.start):
         rows.append(row(Step(kind=StepKind.EVENT, text="(start)", parts=story.start)))
@@ -202,7 +207,18 @@ def _steps(story: Story) -> str:
     if story.again:
         again = rf"\color{{spLoop}}{tex.text(story.again)}"
         rows.append(rf"& \multicolumn{{{len(shown) + 1}}}{{l@{{}}}}{{{again}}} \\")
-    widths = [0.96 * each / sum(longest) for each in longest]
-    columns = "".join(rf">{{\spCell}}p{{\spShare{{{width:.2f}}}}}" for width in widths)
-    heads = " & ".join(map(tex.text, ["", "event", *shown]))
+    columns = "".join(
+        rf">{{\spCell}}p{{\spColumn{{{0.94 * size / sum(longest):.2f}}}{{{word}}}}}"
+        for size, word in zip(longest, words, strict=True)
+    )
+    heads = " & ".join(map(_breakable, ["", "event", *shown]))
     return tex.environment("spsteps", *rows, arguments=f"{{{columns}}}{{{heads}}}")
+
+
+def _longest_word(text: str) -> int:
+    return min(max(map(len, text.split()), default=0), _MOST_LETTERS)
+
+
+def _breakable(text: str) -> str:
+    pieces = re.split(rf"(?<=\S{{{_MOST_LETTERS}}})(?=\S)", text)
+    return r"\spBreak{}".join(map(tex.text, pieces))

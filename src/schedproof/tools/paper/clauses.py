@@ -45,6 +45,13 @@ class Clauses:
         """A premise or a conclusion. Its parameters that have defaults keep them."""
         return self._formula(function, "", truth=True, defaults=True) or verbatim(function)
 
+    def number(self, function: Callable[..., Any]) -> str | None:
+        """Its value with no dollar signs, if that is one formula which needs no definition."""
+        before = dict(self.helpers)
+        latex = self._formula(function, "", truth=False, defaults=True) or ""
+        is_whole, self.helpers = self.helpers == before and latex.count("$") == 2, before
+        return latex[1:-1] if is_whole else None
+
     def name_of(self, function: FunctionType, name: str) -> str:
         """Takes note of a helper, for `definitions`."""
         if self.helpers.setdefault(name, function) is not function:

@@ -10,6 +10,7 @@ from zlib import crc32
 from schedproof.explain.story.data import Story
 from schedproof.kernel.findings import Verdict
 from schedproof.project.runner.results import Result
+from schedproof.tools.paper import tex
 from schedproof.tools.paper.statements import Statement
 
 _RESERVED = ("all", "tools")
@@ -32,6 +33,20 @@ class PaperEntry:
     @property
     def scope(self) -> str:
         return placeless(self.result.scope)
+
+    @property
+    def most_items(self) -> str:
+        """Such as "at most 4 items", for a theorem that holds only of short sequences."""
+        return "".join(re.findall(r", sequences of (at most \d+ items?)", self.scope))
+
+    @property
+    def typeset_scope(self) -> str:
+        """In one paragraph, for a table."""
+        if not self.statement.is_theorem:
+            return tex.prose(self.scope)
+        lengths = f"; sequences of {self.most_items}" * bool(self.most_items)
+        _, mark, limits = self.scope.partition("; ")
+        return self.statement.sentence.domain + tex.text(lengths + mark + limits)
 
     @property
     def title(self) -> str:

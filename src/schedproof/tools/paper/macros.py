@@ -49,13 +49,15 @@ def _values(entry: PaperEntry) -> Iterator[tuple[str, str]]:
         yield "states", tex.number(result.states)
     if result.verdict is Verdict.PROVED:
         yield "obligations", tex.number(entry.obligations)
+    if result.wait_bound:
+        yield "bound", rf"\ensuremath{{{tex.prose(result.wait_bound).strip('$')}}}"
     if result.worst_wait:
         yield "waits", tex.text(waits_in_words(result.worst_wait, result.classes))
         for group, wait in sorted(result.worst_wait.items()):
             # An unbounded wait has no macro, so a sentence that quotes a bound cannot outlive it.
             if wait is not None:
                 yield f"wait.{group}", tex.number(wait)
-    yield "scope", tex.text(entry.scope)
+    yield "scope", entry.typeset_scope.replace(r"that\newline", "that").replace(r"\newline", ";")
     yield "verdict", str(result.verdict)
 
 

@@ -59,6 +59,8 @@ def manifest_of(
     sources: dict[str, list[str]] = {}
     for name, each in sorted({pair for entry in entries for pair in entry.statement.definitions}):
         sources.setdefault(name, []).append(each)
+    for statement in (entry.statement for entry in entries if entry.statement.sentence.meaning):
+        sources[_words_of(statement)] = [digest(statement.sentence.meaning)]
     results = {
         e.key: RecordedResult(
             e.result.subject,
@@ -118,11 +120,21 @@ def _stale_results(manifest: Manifest, statements: Sequence[Statement]) -> Itera
         if then is None or then.source != statement.digest or statement.unfollowed:
             cause = _change(manifest, statement) if then else "not in the fragments yet"
             causes.setdefault((statement.subject, cause), []).append(statement.property)
+        elif manifest.sources.get(_words_of(statement)) not in (
+            None,
+            digest(statement.sentence.meaning),
+        ):
+            cause = "the docstring of its exception changed"
+            causes.setdefault((statement.subject, cause), []).append(statement.property)
     for subject, name in recorded:
         causes.setdefault((subject, "no longer stated"), []).append(name)
     return (
         f"{subject} ({', '.join(names)}): {cause}" for (subject, cause), names in causes.items()
     )
+
+
+def _words_of(statement: Statement) -> str:
+    return f"{statement.subject}:{statement.property}:meaning"
 
 
 def _change(manifest: Manifest, statement: Statement) -> str:

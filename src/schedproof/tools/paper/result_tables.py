@@ -19,14 +19,14 @@ def tables_of(entries: Sequence[PaperEntry]) -> dict[str, str]:
         ),
         "bounds": _table(
             {"result": 0.3, "worst wait (ticks)": 0.22, "scope": 0.48},
-            [[_name(e.key), _waits(e), tex.text(e.scope)] for e in entries if e.result.worst_wait],
+            [[_name(e.key), _waits(e), e.typeset_scope] for e in entries if e.result.worst_wait],
         ),
     }
     return {name: table for name, table in tables.items() if table}
 
 
 def _verdict(name: str, entry: PaperEntry) -> list[str]:
-    return [_name(name), rf"\spVerdict{{{entry.result.verdict}}}", tex.text(entry.scope)]
+    return [_name(name), rf"\spVerdict{{{entry.result.verdict}}}", entry.typeset_scope]
 
 
 def _name(name: str) -> str:

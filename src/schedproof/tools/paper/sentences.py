@@ -4,65 +4,142 @@ import ast
 import inspect
 import re
 import typing
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from types import FunctionType, UnionType
 from typing import Any
 
 from schedproof.kernel.cpython.reach.homes import closure_of, file_of
-from schedproof.kernel.cpython.reach.syntax import source_of
+from schedproof.kernel.cpython.reach.syntax import source_of, statements_of
 from schedproof.kernel.theorems.statement import Theorem
 from schedproof.project.suite.asked_properties import predicate
 from schedproof.project.suite.assembly import Assembly
 from schedproof.project.suite.commands import name_of
 from schedproof.project.suite.discovery import import_folders
 from schedproof.project.suite.imports import UserCode
-from schedproof.tools.paper import tex
+from schedproof.tools.paper import meanings, sketches, tex
 from schedproof.tools.paper.clauses import Clauses, bindings, reference
 from schedproof.tools.paper.formulas import NoNotation, identifier
 from schedspec import machine as kinds
-from schedspec.words import listed
+from schedspec import runs
+from schedspec.words import listed, plural
 
-# A premise that raises is not met, so the theorem must not seem to cover that input.
-_MAY_RAISE = re.compile(
-    r"\\lfloor|\\bmod|\}[_^]\{|m(?:in|ax)\b|m(?:in|ax)_|\\mathrm|\\spOr|spListing"
-)
-_DEFINED = " each of these, read from left to right, is defined and true:"
+NEVER = "it never happens that"
+_ITEM = r"\item "
+_KINDS = {
+    r"\mathbb{Z}": "an integer",
+    r"\mathbb{B}": "a truth value",
+    r"\operatorname{seq}\mathbb{Z}": "a sequence of integers",
+}
 _ENDLESS = "in every run with endless ticks"
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Sentence:
     opening: str
-    """For a theorem, its variables. For a model, what is checked. The scope comes next."""
-    rest: str
+    """It names a theorem's variables, or what a model checks."""
+    premises: tuple[str, ...] = ()
+    """Those of a model come after its scope."""
+    claim: str
+    """What follows "Then"."""
+    definitions: str
+    stated: frozenset[str] = frozenset()
+    """The clauses of the scope that the rest says already."""
+    meaning: str = ""
+    """The words of the claim that come from a docstring."""
+    defined_by: str = ""
+    """The code that raises what the claim forbids."""
+    domain: str = ""
+    """A theorem's variables and premises, in short."""
+    sketch: str = ""
     variables: dict[str, str] = field(default_factory=dict)
 
 
 def of_theorem(theorem: Theorem, clauses: Clauses) -> Sentence:
     variables = {name: clauses.variable(name) for name in (*theorem.hints, "result")}
-    typed = [
-        rf"${variables[name]} \in {_type(hint)}$"
-        + f" ({tex.text(name)})" * (variables[name] != identifier(name))
-        for name, hint in theorem.hints.items()
+    given = [clauses.predicate(each) for each in theorem.given]
+    domain = _domain(theorem, variables, None if clauses.helpers else given)
+    then = [_tagged(each, clauses.predicate(each)) for each in theorem.then]
+    result = f"${variables['result']}$"
+    if "spListing" in "".join(then) and variables["result"] != identifier("result"):
+        result += " (result)"
+    claim = _returns(theorem, variables, result if then else "")
+    if then:
+        claim += f"\n{tex.environment('spClauses', *(_ITEM + each for each in then))}"
+    return Sentence(
+        opening=_declared(theorem, variables),
+        premises=tuple(map(_tagged, theorem.given, given)),
+        claim=claim,
+        sketch=sketches.of_script(theorem, clauses),
+        definitions=_where(clauses),
+        domain=domain,
+        variables=variables,
+    )
+
+
+def _declared(theorem: Theorem, variables: Mapping[str, str]) -> str:
+    """Such as "Let $G$ (gpus) and $n$ be integers, and let $w$ (weights) be in ..."."""
+    by_type: dict[str, list[str]] = {}
+    for name, hint in theorem.hints.items():
+        gloss = f" ({tex.text(name)})" * (variables[name] != identifier(name))
+        by_type.setdefault(_kind(hint), []).append(f"${variables[name]}${gloss}")
+    groups = [
+        f"{listed(names, len(names))} be {_plural(kind) if names[1:] else kind}"
+        for kind, names in by_type.items()
     ]
+    return f"Let {listed(groups, len(groups), ', and ')}." if groups else ""
+
+
+def _kind(hint: Any) -> str:
+    if hint == runs.History:
+        return "a sequence of submissions and ticks"
+    return _KINDS.get(_type(hint), f"in ${_type(hint)}$")
+
+
+def _plural(kind: str) -> str:
+    return re.sub(r"^an? (truth value|\w+)", r"\1s", kind)
+
+
+def _domain(theorem: Theorem, variables: Mapping[str, str], given: Sequence[str] | None) -> str:
+    """With formulas for the premises if they stand alone, and otherwise with their names."""
+    names = [f"${variables[name]}$" for name in theorem.hints]
+    domain = f"all {listed(names, len(names))}" if names else "no input"
+    if not theorem.given:
+        return domain
+    if given is not None and all(each.startswith("$") for each in given):
+        return rf"{domain} such that\newline " + r"\newline ".join(given)
+    titles = [tex.code(each.__name__) for each in theorem.given]
+    premises = plural(len(titles), "premise")
+    return f"{domain} that meet the {premises} {listed(titles, len(titles))}"
+
+
+def _returns(theorem: Theorem, variables: Mapping[str, str], result: str) -> str:
     about = theorem.about
     assert isinstance(about, FunctionType)
+    fixed = closure_of(about) | (about.__kwdefaults__ or {})
+    if result and not fixed and (run := _as_run(about, variables)):
+        return f"{run} ends without error in a state {result} such that"
     arguments = r",\allowbreak ".join(variables[name] for name in theorem.hints)
-    call = rf"${variables['result']} = {identifier(about.__name__, 'mathrm')}({arguments})$"
-    given, then = (_listed(clauses, each) for each in (theorem.given, theorem.then))
-    if "spListing" in then and variables["result"] != identifier("result"):
-        call += " (result)"
-    if fixed := closure_of(about) | (about.__kwdefaults__ or {}):
-        call += f", with {bindings(fixed)},"
-    lines = [
-        f" such that{_DEFINED * bool(_MAY_RAISE.search(given))}\n{given}\n" if given else ", ",
-        f"the call {call} returns",
-        f", and\n{then}" if then else ".",
-    ]
-    opening = f"For all {', '.join(typed)}" if typed else "With no input"
-    return Sentence(opening, "".join(lines) + _where(clauses), variables)
+    call = rf"${identifier(about.__name__, 'mathrm')}({arguments})$"
+    call += f", with {bindings(fixed)}," * bool(fixed)
+    return f"{call} returns a value {result} such that" if result else f"{call} returns."
+
+
+def _as_run(about: FunctionType, variables: Mapping[str, str]) -> str | None:
+    """In words, if all that the function does is to hand its arguments to `runs.run`."""
+    node = source_of(about)
+    match statements_of(node) if node and not getattr(node, "decorator_list", None) else []:
+        case [ast.Return(ast.Call(ast.Name(callee), [gpus, history, policy, *limit], []))]:
+            names = [getattr(each, "id", "") for each in (gpus, history, *limit)]
+            is_run = callee not in variables and about.__globals__.get(callee) is runs.run
+            if is_run and len(limit) < 2 and {*names} <= variables.keys() - {"result"}:
+                pool, events, *most = (f"${variables[name]}$" for name in names)
+                shown = policy.body if isinstance(policy, ast.Lambda) else policy
+                source = tex.code(ast.unparse(shown))
+                full = "".join(f", with room for {each} live jobs," for each in most)
+                return f"the run of {events} on {pool} GPUs under the policy {source}{full}"
+    return None
 
 
 def of_property(
@@ -70,75 +147,96 @@ def of_property(
 ) -> Sentence:
     model, machine = assembly.model, assembly.machine
     role = "machine" if model.pool is None else model.reference.keys[-1]
-    opening = f"Under the {role} {tex.code(name_of(model.reference))}"
+    subject = f"the {role} {tex.code(name_of(model.reference))}"
     policy = assembly.policy.func if isinstance(assembly.policy, partial) else assembly.policy
     params = (getattr(policy, "__kwdefaults__", None) or {}) | {
         entry.keys[-1]: entry.value for entry in model.params
     }
     params.pop("memory", None)
     if params and model.pool is not None:
-        opening += f" with {bindings(params)}"
-    elif model.params:
-        opening += " with its model's parameters"
+        subject += f" with {bindings(params)}"
+    opening = f"Let {subject} schedule the jobs." if model.pool else f"Consider {subject}."
+    rule, parts = machine.properties[name], machine.scope.split("; ")
     with UserCode(import_folders(model.path)) as code:
-        given = ""
+        premises, stated = [], []
         if model.allow:
-            allow = _called(clauses, predicate(code, model.allow, "state", "request"), "allow")
-            given = f"if a job $q$ arrives in a state $s$ only where ${allow}(s, q)$, then "
-        said = _said(clauses, machine, machine.properties[name], raisers)
-        return Sentence(opening, given + said + _where(clauses))
+            rule_of_arrivals = predicate(code, model.allow, "state", "request")
+            allow = _called(clauses, rule_of_arrivals, "allow")
+            premises.append(f"a job $q$ arrives in a state $s$ only if ${allow}(s, q)$")
+            stated += re.findall(r"only arrivals that .*? allows", machine.scope)
+        meaning = ""
+        if isinstance(rule, kinds.NeverRaises):
+            own = [each for each in parts[1:] if model.pool and each.startswith(f"{name} ")]
+            terms = "".join(each.removeprefix(f"{name} ") for each in own)
+            claim = meanings.built_in(name, terms) if model.pool else None
+            if claim is None:
+                meaning = meanings.occasion_of(rule.error)
+                claim = _never_raises(machine, rule.error, meaning)
+                claim += f" ({tex.prose(own[0])})" if own else ""
+            claim, stated = f"{claim}.", stated + own
+        else:
+            claim = _said(clauses, machine, rule)
+        return Sentence(
+            opening=opening,
+            premises=tuple(premises),
+            claim=claim,
+            definitions=_where(clauses),
+            stated=frozenset(stated),
+            meaning=meaning,
+            defined_by=_sites(raisers),
+        )
 
 
 def _said(
-    clauses: Clauses,
-    machine: kinds.Machine[Any, Any],
-    rule: kinds.Property,
-    raisers: Sequence[FunctionType],
+    clauses: Clauses, machine: kinds.Machine[Any, Any], rule: kinds.Always | kinds.Liveness
 ) -> str:
-    call, live = partial(_called, clauses), r"\mathit{live}"
+    call = partial(_called, clauses)
     match rule:
-        case kinds.NeverRaises():
-            return _never_raises(machine, rule.error, raisers)
         case kinds.Always():
             return f"every reachable state $s$ has ${call(rule.predicate, 'invariant')}(s)$."
         case kinds.Drains():
             repairs = ", each after the repairs that are enabled," * bool(machine.repairs)
-            formula = rf"\exists n : {live}(\mathit{{tick}}^n(s)) = \emptyset"
-            return f"ticks alone{repairs} empty every reachable state $s$: ${formula}$."
+            return f"from every reachable state, finitely many ticks{repairs} leave no job live."
         case kinds.EveryJobLeaves():
-            among = ""
+            job = "every job"
             if rule.among and "waits asked of" in machine.scope:
-                among = " of which waits are asked"
+                job = "every job of which waits are asked"
             elif rule.among:
-                among = f" with ${call(rule.among, 'among')}(j)$"
-            formula = rf"\Box\,(j \in {live} \Rightarrow \Diamond\, j \notin {live})"
-            return f"{_ENDLESS}, every job $j${among} leaves: ${formula}$."
+                job = f"every job $j$ with ${call(rule.among, 'among')}(j)$"
+            return f"{_ENDLESS}, {job} leaves."
         case kinds.Eventually():
-            goal = rf"\Diamond\, {call(rule.goal, 'goal')}"
-            after = rule.after and rf"({call(rule.after, 'after')} \Rightarrow {goal})"
-            return rf"{_ENDLESS}, $\Box\, {after or goal}$."
+            goal = f"a state $s$ with ${call(rule.goal, 'goal')}(s)$"
+            if rule.after:
+                start = f"each state $r$ with ${call(rule.after, 'after')}(r)$"
+                return f"{_ENDLESS}, {goal} comes at or after {start}."
+            return f"{_ENDLESS}, {goal} comes again and again."
         case kinds.NeverSpins():
             churn, progress = call(rule.churn, "churn"), call(rule.progress, "progress")
-            formula = rf"\Box\Diamond\, {churn} \Rightarrow \Box\Diamond\, {progress}"
-            return f"{_ENDLESS}, ${formula}$, of the states before and after a step."
+            return (
+                f"{_ENDLESS}, if infinitely many steps from $s$ to $s'$ have ${churn}(s, s')$, "
+                f"then infinitely many have ${progress}(s, s')$."
+            )
     typing.assert_never(rule)
 
 
-def _never_raises(
-    machine: kinds.Machine[Any, Any], error: type[Exception], raisers: Sequence[FunctionType]
-) -> str:
+def _never_raises(machine: kinds.Machine[Any, Any], error: type[Exception], meaning: str) -> str:
     """An exception counts against the closest class that a property names."""
     named = (r.error for r in machine.properties.values() if isinstance(r, kinds.NeverRaises))
     closer = [tex.code(e.__name__) for e in named if e is not error and issubclass(e, error)]
     but = f" other than {' or '.join(closer)}" if closer else ""
-    if error is Exception:
-        return f"no step raises an exception{but}."
+    if meaning and not but:
+        return f"{NEVER} {tex.text(meaning)}"
+    return (
+        f"no step raises {'an exception' if error is Exception else tex.code(error.__name__)}{but}"
+    )
+
+
+def _sites(raisers: Sequence[FunctionType]) -> str:
     files: dict[str, list[str]] = {}
     for each in raisers:
         name = each.__qualname__.replace(".<locals>", "")
         files.setdefault(file_of(each.__globals__), []).append(tex.code(name))
-    sites = "; ".join(f"{listed(names)} of {tex.code(file)}" for file, names in files.items())
-    return f"no step raises {tex.code(error.__name__)}{but}{sites and f' (see {sites})'}."
+    return "; ".join(f"{listed(names)} of {tex.code(file)}" for file, names in files.items())
 
 
 def raisers_of(rule: kinds.Property, reached: Sequence[FunctionType]) -> list[FunctionType]:
@@ -175,13 +273,9 @@ def _called(clauses: Clauses, function: Callable[..., Any], role: str) -> str:
     return rf"\mbox{{({reference(function)})}}"
 
 
-def _listed(clauses: Clauses, predicates: Sequence[Callable[..., Any]]) -> str:
-    items = []
-    for each in predicates:
-        latex = clauses.predicate(each)
-        is_named = each.__name__.isidentifier() and latex.startswith("$")
-        items.append(rf"\item {latex}" + rf"\spTag{{{tex.code(each.__name__)}}}" * is_named)
-    return tex.environment("spClauses", *items) if items else ""
+def _tagged(function: Callable[..., Any], latex: str) -> str:
+    is_named = function.__name__.isidentifier() and latex.startswith("$")
+    return latex + rf"\spTag{{{tex.code(function.__name__)}}}" * is_named
 
 
 def _where(clauses: Clauses) -> str:

@@ -44,6 +44,8 @@ class Statement:
     values: Mapping[str, str] = field(default_factory=dict)
     """LaTeX for the numbers that the model sets."""
     is_theorem: bool = False
+    has_pool: bool = False
+    """It is about the reference scheduler, and not a machine of the user's."""
     source: str = ""
     """The function that a theorem is about, or those that raise what a property forbids."""
 
@@ -114,6 +116,7 @@ def _of_model(
             definitions=frozenset(reach.definitions | files),
             unfollowed=frozenset(reach.unfollowed),
             sentence=_unambiguous(partial(of_property, assembly, name, raisers), symbols),
+            has_pool=model.pool is not None,
             source="\n\\medskip\n".join(map(verbatim, raisers)),
             values=dict(_values("", {k: v for k, v in settings.items() if k != "worst_wait"})),
         )

@@ -24,12 +24,31 @@ _SPECIAL = {
     "\u2014": "{---}",
     "\u2019": "{'}",
 }
+_OPERAND = r"\(*\b(?:\d+|[QDG])\b\)*"
+_SUM = rf"{_OPERAND}(?: [-+*] {_OPERAND})+"
+_MATHEMATICS = re.compile(rf"(\{{-?\d+(?:, -?\d+)*\}}|{_SUM}|(?<![\w-])[QDG](?![\w-]))")
 _ACCENTS = dict(zip("\u0300\u0301\u0302\u0303\u0308\u030c\u0327", "`'^~\"vc", strict=True))
 
 
 def text(words: str) -> str:
     spelled = "".join(map(_character, on_one_line(words)))
     return re.sub(r"([-',])(?=\1)", r"\1{}", spelled)
+
+
+def prose(words: str) -> str:
+    """As `text`, with sets of numbers and sums in the letters of a bound as mathematics."""
+    parts = _MATHEMATICS.split(words)
+    return "".join(_formula(part) if n % 2 else _spaced(part) for n, part in enumerate(parts))
+
+
+def _spaced(words: str) -> str:
+    return " " * words.startswith(" ") + text(words.strip()) + " " * words[1:].endswith(" ")
+
+
+def _formula(source: str) -> str:
+    for plain, typeset in (("{", r"\{"), ("}", r"\}"), ("*", r"\cdot"), (", ", r",\allowbreak ")):
+        source = source.replace(plain, typeset)
+    return f"${source}$"
 
 
 def code(source: str) -> str:

@@ -1,0 +1,36 @@
+"""What a property that forbids an exception says, in words."""
+
+import inspect
+import re
+
+from schedproof.tools.paper import tex
+
+_BUILT_IN = {
+    "no-crash": "the policy always returns, and the scheduler accepts its answer",
+    "capacity": "in every tick, the chosen jobs need no more GPUs in all than are usable",
+    "admits-what-fits": "an empty system rejects no job that fits it",
+    "bounded-wait": "the total wait of a job stays",
+    "deadlines": "every job that has a deadline ends by then",
+    "keeps-promise": "every job that was promised a wait starts within it",
+    "no-inversion": "no job waits on a less urgent one of its tenant that could make way",
+    "work-conserving": "no job is passed over that would fit in the idle GPUs",
+    "minimal-eviction": "no job is evicted that could have stayed beside all the chosen jobs",
+    "fair-share": "every tenant with jobs that fit gets its entitlement",
+    "reclaim": "every tenant with jobs that fit gets its guarantee",
+    "gang-atomic": "every job starts on all its GPUs or on none, and no GPU has two jobs",
+    "no-leak": "no job is lost, and while the scheduler is up each GPU in use has a live owner",
+}
+"""By name, which a model of a policy cannot give to a property of its own."""
+
+
+def built_in(name: str, terms: str) -> str | None:
+    return tex.prose(f"{_BUILT_IN[name]} {terms}".strip()) if name in _BUILT_IN else None
+
+
+def occasion_of(error: type[Exception]) -> str:
+    """When it is raised, by the first sentence of its own docstring. Empty if it has none."""
+    words = " ".join(inspect.cleandoc(vars(error).get("__doc__") or "").split("\n\n")[0].split())
+    words = re.sub(r"^Raised (when|if|where) ", "", words).partition(". ")[0].removesuffix(".")
+    is_plain_word = words[1:2].islower() or words[1:2] == " "
+    is_sentence = error.__module__ != "builtins" and len(words.split()) > 2
+    return (words[0].lower() + words[1:] if is_plain_word else words) if is_sentence else ""

@@ -1,0 +1,116 @@
+"""Results read as theorems, lose no part of their scope, and stay inside the margins."""
+
+import re
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from paper.test_command import EXPLORED, GENERATED, edit, paper, typeset
+from schedproof.project.suite.assembly import assemble
+from schedproof.project.suite.model import read_model
+from schedproof.tools.paper import hypotheses, meanings, tex
+
+ROOT = Path(__file__).parents[2]
+
+
+def plain(items):
+    return [re.sub(r"\\allowbreak |[$\\]", "", each) for each in items]
+
+
+def test_a_scope_becomes_hypotheses_and_an_unknown_clause_is_quoted():
+    scope = (
+        "8 GPUs, at most 3 live jobs, needs {1, 8}, durations {2}, priority 0, pinned or not, "
+        "decisions at events, and every 2 ticks, a full moon; assuming that no key is NaN"
+    )
+    assert plain(hypotheses.of_pool(scope)) == [
+        "the pool has 8 GPUs, and at most 3 jobs are live at once",
+        "each job has need in {1,8}, duration 2 and priority 0, and may be pinned",
+        "the policy decides at events, and every 2 ticks",
+        "the scope says: a full moon",
+        "no key is NaN",
+    ]
+    assert hypotheses.of_pool(f"beyond {scope}")[0].startswith("the sizes may go beyond 8 GPUs")
+
+
+def test_every_scope_of_our_models_is_put_into_sentences_with_all_its_numbers():
+    models = [read_model(path) for path in sorted(ROOT.glob("models/*/*.toml"))[::3]]
+    scopes = []
+    for model in (each for each in models if each.pool and not each.allow):
+        with assemble(model) as assembly:
+            family = assembly.machine.family
+            scopes += [assembly.machine.scope, *([family.scope] if family else [])]
+    assert len(scopes) > 20
+    for scope in scopes:
+        said = " ".join(hypotheses.of_pool(scope))
+        assert "the scope says" not in said
+        assert sorted(re.findall(r"-?\d+", said)) == sorted(re.findall(r"-?\d+", scope))
+
+
+@pytest.mark.parametrize(
+    ("docstring", "words"),
+    [
+        ("A victim strikes back. It is rare.", "a victim strikes back"),
+        ("Raised when GPUs are\n    shared.", "GPUs are shared"),
+        ("Overflow.", ""),
+        (None, ""),
+    ],
+)
+def test_the_meaning_of_an_exception_is_its_own_docstring(docstring, words):
+    assert meanings.occasion_of(type("Own", (ValueError,), {"__doc__": docstring})) == words
+    assert meanings.occasion_of(ValueError) == ""
+
+
+def test_sums_in_a_sentence_are_mathematics():
+    said = tex.prose("at most 3 + (Q - 1) * D ticks (of D each), in 2 GPU-ticks")
+    assert said == r"at most $3 + (Q - 1) \cdot D$ ticks (of $D$ each), in 2 GPU-ticks"
+
+
+def test_freedom_from_starvation_is_a_theorem_with_its_bound_and_a_sketch(project, latex):
+    asked = 'engines = ["prove"]\nproperties = ["capacity", "no-starvation"]\n'
+    scope = "scope = { jobs = 3, needs = [1, 8], durations = [1, 2] }\n"
+    project.write("models/m.toml", f'policy = "fcfs"\ngpus = 8\n{asked}{scope}')
+    assert paper(project).status == 0
+    text = typeset(project, r"\spTheorem{m.no-starvation} \spTheorem{m.capacity}")
+    assert "(i) the pool has any number of GPUs, and any number of jobs may be live;" in text
+    assert "no job waits more than (Q − 1) · D ticks. Proof sketch." in text  # noqa: RUF001
+    assert "the chosen jobs need no more GPUs" in text and "OverCapacity" not in text
+
+
+MONITOR = '''
+from schedspec import Breach, Monitor
+
+class Crowded(Breach):
+    """More than two jobs are live."""
+
+def observe(moment, memory):
+    if len(moment.state.jobs) > 2:
+        raise Crowded("{} is one too many", moment.state.jobs[-1].id)
+
+roomy = Monitor(Crowded, observe)
+'''
+
+
+def test_a_docstring_that_a_statement_quotes_makes_it_stale(project):
+    top = EXPLORED.replace('"capacity", "no-starvation"', '"roomy"')
+    top += 'monitors.roomy = "policies.py:roomy"\nexpect.roomy = "violated"\n'
+    project.own(project.greedy + MONITOR, "models/m.toml", top=top)
+    assert paper(project).status == 0
+    said = (GENERATED / "counterexamples/m.roomy.tex").read_text()
+    assert "Then it can happen that more than two jobs are live." in said
+    edit("models/policies.py", "More than two", "Under two")
+    assert "(roomy): the docstring of its exception changed" in paper(project, "--check").out
+
+
+@pytest.mark.parametrize("columns", ["onecolumn", "twocolumn"])
+def test_our_traces_fit_the_margins(tmp_path, latex, columns):
+    shutil.copytree(ROOT / "paper/generated", tmp_path / "g", ignore=shutil.ignore_patterns("smt"))
+    traces = sorted(path.relative_to(tmp_path) for path in tmp_path.glob("g/traces/*.tex"))
+    assert traces
+    body = "".join(f"\\input{{{path.as_posix()}}}\n\n" for path in traces)
+    head = rf"\documentclass[{columns}]{{article}}\input{{g/schedproof}}\raggedbottom"
+    (tmp_path / "t.tex").write_text(rf"{head}\begin{{document}}{body}\end{{document}}")
+    command = ["pdflatex", "-interaction=nonstopmode", "-halt-on-error", "t.tex"]
+    log = subprocess.run(command, cwd=tmp_path, capture_output=True, check=True).stdout
+    assert b"Overfull" not in log
