@@ -59,6 +59,14 @@ EXACT = [
     "c = itertools.count()\nreturn heapq.nlargest(2, (next(c) for _ in xs), lambda _: next(c))",
     "a = list(xs)\nreturn heapq.nsmallest(1, a, key=lambda x: (a.pop(), x)[1])",
     "log.debug('%d of %s', n, Key(1, n))\nreturn n",
+    # Every order of the set comes to the same.
+    "d = dict.fromkeys(xs, 0.5)\nfor x in set(xs):\n    d[x] += x / 3\nreturn d",
+    "d = dict.fromkeys(xs)\nfor x in d.keys() - {n}:\n    del d[x]\nreturn d",
+    "for x in set(xs):\n    if x > n:\n        return True\nreturn False",
+    "t = 0\nfor x in set(xs):\n    for y in {x, n}:\n        t += x * y\nreturn t",
+    "return max({Key(x, n) for x in xs}, key=lambda k: k.name, default=Key(0, 0)).name",
+    "return min(n, 9, *(x / 2 for x in set(xs)))",
+    "s = {Key(x, n) for x in xs}\nreturn len({k for k in s if k.name > n})",
 ]
 LEFT_TO_CPYTHON = [
     "return bisect.bisect_left({0: 1, 1: 2}, n)",
@@ -72,6 +80,18 @@ LEFT_TO_CPYTHON = [
     "c = Counted()\nreturn ((c and 1) or 2), c.uses",
     "a = list(xs)\na[-1:] = (a.append(1) or 2 for _ in range(2))\nreturn a",
     "try:\n    1 // 0\nexcept ZeroDivisionError as e:\n    e = 5\nreturn e",
+    # Some order of the set differs, if only one of many.
+    "a = []\nfor x in {n, 8}:\n    a.append(x)\nreturn a",
+    "d = {}\nfor x in {n, 8}:\n    d[x] = 0\nreturn list(d)",
+    "return math.prod(x / 10 for x in {1, 3, 7})",
+    "return min(x * 0.0 for x in {-5, 5 + n})",
+    "return sum({(8,), (n,)}, ())",
+    "return max({n, 8}, key=lambda x: 0)",
+    "return {Key(1, x) for x in {n, 8}}",
+    "return any(list({1, 2, 3, 4}) == [3, 1, 4, 2] for _ in [n])",
+    "t = 0\nfor x in {n, 8}:\n    t += 1 // (t + x - 8)\nreturn 0",
+    "s = {n}\nlater = (x for x in s)\ns.add(8)\nreturn sum(later)",
+    "t = 0\nfor x in set(range(8)):\n    t += x\nreturn t",
     # A statement that is never reached still decides what a name means.
     "if n > 99:\n    async def len(): pass\nreturn len(xs)",
     "if n > 99:\n    match n:\n        case {**len}: pass\nreturn len(xs)",

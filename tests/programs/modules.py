@@ -36,7 +36,8 @@ _HOLE = re.compile(r"\$([A-Za-z]+)")
 
 
 def subject_of(seed):
-    return SUBJECTS[seed % len(SUBJECTS)]
+    """The prover is slow on `collections`, so that has the negative seeds to itself."""
+    return "collections" if seed < 0 else SUBJECTS[seed % len(SUBJECTS)]
 
 
 def generate_module(seed):

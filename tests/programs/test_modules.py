@@ -31,3 +31,20 @@ def test_back_ends():
 @pytest.mark.parametrize("first", range(0, 20_000, 500))
 def test_many_modules(first):
     check(range(first, first + 500), proofs=True)
+
+
+def test_collections():
+    seen = compare(range(-80, 0), ("interpreter", "native"), proofs=False)
+    assert seen["accepted"] >= 48 and seen["native"] >= 8 * seen["accepted"]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("first", range(-2000, 0, 250))
+def test_many_collections(first):
+    seen = compare(range(first, first + 250), ("interpreter", "native", "summary"), proofs=False)
+    assert seen["accepted"] >= 150 and seen["native"] >= 8 * seen["accepted"]
+
+
+@pytest.mark.slow
+def test_collections_in_a_bounded_proof():
+    assert compare(range(-20, 0), ("bounded",), proofs=False)["bounded"] >= 60

@@ -93,7 +93,6 @@ REFUSED = [
     "print(n, sep=n)",
     "print(n, file=SENTINEL)",
     "return sum([], '')",
-    "return sum({(1,), (n,)}, ())",
     "return dict(Pair((1, 2), (3, n)))",
     "return [n] in {1: 2}.keys()",
     "partial(n)",
@@ -124,7 +123,7 @@ def test_all_that_is_listed_has_a_lowering():
         for cls, names in table.items():
             for name in names:
                 assert hasattr(cls, name)
-                assert hasattr(methods, f"{cls.__name__}_{name}") or hasattr(methods, name)
+                assert callable(methods.lowering_of(cls, name))
 
 
 @pytest.mark.parametrize("body", EXACT)

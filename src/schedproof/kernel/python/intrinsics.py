@@ -60,8 +60,13 @@ def c_float(name: str, *numbers: float) -> Any:
     raise NotImplementedError("the library's models are only compiled")
 
 
-def give_up(cause: str) -> NoReturn:
-    """Leaves to CPython what a model of the library does not cover."""
+def by_position(items: Any) -> Any:
+    """`items`, which is refused unless its iterator only counts up an index, as a list's does."""
+    raise NotImplementedError("the library's models are only compiled")
+
+
+def give_up(cause: str, premise: str = "") -> NoReturn:
+    """Leaves to CPython what a model of the library does not cover. See `ir.GiveUp`."""
     raise NotImplementedError("the library's models are only compiled")
 
 

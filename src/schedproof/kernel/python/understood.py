@@ -18,6 +18,7 @@ import itertools
 import logging
 import math
 import operator
+import statistics
 import threading
 import types
 import typing
@@ -26,7 +27,8 @@ from typing import Any
 
 from schedproof.kernel.ir import records
 from schedproof.kernel.python import intrinsics
-from schedproof.kernel.python.library import containers, heaps, iterators, numbers
+from schedproof.kernel.python.library import averages, containers, heaps, iterators, numbers
+from schedproof.kernel.python.library import builtins as plain_builtins
 from schedspec.machine import default_of
 
 # Syntax.
@@ -59,12 +61,12 @@ FUNCTIONS: tuple[Callable[..., Any], ...] = (
     *(range, enumerate, zip, reversed, map, filter, iter, next),
     *(bool, int, float, list, tuple, dict, set, frozenset, str, repr, print),
     *(dataclasses.replace, functools.partial, typing.cast),
-    *(operator.attrgetter, operator.itemgetter),
+    *(operator.attrgetter, operator.itemgetter, statistics.fmean),
     *(logging.debug, logging.info, logging.warning, logging.error, logging.critical),
     *(threading.Lock, threading.RLock),
     default_of,
     # The rest is for the search kernels and the models.
-    *(intrinsics.c_float, intrinsics.give_up),
+    *(intrinsics.c_float, intrinsics.by_position, intrinsics.give_up),
     *(intrinsics.mix, intrinsics.prefetch, intrinsics.mark, intrinsics.release, intrinsics.carry),
     *(intrinsics.overwrite, intrinsics.flag, intrinsics.stored_items, intrinsics.collect),
     records.build,
@@ -84,11 +86,25 @@ MODELLED_FUNCTIONS: dict[Any, Callable[..., Any]] = {
     **_modelled(bisect, heaps, "bisect_left bisect_right insort_left insort_right"),
     **_modelled(itertools, iterators, "chain accumulate takewhile dropwhile filterfalse starmap"),
     **_modelled(itertools, iterators, "compress islice pairwise repeat product combinations"),
+    **_modelled(itertools, iterators, "permutations groupby zip_longest"),
     **_modelled(operator, iterators, "add sub mul truediv floordiv mod neg not_ lt le gt ge eq ne"),
     functools.reduce: iterators.reduce,
+    math.fsum: averages.fsum,
+    statistics.mean: averages.mean,
     round: numbers.rounded,
 }
 """Each is compiled as the plain Python that stands beside it, from the package `library`."""
+MODELLED_WHEN_SPREAD: dict[Any, Callable[..., Any]] = {
+    min: plain_builtins.least,
+    max: plain_builtins.greatest,
+    zip: iterators.zip_shortest,
+}
+"""The same, for a call with `*items` whose number is known only at run time."""
+OFTEN_BLIND_TO_ORDER: tuple[Callable[..., Any], ...] = (
+    *(min, max, sum, sorted, any, all, set, frozenset),
+    *(math.fsum, math.prod, statistics.mean, statistics.fmean),
+)
+"""A call of one of these that goes through a set is tried in every order."""
 MODELLED_CLASSES: dict[type, type] = {
     collections.deque: containers.DequeModel,
     collections.defaultdict: containers.DefaultDictModel,
@@ -110,8 +126,12 @@ LOG_HANDLER_MODULES = {"logging", "_pytest.logging"}
 
 # The lowering of a method `m` of `list` is `list_m` in `lowering.methods`, or else `m`.
 
-_OF_SETS = ("copy", "union", "intersection", "difference", "issubset")
+_OF_SETS = ("copy", "union", "intersection", "difference", "issubset", "issuperset", "isdisjoint")
 READING_METHODS: dict[type, tuple[str, ...]] = {
+    str: (
+        *("lower", "upper", "casefold", "strip", "lstrip", "rstrip", "replace"),
+        *("startswith", "endswith", "removeprefix", "removesuffix", "partition", "rpartition"),
+    ),
     tuple: ("index", "count"),
     list: ("index", "count", "copy"),
     dict: ("get", "keys", "values", "items", "copy"),
@@ -121,7 +141,15 @@ READING_METHODS: dict[type, tuple[str, ...]] = {
 CHANGING_METHODS: dict[type, tuple[str, ...]] = {
     list: ("append", "extend", "insert", "pop", "remove", "sort", "reverse", "clear"),
     dict: ("pop", "setdefault", "update", "clear"),
-    set: ("add", "update", "remove", "discard", "clear"),
+    set: (
+        "add",
+        "update",
+        "remove",
+        "discard",
+        "clear",
+        "difference_update",
+        "intersection_update",
+    ),
 }
 
 # Classes.

@@ -1,5 +1,5 @@
 """Python's built-ins, written in the subset, so that no back end has to know them."""
-# mypy: disable-error-code="no-untyped-def, no-untyped-call"
+# mypy: disable-error-code="no-untyped-def, no-untyped-call, assignment"
 # ruff: noqa: SIM110
 
 
@@ -125,6 +125,10 @@ def is_subset(left, right):
     return all_true(item in right for item in left)
 
 
+def is_disjoint(left, right):
+    return not any_true(item in right for item in left)
+
+
 def same_entries(left, right):
     return len(left) == len(right) and all_true(
         key in right and right[key] == value for key, value in left.items()
@@ -133,3 +137,33 @@ def same_entries(left, right):
 
 def kept(items, others, keep):
     return [item for item in items if (item in others) == keep]
+
+
+def alike(left, right, same):
+    return len(left) == len(right) and all_true(same(x, y) for x, y in zip(left, right))  # noqa: B905
+
+
+def alike_in_any_order(left, right, same):
+    return len(left) == len(right) and all_true(any_true(same(x, y) for y in right) for x in left)
+
+
+def picks(size, number, choices, most):
+    """The order of `range(size)` that the digits of `number` name, and what is left of those."""
+    left, order = tuple(range(size)), ()
+    for count in range(size, 0, -1):
+        number, at = divmod(number, count)
+        left, order = left[:at] + left[at + 1 :], (*order, left[at])
+        choices = min(choices * count, most + 1)
+    return order, (number, choices)
+
+
+def least(*items, key=None):
+    if not items:
+        raise TypeError
+    return min(items, key=key) if len(items) > 1 else min(items[0], key=key)
+
+
+def greatest(*items, key=None):
+    if not items:
+        raise TypeError
+    return max(items, key=key) if len(items) > 1 else max(items[0], key=key)

@@ -4,7 +4,7 @@ Each function asks for `iter` of its argument at once, as the real one does, and
 """
 # mypy: ignore-errors
 
-from schedproof.kernel.python.intrinsics import give_up
+from schedproof.kernel.python.intrinsics import by_position, give_up
 
 
 def reduce(function, items, /, *initial):
@@ -157,6 +157,92 @@ def combinations(iterable, r):
     if not isinstance(r, int) or not 0 <= r < 2**24:
         give_up("`combinations` is compiled only for a small natural number of items")
     return _combinations(tuple(iterable), int(r))
+
+
+def _permutations(pool, size):
+    """Counts in the places of the first `size` items, and skips any count that has one twice."""
+    places = [-1]
+    if size == 0:
+        yield ()
+    while places and 0 < size <= len(pool):
+        places[-1] += 1
+        if places[-1] == len(pool):
+            places.pop()
+        elif places[-1] in places[:-1]:
+            continue
+        elif len(places) < size:
+            places.append(-1)
+        else:
+            yield tuple(pool[place] for place in places)
+
+
+def permutations(iterable, r=None):
+    if not (r is None or (isinstance(r, int) and 0 <= r < 2**24)):
+        give_up("`permutations` is compiled only for a small natural number of items")
+    pool = tuple(iterable)
+    return _permutations(pool, len(pool) if r is None else int(r))
+
+
+def _groups(items, key):
+    """A group reads on from the same place as the whole, and ends when the next is asked for."""
+    at, number, has_ended = 0, 0, False
+    ahead = wanted = None  # the next item with its key, and the key of the present group
+
+    def read_on():
+        nonlocal at, ahead, has_ended
+        has_ended = has_ended or at >= len(items)
+        if not has_ended:
+            item, at = items[at], at + 1
+            ahead = (item if key is None else key(item), item)
+        return not has_ended
+
+    def group(own):
+        nonlocal ahead
+        while own == number and (ahead is not None or read_on()) and wanted[0] == ahead[0]:
+            item, ahead = ahead[1], None
+            yield item
+
+    while True:
+        number += 1
+        while ahead is None or (wanted is not None and wanted[0] == ahead[0]):
+            if not read_on():
+                return
+        wanted = (ahead[0],)
+        yield ahead[0], group(number)
+
+
+def groupby(iterable, key=None):
+    return _groups(by_position(iterable), key)
+
+
+def _rows(sources, fill, is_longest):
+    at, ended = 0, ()
+    while sources:
+        row = ()
+        for source in sources:
+            if len(row) not in ended and at < len(source):
+                row = (*row, source[at])
+            elif not is_longest:
+                return
+            else:
+                ended = ended if len(row) in ended else (*ended, len(row))
+                row = (*row, fill)
+        if len(ended) == len(sources):
+            return
+        yield row
+        at += 1
+
+
+def zip_longest(*sources, fillvalue=None):
+    for source in sources:
+        by_position(source)
+    return _rows(sources, fillvalue, True)
+
+
+def zip_shortest(*sources):
+    for source in sources:
+        by_position(source)
+    return _rows(sources, None, False)
 
 
 class CountModel:

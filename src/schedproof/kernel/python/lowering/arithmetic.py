@@ -21,7 +21,15 @@ from schedproof.kernel.python.lowering import (
 )
 from schedproof.kernel.python.lowering.builder import Builder
 from schedproof.kernel.python.lowering.classes import class_of, is_plain_tuple
-from schedproof.kernel.python.lowering.static_values import ONE, ZERO, Pack, Value, integer, lift
+from schedproof.kernel.python.lowering.static_values import (
+    ONE,
+    ZERO,
+    Keys,
+    Pack,
+    Value,
+    integer,
+    lift,
+)
 from schedproof.kernel.python.understood import Use
 
 _TOTAL = {
@@ -109,6 +117,11 @@ def _binary(b: Builder, operator: type, left: Value, right: Value) -> Value:
             b.give_up("a list this long may not fit in memory")
         repeated = calls.call_python(b, builtins.repeated, items, x or y or ZERO)
         return repeated if list in classes else lists.copy(b, repeated, tuple)
+    if operator in _OF_SETS and any(map(_is_keys, (left, right))):
+        pairs = zip((left, right), classes, strict=True)
+        if all(_is_keys(each) or cls in (set, frozenset) for each, cls in pairs):
+            left, right = (dicts_and_sets.to_set(b, each) for each in (left, right))
+            classes = set, set
     if operator in _OF_SETS and all(cls in (set, frozenset) for cls in classes):
         return dicts_and_sets.combine(b, _OF_SETS[operator], left, right)
     if operator is ast.BitOr and classes == (dict, dict):
@@ -125,6 +138,10 @@ def _binary(b: Builder, operator: type, left: Value, right: Value) -> Value:
     if all(cls in _PLAIN for cls in classes):
         b.throw(TypeError)
     b.refuse(f"this operator on {classes[0].__name__} and {classes[1].__name__} is not compiled")
+
+
+def _is_keys(value: Value) -> bool:
+    return isinstance(value, Keys) and value.once is None
 
 
 def _is_hint(value: object) -> bool:
@@ -167,7 +184,8 @@ def in_place(b: Builder, operator: ast.operator, left: Value, right: Value) -> V
             b.refuse(f"`{cls.__name__}.{name}` is not compiled")
         if cls is list and isinstance(operator, ast.Add):
             lists.extend(b, left, right)
-        elif cls in (list, set, dict):
+        # A set declines a dict's keys, which then make a new set.
+        elif cls in (list, set, dict) and not _is_keys(right):
             reflected = name.replace("__i", "__r")
             if control.is_union(right) or (
                 inspection.own_method(class_of(b, right), reflected) is not inspection.MISSING

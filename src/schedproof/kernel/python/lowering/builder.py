@@ -30,6 +30,7 @@ from schedproof.kernel.python.lowering.static_values import (
     Contents,
     Environment,
     Poison,
+    Slot,
     Value,
 )
 
@@ -98,7 +99,7 @@ class Cleanup:
 class Builder:
     def __init__(self, lessons: Lessons, on_obstacle: OnObstacle) -> None:
         self.lessons, self.on_obstacle = lessons, on_obstacle
-        self.obstacles: dict[str, Unsupported] = {}
+        self.obstacles: dict[Location | None, Unsupported] = {}
         self.arenas: dict[Hashable, Cell] = {}
         self.no_objects: Atom = ZERO
         """An empty arena."""
@@ -130,6 +131,8 @@ class Builder:
         self.unordered = ""
         """Set while only CPython knows the order of the work, as in a sort: why to raise is to
         give up."""
+        self.order: Slot | None = None
+        """While `every_order` tries one, where its number and its count of choices are."""
         self.is_raising = False
         """What is being lowered is the exception of a `raise`, or the message of an `assert`."""
         self.inlined: dict[Callable[..., Any], None] = {}
@@ -253,6 +256,18 @@ class Builder:
         """Of code that is thrown away: all but the first `count` that were made."""
         while len(self.reached) > count:
             self.reached.pop().edges.pop()
+
+    def checkpoint(self) -> Callable[[], None]:
+        """Gives a function that throws away all that is lowered from here on."""
+        code, size, reached = self.code, len(self.code), len(self.reached)
+        before = dict(self.environment), self.possible
+
+        def undo() -> None:
+            del code[size:]
+            self.forget_edges(reached)
+            self.environment, self.possible = before
+
+        return undo
 
     def learn_from(self, error: Aliased) -> bool:
         """Which list it was is not known, so those that were stored go to the heap, then all."""

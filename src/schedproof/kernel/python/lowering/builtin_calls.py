@@ -19,7 +19,7 @@ from schedproof.kernel.ir import Atom, Const, Op
 from schedproof.kernel.ir.records import NUMBERS
 from schedproof.kernel.ir.types import INT, NONE, AnyOther, Type, Unit
 from schedproof.kernel.python import inspection, intrinsics, understood
-from schedproof.kernel.python.library import builtins, numbers
+from schedproof.kernel.python.library import averages, builtins, numbers
 from schedproof.kernel.python.lowering import (
     arithmetic,
     attributes,
@@ -394,8 +394,27 @@ def c_float_(b: Builder, name: Const, /, *values: Value) -> Value:
     return floats.compute(b, name.value, *values)
 
 
-def give_up_(b: Builder, cause: Const, /) -> Value:
-    b.give_up(cause.value)
+def give_up_(b: Builder, cause: Const, premise: Const | None = None, /) -> Value:
+    b.give_up(cause.value, premise.value if premise else "")
+
+
+def by_position_(b: Builder, items: Value, /) -> Value:
+    def check(one: Value) -> Value:
+        if not (class_of(b, one) in (list, range) or is_plain_tuple(b, one)):
+            b.refuse("this is compiled only of lists, tuples and ranges", "make it a list")
+        return NOTHING
+
+    control.split(b, items, check)
+    return items
+
+
+def fmean_(b: Builder, data: Value) -> Value:
+    def one(data: Value) -> Value:
+        if not special_methods.is_model(b, data):
+            require_usual(b, class_of(b, data), Use.ITEMS)  # It would divide by `__len__`.
+        return calls.call_python(b, averages.fmean, data)
+
+    return control.split(b, data, one)
 
 
 def bool_(b: Builder, value: Value = FALSE, /) -> Value:

@@ -17,11 +17,15 @@ from schedproof.kernel.python.lowering import (
     builtin_calls,
     construction,
     control,
+    every_order,
     expressions,
     generators,
+    iteration,
+    lists,
     methods,
     names,
     objects,
+    spreading,
     statements,
     subscripts,
 )
@@ -53,21 +57,30 @@ from schedproof.kernel.python.understood import Kind
 MAX_CALL_DEPTH = 40
 _MAX_REPEATS = 8
 _MODELS = {id(real): model for real, model in understood.MODELLED_FUNCTIONS.items()}
+_OFTEN_BLIND_TO_ORDER = set(map(id, understood.OFTEN_BLIND_TO_ORDER))
 
 
 def call_node(b: Builder, frame: Frame, node: ast.Call) -> Value:
     def apply(callee: Value) -> Value:
+        if isinstance(callee, Const) and id(callee.value) in _OFTEN_BLIND_TO_ORDER:
+            return every_order.if_it_must(b, lambda: with_arguments(callee))
+        return with_arguments(callee)
+
+    def with_arguments(callee: Value) -> Value:
         args: list[Value] = []
+        rest: Value | None = None
         keywords: dict[str, Value] = {}
         for arg in node.args:
-            if not isinstance(arg, ast.Starred):
-                args.append(expressions.evaluate(b, frame, arg))
-            elif (
-                known := expressions.spread(b, expressions.evaluate(b, frame, arg.value))
-            ) is None:
-                b.refuse("* in a call needs a tuple of fixed length")
-            else:
+            is_starred = isinstance(arg, ast.Starred)
+            value = expressions.evaluate(
+                b, frame, arg.value if isinstance(arg, ast.Starred) else arg
+            )
+            known = expressions.spread(b, value) if is_starred else (value,)
+            if rest is None and known is not None:
                 args += known
+                continue
+            items = iteration.to_sequence(b, value, tuple) if known is None else Pack(tuple, known)
+            rest = items if rest is None else lists.concatenate(b, rest, items)
         for keyword in node.keywords:
             names.refuse_private(b, keyword.arg or "")
             value = expressions.evaluate(b, frame, keyword.value)
@@ -77,6 +90,11 @@ def call_node(b: Builder, frame: Frame, node: ast.Call) -> Value:
             if keywords.keys() & more.keys():
                 b.throw(TypeError)
             keywords |= more
+        if rest is not None:
+            # CPython goes through a lone `*items` only after it has evaluated the keywords.
+            if len(node.args) == 1 and not all(_is_inert(each.value) for each in node.keywords):
+                b.refuse("this keyword argument after * is not compiled", "give it a name first")
+            return spreading.call(b, callee, args, rest, keywords)
         return call(b, callee, args, keywords)
 
     function = node.func
@@ -96,6 +114,10 @@ def call_node(b: Builder, frame: Frame, node: ast.Call) -> Value:
     return on(expressions.evaluate(b, frame, function.value))
 
 
+def _is_inert(node: ast.expr) -> bool:
+    return isinstance(node, ast.Constant | ast.Name | ast.Lambda)
+
+
 def call_python(b: Builder, function: Callable[..., Any], *args: Value) -> Value:
     return call(b, lift(function), list(args))
 
@@ -108,7 +130,7 @@ def call(
         return control.split(b, callee, lambda one: call(b, one, args, keywords))
     match callee:
         case Closure():
-            return _inline(b, callee, args, keywords)
+            return inline(b, callee, args, keywords)
         case Partial():
             return call(b, callee.callee, [*callee.args, *args], callee.keywords | keywords)
         case Primitive():
@@ -131,15 +153,10 @@ def _call_object(b: Builder, target: Any, args: list[Value], keywords: dict[str,
         raise Unsupported(reason)
     target = _MODELS.get(id(target), target)
     if type(target) is ClosedFunction:
-        return _inline(b, target.closure, args, keywords)
+        return inline(b, target.closure, args, keywords)
     if type(target) is FunctionType:
-        node = definition_of(target)
-        positional = [*node.args.posonlyargs, *node.args.args]
-        pairs = zip(reversed(positional), reversed(target.__defaults__ or ()), strict=False)
-        defaults = {param.arg: value for param, value in pairs} | (target.__kwdefaults__ or {})
-        lifted = {name: lift(value) for name, value in defaults.items()}
         with _blaming_the_caller(b, target):
-            return _inline(b, Closure(node, target, None, lifted), args, keywords)
+            return inline(b, closure_of(target), args, keywords)
     if type(target) is partial:
         fixed = {name: lift(value) for name, value in target.keywords.items()}
         return call(b, lift(target.func), [*map(lift, target.args), *args], fixed | keywords)
@@ -166,6 +183,8 @@ def _blaming_the_caller(b: Builder, function: FunctionType) -> Iterator[None]:
         return
     b.on_obstacle = OnObstacle.REFUSE
     try:
+        if is_generator(definition_of(function)):
+            b.refuse("its obstacles would show only once its items are asked for")
         yield
     except Aliased:
         raise
@@ -173,6 +192,14 @@ def _blaming_the_caller(b: Builder, function: FunctionType) -> Iterator[None]:
         b.refuse(f"`{module}.{function.__name__}` is not compiled")
     finally:
         b.on_obstacle = mode
+
+
+def closure_of(function: FunctionType) -> Closure:
+    node = definition_of(function)
+    positional = [*node.args.posonlyargs, *node.args.args]
+    pairs = zip(reversed(positional), reversed(function.__defaults__ or ()), strict=False)
+    defaults = {param.arg: value for param, value in pairs} | (function.__kwdefaults__ or {})
+    return Closure(node, function, None, {name: lift(value) for name, value in defaults.items()})
 
 
 def closure(b: Builder, frame: Frame, node: Definition) -> Value:
@@ -221,7 +248,14 @@ def bind_arguments(
     return bound
 
 
-def _inline(b: Builder, callee: Closure, args: list[Value], keywords: dict[str, Value]) -> Value:
+def inline(
+    b: Builder,
+    callee: Closure,
+    args: list[Value],
+    keywords: dict[str, Value],
+    surplus: Value | None = None,
+) -> Value:
+    """`surplus` is for the function's `*args`, if the number of those is not known."""
     node = callee.node
     b.inlined[callee.function] = None
     for name in local_names(node):
@@ -231,6 +265,8 @@ def _inline(b: Builder, callee: Closure, args: list[Value], keywords: dict[str, 
         b.refuse("this call of the library is not compiled with these arguments")
     if bound is None:
         b.throw(TypeError)
+    if surplus is not None and node.args.vararg:
+        bound[node.args.vararg.arg] = surplus
     outer, where = b.calls, b.where
     site = (node, where)
     if len(outer) >= MAX_CALL_DEPTH or outer.count(site) >= _MAX_REPEATS:

@@ -14,6 +14,7 @@ from schedproof.kernel.python.lowering import (
     comparisons,
     control,
     dicts_and_sets,
+    every_order,
     formatting,
     heap,
     iteration,
@@ -104,7 +105,9 @@ def _evaluate(b: Builder, frame: Frame, node: ast.expr) -> Value:
             return _display(b, frame, node)
         case ast.Dict():
             return _dict(b, frame, node)
-        case ast.ListComp() | ast.SetComp() | ast.DictComp() | ast.GeneratorExp():
+        case ast.SetComp():
+            return every_order.if_it_must(b, lambda: _comprehension(b, frame, node))
+        case ast.ListComp() | ast.DictComp() | ast.GeneratorExp():
             return _comprehension(b, frame, node)
         case ast.JoinedStr():
             return formatting.f_string(b, frame, node)
@@ -210,12 +213,20 @@ def _dict(b: Builder, frame: Frame, node: ast.Dict) -> Value:
     return result
 
 
+def _filters(node: Comprehension) -> bool:
+    match node:
+        case ast.SetComp(ast.Name(item), [ast.comprehension(ast.Name(target))]):
+            return item == target
+    return False
+
+
 def _comprehension(b: Builder, outer: Frame, node: Comprehension) -> Value:
     origin, where = (b.calls, node), b.where
     if any(clause.is_async for clause in node.generators):
         b.refuse("`async for` is not compiled")
     source = evaluate(b, outer, node.generators[0].iter)
-    first = iteration.started(b, members := iteration.members(b, source))
+    members = iteration.members(b, source) if b.order is None else source
+    first = iteration.started(b, members)
 
     def each(consume: Callable[[Value], None]) -> None:
         frame = Frame(target_names(node), outer, outer.function, b.number(), origin)
@@ -252,7 +263,7 @@ def _comprehension(b: Builder, outer: Frame, node: Comprehension) -> Value:
     stream = Stream(each, iteration.once(b), (first,))
     if members is not source:
         has_walrus = any(isinstance(part, ast.NamedExpr) for part in ast.walk(node))
-        stream = set_order.unordered(b, stream, may_change=has_walrus)
+        stream = set_order.unordered(b, stream, may_change=has_walrus, only_filters=_filters(node))
     if isinstance(node, ast.ListComp):
         return iteration.to_sequence(b, stream, list)
     if isinstance(node, ast.SetComp):

@@ -9,7 +9,14 @@ from typing import NoReturn
 
 from schedproof.kernel.ir import Atom, Const, Op, Var
 from schedproof.kernel.python import inspection
-from schedproof.kernel.python.lowering import control, heap, lists, special_methods, storage
+from schedproof.kernel.python.lowering import (
+    control,
+    every_order,
+    heap,
+    lists,
+    special_methods,
+    storage,
+)
 from schedproof.kernel.python.lowering.builder import Builder, item_type_of
 from schedproof.kernel.python.lowering.classes import arity, class_of, has_no_items, is_plain_tuple
 from schedproof.kernel.python.lowering.static_values import (
@@ -81,10 +88,6 @@ def members(b: Builder, source: Value) -> Value:
     return source
 
 
-def refuse_order_of_set(b: Builder) -> NoReturn:
-    b.refuse("the order of a set is up to CPython", "go through sorted(...) of it")
-
-
 def indexed(b: Builder, source: Value) -> Indexed:
     found = _indexed(b, source)
     if not _dicts_in(b, found):
@@ -95,7 +98,7 @@ def indexed(b: Builder, source: Value) -> Indexed:
 
 def _dicts_in(b: Builder, source: Indexed) -> tuple[Cell, ...]:
     cells = [held for held in reachable(source) if isinstance(held, Cell)]
-    return tuple(cell for cell in cells if heap.class_held_by(b, cell) is dict)
+    return tuple(cell for cell in cells if heap.class_held_by(b, cell) in (dict, set))
 
 
 def _indexed(b: Builder, source: Value) -> Indexed:
@@ -120,7 +123,7 @@ def _indexed(b: Builder, source: Value) -> Indexed:
     if cls is dict:
         return view(b, source, 0, lets_out=False)
     if cls in (set, frozenset):
-        refuse_order_of_set(b)
+        return every_order.shuffled(b, source)
     if isinstance(source, Stream):
         b.refuse("a generator cannot be used here", "make it a list")
     if cls is EnumType and isinstance(source, Const):

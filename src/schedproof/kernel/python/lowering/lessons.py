@@ -21,6 +21,10 @@ class Aliased(Unsupported):
         """Where the object was made. None for a list, dict or set, of which that is not known."""
 
 
+class OrderOfSet(Unsupported):
+    """The code goes through a set, and so is compiled only if `every_order` is around it."""
+
+
 class Relearn(Exception):
     """A lesson was just added that applies to code which has been lowered already."""
 

@@ -1,12 +1,14 @@
-"""The lowering of each method of a list, tuple, dict or set that `understood` lists."""
+"""The lowering of each method of a built-in class that `understood` lists."""
 
 from __future__ import annotations
 
+import ast
 import inspect
 from collections.abc import Callable
-from functools import cache
+from functools import cache, partial
+from types import NoneType
 
-from schedproof.kernel.ir import Op
+from schedproof.kernel.ir import Const, Op
 from schedproof.kernel.python import understood
 from schedproof.kernel.python.library import builtins
 from schedproof.kernel.python.lowering import (
@@ -26,9 +28,12 @@ from schedproof.kernel.python.lowering.static_values import (
     NOTHING,
     ZERO,
     Cell,
+    Keys,
+    Pack,
     Poison,
     Primitive,
     Value,
+    lift,
 )
 
 Lowering = Callable[..., Value | None]
@@ -51,8 +56,35 @@ def method_of(b: Builder, receiver: Value, name: str) -> Value | None:
     listed = (understood.READING_METHODS, understood.CHANGING_METHODS)
     if not any(name in table.get(cls, ()) for table in listed):
         return None
-    lowering = globals().get(f"{cls.__name__}_{name}") or globals()[name]
+    lowering = lowering_of(cls, name)
     return Primitive(lambda args, named: apply(b, lowering, [receiver, *args], named), (receiver,))
+
+
+def lowering_of(cls: type, name: str) -> Lowering:
+    if cls is str:
+        return partial(_of_constant_text, name)
+    return globals().get(f"{cls.__name__}_{name}") or globals()[name]  # type: ignore[no-any-return]
+
+
+def _of_constant_text(name: str, b: Builder, /, *values: Value) -> Value:
+    """Strings are constants, so CPython can run the method now, for each that may be given."""
+
+    def given(known: list[object], rest: tuple[Value, ...]) -> Value:
+        if rest:
+            return control.split(b, rest[0], lambda one: given([*known, constant(one)], rest[1:]))
+        try:
+            return lift(getattr(str, name)(*known))
+        except (TypeError, ValueError) as error:
+            b.throw(type(error))
+
+    def constant(value: Value) -> object:
+        if isinstance(value, Pack) and value.cls is tuple:
+            return tuple(map(constant, value.items))
+        if not (isinstance(value, Const) and type(value.value) in (str, int, NoneType)):
+            b.refuse(f"`str.{name}` is compiled only for constants")
+        return value.value
+
+    return given([], values)
 
 
 def index(b: Builder, items: Value, wanted: Value, /) -> Value:
@@ -123,6 +155,24 @@ def issubset(b: Builder, left: Value, right: Value, /) -> Value:
     return comparisons.less(b, left, _whole_set(b, right), or_equal=True)
 
 
+def issuperset(b: Builder, left: Value, right: Value, /) -> Value:
+    return comparisons.less(b, _whole_set(b, right), left, or_equal=True)
+
+
+def isdisjoint(b: Builder, left: Value, right: Value, /) -> Value:
+    return calls.call_python(
+        b, builtins.is_disjoint, iteration.members(b, left), _whole_set(b, right)
+    )
+
+
+def difference_update(b: Builder, target: Value, more: Value, /) -> None:
+    arithmetic.in_place(b, ast.Sub(), target, _whole_set(b, more))
+
+
+def intersection_update(b: Builder, target: Value, more: Value, /) -> None:
+    arithmetic.in_place(b, ast.BitAnd(), target, _whole_set(b, more))
+
+
 union, intersection, difference = _combined("|"), _combined("&"), _combined("-")
 
 
@@ -155,7 +205,7 @@ def dict_update(b: Builder, table: Value, more: Value, /) -> None:
 
 
 def dict_keys(b: Builder, table: Value, /) -> Value:
-    return iteration.view(b, table, 0, lets_out=False)
+    return Keys(**vars(iteration.view(b, table, 0, lets_out=False)))
 
 
 def dict_values(b: Builder, table: Value, /) -> Value:

@@ -6,7 +6,7 @@ import ast
 from collections.abc import Callable, Iterator
 
 from schedproof.kernel.ir import Unsupported
-from schedproof.kernel.python.lowering import statements
+from schedproof.kernel.python.lowering import statements, survey
 from schedproof.kernel.python.lowering.builder import Builder, OnObstacle
 from schedproof.kernel.python.lowering.lessons import Aliased, Relearn
 from schedproof.kernel.python.lowering.static_values import Frame, Poison
@@ -15,23 +15,29 @@ _FOLLOWS = "comes from code that is not compiled"
 
 
 def attempt(b: Builder, frame: Frame, node: ast.stmt, lower: Callable[[], None]) -> None:
-    size, reached, before = len(b.code), len(b.reached), (dict(b.environment), b.possible)
+    undo = b.checkpoint()
     try:
         return lower()
     except Unsupported as error:
         if isinstance(error, Aliased) and b.learn_from(error):
             raise Relearn from None
         obstacle = error
-    del b.code[size:]
-    b.forget_edges(reached)
-    b.environment, b.possible = before
-    if not obstacle.cause.endswith(_FOLLOWS):
-        b.obstacles.setdefault(str(obstacle), obstacle)
+    undo()
+    if b.on_obstacle is OnObstacle.LIST:
+        _note(b, frame, node, obstacle)
     if b.on_obstacle is OnObstacle.GIVE_UP:
         # Nothing of the statement is kept, so to reach any part of it is to give up.
         b.where = obstacle.where or b.where
         b.give_up(obstacle.cause)
     _skip(b, frame, node)
+
+
+def _note(b: Builder, frame: Frame, node: ast.stmt, obstacle: Unsupported) -> None:
+    if not obstacle.cause.endswith(_FOLLOWS):
+        b.obstacles.setdefault(obstacle.where, obstacle)
+    for call in survey.unknown_calls(frame.function, node, {frame.function}):
+        known = b.obstacles.setdefault(call.where, call)
+        known.rewrite = known.rewrite or call.rewrite
 
 
 def _skip(b: Builder, frame: Frame, node: ast.stmt) -> None:
@@ -43,7 +49,7 @@ def _skip(b: Builder, frame: Frame, node: ast.stmt) -> None:
     for name in _bound_by(node, bodies if is_compound else []):
         _forget(b, frame, name)
     for body in bodies if is_compound else ():
-        plain = [each for each in body if not any(_jumps(part) for part in ast.walk(each))]
+        plain = [each for each in body if not statements.holds([each], *statements.JUMPS)]
         with b.writing([], dict(b.environment)):
             statements.run(b, frame, plain)
     for name in _bound_by(node, []):
@@ -53,10 +59,6 @@ def _skip(b: Builder, frame: Frame, node: ast.stmt) -> None:
 def _forget(b: Builder, frame: Frame, name: str) -> None:
     if name in frame.names:
         b.environment[frame, name] = Poison(_FOLLOWS)
-
-
-def _jumps(node: ast.AST) -> bool:
-    return isinstance(node, ast.Break | ast.Continue | ast.Return | ast.Yield | ast.YieldFrom)
 
 
 def _bound_by(node: ast.stmt, left_out: list[list[ast.stmt]]) -> Iterator[str]:

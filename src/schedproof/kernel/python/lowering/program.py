@@ -37,8 +37,11 @@ def lower_program(
     builders: list[Builder] = []
     with suppress(Unsupported):
         _until_nothing_is_learnt(attempt, OnObstacle.LIST, builders)
-    others = (each for each in builders[-1].obstacles.values() if each.where != first.where)
-    first.others = tuple(others)[:_MAX_LISTED]
+    listed = builders[-1].obstacles
+    first.rewrite = first.rewrite or listed.pop(first.where, first).rewrite
+    first.others = tuple(each for each in listed.values() if each.where != first.where)[
+        :_MAX_LISTED
+    ]
     raise first
 
 

@@ -11,7 +11,7 @@ from dataclasses import replace
 
 from schedproof.kernel.ir.joins import parts
 from schedproof.kernel.ir.types import BOOL, INT, NEVER, Type
-from schedproof.kernel.python.lowering import control, iteration, lists, storage
+from schedproof.kernel.python.lowering import control, every_order, iteration, lists, storage
 from schedproof.kernel.python.lowering.builder import Builder, item_type_of
 from schedproof.kernel.python.lowering.classes import class_of
 from schedproof.kernel.python.lowering.static_values import Stream, Value
@@ -33,8 +33,11 @@ def in_any_order(b: Builder, source: Value) -> Value:
     return iteration.members(b, source) if is_safe else source
 
 
-def unordered(b: Builder, stream: Stream, *, may_change: bool) -> Stream:
-    """Of a comprehension that goes through a set in its stored order."""
+def unordered(b: Builder, stream: Stream, *, may_change: bool, only_filters: bool) -> Stream:
+    """Of a comprehension that goes through a set in its stored order.
+
+    If it `only_filters` into another set, no two of its items are equal.
+    """
     changes = b.changes
 
     def listed() -> Value:
@@ -50,9 +53,9 @@ def unordered(b: Builder, stream: Stream, *, may_change: bool) -> Stream:
             iteration.each(b, stream, keep)
         finally:
             b.handlers, b.unordered = saved
-        is_exact = _is_exact(item_type_of(storage.peek(b, items)))
+        is_exact = only_filters or _is_exact(item_type_of(storage.peek(b, items)))
         if may_change or b.changes != changes or not is_exact:
-            iteration.refuse_order_of_set(b)
+            every_order.refuse(b)
         return items
 
-    return replace(stream, each=lambda _: iteration.refuse_order_of_set(b), in_any_order=listed)
+    return replace(stream, each=lambda _: every_order.refuse(b), in_any_order=listed)

@@ -17,16 +17,19 @@ from schedproof.kernel.python.lowering import (
     calls,
     control,
     effects,
+    every_order,
     generators,
     iteration,
     names,
     objects,
     obstacles,
+    storage,
     subscripts,
     targets,
 )
 from schedproof.kernel.python.lowering import expressions as ex
 from schedproof.kernel.python.lowering.builder import Builder, Cleanup, Code, OnObstacle, Target
+from schedproof.kernel.python.lowering.classes import class_of
 from schedproof.kernel.python.lowering.static_values import (
     NOTHING,
     Frame,
@@ -36,6 +39,8 @@ from schedproof.kernel.python.lowering.static_values import (
     Value,
 )
 from schedproof.kernel.python.source import names_bound_in
+
+JUMPS = (ast.Return, ast.Break, ast.Continue, ast.Yield, ast.YieldFrom)
 
 
 def run(b: Builder, frame: Frame, body: Sequence[ast.stmt]) -> Value:
@@ -77,8 +82,10 @@ def _run(b: Builder, frame: Frame, node: ast.stmt) -> None:
             )
         case ast.Return():
             b.leave(frame.returns, NOTHING if node.value is None else value_of(node.value))
-        case ast.For() | ast.While():
-            _loop(b, frame, node)
+        case ast.For():
+            _for(b, frame, node)
+        case ast.While():
+            _loop(b, frame, node, NOTHING)
         case ast.Break() | ast.Continue():
             b.leave(frame.loops[-1][isinstance(node, ast.Continue)], NOTHING)
         case ast.Match():
@@ -91,11 +98,7 @@ def _run(b: Builder, frame: Frame, node: ast.stmt) -> None:
         case ast.Try(finalbody=[]):
             _try(b, frame, node)
         case ast.Try(finalbody=final):
-            if any(
-                isinstance(x, ast.Return | ast.Break | ast.Continue | ast.Yield | ast.YieldFrom)
-                for each in final
-                for x in ast.walk(each)
-            ):
+            if holds(final, *JUMPS):
                 b.refuse("a `finally` that may jump or yield is not compiled")
             with_cleanup(b, lambda: _try(b, frame, node), lambda: run(b, frame, final))
         case ast.With(items=[item]):
@@ -176,7 +179,37 @@ def _update(b: Builder, frame: Frame, node: ast.AugAssign) -> None:
         b.refuse("updating a slice in place is not compiled", "build a new value")
 
 
-def _loop(b: Builder, frame: Frame, node: ast.For | ast.While) -> None:
+def _for(b: Builder, frame: Frame, node: ast.For) -> None:
+    source, returns = ex.evaluate(b, frame, node.iter), frame.returns
+    is_set = not control.is_union(source) and class_of(b, source) in (set, frozenset)
+    leaves = holds([node], ast.Yield, ast.YieldFrom) or holds(node.orelse, ast.Break, ast.Continue)
+    if not is_set or leaves or b.order is not None:
+        return _loop(b, frame, node, source)
+
+    def whole(ended: Target) -> Value:
+        """None if the loop ends, or else a tuple of what it returns."""
+
+        def laps(returned: Target) -> Value:
+            frame.returns = returned
+            try:
+                _loop(b, frame, node, source)
+            finally:
+                frame.returns = returns
+            b.leave(ended, NOTHING)
+
+        return Pack(tuple, (control.block(b, laps),))
+
+    def go_on(outcome: Value) -> Value:
+        return NOTHING if outcome == NOTHING else b.leave(returns, storage.field(b, outcome, 0))
+
+    control.split(b, every_order.tried(b, lambda: control.block(b, whole)), go_on)
+
+
+def holds(body: Sequence[ast.stmt], *kinds: type) -> bool:
+    return any(isinstance(part, kinds) for each in body for part in ast.walk(each))
+
+
+def _loop(b: Builder, frame: Frame, node: ast.For | ast.While, source: Value) -> None:
     def whole(broken: Target) -> Value:
         def body(continued: Target) -> Value:
             frame.loops.append((broken, continued))
@@ -196,7 +229,7 @@ def _loop(b: Builder, frame: Frame, node: ast.For | ast.While) -> None:
             control.block(b, body)
 
         if isinstance(node, ast.For):
-            iteration.each(b, ex.evaluate(b, frame, node.iter), for_lap, frame)
+            iteration.each(b, source, for_lap, frame)
         else:
             control.loop(b, frame, while_lap)
         return run(b, frame, node.orelse)

@@ -165,6 +165,10 @@ class Indexed:
     """Refuses if the source has changed since the iterator was made, where that matters."""
 
 
+class Keys(Indexed):
+    """What a dict's `keys` gives, which also has the operators of a set."""
+
+
 @dataclass(frozen=True, eq=False)
 class Stream:
     """A generator: `each` lowers a loop that hands every item to its argument."""
