@@ -41,9 +41,13 @@ class Callees(Guards):
             **{key: partial(self._fold, each) for key, each in safe_uses.FOLDS.items()},
             **{key: partial(self._format, each) for key, each in safe_uses.FORMATS.items()},
             **{id(getattr(operator, name)): partial(self.binary, name) for name in _BINARY},
-            id(type): lambda *args: args[0].__class__ if is_stand_in(args[0]) else type(*args),
+            id(type): lambda *args: (
+                args[0].__class__ if is_stand_in(self.classified(args[0])) else type(*args)
+            ),
             id(isinstance): lambda x, of: (
-                issubclass(x.__class__, of) if is_stand_in(x) else isinstance(x, of)
+                issubclass(x.__class__, of)
+                if is_stand_in(self.classified(x))
+                else isinstance(x, of)
             ),
             id(getattr): lambda x, *rest: getattr(self.itself(x), *rest),
             id(hasattr): lambda x, name: hasattr(self.itself(x), name),

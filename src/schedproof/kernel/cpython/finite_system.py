@@ -6,6 +6,8 @@ from typing import Any, NamedTuple, Self
 from schedproof.kernel.any_machine import AnyMachine, Event, State
 from schedproof.kernel.cpython.failure import Failure, MachineFault
 from schedproof.kernel.cpython.guarded_code import GuardedCode
+from schedproof.kernel.cpython.hidden_inputs import HiddenInputScan
+from schedproof.kernel.cpython.lasting import Lasting
 from schedproof.kernel.cpython.liveness_marks import AMONG_CHANGES, Marks
 from schedproof.kernel.cpython.reads import Interrupted, Read, ReadLog
 from schedproof.kernel.cpython.stand_in_numbers import ADDRESS, Rank
@@ -81,6 +83,7 @@ class FiniteSystem:
         self._read: set[Slot] = set()
         self._read_log = ReadLog()
         self._guarded = GuardedCode(machine, self._read_log)
+        self._lasting = Lasting(HiddenInputScan(machine), globals_too=True)
         self._ranked, self._keeps_all = True, False
         self.unranked_by = ""
         """The use of a serial for which a guard turned renumbering off."""
@@ -127,8 +130,13 @@ class FiniteSystem:
             or self._expanded % _AUDIT_EVERY == 0
             or Broken in map(type, outcomes)
         ):
+            _object_to(self._lasting.change())
             return self._audited(key, outcomes)
         return outcomes
+
+    def require_no_hidden_state(self) -> None:
+        """For the end of a search, which takes steps that no short run does."""
+        _object_to(self._lasting.change() or self._lasting.stale_cache())
 
     def _stop_if_lost(self) -> None:
         if self._read_log.lost:
@@ -256,6 +264,11 @@ class FiniteSystem:
         if hashed:
             raise AlikeStatesDiffer(f"not deterministic: {SET_ORDER}")
         raise AlikeStatesDiffer("the same step gave two results: it is not deterministic")
+
+
+def _object_to(cause: str | None) -> None:
+    if cause:
+        raise AlikeStatesDiffer(f"not deterministic: {cause}")
 
 
 def hidden_input(read: Read) -> str:

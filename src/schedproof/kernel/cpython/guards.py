@@ -25,6 +25,7 @@ from schedproof.kernel.cpython.holdings import (
     unordered,
 )
 from schedproof.kernel.cpython.identity import is_identity_lost
+from schedproof.kernel.cpython.objects.forgetful import Forgetful
 from schedproof.kernel.cpython.reads import ReadLog, is_printing
 from schedproof.kernel.cpython.stand_in_numbers import Interval, StandIn
 
@@ -95,7 +96,11 @@ class Guards:
     def itself(self, value: Any) -> Any:
         if is_stand_in(value):
             read([value], _BY_IDENTITY)
-        return value
+        return self.classified(value)
+
+    def classified(self, value: Any) -> Any:
+        """The code asks for its class. A stand-in has an answer, but a `Forgetful` has none."""
+        return value.misused() if type(value) is Forgetful else value
 
     def same(self, left: Any, right: Any) -> bool:
         if all(

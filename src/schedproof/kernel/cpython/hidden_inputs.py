@@ -8,7 +8,6 @@ import random
 import sys
 from collections import defaultdict, deque
 from collections.abc import Iterator, Mapping
-from enum import Enum
 from functools import partial
 from itertools import pairwise
 from types import BuiltinFunctionType, CodeType, FunctionType, MethodType, ModuleType
@@ -47,8 +46,8 @@ class HiddenInputScan:
 
     def __init__(self, root: object) -> None:
         self.complaints: list[str] = []
-        self.shared: list[tuple[str, Any]] = []
-        """Mutable objects that outlive a step, each with the name that it was found under."""
+        self.named: list[tuple[str, Any]] = []
+        """Each object that was reached, with the name that it was found under."""
         self.caches: list[Any] = []
         self.names_hidden_input = False
         """It has `id` or a clock at hand, in a way that may be harmless."""
@@ -61,15 +60,12 @@ class HiddenInputScan:
         while self._queue and len(self._seen) < _MOST_OBJECTS:
             self._visit(*self._queue.popleft())
 
-    @property
-    def reached(self) -> list[Any]:
-        return list(self._seen.values())
-
     def _visit(self, name: str, value: Any, by_user: bool) -> None:
         self.names_hidden_input |= by_user and (value is id or outside_input(value) is not None)
         if isinstance(value, _ATOMS) or id(value) in self._seen:
             return
         self._seen[id(value)] = value
+        self.named.append((name, value))
         inner: list[tuple[str, Any]] = []
         if isinstance(value, FunctionType):
             self._function(value, {}, by_user)
@@ -86,14 +82,23 @@ class HiddenInputScan:
             self.caches += [value] if hasattr(value, "cache_clear") else []
             inner = [(name, value.__wrapped__)]
         elif isinstance(value, Mapping):
-            inner = [(name, item) for item in value.values()]
+            inner = [(name, item) for item in (*value, *value.values())]
         elif isinstance(value, _COLLECTIONS) and slots_of(type(value)) is None:
-            inner = [(name, item) for item in value if not isinstance(item, _ATOMS)]
+            inner = [(name, item) for item in value if not isinstance(item, _PLAIN)]
         else:
             inner = self._attributes(name, value, by_user)
-        if isinstance(value, _MUTABLE):
-            self.shared.append((name, value))
         self._queue.extend((label, item, by_user) for label, item in inner)
+        for _, item in inner:
+            if isinstance(item, ModuleType) and self.covers(item.__name__):
+                self._held_module(item, by_user)
+
+    def _held_module(self, module: ModuleType, by_user: bool) -> None:
+        """It is held as data, so no line shows which of its members are used."""
+        for key, member in vars(module).items():
+            if not key.startswith("__"):
+                self._dormant[key].append((key, member, by_user))
+                if key in self._named:
+                    self._wake(key)
 
     def _attributes(self, name: str, value: Any, by_user: bool) -> list[tuple[str, Any]]:
         cls = value if isinstance(value, type) else type(value)
@@ -109,8 +114,6 @@ class HiddenInputScan:
                     self._wake(key)
         if value is cls or not ours:
             return []
-        if hasattr(value, "__dict__") and slots_of(cls) is None and not isinstance(value, Enum):
-            self.shared.append((name, vars(value)))
         fields = [slot.name for slot in slots_of(cls) or ()] or getattr(value, "__dict__", [])
         return [(key, getattr(value, key, None)) for key in fields]
 
@@ -118,6 +121,9 @@ class HiddenInputScan:
         """A member of a class counts as reachable once some code names it."""
         self._named.add(name)
         self._queue.extend(self._dormant.pop(name, ()))
+
+    def covers(self, module: str | None, file: str = "") -> bool:
+        return self._is_scanned(module, file, by_user=True)
 
     def _is_scanned(self, module: str | None, file: str, by_user: bool) -> bool:
         """Users' code, and any installed package that the policy or the machine itself is from."""

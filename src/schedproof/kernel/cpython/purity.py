@@ -3,23 +3,22 @@
 The scan sees code that no short run reaches, and the runs see what the scan cannot name.
 """
 
-import dataclasses
-import gc
 import random
 import sys
 from collections.abc import Callable, Hashable
 from typing import Any
 
 from schedproof.kernel.any_machine import AnyMachine, Event, State
-from schedproof.kernel.cpython.failure import NotDeterministic, place
+from schedproof.kernel.cpython.failure import NotDeterministic
 from schedproof.kernel.cpython.finite_system import SET_ORDER, hidden_input
 from schedproof.kernel.cpython.guarded_code import GuardedCode
 from schedproof.kernel.cpython.hidden_inputs import HiddenInputScan
+from schedproof.kernel.cpython.lasting import Lasting
 from schedproof.kernel.cpython.random_runs import random_event, steps_along
 from schedproof.kernel.cpython.reads import ReadLog
 from schedproof.kernel.cpython.state_keys import StateKeys
 from schedproof.kernel.cpython.stepper import Step, Stepper
-from schedproof.kernel.cpython.structure import IDS, Slot, briefly, exact, map_leaves, slots_of
+from schedproof.kernel.cpython.structure import IDS, Slot, briefly, exact, map_leaves
 
 _RUNS, _EVENTS = 4, 24
 _SECONDS = 0.3  # the engines report a hang, so there is no need to wait long for one here
@@ -37,12 +36,9 @@ def impurity(machine: AnyMachine) -> str | None:
 
 
 def _observed(machine: AnyMachine, scan: HiddenInputScan) -> str | None:
-    before = [_snapshot(value) for _, value in scan.shared]
+    lasting = Lasting(scan, globals_too=True)
     cause = (_guarded_walk(machine) if scan.names_hidden_input else None) or _walk(machine)
-    for (name, value), snapshot in zip(scan.shared, before, strict=True):
-        if _snapshot(value) != snapshot:
-            return f"a step changes `{name}`, which outlives the call"
-    return next(filter(None, map(_stale_cache, scan.caches)), cause)
+    return lasting.change() or lasting.stale_cache() or cause
 
 
 def _guarded_walk(machine: AnyMachine) -> str | None:
@@ -104,23 +100,3 @@ def _snapshot(value: Any) -> Hashable:
         return exact(list(value) if hasattr(value, "append") else value)
     except RecursionError:  # it holds itself
         return None
-
-
-def _stale_cache(cached: Any) -> str | None:
-    """A cache finds its entries by equality, which for some records leaves out fields."""
-    pending = [item for item in gc.get_referents(cached) if item is not vars(cached)]
-    pending = [key for item in pending for key in (item if type(item) is dict else [item])]
-    while pending:
-        value = pending.pop()
-        if dataclasses.is_dataclass(value) and not isinstance(value, type):
-            if not all(field.compare for field in dataclasses.fields(value)):
-                code = getattr(cached.__wrapped__, "__code__", None)
-                where = f"{place(code.co_filename, code.co_firstlineno)}: " if code else ""
-                return (
-                    f"{where}the cache of {cached.__name__} takes a changed "
-                    f"{type(value).__name__} for the same one; pass it the numbers that it needs"
-                )
-            pending += [getattr(value, slot.name) for slot in slots_of(type(value)) or ()]
-        elif isinstance(value, tuple | frozenset):
-            pending += value
-    return None

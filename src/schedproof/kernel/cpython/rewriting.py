@@ -111,8 +111,10 @@ class _Rewriter(ast.NodeTransformer):
                 node.value = _ask("returned", value, value)
             case ast.AugAssign():
                 return self._in_place(node)
-            case ast.Match() if any(isinstance(n, ast.MatchMapping) for n in ast.walk(node)):
-                node.subject = _ask("revealed", node.subject, node.subject)
+            case ast.Match():
+                node.subject = _ask("classified", node.subject, node.subject)
+                if any(isinstance(part, ast.MatchMapping) for part in ast.walk(node)):
+                    node.subject = _ask("revealed", node.subject, node.subject)
         return node
 
     def _expression(self, node: ast.expr, is_pure: bool) -> ast.expr:

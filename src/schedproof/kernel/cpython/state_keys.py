@@ -169,7 +169,9 @@ class StateKeys:
         if treatment == "rank" and (value >= 0 if cls is int else cls is Rank and value.sign > 0):
             serials.append(value)
             return _SERIAL
-        if treatment == "place" and (cls is int or (cls is Rank and value.sign > 0)):
+        # A rank is taken to be above every negative number, but a shifted serial is not.
+        has_place = (value >= 0 or slot.series.keeps_gaps) if cls is int else cls is Rank
+        if treatment == "place" and has_place and (cls is int or value.sign > 0):
             self._placed.append((slot.series, value))
             return _PLACED
         least = value if cls is int else value.low if cls is Interval else -math.inf

@@ -1,5 +1,6 @@
 """A predicate must answer with a bool. A forgotten `return` or `all` is otherwise never seen."""
 
+import inspect
 import sys
 from collections.abc import Callable
 from dataclasses import replace
@@ -39,6 +40,7 @@ def named(function: Callable[..., Any]) -> str:
     """Such as "`is_fair` (checks.py:12)"."""
     while isinstance(function, partial):
         function = function.func
+    function = inspect.unwrap(function)
     if (code := getattr(function, "__code__", None)) is None:
         return f"a {type(function).__name__}"
     return f"`{code.co_name}` ({place(code.co_filename, code.co_firstlineno)})"

@@ -81,6 +81,12 @@ def is_constant(value: Any) -> bool:
     return cls in _VALUES or issubclass(cls, type | enum.Enum)
 
 
+def _is_hidden(cls: type, name: str) -> bool:
+    """By a slot or a property, which comes before an object's own attribute."""
+    found = inspection.lookup(cls, name)
+    return any(inspection.is_descriptor(found, method) for method in ("__set__", "__delete__"))
+
+
 def _defaults_of(function: FunctionType) -> list[Any]:
     return [*(function.__defaults__ or ()), *(function.__kwdefaults__ or {}).values()]
 
@@ -116,12 +122,16 @@ class Snapshot:
             raise Unsupported("an object that changes is not compiled as a key in the state")
         if cls is tuple or cls in records.COLLECTIONS:
             return records.map_parts(value, lambda part: self._of(part, meet))
-        if cls in MODELS:
+        if cls in MODELS and not inspection.instance_dict(value):
             held = dict(zip(MODELS[cls].names, MODELS[cls].values(value), strict=True))
         elif inspection.is_changeable(cls):
             slots = (name for name in inspection.describe(cls).slots if hasattr(value, name))
             held = inspection.instance_dict(value) | {n: getattr(value, n) for n in slots}
             held = dict(sorted(held.items()))
+            if hidden := [
+                name for name in inspection.instance_dict(value) if _is_hidden(cls, name)
+            ]:
+                raise Unsupported(f"`{cls.__name__}.{hidden[0]}` is not compiled as state")
         elif inspection.is_only_its_fields(value):
             return records.map_parts(value, lambda part: self._of(part, meet))
         else:

@@ -137,6 +137,7 @@ def in_cpython(
         space = PythonSpace(machine, system, budget, note)
         try:
             result = Search(machine, properties, space, budget, marks).run()
+            system.require_no_hidden_state()
         except AlikeStatesDiffer as error:
             result = SearchResult(shortfall=str(error), is_unreliable=True)
         if "budget" in result.shortfall and (growth := space.growth()):

@@ -159,7 +159,7 @@ def takes_object(predicate: Callable[..., Any]) -> bool:
     """An invariant of a service is a function of (state) or of (state, service)."""
     with suppress(TypeError, ValueError):
         match list(inspect.signature(predicate).parameters.values()):
-            case [_, second, *_] if second.default is second.empty:
+            case [_, second, *_] if second.default is second.empty or second.name == "service":
                 return second.kind in (second.POSITIONAL_ONLY, second.POSITIONAL_OR_KEYWORD)
     return False
 

@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 
 from schedproof.kernel.cpython.failure import MachineFault
 from schedproof.kernel.cpython.hidden_inputs import HiddenInputScan
+from schedproof.kernel.cpython.lasting import Lasting
 from schedproof.kernel.cpython.objects.trial import trial_of
 from schedproof.kernel.ir import Unsupported
 from schedproof.kernel.ir.records import within
@@ -41,7 +42,7 @@ def twins_of(policy: Any, kept: Policy, frozen: Machine[Any, Any]) -> list[Polic
     method, subject = keeper.entries[0], own.__self__ if type(own) is MethodType else own
     call = partial(method, **(policy.keywords if own is not policy else {}))
     memory = inspect.signature(policy).parameters.get("memory")
-    shared = HiddenInputScan((call, keeper.code)).reached
+    shared = Lasting(HiddenInputScan((call, keeper.code))).objects.values()
     try:
         return [
             _twin(call, snapshot, snapshot.first((subject, memory and memory.default), shared))

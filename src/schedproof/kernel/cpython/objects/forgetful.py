@@ -1,10 +1,10 @@
 """A table by job id, less the entries of jobs that have left.
 
 Assumes: ids are never used again, and an entry is dropped only when its id is held nowhere else.
-No other module asks for the `type` of a table that its own module only looks things up in.
 
 Sound because no later lookup by an id can then name that entry. Every other use of the table, such
-as `len`, a loop or a lookup by a plain number, could tell, and so it stops the check.
+as `len`, a loop or a lookup by a plain number, could tell, and so it stops the check. So does
+asking for its class, which the guards see.
 
 Example: `self.served[job.id] += 1` leaves an entry for every job that ever ran. With those of live
 jobs alone, the states repeat.
@@ -17,7 +17,9 @@ from schedproof.kernel.cpython.failure import MachineFault
 from schedproof.kernel.cpython.objects.serials import is_serial
 from schedproof.kernel.cpython.structure import IDS
 
-_OTHER_USES = "len iter reversed bool eq ne lt le gt ge repr reduce_ex or ror and rand sub rsub"
+_OTHER_USES = (
+    "len iter reversed bool eq ne lt le gt ge repr reduce_ex or ror and rand sub rsub xor rxor"
+)
 
 
 def id_in(key: Any) -> Any:

@@ -29,6 +29,7 @@ from schedproof.kernel.cpython.structure import IDS, Series, in_order
 
 TEMPLATE = "__template__"
 """The attribute in which a thawed closure names the function that it is a copy of."""
+LABELS = ("__name__", "__qualname__", "__module__", "__doc__")
 Holder = tuple[type, str]
 """A class and an attribute."""
 _TOP: Holder = (object, "")
@@ -112,6 +113,8 @@ class _Freezer:
         if core in (tuple, frozenset):
             self._unfinished.add(id(value))
         if core in kinds.MAPPINGS or core in kinds.SETS:
+            if not _finds_its_keys(value, core):
+                _refuse(at, f"a {cls.__name__} with a key that has changed since it was put in")
             keys = list(core.__iter__(value))
             if cls in (dict, defaultdict, OrderedDict, Counter, set):
                 kept = self._remembered(keys, at)
@@ -134,6 +137,8 @@ class _Freezer:
         fields = None
         if cls is not core or not isinstance(value, Collection):
             held = attributes_of(value)
+            if hidden := kinds.hidden_by_slots(value):
+                _refuse(at, f"a {cls.__name__} with both a slot and an attribute `{hidden[0]}`")
             record = kinds.attributes_record(cls, tuple(held))
             fields = record(*[self.value(item, (cls, name)) for name, item in held.items()])
         elif cls is OrderedDict and vars(value):
@@ -190,7 +195,7 @@ class _Freezer:
         if cls is BuiltinFunctionType:
             return "built-in", value.__name__, self.value(value.__self__, at)
         if cls is partial:
-            parts = value.func, list(value.args), dict(value.keywords)
+            parts = value.func, list(value.args), dict(value.keywords), dict(vars(value))
             return "partial", "", *[self.value(part, at) for part in parts]
         if cls is not FunctionType:
             _refuse(at, f"a {cls.__module__}.{cls.__qualname__}")
@@ -198,8 +203,28 @@ class _Freezer:
         if not self._is_first and template not in self._names:
             _refuse(at, "a function that was made after the start")
         defaults = list(value.__defaults__ or ()), dict(value.__kwdefaults__ or {})
-        frozen = [self.value(part, at) for part in (*defaults, *(value.__closure__ or ()))]
+        own = {name: part for name, part in vars(value).items() if name != TEMPLATE}
+        own |= {name: getattr(value, name) for name in LABELS}
+        frozen = [self.value(part, at) for part in (*defaults, own, *(value.__closure__ or ()))]
         return "closure", self._names.of(template), *frozen
+
+
+def _finds_its_keys(table: Any, core: Any) -> bool:
+    """A table keeps the hash that each key had at first, and its copy would take the new one."""
+    keys = (core if core in kinds.SETS else dict).__iter__(table)
+    if all(type(key) in VALUES or is_serial(key) for key in keys):
+        return True
+    # A set that is made from a set or a plain dict takes over its hashes.
+    has_plain_copy = core in kinds.SETS or type(table).__iter__ is dict.__iter__
+    try:
+        listed = list(core.__iter__(table))
+        stored = set(
+            table if core in kinds.SETS else dict.copy(table) if has_plain_copy else listed
+        )
+        is_found = has_plain_copy or all(dict.__contains__(table, key) for key in listed)
+    except KeyError:  # An OrderedDict looks its keys up as it goes.
+        return False
+    return is_found and len(listed) == len(fresh := set(listed)) and stored == fresh
 
 
 def label_of(at: Holder) -> str:

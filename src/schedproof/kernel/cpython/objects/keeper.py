@@ -1,17 +1,16 @@
 """One object's life as a series of immutable values. A call gets a copy, which is then frozen."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from operator import is_
 from types import CellType, FunctionType
 from typing import Any, TypeVar
 
 from schedproof.kernel.cpython.failure import NotDeterministic
 from schedproof.kernel.cpython.hidden_inputs import HiddenInputScan
+from schedproof.kernel.cpython.lasting import Lasting
 from schedproof.kernel.cpython.objects.freezing import Holder, freeze
 from schedproof.kernel.cpython.objects.frozen import Frozen
-from schedproof.kernel.cpython.objects.kinds import Names, core_of
+from schedproof.kernel.cpython.objects.kinds import Names
 from schedproof.kernel.cpython.objects.thawing import Thawer
-from schedproof.kernel.cpython.reach.contents import attributes_of
 from schedproof.kernel.cpython.structure import Series
 
 T = TypeVar("T")
@@ -32,22 +31,20 @@ class Keeper:
         # A copy would part from an object that the code also reaches through a global or a class.
         # So such an object is never copied, and must never change.
         scan, self._names = HiddenInputScan(self._code_in(found)), Names()
-        for shared in scan.reached:
+        for shared in Lasting(scan).objects.values():
             self._names.share(shared)
-        records = [(each.__name__, each) for each in scan.reached if _is_own_class(each)]
-        records += [(f"a {type(e).__name__}", e) for e in scan.reached if _is_own_class(type(e))]
-        self._shared = [(name, each, _contents(each)) for name, each in scan.shared + records]
-        self._iterators = [e for e in scan.reached if isinstance(e, Iterator) and not _is_file(e)]
+        self._iterators = [e for _, e in scan.named if isinstance(e, Iterator) and not _is_file(e)]
         self.initial = Frozen(freeze(root, self._names, first=counters))
         self.code = self._code_in(self._names)
         """All that the scans for hidden inputs must see."""
+        self._lasting = Lasting(HiddenInputScan(self.code))
 
     def _code_in(self, names: Names) -> tuple[Any, ...]:
         return (*self.entries, *map(_without_cells, names.objects.values()))
 
     def is_bypassed_by(self, code: object) -> bool:
         """Whether it reaches the original object, and so would never see a change."""
-        return any(id(each) in self._names.copied for each in HiddenInputScan(code).reached)
+        return not self._names.copied.keys().isdisjoint(Lasting(HiddenInputScan(code)).objects)
 
     def call(
         self, frozen: Frozen, use: Callable[[Any], T], live: Iterable[Any]
@@ -66,24 +63,8 @@ class Keeper:
         finally:
             if thawer.faults:
                 raise thawer.faults[0]
-            for name, shared, before in self._shared:
-                now = _contents(shared)
-                if len(now) != len(before) or not all(map(is_, now, before)):
-                    raise NotDeterministic(f"a step changes `{name}`, which outlives the call")
-
-
-def _is_own_class(cls: Any) -> bool:
-    is_ours = str(getattr(cls, "__module__", "")).startswith(("schedspec.", "schedproof."))
-    return isinstance(cls, type) and not is_ours and core_of(cls) is object
-
-
-def _contents(shared: Any) -> list[Any]:
-    """One level deep, since the scan lists the deeper objects too."""
-    if isinstance(shared, type):
-        return [member for name, member in vars(shared).items() if not name.startswith("__")]
-    if _is_own_class(type(shared)):
-        return list(attributes_of(shared).values())
-    return [*shared, *(shared.values() if isinstance(shared, dict) else ())]
+            if change := self._lasting.change():
+                raise NotDeterministic(change)
 
 
 def _is_file(iterator: Any) -> bool:

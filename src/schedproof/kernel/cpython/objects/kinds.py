@@ -83,6 +83,12 @@ def store(target: Any, name: str, value: Any) -> None:
         slot.__set__(target, value)
 
 
+def hidden_by_slots(value: Any) -> list[str]:
+    """A frozen object has one place for each name."""
+    cls: Any = type(value)
+    return [name for name in getattr(value, "__dict__", ()) if _slot(cls, name) is not None]
+
+
 @cache
 def _slot(cls: type, name: str) -> Any:
     members = (vars(base).get(name) for base in cls.__mro__)

@@ -8,7 +8,7 @@ from typing import Any
 from schedproof.kernel.cpython.failure import MachineFault
 from schedproof.kernel.cpython.objects import kinds
 from schedproof.kernel.cpython.objects.forgetful import Forgetful
-from schedproof.kernel.cpython.objects.freezing import TEMPLATE
+from schedproof.kernel.cpython.objects.freezing import LABELS, TEMPLATE
 from schedproof.kernel.cpython.objects.serials import Count, tagged
 
 
@@ -73,13 +73,17 @@ class Thawer:
         if tag == "built-in":
             return getattr(rest[0], first)
         if tag == "partial":
-            return partial(rest[0], *rest[1], **rest[2])
-        template, (defaults, by_keyword, *cells) = self._named[first], rest
+            made = partial(rest[0], *rest[1], **rest[2])
+            vars(made).update(rest[3])
+            return made
+        template, (defaults, by_keyword, own, *cells) = self._named[first], rest
         closure = FunctionType(
             template.__code__, template.__globals__, None, tuple(defaults), tuple(cells)
         )
         closure.__kwdefaults__ = by_keyword
-        vars(closure).update(vars(template), **{TEMPLATE: template})
+        for name in LABELS:
+            setattr(closure, name, own.pop(name))
+        vars(closure).update(own, **{TEMPLATE: template})
         return closure
 
 

@@ -1,0 +1,206 @@
+"""The objects that outlive a step, and whether one of them has changed.
+
+The scan knows which globals, closures and classes the code names. This follows all that those hold,
+by whatever route, since a change made through an alias shows in no line of the source. The objects
+of a library are gone through but not watched, since many of them cache what they work out.
+"""
+
+import dataclasses
+import gc
+import sys
+from collections import OrderedDict, defaultdict, deque
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from functools import cached_property, partial
+from types import CellType, CodeType, FunctionType, MethodType, ModuleType
+from typing import Any
+
+from schedproof.kernel.cpython.failure import is_library, is_reference, place
+from schedproof.kernel.cpython.hidden_inputs import HiddenInputScan
+from schedproof.kernel.cpython.objects.kinds import core_of
+from schedproof.kernel.cpython.reach.contents import ATOMS, attributes_of, compiled_base
+
+_TABLES = (dict, defaultdict, OrderedDict)
+_COLLECTIONS = (tuple, list, deque, set, frozenset)
+_NEVER_ENTERED = ("schedproof", "schedspec", "logging")
+_Contents = Callable[[Any], list[Any]]
+
+
+class Lasting:
+    """With `globals_too`, no name in the modules of that code may be bound anew either."""
+
+    def __init__(self, scan: HiddenInputScan, *, globals_too: bool = False) -> None:
+        self.objects: dict[int, Any] = {}
+        self._scan, self._globals_too = scan, globals_too
+        self._watched: dict[int, tuple[str, Any, _Contents, list[Any]]] = {}
+        pending = deque(scan.named)
+        behind_libraries: list[Any] = []
+        while pending:
+            name, value = pending.popleft()
+            if not self._is_new(value):
+                continue
+            if (parts := self._opened(name, value)) is None:
+                behind_libraries += _referents(value)
+            pending += [(name, part) for part in parts or ()]
+        while behind_libraries:
+            if self._is_new(value := behind_libraries.pop()):
+                behind_libraries += _referents(value)
+
+    def change(self) -> str | None:
+        for name, value, contents, before in self._watched.values():
+            now = contents(value)
+            if len(now) != len(before) or not all(map(_is_same, now, before)):
+                if contents is _bindings:
+                    name = _rebound(before, now)
+                return f"a step changes `{name}`, which outlives the call"
+        return None
+
+    def stale_cache(self) -> str | None:
+        """A cache finds its entries by equality, which may not show that a key has changed."""
+        for cached in self._scan.caches:
+            for key in _keys_of(cached):
+                if self._may_hide_a_change(key):
+                    code = getattr(cached.__wrapped__, "__code__", None)
+                    where = f"{place(code.co_filename, code.co_firstlineno)}: " if code else ""
+                    return (
+                        f"{where}the cache of {cached.__name__} takes a changed "
+                        f"{type(key).__name__} for the same one; pass it the numbers that it needs"
+                    )
+        return None
+
+    def _may_hide_a_change(self, key: Any) -> bool:
+        cls: Any = type(key)
+        if params := getattr(cls, "__dataclass_params__", None):
+            if not all(field.compare for field in dataclasses.fields(cls)):
+                return True
+            if params.frozen:
+                return False
+        is_object = core_of(cls) is object and self._is_users(cls)
+        return is_object and id(key) not in self.objects
+
+    def _is_new(self, value: Any) -> bool:
+        is_new = type(value) not in ATOMS and id(value) not in self.objects
+        if is_new:
+            self.objects[id(value)] = value
+        return is_new
+
+    def _watch(self, name: str, value: Any, contents: _Contents) -> list[Any]:
+        return self._watched.setdefault(id(value), (name, value, contents, contents(value)))[3]
+
+    def _is_users(self, cls: type) -> bool:
+        package = str(cls.__module__).partition(".")[0]
+        return package not in _NEVER_ENTERED and self._scan.covers(cls.__module__)
+
+    def _opened(self, name: str, value: Any) -> list[Any] | None:
+        """Starts to watch it, and gives what it holds. None for an object of a library."""
+        cls = type(value)
+        if issubclass(cls, type):
+            # The scan has the members that the code names.
+            for base in filter(self._is_users, value.__mro__):
+                self._watch(base.__name__, base, _members)
+            return []
+        if cls is FunctionType:
+            return self._of_function(value)
+        if cls is MethodType:
+            return [value.__func__, value.__self__]
+        if cls in (tuple, frozenset):
+            return list(value)
+        if cls is CellType:
+            return self._watch(name, value, gc.get_referents)
+        if cls is partial:
+            return [value.func, value.args, value.keywords, vars(value)]
+        if hasattr(cls, "cache_clear"):
+            return _results_of(value)
+        if compiled_base(cls).__name__ in ("bytearray", "array", "ndarray"):
+            self._watch(name, value, _bytes_of)
+            return None
+        is_standard = str(cls.__module__).partition(".")[0] in sys.stdlib_module_names
+        if self._is_users(cls) or (is_standard and core_of(cls)):
+            return [cls, *self._watch(name, value, _held)]
+        return None
+
+    def _of_function(self, function: FunctionType) -> list[Any]:
+        module, file = str(function.__globals__.get("__name__")), function.__code__.co_filename
+        if is_reference(file) or (is_library(file) and not self._scan.covers(module, file)):
+            return []
+        if self._globals_too:
+            self._watch(module, function.__globals__, _bindings)
+        held = function.__defaults__, function.__kwdefaults__, function.__closure__
+        return [vars(function), *held]
+
+
+def _is_same(now: Any, before: Any) -> bool:
+    is_atom = type(now) is type(before) and type(now) in ATOMS
+    return now is before or (is_atom and now == before and (now or repr(now) == repr(before)))
+
+
+def _held(value: Any) -> list[Any]:
+    cls = type(value)
+    if cls in _COLLECTIONS:
+        return list(value)
+    core = compiled_base(cls)
+    items = list(core.__iter__(value)) if core in (*_TABLES, *_COLLECTIONS) else []
+    if core in _TABLES:
+        items += dict.values(value)
+    for name, part in attributes_of(value).items() if cls is not dict else ():
+        if type(getattr(cls, name, None)) is not cached_property:
+            items += (name, part)
+    return items
+
+
+def _bytes_of(buffer: Any) -> list[Any]:
+    with suppress(TypeError, ValueError):  # Not every dtype has a buffer.
+        return [memoryview(buffer).tobytes()]
+    return []
+
+
+def _members(cls: type) -> list[Any]:
+    """Python itself adds and changes those with an underscore at each end."""
+    pairs = (pair for pair in vars(cls).items() if not pair[0][0] == pair[0][-1] == "_")
+    return [each for pair in pairs for each in pair]
+
+
+def _bindings(names: dict[str, Any]) -> list[Any]:
+    """An import may add a module to its package, and a warning adds a registry."""
+    pairs = (p for p in names.items() if type(p[1]) is not ModuleType and p[0][:2] != "__")
+    return [each for pair in pairs for each in pair]
+
+
+def _rebound(before: list[Any], now: list[Any]) -> str:
+    old, new = (dict(zip(each[::2], each[1::2], strict=True)) for each in (before, now))
+    differ = (n for n in old.keys() & new.keys() if not _is_same(old[n], new[n]))
+    return str(min({*differ, *(old.keys() ^ new.keys())}, default="a global"))
+
+
+def _referents(value: Any) -> list[Any]:
+    cls = type(value)
+    is_code = issubclass(cls, type | FunctionType | ModuleType | CodeType)
+    is_closed = is_code or str(cls.__module__).partition(".")[0] in _NEVER_ENTERED
+    return [] if is_closed else gc.get_referents(value)
+
+
+def _inside(cached: Any) -> list[Any]:
+    """A bounded cache shows each key and result, and an unbounded one only its table."""
+    own = (type(cached), vars(cached), cached.__wrapped__)
+    return [each for each in gc.get_referents(cached) if not any(each is x for x in own)]
+
+
+def _table_of(cached: Any) -> dict[Any, Any]:
+    return next((each for each in reversed(_inside(cached)) if type(each) is dict), {})
+
+
+def _results_of(cached: Any) -> list[Any]:
+    table = _table_of(cached)
+    found = (*_inside(cached), *table.values())
+    return [each for each in found if each is not table and not isinstance(each, type)]
+
+
+def _keys_of(cached: Any) -> Iterator[Any]:
+    """And the parts of each."""
+    pending = list(_table_of(cached))
+    while pending:
+        yield (key := pending.pop())
+        if dataclasses.is_dataclass(type(key)):
+            pending += [getattr(key, field.name) for field in dataclasses.fields(key)]
+        elif isinstance(key, tuple | frozenset):
+            pending += key

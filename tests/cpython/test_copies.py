@@ -1,0 +1,285 @@
+"""Policies that overcommit in CPython, and only through state that is easy to lose sight of."""
+
+import array
+import enum
+import functools
+import sys
+from collections import Counter, OrderedDict
+from dataclasses import dataclass
+from types import SimpleNamespace
+
+import pytest
+
+from schedproof.kernel import search
+from schedproof.kernel.cpython.failure import MachineFault
+from schedproof.kernel.cpython.purity import impurity
+from schedproof.kernel.findings import Options, Verdict
+from schedproof.project.suite.stateful import with_object_kept
+from schedproof.project.suite.twins import twins_of
+from schedspec import OverCapacity, Scope, Submit, Tick, base_machine, initial_state, step
+
+LATE = 10**6
+
+
+def build(policy, duration=1):
+    return base_machine(policy, gpus=1, scope=Scope(jobs=2, needs=[1], durations=[duration]))
+
+
+def outcome(policy, duration=1):
+    """As `verify` would search it: the verdict on `capacity`, or why there is none."""
+    try:
+        kept = with_object_kept(policy, build)
+        machine = build(kept, duration)
+        if cause := impurity(machine):
+            return cause
+        twins = [] if kept is policy else twins_of(policy, kept, machine)
+        twin = build(twins[0], duration) if twins else None
+        (finding,) = search.check(machine, ["capacity"], Options(states=2000), twin)
+    except MachineFault as fault:
+        return str(fault)
+    return finding.reason if finding.verdict is Verdict.UNKNOWN else finding.verdict.value
+
+
+class Flips:
+    """Its object changes, so it is kept. It overcommits whenever `is_bad` says so."""
+
+    flip = False
+
+    def __call__(self, view):
+        self.flip = not self.flip
+        return list(view.jobs if self.is_bad(view) else view.jobs[:1])
+
+
+class CountsFromBelowZero(Flips):
+    def __init__(self):
+        self.calls = -120
+
+    def is_bad(self, view):
+        self.calls += 1
+        return self.calls == -7
+
+
+class CountsOnAClosure(Flips):
+    def __init__(self):
+        self.held = self.made()
+        self.held.calls = 0
+
+    def made(self):
+        size = 1
+        return lambda: size
+
+    def is_bad(self, view):
+        held = self.held
+        held.calls = min(getattr(held, "calls", 0) + 1, 3)
+        return held.calls == 3
+
+
+class CountsOnAPartial(CountsOnAClosure):
+    def made(self):
+        return functools.partial(max, 1)
+
+
+class NamesAClosure(CountsOnAClosure):
+    def made(self):
+        return functools.wraps(build)(super().made())
+
+    def is_bad(self, view):
+        return self.held.__name__ == "build"
+
+
+class Tier:
+    pass
+
+
+BY_TIER = {Tier(): True}
+BEHIND_A_NAMESPACE = SimpleNamespace(inner=SimpleNamespace(tiers=[Tier()]))
+OF_THE_MODULE = Tier()
+
+
+class HoldsAKeyOfAGlobal(Flips):
+    def __init__(self, tier):
+        self.tier = tier
+
+    def is_bad(self, view):
+        return self.tier in BY_TIER
+
+
+class HoldsAPartOfAGlobal(HoldsAKeyOfAGlobal):
+    def is_bad(self, view):
+        return any(self.tier in each.tiers for each in vars(BEHIND_A_NAMESPACE).values())
+
+
+class HoldsAModule(Flips):
+    def __init__(self, tier, module):
+        self.tier, self.module = tier, module
+
+    def is_bad(self, view):
+        return self.tier is self.module.OF_THE_MODULE
+
+
+@dataclass(unsafe_hash=True)
+class Slot:
+    is_used: bool
+
+
+class ChangesAKey(Flips):
+    def __init__(self, table):
+        self.slot = Slot(False)
+        self.table = table([(self.slot, 1)])
+
+    def is_bad(self, view):
+        is_lost = self.slot not in self.table
+        self.slot.is_used = True
+        return is_lost
+
+
+class AsksForTheClass(Flips):
+    def __init__(self):
+        self.books, self.calls = {"seen": set()}, 0
+
+    def is_bad(self, view):
+        seen, self.calls = self.books["seen"], min(self.calls + bool(view.jobs), 4)
+        for job in view.jobs:
+            seen.add(job.id)
+        return self.calls == 4 and isinstance(seen, set)
+
+
+class HasASlot:
+    __slots__ = ("limit",)
+
+
+class HidesAnAttribute(HasASlot, Flips):
+    def __init__(self):
+        self.limit, vars(self)["limit"] = 2, 1
+
+    def is_bad(self, view):
+        return self.limit == 2
+
+
+class PatchesACounter(Flips):
+    def __init__(self):
+        self.counts = Counter()
+        self.counts.total = lambda: 2
+
+    def is_bad(self, view):
+        return self.counts.total() == 2
+
+
+@functools.cache
+def _first_flip(policy):
+    return policy.flip
+
+
+class IsAKeyOfACache(Flips):
+    def is_bad(self, view):
+        return _first_flip(self) != self.flip
+
+
+CHANGED_KEY = "with a key that has changed since it was put in"
+KEPT = {
+    "below zero": (CountsFromBelowZero, "violated"),
+    "closure": (CountsOnAClosure, "violated"),
+    "partial": (CountsOnAPartial, "violated"),
+    "name": (NamesAClosure, "violated"),
+    "key": (functools.partial(HoldsAKeyOfAGlobal, *BY_TIER), "violated"),
+    "part": (functools.partial(HoldsAPartOfAGlobal, *BEHIND_A_NAMESPACE.inner.tiers), "violated"),
+    "module": (lambda: HoldsAModule(OF_THE_MODULE, sys.modules[__name__]), "violated"),
+    "counter": (PatchesACounter, "violated"),
+    "dict": (lambda: ChangesAKey(dict), CHANGED_KEY),
+    "set": (lambda: ChangesAKey(lambda pairs: {pairs[0][0]}), CHANGED_KEY),
+    "ordered": (lambda: ChangesAKey(OrderedDict), CHANGED_KEY),
+    "class": (AsksForTheClass, "is used other than by a job's id"),
+    "slot": (HidesAnAttribute, "not deterministic"),
+    "cache": (IsAKeyOfACache, "the cache of _first_flip takes a changed IsAKeyOfACache"),
+}
+
+
+@pytest.mark.parametrize("name", KEPT)
+def test_a_copy_does_as_the_object_does_or_is_refused(name):
+    make, expected = KEPT[name]
+    assert expected in outcome(make())
+    policy, state = make(), initial_state(1)
+    with pytest.raises((OverCapacity, KeyError) if name == "ordered" else OverCapacity):
+        for _ in range(400):
+            event = Tick() if len(state.jobs) == 2 else Submit(1, 1)
+            state = step(state, event, policy=policy)
+
+
+@dataclass
+class Record:
+    calls: int = 0
+
+
+class Slotted:
+    __slots__ = ("calls",)
+
+    def __init__(self):
+        self.calls = 0
+
+
+class Mode(enum.Enum):
+    ONLY = 1
+
+    def __init__(self, value):
+        self.calls = 0
+
+
+def a_function():
+    pass
+
+
+a_function.calls = 0
+CALLS = 0
+
+
+@functools.cache
+def _record():
+    return Record()
+
+
+def _counted(holder):
+    if isinstance(holder, dict | list | array.array):
+        key = "CALLS" if isinstance(holder, dict) else 0
+        holder[key] += 1
+        return holder[key]
+    holder.calls += 1
+    return holder.calls
+
+
+def counting(find, when=lambda view: True):
+    def policy(view):
+        return list(view.jobs if when(view) and _counted(find()) > LATE else view.jobs[:1])
+
+    return policy
+
+
+@pytest.mark.parametrize(
+    "holder",
+    [Record(), Slotted(), SimpleNamespace(calls=0), Mode.ONLY, a_function, array.array("q", [0])],
+    ids=lambda each: type(each).__name__,
+)
+def test_a_change_through_an_alias_is_seen(holder):
+    assert "outlives the call" in outcome(counting(lambda: holder))
+
+
+def test_a_change_to_the_globals_or_to_a_cached_result_is_seen():
+    assert "a step changes `CALLS`" in outcome(counting(lambda: globals()))
+    assert "outlives the call" in outcome(counting(_record))
+
+
+def test_a_change_that_no_short_run_makes_is_seen_by_the_search():
+    calls = [0]
+    policy = counting(lambda: calls, lambda view: any(job.remaining == 1 for job in view.jobs))
+    assert impurity(build(policy, 40)) is None
+    assert "a step changes `calls`" in outcome(policy, 40)
+
+
+class Lazy:
+    @functools.cached_property
+    def limit(self):
+        return [1]
+
+
+def test_what_is_only_cached_is_no_change():
+    lazy, sizes = Lazy(), functools.lru_cache(lambda n: [n])
+    assert outcome(lambda view: view.jobs[: lazy.limit[0] * sizes(1)[0]]) == "holds"
