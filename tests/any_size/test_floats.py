@@ -1,5 +1,7 @@
 """A float is an unknown value in a proof, which then says nothing of `no-crash`."""
 
+import sys
+
 import pytest
 
 from schedproof.guessing.prove.any_size import prove_any_size
@@ -31,6 +33,17 @@ def budgets_with_a_float(view):
     return run
 
 
+def meets_a_huge_constant(view):
+    if view.gpus > 100:
+        return [job for job in view.jobs if job.need / 2 < sys.maxsize]
+    return view.jobs[:1]
+
+
+def sorts_by_a_huge_int(view):
+    """Whoever runs should come last, and a proof that leaves out this case would not know."""
+    return sorted(view.jobs, key=lambda job: 10**18 if job.running else job.need / 2)[:1]
+
+
 def findings_of(policy):
     machine = base_machine(policy, gpus=8, scope=SCOPE)
     return prove_any_size(machine, ["capacity", "no-crash", "deadlock-free"], Options(seconds=600))
@@ -48,6 +61,15 @@ def test_capacity_does_not_depend_on_the_order(ordered):
 
 def test_what_the_division_by_zero_would_break_is_not_proved(ordered):
     assert ordered["no-crash"].verdict is ordered["deadlock-free"].verdict is Verdict.UNKNOWN
+
+
+@pytest.mark.parametrize(
+    ("policy", "why"),
+    [(meets_a_huge_constant, "could not show"), (sorts_by_a_huge_int, "a short run shows")],
+)
+def test_nothing_is_proved_from_a_premise_that_is_false(policy, why):
+    finding = findings_of(policy)["capacity"]
+    assert finding.verdict is Verdict.UNKNOWN and why in finding.reason
 
 
 @pytest.mark.slow

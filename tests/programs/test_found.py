@@ -12,6 +12,21 @@ DEFINITIONS = """
 class Endless(Span):
     __iter__ = lambda self: True
 ODD = Endless(1)
+import bisect, collections.abc, math
+class Quotas(collections.abc.Mapping):
+    __getitem__, __iter__, __len__ = lambda self, key: 5, lambda self: iter([1]), lambda self: 1
+class HasKeys:
+    def __init__(self):
+        self.keys = lambda: [1]
+    def __getitem__(self, key):
+        return 5
+    def __iter__(self):
+        return iter([(7, 8)])
+class Four:
+    def __index__(self):
+        return 4
+def has_options(**options):
+    return bool(options)
 """
 
 
@@ -24,6 +39,12 @@ ODD = Endless(1)
         ("return {(a, b)} & {Span(a, b)}", False),
         ("return {a, 1} & {b, 2}", True),
         ("return ODD.low", True),
+        ("d = dict.fromkeys(given)\n    return not d.keys(), not d.values(), not d.items()", True),
+        ("return has_options(), has_options(a=a), bool(iter([])), bool(given.count)", True),
+        ("return collections.Counter(Quotas())[1]", False),
+        ("return dict(HasKeys())", False),
+        ("return math.gcd(Four(), 2) if flag else math.isqrt(a / 2 if a else None)", True),
+        ("return bisect.bisect(given, a, 2**70 * flag)", True),
         ("for _ in given: flag = {*given, a} == {a}\n    return flag", True),
     ],
 )

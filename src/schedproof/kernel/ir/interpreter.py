@@ -33,6 +33,11 @@ class NoAnswer(Exception):
     """The program gave up, or would take too long."""
 
 
+class GaveUp(NoAnswer):
+    def __init__(self, stop: ir.GiveUp) -> None:
+        self.stop = stop
+
+
 def _bounded(number: Any) -> Any:
     if type(number) is int and not -_LARGEST < number < _LARGEST:
         raise NoAnswer
@@ -168,7 +173,7 @@ class Interpreter:
                 return self._sort(statement)
 
         def stop() -> None:
-            raise Raised(statement.error) if isinstance(statement, ir.Raise) else NoAnswer
+            raise Raised(statement.error) if isinstance(statement, ir.Raise) else GaveUp(statement)
 
         return stop
 

@@ -7,6 +7,7 @@ import dataclasses
 import enum
 import inspect
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import cache
@@ -164,6 +165,8 @@ def _describe(cls: type) -> Description:
         special = _KNOWN_NAMES - understood.INERT - {"__setattr__"}
         modelled = (name for name in special if lookup(cls, name) is not lookup(object, name))
         return Description(Kind.MODEL, own=frozenset(modelled))
+    if issubclass(cls, Mapping):  # The library asks this, and then goes through it otherwise.
+        return Description(None, "it is a Mapping other than those of the library")
     kind = _claimed_kind(cls)
     written = [base for base in cls.__mro__ if base not in understood.BASES[kind]]
     for base in written:

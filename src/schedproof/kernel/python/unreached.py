@@ -10,7 +10,7 @@ from functools import cache
 from random import Random
 
 from schedproof.kernel.any_machine import AnyMachine
-from schedproof.kernel.ir import Unsupported
+from schedproof.kernel.ir import Program, Unsupported
 from schedproof.kernel.ir.interpreter import Interpreter, Misfit, NoAnswer, Raised, to_plain
 from schedproof.kernel.python import lower, tolerating
 from schedproof.kernel.python.hints import event_type, state_type
@@ -25,7 +25,8 @@ def tolerating_unreached_code(machine: AnyMachine) -> Iterator[None]:
     @cache
     def seems_unreached() -> bool:
         with tolerating(lambda: True), suppress(Unsupported, NoAnswer, Misfit):
-            _run_briefly(machine)
+            types = state_type(machine), event_type(machine)
+            run_briefly(machine, lower(machine.step, types, types[0]))
             return True
         return False
 
@@ -33,9 +34,10 @@ def tolerating_unreached_code(machine: AnyMachine) -> Iterator[None]:
         yield
 
 
-def _run_briefly(machine: AnyMachine) -> None:
-    types = state_type(machine), event_type(machine)
-    step, random = Interpreter(lower(machine.step, types, types[0])), Random(0)
+def run_briefly(machine: AnyMachine, program: Program) -> None:
+    """Random runs of the IR of the machine's step. Raises `NoAnswer` if one gives up."""
+    types = [param.type for param in program.params]
+    step, random = Interpreter(program), Random(0)
     for _ in range(_RUNS):
         state = to_plain(types[0], machine.initial)
         with suppress(Raised):

@@ -23,6 +23,7 @@ from schedproof.kernel.induction.machines.any_size_moves import Constant, kinds_
 from schedproof.kernel.induction.machines.induction import Induction, Stated, System
 from schedproof.kernel.induction.machines.invariants import Candidate
 from schedproof.kernel.induction.machines.leaving import Jobs, Leaving, RankingGuesses, Reachable
+from schedproof.kernel.induction.machines.premises import require_plausible
 from schedproof.kernel.induction.machines.programs import Programs
 from schedproof.kernel.ir.types import BOOL, INT, Type, Union
 from schedproof.kernel.logic import distinct_ids
@@ -119,6 +120,7 @@ class AnySizeProof:
             guesses.constants,
             evaluator,
         )
+        require_plausible(self._premises, machine, step)
         self._after = {move.when: move.state for move in moves}
         self._next = moves[0].state
         for move in moves[1:]:

@@ -88,7 +88,8 @@ def nlargest(n, iterable, key=None):
 
 
 def _bisect(items, low, high, key, goes_before):
-    if not (isinstance(low, int) and (high is None or (isinstance(high, int) and high >= 0))):
+    is_high_usual = high is None or (isinstance(high, int) and 0 <= high < 2**58)
+    if not (isinstance(low, int) and abs(low) < 2**58 and is_high_usual):
         give_up("these bounds are not compiled")
     if not isinstance(items, list | tuple | deque):
         give_up("this is no sequence that is compiled")

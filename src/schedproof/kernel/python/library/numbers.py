@@ -89,8 +89,10 @@ def _real(x):
 
 
 def _index(n):
-    if not isinstance(n, int):
+    if n is None or isinstance(n, float | Fraction):
         raise TypeError
+    if not isinstance(n, int):
+        give_up("this is no int, but may have `__index__`")
     return int(n)
 
 

@@ -24,11 +24,15 @@ from schedproof.kernel.python.lowering.static_values import (
 from schedproof.kernel.python.understood import Use
 
 
-class Iterator:
+class _OfNoKind(type):
+    """The table lists no such metaclass, so no rule for users' plain classes applies by mistake."""
+
+
+class Iterator(metaclass=_OfNoKind):
     """Stands for the classes of generators, views and other objects that the subset only uses."""
 
 
-class RawMemory:
+class RawMemory(metaclass=_OfNoKind):
     """Stands for the class of a search kernel's buffer."""
 
 

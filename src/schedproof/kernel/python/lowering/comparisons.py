@@ -47,9 +47,13 @@ from schedproof.kernel.python.lowering.static_values import (
     Closure,
     Indexed,
     Instance,
+    Keywords,
     Literal,
     Opaque,
+    Partial,
+    Primitive,
     Range,
+    Stream,
     Value,
     integer,
     is_unit,
@@ -117,7 +121,11 @@ def truth(b: Builder, value: Value) -> Atom:
         return TRUE
     elif cls in (list, tuple, dict, *_SETS):
         return b.compute(Op.LT, ZERO, b.length(storage.peek(b, value)))
-    elif isinstance(value, Closure):
+    elif isinstance(value, Indexed) and value.once is None:  # a view of a dict
+        return b.compute(Op.LT, ZERO, value.count())
+    elif isinstance(value, Keywords):
+        return boolean(value.values)
+    elif isinstance(value, Closure | Partial | Primitive | Indexed | Stream):
         return TRUE
     b.refuse(f"the truth of a {cls.__name__} is not compiled")
 

@@ -150,8 +150,10 @@ def put_all(b: Builder, target: Value, source: Value) -> None:
         cls = class_of(b, source)
         if inspection.kind_of(cls) is Kind.MODEL and issubclass(cls, dict):
             source, cls = attributes.attribute(b, source, "_entries", in_library=True), dict
-        if cls is not dict and inspection.lookup(cls, "keys") is not inspection.MISSING:
-            b.refuse(f"a {cls.__name__} has `keys`, and is not compiled as a mapping")
+        # An object is taken for a mapping if it has `keys`, which may be an attribute of its own.
+        is_users = inspection.kind_of(cls) not in (None, Kind.BUILT_IN, Kind.MODEL)
+        if is_users and (cls.__dictoffset__ or hasattr(cls, "keys")):
+            b.refuse(f"a {cls.__name__} may have `keys`, and is not compiled as a mapping")
         pairs = iteration.view(b, source) if cls is dict else source
         iteration.each(b, pairs, lambda pair: put(b, target, *iteration.unpack(b, pair, 2, None)))
         return NOTHING

@@ -101,4 +101,7 @@ def _assume_between(b: Builder, number: Value, limit: float) -> None:
 def _assume_not(b: Builder, *in_order: tuple[Atom, Atom]) -> None:
     first, second = (b.compute(Op.LT, *pair) for pair in in_order)
     cause = "a float is NaN or overflows, or an int is too large to be one"
-    control.when(b, b.compute(Op.OR, first, second), lambda: b.give_up(cause, premise=IN_RANGE))
+    is_outside = b.compute(Op.OR, first, second)
+    # A premise that is sure to be false would prove anything of the code that follows.
+    premise = "" if isinstance(is_outside, Const) else IN_RANGE
+    control.when(b, is_outside, lambda: b.give_up(cause, premise))
