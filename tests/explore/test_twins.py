@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 import pytest
 
+from schedproof.guessing.prove.any_size import prove_any_size
 from schedproof.kernel import search
 from schedproof.kernel.findings import Options, Verdict
 from schedproof.project.suite.stateful import with_memory_kept, with_object_kept
@@ -193,6 +194,26 @@ def test_what_a_twin_would_lose_is_found_all_the_same(policy):
     frozen, twin = machines(policy())
     [finding] = search.check(frozen, ["no-crash"], Options(states=3000), twin)
     assert finding.verdict is Verdict.VIOLATED
+
+
+class ComesToShare:
+    def __init__(self):
+        self.queues, self.current = [[], []], []
+
+    def __call__(self, view):
+        self.current.append(1)
+        is_shared = bool(self.queues[0])
+        self.current.clear()
+        self.current = self.queues[0]
+        return list(view.jobs if is_shared and view.gpus > 100 else view.jobs[:1])
+
+
+def test_no_proof_assumes_away_an_alias_that_every_run_makes():
+    policy = ComesToShare()
+    kept = with_object_kept(policy, build)
+    twin = build(twins_of(policy, kept, build(kept))[1])
+    finding = prove_any_size(twin, ["capacity"], Options())["capacity"]
+    assert finding.verdict is Verdict.UNKNOWN and "in two places, which a short" in finding.reason
 
 
 class Decays:

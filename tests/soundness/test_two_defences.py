@@ -15,11 +15,11 @@ from schedproof.guessing.prove.any_size import prove_any_size
 from schedproof.kernel import search
 from schedproof.kernel.crosscheck import difference_in
 from schedproof.kernel.findings import Options, Verdict
-from schedproof.kernel.ir import Const, Let, Op, walk
+from schedproof.kernel.ir import Const, Let, Op, Raise, walk
 from schedproof.kernel.ir.records import is_record
 from schedproof.kernel.ir.types import INT, Seq
 from schedproof.kernel.python import inspection, lower, value_types
-from schedproof.kernel.python.lowering import static_values
+from schedproof.kernel.python.lowering import comparisons, static_values
 from schedproof.kernel.python.understood import Kind
 from schedproof.project.runner.merging import merge
 from schedspec import Scope, base_machine
@@ -94,6 +94,48 @@ def test_a_fault_in_a_rare_branch_is_found(function):
         if isinstance(let, Let) and Const(555, INT) in let.args:
             let.op = Op.SUB
     assert "differ" in difference_in([program], [])
+
+
+def divides_after_a_float(xs, n):
+    return n * 0.5 + 100 // (3 * n - 111)
+
+
+def divides_a_float(xs, n):
+    return 1.5 / (3 * n - 111)
+
+
+def divides_after_an_index(xs, n):
+    return (0, 1)[n % 2] + [5, 6, 7][n // 1000] // (3 * n - 1110)
+
+
+@pytest.mark.parametrize(
+    "function", [divides_after_a_float, divides_a_float, divides_after_an_index]
+)
+def test_an_input_is_found_that_makes_a_divisor_zero(function):
+    program = lower(function, [Seq(tuple, INT), INT])
+    assert difference_in([program], []) is None
+    for stop in walk([program.body]):
+        if isinstance(stop, Raise) and stop.error is ZeroDivisionError:
+            stop.error = KeyError
+    assert "CPython raises" in difference_in([program], [])
+
+
+def seldom_differs(xs, n):
+    if dict.fromkeys(xs).keys():
+        return 0
+    return int(7 * n == 6427911)
+
+
+def test_a_branch_that_was_wrongly_dropped_is_found_though_the_answers_agree(monkeypatch):
+    types, truth = [Seq(tuple, INT), INT], comparisons.truth
+    assert difference_in([lower(seldom_differs, types)], []) is None
+
+    def wrongly(b, value):
+        return static_values.TRUE if isinstance(value, static_values.Indexed) else truth(b, value)
+
+    monkeypatch.setattr(comparisons, "truth", wrongly)
+    line = seldom_differs.__code__.co_firstlineno + 3
+    assert f":{line}, and CPython runs" in difference_in([lower(seldom_differs, types)], [])
 
 
 def test_a_program_that_never_answers_is_not_vouched_for():

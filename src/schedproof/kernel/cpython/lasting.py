@@ -11,7 +11,8 @@ import sys
 from collections import OrderedDict, defaultdict, deque
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from functools import cached_property, partial
+from functools import cache, cached_property, partial
+from operator import is_
 from types import CellType, CodeType, FunctionType, MethodType, ModuleType
 from typing import Any
 
@@ -23,6 +24,7 @@ from schedproof.kernel.cpython.reach.contents import ATOMS, attributes_of, compi
 _TABLES = (dict, defaultdict, OrderedDict)
 _COLLECTIONS = (tuple, list, deque, set, frozenset)
 _NEVER_ENTERED = ("schedproof", "schedspec", "logging")
+_compiled_base: Callable[[type], Any] = cache(compiled_base)
 _Contents = Callable[[Any], list[Any]]
 
 
@@ -49,10 +51,12 @@ class Lasting:
     def change(self) -> str | None:
         for name, value, contents, before in self._watched.values():
             now = contents(value)
-            if len(now) != len(before) or not all(map(_is_same, now, before)):
-                if contents is _bindings:
-                    name = _rebound(before, now)
-                return f"a step changes `{name}`, which outlives the call"
+            if len(now) == len(before) and (
+                all(map(is_, now, before)) or all(map(_is_same, now, before))
+            ):
+                continue
+            changed = _rebound(before, now) if contents is _bindings else name
+            return f"a step changes `{changed}`, which outlives the call"
         return None
 
     def stale_cache(self) -> str | None:
@@ -111,7 +115,7 @@ class Lasting:
             return [value.func, value.args, value.keywords, vars(value)]
         if hasattr(cls, "cache_clear"):
             return _results_of(value)
-        if compiled_base(cls).__name__ in ("bytearray", "array", "ndarray"):
+        if _compiled_base(cls).__name__ in ("bytearray", "array", "ndarray"):
             self._watch(name, value, _bytes_of)
             return None
         is_standard = str(cls.__module__).partition(".")[0] in sys.stdlib_module_names
@@ -121,7 +125,8 @@ class Lasting:
 
     def _of_function(self, function: FunctionType) -> list[Any]:
         module, file = str(function.__globals__.get("__name__")), function.__code__.co_filename
-        if is_reference(file) or (is_library(file) and not self._scan.covers(module, file)):
+        is_ours = is_reference(file) or module.partition(".")[0] == "schedspec"
+        if is_ours or not self._scan.covers(module, file):
             return []
         if self._globals_too:
             self._watch(module, function.__globals__, _bindings)
@@ -138,11 +143,13 @@ def _held(value: Any) -> list[Any]:
     cls = type(value)
     if cls in _COLLECTIONS:
         return list(value)
-    core = compiled_base(cls)
+    if cls is dict:
+        return [*value, *value.values()]
+    core = _compiled_base(cls)
     items = list(core.__iter__(value)) if core in (*_TABLES, *_COLLECTIONS) else []
     if core in _TABLES:
         items += dict.values(value)
-    for name, part in attributes_of(value).items() if cls is not dict else ():
+    for name, part in attributes_of(value).items():
         if type(getattr(cls, name, None)) is not cached_property:
             items += (name, part)
     return items

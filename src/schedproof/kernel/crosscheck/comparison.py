@@ -1,8 +1,10 @@
 """Runs each program in the interpreter and its function in CPython, on the same inputs."""
 
-from collections.abc import Iterable, Iterator, Sequence
+import sys
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import cycle
 from random import Random
+from types import FrameType
 from typing import Any
 
 from schedproof.kernel import ir
@@ -23,6 +25,7 @@ from schedproof.kernel.ir.interpreter import (
 from schedproof.kernel.ir.joins import parts
 from schedproof.kernel.ir.records import NUMBERS
 from schedproof.kernel.ir.types import Seq, Struct, Type, Union
+from schedproof.kernel.python.coverage import dead_lines
 
 _FUEL_FOR_ONE_RUN = 40_000
 _COST_OF_A_RUN = 400
@@ -58,12 +61,39 @@ def _distinct(programs: Sequence[ir.Program]) -> Iterable[ir.Program]:
     return {key(program): program for program in programs}.values()
 
 
+def _of_the_user(program: ir.Program) -> list[Callable[..., Any]]:
+    files = ((function, function.__code__.co_filename) for function in program.sources[1:])
+    return [function for function, file in files if not (is_library(file) or is_reference(file))]
+
+
 def _origin(program: ir.Program) -> str:
-    for function in program.sources[1:]:
-        file, line = function.__code__.co_filename, function.__code__.co_firstlineno
-        if not (is_library(file) or is_reference(file)):
-            return f"{place(file, line)}: "
-    return ""
+    codes = (function.__code__ for function in _of_the_user(program))
+    return next((f"{place(code.co_filename, code.co_firstlineno)}: " for code in codes), "")
+
+
+class _DeadLines:
+    """Calls a function, and notes the first line that it runs of those that the IR leaves out."""
+
+    def __init__(self, program: ir.Program) -> None:
+        self.run = ""
+        self._lines = dead_lines(_of_the_user(program), program.lowered)
+        self._files = {file for file, _ in self._lines}
+
+    def call(self, function: Callable[..., Any], *args: Any) -> Any:
+        if not self._lines:
+            return function(*args)
+        outer = sys.gettrace()
+        sys.settrace(self._trace)
+        try:
+            return function(*args)
+        finally:
+            sys.settrace(outer)
+
+    def _trace(self, frame: FrameType, event: str, _: object) -> Any:
+        file = frame.f_code.co_filename
+        if event == "line" and (file, frame.f_lineno) in self._lines:
+            self.run = self.run or place(file, frame.f_lineno)
+        return self._trace if file in self._files else None
 
 
 class _Comparison:
@@ -72,6 +102,7 @@ class _Comparison:
         self._type = Struct(tuple, tuple(param.type for param in program.params))
         self._interpreter = Interpreter(program)
         self._compared = self._spent = 0
+        self._dead = _DeadLines(program)
         self._is_learning, self._has_keys = True, _has_keys(self._type)
         self._pioneers: list[Plain] = []
         """The inputs that took some side of a branch first."""
@@ -116,15 +147,17 @@ class _Comparison:
             self._spent += _FUEL_FOR_ONE_RUN - self._interpreter.fuel
         if len(self._interpreter.sides_taken) > sides:
             self._pioneers.append(plain)
-        if (difference := self._in_cpython(args, expected)) is None:
+        difference = self._in_cpython(args, expected)
+        if not (difference or self._dead.run):
             return None
+        difference = difference or f"it leaves out {self._dead.run}, and CPython runs that line"
         shown = ", ".join(map(_text, from_plain(self._type, plain)))
         return f"the compiled code and CPython differ for {shown}: {difference}"
 
     def _in_cpython(self, args: tuple[Any, ...], expected: Plain) -> str | None:
         type_ = self._program.result.type
         try:
-            actual = self._watchdog.call(self._program.sources[0], *args)
+            actual = self._watchdog.call(self._dead.call, self._program.sources[0], *args)
         except Hang:
             return None
         except BaseException as error:

@@ -12,6 +12,7 @@ from contextlib import suppress
 from typing import Any
 
 from schedproof.kernel import ir
+from schedproof.kernel.cpython.failure import is_reference
 from schedproof.kernel.crosscheck.inputs import map_numbers
 from schedproof.kernel.ir.interpreter import Interpreter, NoAnswer, Plain, Raised
 from schedproof.kernel.ir.types import Type
@@ -38,20 +39,36 @@ def inputs_for_new_branches(
         fuel -= _FUEL_FOR_ONE_RUN - interpreter.fuel
         traced += 1
         for side, goal, earlier in trace.turns:
-            if side in interpreter.sides_taken or tries.get(side, 0) == _TRIES_PER_SIDE:
+            if side in interpreter.sides_taken or tries.get(side, 0) >= _TRIES_PER_SIDE:
                 continue
-            query = _related(goal, trace.choices[:earlier])
-            if query is None or (key := repr([id(side[0]), len(query)])) in asked:
-                continue
-            if len(asked) == _MOST_QUERIES:
-                return
-            asked.add(key)
-            tries[side] = tries.get(side, 0) + 1
-            answer, model = solve(query, _RLIMIT)
-            if answer is Answer.SAT:
-                yield trace.changed(_variables(query), model)
+            for query in _queries(side, goal, trace.choices[:earlier]):
+                if side in interpreter.sides_taken:
+                    break
+                if (key := repr([id(side[0]), len(query)])) in asked:
+                    continue
+                if len(asked) == _MOST_QUERIES:
+                    return
+                asked.add(key)
+                tries[side] = tries.get(side, 0) + 1
+                answer, model = solve(query, _RLIMIT)
+                if answer is Answer.SAT:
+                    yield trace.changed(_variables(query), model)
         # What lies behind a branch that was just opened comes first.
         pioneers[traced:] = pioneers[known:] + pioneers[traced:known]
+
+
+def _queries(
+    side: tuple[ir.If, bool], goal: Term, choices: list[tuple[Term, set[Term]]]
+) -> Iterator[list[Term]]:
+    """A side that raises in users' code is worth a try by any way, if not by the same choices.
+
+    Those may forbid it for no good reason, as when a number has been an index or met a float.
+    """
+    if query := _related(goal, choices):
+        yield query
+    match side[0].then if side[1] else side[0].otherwise:
+        case [*_, ir.Raise(where=ir.Location(file=file))] if not is_reference(file):
+            yield [goal]
 
 
 def _variables(formulas: list[Term]) -> set[Term]:

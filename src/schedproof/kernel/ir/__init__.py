@@ -226,6 +226,8 @@ class Program:
     """The function that this is the IR of, and then those that were inlined into it."""
     premises: frozenset[str] = frozenset()
     """In words, what must be true for the program to do as CPython does."""
+    lowered: frozenset[Location] = frozenset()
+    """The places in those functions that the front end did not take for dead."""
 
     @property
     def result(self) -> Var:

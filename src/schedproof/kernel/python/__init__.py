@@ -28,9 +28,12 @@ def lower(
     Whatever the function closes over or finds in its module is a compile-time constant.
     """
     # Imported here so that the IR's data types load without the front end.
+    from schedproof.kernel.python.coverage import noting
     from schedproof.kernel.python.lowering.program import lower_program
 
-    program = lower_program(function, params, result, _is_tolerated.get())
+    with noting() as lowered:
+        program = lower_program(function, params, result, _is_tolerated.get())
+    program.lowered = frozenset(lowered)
     program = without_dead_code(program, watched)
     for programs in _recordings.get():
         programs.append(program)

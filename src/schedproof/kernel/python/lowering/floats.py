@@ -13,7 +13,7 @@ from schedproof.kernel.python.library import numbers
 from schedproof.kernel.python.lowering import calls, comparisons, control, storage
 from schedproof.kernel.python.lowering.builder import Builder
 from schedproof.kernel.python.lowering.classes import class_of
-from schedproof.kernel.python.lowering.static_values import Pack, Value, integer, lift
+from schedproof.kernel.python.lowering.static_values import ZERO, Pack, Value, integer, lift
 
 IN_RANGE = "each float result is finite and real, and no int past 2**53 meets a float"
 _INSTRUCTIONS = {ast.Add: "fadd", ast.Sub: "fsub", ast.Mult: "fmul"}
@@ -74,6 +74,9 @@ def binary(b: Builder, operator: type, left: Value, right: Value) -> Value:
         return compute(b, _INSTRUCTIONS[operator], left, right)
     if operator not in _MODELS:
         b.throw(TypeError)
+    if operator is not ast.Pow and (whole := comparisons.number(b, right)) is not None:
+        # The model asks this too, but of a float, which no solver can choose an input for.
+        control.require(b, b.compute(Op.NOT, b.compute(Op.EQ, whole, ZERO)), ZeroDivisionError)
     return calls.call_python(b, _MODELS[operator], as_float(b, left), as_float(b, right))
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from schedproof.kernel.ir import Location
-from schedproof.kernel.python import library
+from schedproof.kernel.python import coverage, library
 from schedproof.kernel.python.lowering.builder import Builder
 from schedproof.kernel.python.lowering.static_values import (
     TRUE,
@@ -33,6 +33,7 @@ def locate(b: Builder, frame: Frame, node: object) -> None:
     file = frame.function.__code__.co_filename
     if not is_library(frame):
         b.where = Location(file, getattr(node, "lineno", 0), getattr(node, "col_offset", 0) + 1)
+        coverage.note(b.where)
 
 
 def _owner(frame: Frame | None, name: str) -> Frame | None:
