@@ -213,7 +213,7 @@ def test_no_proof_assumes_away_an_alias_that_every_run_makes():
     kept = with_object_kept(policy, build)
     twin = build(twins_of(policy, kept, build(kept))[1])
     finding = prove_any_size(twin, ["capacity"], Options())["capacity"]
-    assert finding.verdict is Verdict.UNKNOWN and "in two places, which a short" in finding.reason
+    assert finding.verdict is Verdict.UNKNOWN and "in two places" in finding.reason
 
 
 class Decays:

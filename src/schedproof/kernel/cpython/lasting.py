@@ -16,7 +16,7 @@ from operator import is_
 from types import CellType, CodeType, FunctionType, MethodType, ModuleType
 from typing import Any
 
-from schedproof.kernel.cpython.failure import is_library, is_reference, place
+from schedproof.kernel.cpython.failure import is_reference, place
 from schedproof.kernel.cpython.hidden_inputs import HiddenInputScan
 from schedproof.kernel.cpython.objects.kinds import core_of
 from schedproof.kernel.cpython.reach.contents import ATOMS, attributes_of, compiled_base
