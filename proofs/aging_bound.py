@@ -40,7 +40,7 @@ def priorities_within_the_gap(period: int, gap: int, history: History) -> bool:
 
 
 def one_gpu_each(history: History) -> bool:
-    return all(event.need == 1 for event in history if isinstance(event, Submit))
+    return all(e.need == 1 for e in history if isinstance(e, Submit))
 
 
 # Conclusions.

@@ -235,3 +235,25 @@ def test_a_statement_that_cannot_be_followed_is_never_fresh(project):
     paper(project)
     ran = paper(project, "--check")
     assert (ran.status, "it reaches open, which cannot be followed" in ran.out) == (1, True)
+
+
+COUNTING = """\
+from schedproof.proofs import Loop, theorem
+
+
+def count(n: int) -> int:
+    total = 0
+    for _ in range(n):
+        total += 2
+    return total
+
+
+theorem("even", about=count, loops=[Loop(count, invariants=[lambda total, lap: total == 2 * lap])])
+"""
+
+
+def test_a_theorem_with_a_loop_has_the_digest_that_the_release_gave_it(project):
+    project.write("proofs/c.py", COUNTING)
+    paper(project)
+    [result] = json.loads((GENERATED / "manifest.json").read_text())["results"].values()
+    assert result["source"] == "2130508e3474bbbb"

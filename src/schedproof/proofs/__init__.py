@@ -6,7 +6,7 @@ from typing import Any, Literal, NoReturn
 
 from schedproof.inputs import BadInput
 from schedproof.kernel.theorems import statement
-from schedproof.kernel.theorems.statement import Loop, Predicate
+from schedproof.kernel.theorems.statement import Loop, Predicate, Theorem
 from schedproof.proofs.runs import reachable, served_in_turn
 
 __all__ = ["Loop", "main", "reachable", "served_in_turn", "theorem"]
@@ -20,21 +20,23 @@ def theorem(
     then: Sequence[Predicate] = (),
     lemmas: Sequence[Predicate] = (),
     loops: Sequence[Loop] = (),
+    uses: Sequence[Theorem] = (),
     witness: Mapping[str, Any] | None = None,
     expect: Literal["proved", "holds", "violated"] = "proved",
     claim: str | None = None,
-) -> None:
+) -> Theorem:
     """States that for all arguments that meet `given`, `about` returns and `then` is true.
 
     A predicate takes, by name, the arguments of `about` that it needs; one in `then` may also take
     `result`. `lemmas` and `loops` are steps of the proof, so they are proved and never assumed.
+    So are the theorems in `uses`, which then stand for each call of their functions.
     """
     script = sys._getframe(1)
     statement.note_call(script)
     while script.f_code.co_name != "<module>" and script.f_back is not None:
         script = script.f_back
     try:
-        statement.declare(
+        return statement.declare(
             script,
             name=name,
             about=about,
@@ -42,6 +44,7 @@ def theorem(
             then=then,
             lemmas=lemmas,
             loops=loops,
+            uses=uses,
             witness=witness,
             expect=expect,
             claim=claim,

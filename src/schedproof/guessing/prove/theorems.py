@@ -42,8 +42,9 @@ class Settled:
 
 
 def check(theorem: Theorem, options: Options) -> Settled:
-    for loop in theorem.loops:
-        line_of(theorem, loop)
+    for each in theorem.with_those_used():
+        for loop in each.loops:
+            line_of(each, loop)
     try:
         with recording() as programs, Watchdog() as watchdog:
             settler = _Settler(Trial(theorem, watchdog), options)
@@ -117,7 +118,8 @@ class _Settler:
         try:
             # Inference is slow, and a script that states invariants may have stated them all.
             outcome = proofs.by_induction(STATED_ALONE, deadline - time.monotonic())
-            is_stated = any(loop.invariants for loop in self.theorem.loops)
+            loops = (loop for each in self.theorem.with_those_used() for loop in each.loops)
+            is_stated = any(loop.invariants for loop in loops)
             for guesses in (WITH_INFERENCE, MIXED) if is_stated else ():
                 if isinstance(outcome, Obligation):
                     later = proofs.by_induction(guesses, deadline - time.monotonic())
@@ -147,7 +149,7 @@ class _Settler:
         if held and held.verdict is Verdict.PROVED:
             return Settled(held)
         runs.sort(key=self.size)
-        wrong = false_step(self.trial, runs)
+        wrong = false_step(self.trial, runs) if failed.title else None
         reason, notes = explain(failed, wrong, min(len(runs), MOST_RUNS)), [*proofs.notes]
         if held and self.covered and covered >= min(map(self.length, runs)):
             if theorem.expected is not Verdict.PROVED:

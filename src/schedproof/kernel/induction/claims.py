@@ -42,6 +42,8 @@ class Claim:
     """Shown in order and then assumed. One that names `result` comes after the call."""
     conclusions: Sequence[Predicate] = ()
     loops: Sequence[LoopProof] = ()
+    uses: "Sequence[Claim]" = ()
+    """These are assumed at each call of their functions, so whoever asks must prove them too."""
 
 
 @dataclass(frozen=True)

@@ -4,13 +4,14 @@ import ast
 import inspect
 import textwrap
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import NamedTuple
 
 from schedproof.inputs import BadInput
 from schedproof.kernel import ir
 from schedproof.kernel.induction.claims import Claim, ClaimProof, LoopProof, Obligation, Predicate
+from schedproof.kernel.induction.conditions.contracts import ByContract, Contracts
 from schedproof.kernel.induction.conditions.cuts import (
     KEYS,
     Advice,
@@ -38,6 +39,7 @@ from schedproof.kernel.logic.solver import OutOfTime
 from schedproof.kernel.logic.terms import Term
 from schedproof.kernel.logic.values import Symbols
 from schedproof.kernel.python import lower
+from schedproof.kernel.python.marked_calls import marking
 
 _EARLIER = ("entry_", "old_")
 
@@ -74,7 +76,13 @@ def program_of(claim: Claim) -> ir.Program:
         names = {name for step in steps for name in inspect.signature(step).parameters}
         plain = (name.removeprefix(when) for name in names for when in _EARLIER)
         watched.setdefault(proof.function, set()).update(plain)
-    return lower(claim.function, list(claim.params.values()), watched=watched)
+    with marking({each.function: list(each.params.values()) for each in claim.uses}):
+        program = lower(claim.function, list(claim.params.values()), watched=watched)
+    called = [each.function for each in ir.walk([program.body]) if isinstance(each, ir.Call)]
+    for function in (each.function for each in claim.uses if each.function not in called):
+        cause = f"a theorem about `{function.__name__}` is used, but that is never called"
+        raise Unsupported(cause, _location(claim.function), "call it, even if only for the proof")
+    return program
 
 
 class _Conditions:
@@ -100,7 +108,8 @@ class _Conditions:
             return cut(advisers, evaluator, loop, at, keyed=keyed) if loop in self._proofs else None
 
         rules: list[LoopRule] = [cut_if_advised, unroll, summarise, partial(cut, advisers)]
-        evaluator = Evaluator(self._symbols, rules, self._deadline)
+        contracts = Contracts(self._required, self._ensured)
+        evaluator = ByContract(self._symbols, rules, self._deadline, contracts)
         result = evaluator.call(self._program, [value for _, value in inputs.values()])
         outputs = {**inputs, "result": (self._program.result.type, result)}
         late = [lemma for lemma in claim.lemmas if "result" in inspect.signature(lemma).parameters]
@@ -125,6 +134,26 @@ class _Conditions:
                 parts = [Part(is_defined)]
                 steps.append(Show(f"{title} raises nothing", parts, None, stated, lambda: named))
         return steps
+
+    def _used(self, call: ir.Call, args: Sequence[Term]) -> Iterator[tuple[Claim, Named]]:
+        for used in self._claim.uses:
+            if used.function is call.function:
+                typed = zip(used.params.values(), args, strict=True)
+                yield used, dict(zip(used.params, typed, strict=True))
+
+    def _required(self, call: ir.Call, args: Sequence[Term]) -> Iterator[Show]:
+        for used, named in self._used(call, args):
+            for premise in used.premises:
+                title = (
+                    f"{_called('premise', premise)} holds where {call.function.__name__} is called"
+                )
+                parts = [Part(t.and_(*self._truth(premise, named)))]
+                yield Show(title, parts, call.where, _location(premise), partial(dict, named))
+
+    def _ensured(self, call: ir.Call, args: Sequence[Term], result: Term) -> Iterator[Term]:
+        for used, named in self._used(call, args):
+            outputs = {**named, "result": (call.label.params[0].type, result)}
+            yield from (self._assumed(each, outputs) for each in used.conclusions)
 
     def _holds(self, predicate: Predicate, named: Named) -> Term:
         """Where the predicate raises this is some truth value, and otherwise its own."""

@@ -155,6 +155,15 @@ class Block:
 
 
 @dataclass(eq=False)
+class Call(Block):
+    """A block that is one call of `function`, and whose one parameter is the result."""
+
+    function: Callable[..., Any]
+    args: tuple[Atom, ...]
+    where: Location | None = None
+
+
+@dataclass(eq=False)
 class Loop:
     """The label's parameters start as `initial`, and `index` counts the laps from 0.
 

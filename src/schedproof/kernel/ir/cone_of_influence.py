@@ -20,6 +20,7 @@ from typing import TypeAlias
 from schedproof.kernel.ir import (
     Atom,
     Block,
+    Call,
     Const,
     If,
     Jump,
@@ -93,8 +94,9 @@ class ConeOfInfluence:
                     own.discard(statement.label)
                     if isinstance(statement, Loop) and statement.count is None:
                         own.add(None)  # it may never end
-                    if isinstance(statement, Loop) and statement.function in self._watched:
-                        own.add(None)
+                    is_watched = isinstance(statement, Loop) and statement.function in self._watched
+                    if is_watched or isinstance(statement, Call):
+                        own.add(None)  # a proof speaks of it
                 case If() | Sort():
                     pass
                 case _:
@@ -143,6 +145,10 @@ class ConeOfInfluence:
                 self._want(statement.condition, 1)
             case Jump():
                 self._pass(statement.label, statement.args)
+            case Call():
+                for each in (*statement.args, *statement.label.params):
+                    self._want(each, _whole(each))
+                self._visit(statement.body)
             case Block():
                 if is_contained and not any(map(self.of, statement.label.params)):
                     return False

@@ -1,6 +1,7 @@
 """The two ways in which a theorem comes to be `proved`, or to hold for short sequences."""
 
-from collections.abc import Iterable
+import time
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
@@ -25,12 +26,22 @@ class Proofs:
         if not trial.meets_premises(witness):
             raise trial.theorem.error("the witness does not meet the premises")
         self._theorem, self._options = trial.theorem, options
+        self._shown: dict[int, Sequence[Obligation]] = {}
         self.notes = (f"the premises are met by {listed(witness)}",)
 
     def by_induction(self, guesses: LoopGuesses, seconds: float) -> Finding | Obligation:
         """`proved`, or what could not be shown."""
-        outcome = prove(claim_of(self._theorem), guesses, seconds)
-        return outcome.failed or self._proved((x.title, x.script) for x in outcome.obligations)
+        deadline, obligations = time.monotonic() + seconds, list[Obligation]()
+        # A theorem that is used is proved here too, so that no verdict rests on another's.
+        for theorem in self._theorem.with_those_used():
+            owner = "" if theorem is self._theorem else f", in the proof of {theorem.name}"
+            if id(theorem) not in self._shown:
+                outcome = prove(claim_of(theorem), guesses, deadline - time.monotonic())
+                if failed := outcome.failed:
+                    return replace(failed, title=failed.title + owner)
+                self._shown[id(theorem)] = outcome.obligations
+            obligations += (replace(x, title=x.title + owner) for x in self._shown[id(theorem)])
+        return self._proved((x.title, x.script) for x in obligations)
 
     def by_unrolling(self, unrolled: Unrolled) -> Finding:
         theorem = self._theorem
@@ -62,7 +73,8 @@ def claim_of(theorem: Theorem) -> Claim:
         for x in theorem.loops
     ]
     given, lemmas, then = theorem.premises, theorem.lemmas, theorem.then
-    return Claim(theorem.about, types_of(theorem), given, lemmas, then, loops)
+    uses = list(map(claim_of, theorem.uses))
+    return Claim(theorem.about, types_of(theorem), given, lemmas, then, loops, uses)
 
 
 def types_of(theorem: Theorem) -> dict[str, Type]:

@@ -16,6 +16,7 @@ from typing import Any, TypeAlias
 
 from schedproof.inputs import BadInput, nearest, shown
 from schedproof.kernel.cpython.failure import is_library
+from schedproof.kernel.cpython.reach.contents import IF_SET
 from schedproof.kernel.cpython.reach.homes import closure_of
 from schedproof.kernel.findings import Verdict
 from schedproof.kernel.python.source import within
@@ -44,7 +45,7 @@ class Loop:
     invariants: Sequence[Predicate] = ()
     lemmas: Sequence[Predicate] = ()
     ranking: Callable[..., int] | None = None
-    where: Mapping[str, int | Callable[..., int]] = field(default_factory=dict)
+    where: Mapping[str, int | Callable[..., int]] = field(default_factory=dict, metadata=IF_SET)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -62,6 +63,12 @@ class Theorem:
     witness: Mapping[str, Any] | None
     file: str
     line: int
+    uses: "tuple[Theorem, ...]" = field(default=(), metadata=IF_SET)
+
+    def with_those_used(self) -> "list[Theorem]":
+        """Each once, and after all that it uses."""
+        every = (each for used in self.uses for each in used.with_those_used())
+        return [*{id(each): each for each in every}.values(), self]
 
     @cached_property
     def premises(self) -> tuple[Predicate, ...]:
@@ -99,7 +106,9 @@ def title(predicate: Predicate) -> str:
     return f"`{code.co_name}` ({shown(Path(code.co_filename))}:{code.co_firstlineno})"
 
 
-def declare(script: FrameType, *, name: str, expect: str, claim: str | None, **parts: Any) -> None:
+def declare(
+    script: FrameType, *, name: str, expect: str, claim: str | None, **parts: Any
+) -> Theorem:
     """Theorems are kept with the script, so that one which is given no variable still counts."""
     file, line = script.f_code.co_filename, script.f_lineno
     declared = script.f_globals.setdefault(_REGISTER, {})
@@ -117,6 +126,7 @@ def declare(script: FrameType, *, name: str, expect: str, claim: str | None, **p
             known = [*hints, "result"] if key == "then" else hints
             parts[key] = _predicates(key, parts[key], known)
         parts["loops"] = _loops(parts["loops"], hints)
+        parts["uses"] = _uses(parts["uses"])
         witness = parts["witness"]
         if witness is not None and (not isinstance(witness, Mapping) or {*witness} != {*hints}):
             raise ValueError(f"`witness` must be a dict with the keys {', '.join(hints)}")
@@ -127,6 +137,7 @@ def declare(script: FrameType, *, name: str, expect: str, claim: str | None, **p
     )
     for stated in _recordings.get():
         stated.append((theorem, outer_names(theorem)))
+    return theorem
 
 
 @contextmanager
@@ -223,3 +234,12 @@ def _loops(loops: object, parameters: Collection[str]) -> tuple[Loop, ...]:
     if len({(loop.function, loop.number) for loop in loops}) < len(loops):
         raise ValueError("two Loops name the same loop; put the invariants in one")
     return tuple(loops)
+
+
+def _uses(used: object) -> tuple[Theorem, ...]:
+    if not isinstance(used, list | tuple) or not all(isinstance(each, Theorem) for each in used):
+        raise ValueError("`uses` must be a list of what calls of `theorem` return")
+    for each in used:
+        if each.expected is not Verdict.PROVED:
+            raise ValueError(f"it uses '{each.name}', which is not expected to be proved")
+    return tuple(used)

@@ -86,7 +86,7 @@ def _statements(subject: Subject, link: Link, symbols: Mapping[str, str]) -> lis
 
 
 def _of_theorem(subject: Subject, theorem: Theorem, symbols: Mapping[str, str]) -> Statement:
-    reach = Reach(replace(theorem, file="", line=0))
+    reach = Reach(_placeless(theorem))
     return Statement(
         subject=subject.label,
         property=theorem.name,
@@ -98,6 +98,10 @@ def _of_theorem(subject: Subject, theorem: Theorem, symbols: Mapping[str, str]) 
         is_theorem=True,
         source=verbatim(theorem.about),
     )
+
+
+def _placeless(theorem: Theorem) -> Theorem:
+    return replace(theorem, file="", line=0, uses=tuple(map(_placeless, theorem.uses)))
 
 
 def _of_model(

@@ -17,6 +17,8 @@ from typing import Any
 from schedproof.kernel.cpython.reach.syntax import is_dunder, literal
 
 ATOMS = (type(None), type(...), bool, int, float, complex, str, bytes, range)
+IF_SET = {"schedproof": "digested only if set"}
+"""The metadata of a field that was added later, so that older digests stay valid."""
 _MAPPINGS = (dict, defaultdict, OrderedDict, MappingProxyType)
 _TUPLE_FIELD = type(vars(namedtuple("_", "a"))["a"])
 _SHOWN_WHOLE = (Fraction, Decimal, attrgetter, timedelta, bytearray, _TUPLE_FIELD)
@@ -95,6 +97,9 @@ def chosen_fields(record: Any) -> dict[str, Any]:
 def _record(value: Any, core: Any, held: dict[str, Any], visit: Visit) -> Any:
     if is_dataclass(value):
         named = {field.name: held.pop(field.name, None) for field in fields(value)}
+        for field in fields(value):
+            if IF_SET.items() <= field.metadata.items() and not named[field.name]:
+                del named[field.name]
         held.pop("__orig_class__", None)
         return extended((None, visit(named)), held, visit)
     if type(value).__module__ == "argparse":

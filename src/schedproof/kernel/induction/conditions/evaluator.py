@@ -173,7 +173,7 @@ class Evaluator:
             case ir.Jump():
                 return [Exit(TRUE, statement.label, tuple(map(self.value, statement.args)))], False
             case ir.Block():
-                others, args = self.caught(statement.label, self.run(statement.body, reached)[0])
+                others, args = self.block(statement, reached)
                 if args is not None:
                     self.variables.update(zip(statement.label.params, args, strict=True))
                 return others, args is not None
@@ -190,6 +190,9 @@ class Evaluator:
                 self.fail(reached, statement)
                 return [], False
         return [], True
+
+    def block(self, block: ir.Block, reached: Term) -> tuple[list[Exit], tuple[Term, ...] | None]:
+        return self.caught(block.label, self.run(block.body, reached)[0])
 
     def _let(self, let: ir.Let, reached: Term) -> Term:
         args = [self.value(arg) for arg in let.args]

@@ -11,11 +11,12 @@ from types import FunctionType, MethodType
 from typing import Any
 
 from schedproof.kernel.ir import Const, Unsupported
-from schedproof.kernel.python import inspection, understood
+from schedproof.kernel.python import inspection, marked_calls, understood
 from schedproof.kernel.python.lowering import (
     attributes,
     builtin_calls,
     construction,
+    contracts,
     control,
     every_order,
     expressions,
@@ -155,6 +156,8 @@ def _call_object(b: Builder, target: Any, args: list[Value], keywords: dict[str,
     if type(target) is ClosedFunction:
         return inline(b, target.closure, args, keywords)
     if type(target) is FunctionType:
+        if (types := marked_calls.types_for(target)) is not None:
+            return contracts.call(b, closure_of(target), types, args, keywords)
         with _blaming_the_caller(b, target):
             return inline(b, closure_of(target), args, keywords)
     if type(target) is partial:
