@@ -2,6 +2,7 @@
 
 import heapq
 import itertools
+import operator
 from collections import Counter, OrderedDict, defaultdict, deque
 from dataclasses import dataclass
 
@@ -9,7 +10,10 @@ import pytest
 
 from schedproof.guessing.prove.any_size import prove_any_size
 from schedproof.kernel import search
+from schedproof.kernel.cpython.failure import MachineFault
 from schedproof.kernel.findings import Options, Verdict
+from schedproof.kernel.python import Unsupported, lower
+from schedproof.kernel.python.hints import event_type, state_type
 from schedproof.project.suite.stateful import with_memory_kept, with_object_kept
 from schedproof.project.suite.twins import twins_of
 from schedspec import Decision, Scope, base_machine
@@ -194,6 +198,25 @@ def test_what_a_twin_would_lose_is_found_all_the_same(policy):
     frozen, twin = machines(policy())
     [finding] = search.check(frozen, ["no-crash"], Options(states=3000), twin)
     assert finding.verdict is Verdict.VIOLATED
+
+
+class GetsTheClass(AsksForTheClass):
+    def is_a_dict(self, start):
+        return isinstance(operator.attrgetter("runs")(self), dict)
+
+    def __call__(self, view):
+        for job in view.jobs[:1]:
+            self.runs[job.id] = min(self.runs.get(job.id, 0) + 1, 3)
+        assert self.is_a_dict("")
+        return view.jobs[:1]
+
+
+def test_a_table_by_id_never_answers_for_the_class_of_the_real_one():
+    machine, twin = machines(GetsTheClass())
+    with pytest.raises(Unsupported, match="isinstance"):
+        lower(twin.step, (state_type(twin), event_type(twin)))
+    with pytest.raises(MachineFault, match="other than by a job's id"):
+        search.check(machine, ["no-crash"], Options(), twin)
 
 
 class ComesToShare:

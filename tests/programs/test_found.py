@@ -12,7 +12,8 @@ DEFINITIONS = """
 class Endless(Span):
     __iter__ = lambda self: True
 ODD = Endless(1)
-import bisect, collections.abc, math
+import bisect, collections.abc, enum, itertools, math
+Level = enum.IntEnum("Level", "LOW")
 class Quotas(collections.abc.Mapping):
     __getitem__, __iter__, __len__ = lambda self, key: 5, lambda self: iter([1]), lambda self: 1
 class HasKeys:
@@ -43,6 +44,8 @@ def has_options(**options):
         ("return has_options(), has_options(a=a), bool(iter([])), bool(given.count)", True),
         ("return collections.Counter(Quotas())[1]", False),
         ("return dict(HasKeys())", False),
+        ("return next(itertools.count(Level.LOW if flag else a))", True),
+        ("return round(a, Four() if flag else 1)", True),
         ("return math.gcd(Four(), 2) if flag else math.isqrt(a / 2 if a else None)", True),
         ("return bisect.bisect(given, a, 2**70 * flag)", True),
         ("for _ in given: flag = {*given, a} == {a}\n    return flag", True),

@@ -1,6 +1,6 @@
 """A table by job id, less the entries of jobs that have left. This is compiled, and trusted.
 
-Assumes: ids are never used again. No code asks for the class of such a table.
+Assumes: ids are never used again. The front end refuses code that asks for this one's class.
 
 Sound because it gives up on any use but a lookup by a live id, and no such lookup can name an entry
 that was dropped. That a key is an id at all is checked by `search.serials`, since it is compared

@@ -4,6 +4,8 @@ Each function asks for `iter` of its argument at once, as the real one does, and
 """
 # mypy: ignore-errors
 
+from enum import Enum
+
 from schedproof.kernel.python.intrinsics import by_position, give_up
 
 
@@ -247,7 +249,7 @@ def zip_shortest(*sources):
 
 class CountModel:
     def __init__(self, start=0, step=1):
-        if not (isinstance(start, int) and isinstance(step, int)) or isinstance(start, bool):
+        if not (isinstance(start, int) and isinstance(step, int)) or isinstance(start, bool | Enum):
             give_up("`count` is compiled only for ints")
         self.following, self.step = start, step
 

@@ -71,9 +71,9 @@ def ceil(x, /):
 
 def rounded(number, ndigits=None):
     if ndigits is not None:
-        if not isinstance(number, int) or ndigits < 0:
+        if not isinstance(number, int) or _index(ndigits) < 0:
             give_up("`round` is compiled only to a whole number")
-        return number + 0 * _index(ndigits)
+        return number + 0
     if isinstance(number, Fraction):
         whole, rest = divmod(number.numerator, number.denominator)
         twice = 2 * rest

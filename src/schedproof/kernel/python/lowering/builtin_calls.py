@@ -68,6 +68,7 @@ from schedproof.kernel.python.lowering.static_values import (
     lift,
 )
 from schedproof.kernel.python.snapshots import Restore, Snapshot
+from schedproof.kernel.python.tables_by_id import TableById
 from schedproof.kernel.python.understood import Use
 from schedspec.machine import default_of
 
@@ -264,7 +265,8 @@ def isinstance_(b: Builder, value: Value, classes: Value, /) -> Value:
         cls = class_of(b, member)
         # Whichever iterator it is, it is no record, number or collection.
         is_plain = all(c in _NO_ITERATORS or inspection.is_record_class(c) for c in asked)
-        if cls is Iterator and (isinstance(member, Keywords) or not is_plain):
+        is_unknown = cls is Iterator and (isinstance(member, Keywords) or not is_plain)
+        if is_unknown or cls is TableById:
             b.refuse("this isinstance is not compiled")
         return issubclass(cls, asked)
 

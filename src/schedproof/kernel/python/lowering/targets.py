@@ -30,6 +30,7 @@ from schedproof.kernel.python.lowering.static_values import (
     integer,
     lift,
 )
+from schedproof.kernel.python.tables_by_id import TableById
 from schedproof.kernel.python.understood import Use
 
 _MATCH_THEMSELVES = (int, float, str, list, tuple, dict, set, frozenset)
@@ -150,8 +151,8 @@ def _narrowed(
     b: Builder, subject: Value, accepts: Callable[[type], bool], fail: Callable[[], NoReturn]
 ) -> Value:
     def one(member: Value) -> Value:
-        if (cls := class_of(b, member)) is Iterator:
-            b.refuse("matching an iterator is not compiled")
+        if (cls := class_of(b, member)) in (Iterator, TableById):
+            b.refuse("matching an iterator or a table by id is not compiled")
         if accepts is _is_sequence and accepts(cls):
             require_usual(b, cls, Use.ITEMS)
         return member if accepts(cls) else fail()
