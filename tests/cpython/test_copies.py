@@ -1,6 +1,7 @@
 """Policies that overcommit in CPython, and only through state that is easy to lose sight of."""
 
 import array
+import decimal
 import enum
 import functools
 import sys
@@ -272,6 +273,12 @@ def test_a_change_that_no_short_run_makes_is_seen_by_the_search():
     policy = counting(lambda: calls, lambda view: any(job.remaining == 1 for job in view.jobs))
     assert impurity(build(policy, 40)) is None
     assert "a step changes `calls`" in outcome(policy, 40)
+
+
+def test_the_context_of_decimal_is_a_hidden_input():
+    assert "use `localcontext`" in outcome(
+        lambda view: view.jobs[: decimal.getcontext().prec // 28]
+    )
 
 
 class Lazy:

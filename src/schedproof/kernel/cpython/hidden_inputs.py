@@ -35,6 +35,9 @@ _HIDDEN_INPUTS = {
     **dict.fromkeys(("datetime.today", "date.today"), _READS_CLOCK),
     **dict.fromkeys(("posix.urandom", "nt.urandom", "random.SystemRandom"), "is random"),
     **dict.fromkeys(("uuid.uuid1", "uuid.uuid4"), "is random"),
+    **dict.fromkeys(
+        ("decimal.getcontext", "decimal.setcontext"), "outlives the call; use `localcontext`"
+    ),
     "os.getenv": "reads the environment",
     "builtins.input": "reads the keyboard",
 }
