@@ -45,6 +45,8 @@ class Assembly:
     observers: tuple[str, ...] = ()
     """The monitors and invariants. They end a run that the scheduler itself could go on with."""
     twins: Twins | None = None
+    twin_policy: schedspec.Policy | None = None
+    """That of `twins.to_search`."""
 
     @property
     def properties(self) -> tuple[str, ...]:
@@ -84,10 +86,10 @@ def assemble(
             if overlooked := [name for name in observers if not heeds(name)]:
                 build = partial(build, overlooked=overlooked)
                 machine = build(model.pool)
-            made = [twin(model.pool, overlooked=overlooked) for twin in twins]
-            assembly = Assembly(
-                model, machine, policy, build, observers, Twins(*made) if made else None
-            )
+            made = [build(model.pool, policy=twin) for twin in twins]
+            assembly = Assembly(model, machine, policy, build, observers)
+            if twins:
+                assembly = replace(assembly, twins=Twins(*made), twin_policy=twins[0])
         for name, entry in model.mentions:
             if name not in assembly.offered:
                 raise entry.error(f"unknown property '{name}'. {nearest(name, assembly.offered)}")
@@ -130,8 +132,8 @@ def _refuse_idle_pin(assembly: Assembly) -> None:
 
 def _scheduler(
     code: UserCode, model: Model, pool: Pool, also: Sequence[str], commands: ExitStack
-) -> tuple[schedspec.Policy, _Build, list[_Build]]:
-    """The policy to simulate, the machine for a pool, and its two `Twins` if it has them."""
+) -> tuple[schedspec.Policy, _Build, list[schedspec.Policy]]:
+    """The policy to simulate, the machine for a pool, and the policies of any `Twins`."""
     if model.is_service:
         create = _service(code, model, pool)
         return *served(create, _builder(code, model, also, commands), pool), []
@@ -149,7 +151,7 @@ def _scheduler(
             "are called. Make the policy a `service`, whose invariants are given the object"
         )
     twins = [] if kept is written else twins_of(written, kept, under(pool, kept, is_bare=True))
-    return policy, partial(under, policy=kept), [partial(under, policy=each) for each in twins]
+    return policy, partial(under, policy=kept), twins
 
 
 def _service(code: UserCode, model: Model, pool: Pool) -> Callable[[int], Any]:

@@ -137,7 +137,9 @@ def _outcomes(arguments: Namespace, asked: list[_Asked], scenario: Scenario) -> 
             params = {name: scenario.value(text) for name, text in each.params.items()}
             subject = stack.enter_context(load_policy(each.name, params))
             rules = scenario.rules(arguments, subject.rules)
-            simulators[each.label] = Simulator(subject.policy, scenario.gpus, rules, poll=poll)
+            simulators[each.label] = Simulator(
+                subject.policy, scenario.gpus, rules, poll=poll, twin=subject.twin
+            )
             if len(scenario.seeds) > 1:
                 simulators[each.label].prepare(scenario.workload(0, jobs=1), scenario.jobs)
         tasks = [(label, seed) for label in simulators for seed in scenario.seeds]

@@ -21,6 +21,7 @@ class LoadedPolicy:
     policy: Policy
     rules: Rules
     """Decisions fall at events, unless a model file says otherwise."""
+    twin: Policy | None = None
 
 
 @contextmanager
@@ -46,7 +47,9 @@ def load_policy(name: str, params: Mapping[str, Any] | None = None) -> Iterator[
             message = error.message.replace("under [params]", "from --param")
             raise BadInput(None, message.replace("the model", "the current folder")) from None
         assert assembly.policy is not None
-        yield LoadedPolicy(assembly.policy, replace(model.rules, decisions=decisions))
+        yield LoadedPolicy(
+            assembly.policy, replace(model.rules, decisions=decisions), assembly.twin_policy
+        )
 
 
 def model_settings(name: str) -> tuple[int | None, Decisions]:

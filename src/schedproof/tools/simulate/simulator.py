@@ -9,7 +9,9 @@ from schedproof.inputs import BadInput
 from schedproof.kernel.cpython.failure import MachineFault, describe, is_reference
 from schedproof.kernel.findings import InternalFault
 from schedproof.kernel.ir import Unsupported
+from schedproof.kernel.ir.records import within
 from schedproof.kernel.native.assembly import Site, Stop
+from schedproof.kernel.python.snapshots import ORIGINS
 from schedproof.tools.simulate.compiled import CompiledLoop
 from schedproof.tools.simulate.interpreted import NewTrait, interpret
 from schedproof.tools.simulate.loop_memory import (
@@ -29,7 +31,7 @@ from schedproof.tools.simulate.result_arrays import (
 )
 from schedproof.tools.simulate.run import SimulatedRun
 from schedproof.tools.simulate.workload import Workload
-from schedspec.records import Policy
+from schedspec.records import Policy, State
 from schedspec.rules import Decisions, Rules
 from schedspec.transition import initial_state
 from schedspec.words import counted
@@ -54,7 +56,9 @@ class Simulator:
         *,
         poll: int | None = None,
         native: bool = True,
+        twin: Policy | None = None,
     ) -> None:
+        """A `twin` is compiled in the place of a policy that keeps state on its object."""
         if rules.leases is not None and not rules.has_nodes:
             rules = replace(rules, nodes=(gpus,))
         try:
@@ -66,8 +70,12 @@ class Simulator:
         self._traits = Traits(reads_clocks=False, names_wake_ups=False)
         self._compiled: dict[Rules, CompiledLoop] = {}
         self._why_not_native = "" if native else "that was asked for"
+        self._to_compile = policy, self._initial
+        if twin is not None:
+            initial = initial_state(gpus, policy=twin, rules=rules)
+            self._to_compile = self._to_compile if _starts_with_ids(initial) else (twin, initial)
         try:
-            self._traits = traits_of(policy, rules, self._initial)
+            self._traits = traits_of(self._to_compile[0], rules, self._to_compile[1])
         except Unsupported as error:
             self._why_not_native = str(error)
 
@@ -161,12 +169,18 @@ class Simulator:
     def _native(self, rules: Rules) -> CompiledLoop | None:
         if rules not in self._compiled and not self._why_not_native:
             try:
-                self._compiled[rules] = CompiledLoop(
-                    self._policy, rules, self._initial, self._traits
-                )
+                policy, initial = self._to_compile
+                self._compiled[rules] = CompiledLoop(policy, rules, initial, self._traits)
             except Unsupported as error:
                 self._why_not_native = str(error)
         return self._compiled.get(rules)
+
+
+def _starts_with_ids(initial: State) -> bool:
+    """A twin would drop such an entry of a table by id, though the job may yet arrive."""
+    origins = ((part, ORIGINS.get(type(part))) for part in within(initial.memory))
+    tables = (getattr(part, name) for part, origin in origins if origin for name in origin.by_id)
+    return any(isinstance(each, int) for table in tables for each in within(table))
 
 
 def usual_poll(workload: Workload) -> int:

@@ -54,7 +54,7 @@ def set_up(
     with load_policy(policy, values) as subject:
         rules = scenario.rules(arguments, subject.rules)
         poll = scenario.time_flag(arguments, "poll")
-        simulator = Simulator(subject.policy, scenario.gpus, rules, poll=poll)
+        simulator = Simulator(subject.policy, scenario.gpus, rules, poll=poll, twin=subject.twin)
         try:
             yield Setup(arguments, scenario, subject.policy, simulator)
         except MachineFault as fault:

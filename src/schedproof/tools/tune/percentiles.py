@@ -60,7 +60,9 @@ class Percentiles:
         scenario = self.scenario
         if assembly.policy is None:
             raise BadInput(assembly.model.path, "--max-p99 simulates a policy, and this has none")
-        simulator = Simulator(assembly.policy, scenario.gpus, self.rules, poll=self.poll)
+        simulator = Simulator(
+            assembly.policy, scenario.gpus, self.rules, poll=self.poll, twin=assembly.twin_policy
+        )
         runs = {}
         for seed in scenario.seeds:
             link.progress(f"seed {seed}")
