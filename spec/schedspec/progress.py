@@ -13,16 +13,19 @@ def able_to_work(state: State, holders: list[int], rules: Rules) -> list[int]:
         return holders
     working: list[int] = []
     slots = rules.slots
-    for job in [job for holder in holders for job in state.jobs if job.id == holder]:
-        if job.id in working or (rules.preemption_cost > 0 and job.setup > 0):
-            continue
-        if rules.leases is not None and not is_in_force(state, job.id):
-            continue
-        if rules.slots > 0:
-            if job.slots > slots:
+    for holder in holders:
+        for job in state.jobs:
+            if job.id != holder or job.id in working:
                 continue
-            slots -= job.slots
-        working.append(job.id)
+            if rules.preemption_cost > 0 and job.setup > 0:
+                continue
+            if rules.leases is not None and not is_in_force(state, job.id):
+                continue
+            if rules.slots > 0:
+                if job.slots > slots:
+                    continue
+                slots -= job.slots
+            working.append(job.id)
     return working
 
 

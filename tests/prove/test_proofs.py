@@ -30,6 +30,7 @@ from schedproof.kernel.findings import Options
         ("drain_bound", "gang-drain"),
         ("aging_bound", "aging-single"),
         pytest.param("aging_bound", "aging-any-need", marks=pytest.mark.slow),
+        pytest.param("inheritance_bound", "inheritance-bound", marks=pytest.mark.slow),
     ],
 )
 def test_the_central_theorems_are_proved(script, name):

@@ -15,8 +15,9 @@ from schedproof.guessing.templates.loops import STATED_ALONE
 from schedproof.kernel import search
 from schedproof.kernel.findings import Options
 from schedproof.kernel.theorems.proof import claim_of
-from schedspec import Scope, base_machine
-from schedspec.policies import aging, drain
+from schedspec import Rules, Scope, Tick, base_machine
+from schedspec.policies import aging, drain, pinned_priority
+from schedspec.runs import run
 
 AGING, DRAIN = (names_in(ROOT / f"proofs/{name}_bound.py") for name in ("aging", "drain"))
 slow = partial(pytest.param, marks=pytest.mark.slow)
@@ -116,3 +117,12 @@ def test_a_plain_fault_gives_a_concrete_input(monkeypatch, name, right, wrong):
 def test_a_one_line_fault_breaks_a_step_of_the_proof(monkeypatch, name, right, wrong, step):
     failed = prove(claim_of(with_fault(monkeypatch, name, right, wrong)), 600, STATED_ALONE).failed
     assert step in failed.title
+
+
+def test_without_inheritance_medium_jobs_break_its_bound():
+    script = names_in(ROOT / "proofs/inheritance_bound.py")
+    history = [*script.INVERSION, *[Tick()] * 3]
+    rules = Rules(pinning=True, slots=1)
+    for inherit in (True, False):
+        state = run(2, history, partial(pinned_priority, inherit=inherit), rules=rules)
+        assert script.urgent_waits_are_bounded(2, (), 0, history, state) == inherit
