@@ -2,10 +2,12 @@
 
 import math
 import operator
+import struct
 import zlib
 from functools import cmp_to_key
 
 from programs.generator import plain
+from schedproof.kernel.ir import floats
 from schedproof.kernel.ir.records import build, field_values, items_of
 from schedproof.kernel.ir.types import BOOL, INT, Seq, Struct, Union, Unit
 from schedproof.kernel.logic import lists
@@ -21,6 +23,15 @@ _BITS = {
     "bits_shl": lambda a, n: a << n if 0 <= n < 99 else 0,
     "bits_shr": lambda a, n: a >> n if n >= 0 else 0,
 }
+
+
+def _of_floats(function, half, args):
+    """A proof holds for any meaning of these symbols, so it is tested with IEEE's."""
+    try:
+        found = floats.apply(floats.INDEXES[function], *args)
+    except (ArithmeticError, ValueError, struct.error):
+        return 0
+    return found if isinstance(found, int) else found[half == "low"]
 
 
 class Meaning:
@@ -146,6 +157,8 @@ class Meaning:
             return bound[name]
         if name in _BITS:
             return _BITS[name](*args)
+        if name.startswith("float_"):
+            return _of_floats(*name.removeprefix("float_").rsplit("_", 1), args)
         if (name, *args) in self.given:
             return self.given[name, *args]
         noise = zlib.crc32(repr((self._seed, name, args)).encode()) >> 8
