@@ -9,7 +9,7 @@ quicker.
 import argparse
 import runpy
 import time
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from schedproof.guessing.prove import theorems
@@ -36,10 +36,10 @@ def policies(group: str) -> Mapping[str, Policy]:
     }
 
 
-def timed(policy: Policy) -> tuple[float, list[str]]:
+def timed(policy: Policy, properties: Sequence[str] = PROPERTIES) -> tuple[float, list[str]]:
     machine = base_machine(policy, gpus=8, scope=SCOPE)
     start = time.process_time()
-    findings = prove_any_size(machine, PROPERTIES, Options(seconds=600))
+    findings = prove_any_size(machine, properties, Options(seconds=600))
     seconds = time.process_time() - start
     return seconds, [name for name in findings if findings[name].verdict is Verdict.PROVED]
 
@@ -56,8 +56,11 @@ def time_theorems() -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument(
-        "--group", choices=["built-in", "styles", "faults", "theorems"], default="built-in"
+        "--group",
+        choices=["built-in", "styles", "fair_styles", "faults", "starving", "theorems"],
+        default="built-in",
     )
+    parser.add_argument("--property", action="append", help="prove this in place of the three")
     arguments = parser.parse_args()
     timed(lambda view: view.jobs[:1])
     if arguments.group == "theorems":
@@ -65,7 +68,7 @@ def main() -> None:
         return time_theorems()
     print("| policy | proved | CPU seconds |\n|---|---|---|")
     for name, policy in policies(arguments.group).items():
-        seconds, proved = timed(policy)
+        seconds, proved = timed(policy, arguments.property or PROPERTIES)
         print(f"| `{name}` | {', '.join(proved) or 'nothing'} | {seconds:.1f} |", flush=True)
 
 

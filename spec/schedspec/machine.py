@@ -48,10 +48,12 @@ class EveryJobLeaves:
 
     `among` limits this to the jobs that it accepts. Its answer must not change while a job lives.
     `work` is a hint for `prove`: of a live job, a positive number that falls when it does not wait.
+    `pool` is another: of a state, the number that a proved bound on waits calls G.
     """
 
     among: Callable[[Any], bool] | None = None
     work: Callable[[Any], int] | None = None
+    pool: Callable[[Any], int] | None = None
 
 
 @dataclass(frozen=True)

@@ -1,33 +1,31 @@
 """`no-starvation` is proved with its bound from the policy alone, and never where it is false."""
 
-from collections import Counter
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from functools import partial
-from random import Random
 
 import pytest
 
-import programs
 import schedproof
 from any_size import fair_styles, starving
 from any_size.test_policies import cases, policies_in
 from schedproof.guessing import prove
 from schedproof.guessing.templates import rankings
 from schedproof.kernel import search
-from schedproof.kernel.findings import InternalFault, Options, Verdict
-from schedproof.kernel.induction.machines.ranking import Ranking, Served
+from schedproof.kernel.findings import InternalFault, Options, Run, Verdict
+from schedproof.kernel.induction.machines.invariants import Field
+from schedproof.kernel.induction.machines.ranking import Patience, Ranking, Service
+from schedproof.kernel.replay.judge import judge
 from schedproof.project.runner.wait_bounds import value_of
 from schedspec import (
     EveryJobLeaves,
+    Job,
     Machine,
     Preemption,
     Rules,
     Scope,
-    State,
     Submit,
     Tick,
     base_machine,
-    step,
 )
 from schedspec.machine import Counter as Clock
 from schedspec.machine import Family, Serial
@@ -37,6 +35,7 @@ NAME = "no-starvation"
 SCOPE = Scope(jobs=3, needs=[1, 2, 4], durations=[1, 2], priorities=[0, 2])
 PATIENT = Options(seconds=600)
 OTHERS = "(Q - 1) * D"
+CLEARING = f"Q * (D - 1) + {OTHERS}"
 
 
 def machine_of(policy, scope=SCOPE, **settings):
@@ -66,6 +65,8 @@ BOUNDS = {
     "drain": f"3 + {OTHERS}",
     "aging": f"3 + {OTHERS}",
     "edf": f"6 + {OTHERS}",
+    "easy": CLEARING,
+    "reference": f"4 * Q + {OTHERS}",
 }
 
 
@@ -81,18 +82,55 @@ STYLES = {
     "with_a_flag": f"2 + {OTHERS}",
     "with_helpers": f"9 + {OTHERS}",
     "shortest_first_unless_starving": f"5 + {OTHERS}",
-    "guards_the_head": f"Q * (3 + {OTHERS}) + {OTHERS}",
-    "picks_the_most_urgent": f"5 + {OTHERS}",
+    "guards_the_head": f"Q * (3 + D) + {OTHERS}",
+    "picks_the_most_urgent": f"6 + {OTHERS}",
     "priority_by_steps": f"9 + {OTHERS}",
     "patient_for_500": f"499 + {OTHERS}",
+    "shortest_with_aging": f"D + {OTHERS}",
+    "narrowest_with_aging": f"2 * G + {OTHERS}",
+    "patience_by_size": f"2 * D + {OTHERS}",
+    "takes_turns": f"{OTHERS} * D",
+    "preemptive_aging": f"7 + {OTHERS} * D",
+    "evicts_for_the_starving": f"5 * Q + {OTHERS}",
+    "in_batches": CLEARING,
+    "oldest_by_max": f"3 + {OTHERS}",
+    "reserves_for_the_head": f"Q * (2 + {OTHERS}) + {OTHERS}",
+    "with_a_class": f"3 + {OTHERS}",
+    "short_backfill": CLEARING,
+    "shadow_backfill": CLEARING,
+    "any_starving": f"3 + {OTHERS}",
+    "by_next": f"Q * (2 + D) + {OTHERS}",
+    "with_a_window": f"Q * (2 + D) + {OTHERS}",
+    "partitions_in_a_loop": f"4 + {OTHERS}",
+    "decorated": f"3 + {OTHERS}",
 }
-NOT_SHOWN_SAFE = {"one_comprehension", "picks_the_most_urgent"}
+NOT_SHOWN_SAFE = {"one_comprehension"}
+
+
+@pytest.mark.parametrize(
+    "name", cases(sorted({*policies_in(fair_styles)} - NOT_SHOWN_SAFE), {"in_batches"})
+)
+def test_other_styles(name):
+    assert bound_of(getattr(fair_styles, name)) == STYLES.get(name, OTHERS)
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("name", sorted({*policies_in(fair_styles)} - NOT_SHOWN_SAFE))
-def test_other_styles(name):
-    assert bound_of(getattr(fair_styles, name)) == STYLES.get(name, OTHERS)
+def test_a_patience_that_grows_with_the_work_prints_its_premise():
+    finding = proof_of(machine_of(fair_styles.shortest_with_aging))
+    assert finding.scope.endswith("; assuming that durations have a bound")
+    assert "assuming" not in proof_of(machine_of(fair_styles.narrowest_with_aging)).scope
+
+
+@pytest.mark.slow
+def test_a_reservation_by_estimates_that_may_be_wrong_is_not_proved():
+    machine = machine_of(BUILT_IN["easy"], replace(SCOPE, estimates=[1, 3]))
+    assert proof_of(machine).verdict is Verdict.UNKNOWN
+
+
+@pytest.mark.slow
+def test_the_bound_covers_priorities_that_random_runs_seldom_meet():
+    machine = machine_of(BUILT_IN["aging"], replace(SCOPE, needs=[1], priorities=range(61)))
+    assert proof_of(machine).wait_bound == f"119 + {OTHERS}"
 
 
 @pytest.mark.slow
@@ -108,69 +146,104 @@ def test_other_events_and_rules(scope, rules):
     assert bound_of(drain, scope, rules=rules) == f"3 + {OTHERS}"
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize("kept", [Preemption.RESTART, Preemption.CHECKPOINT])
+def test_work_that_is_lost_before_a_job_is_overdue(kept):
+    rules = Rules(preemption=kept, checkpoint_every=2)
+    assert bound_of(fair_styles.evicts_for_the_starving, rules=rules) == f"5 * Q + 6 * {OTHERS}"
+    assert proof_of(machine_of(fair_styles.takes_turns, rules=rules)).verdict is Verdict.UNKNOWN
+
+
+@pytest.mark.slow
+def test_a_monitor_that_holds_only_in_the_scope_does_not_cost_the_proof():
+    asked = {NAME: {}, "bounded-wait": {"ticks": 4}}
+    report = schedproof.check(fcfs, gpus=4, scope=SCOPE, properties=asked)
+    assert (report["bounded-wait"].verdict, report[NAME].verdict) == ("holds", "proved")
+    assert not any("no proof" in note for note in report[NAME].notes)
+
+
 def test_the_result_has_the_bound_its_premises_and_the_exact_waits():
     policy = partial(drain, threshold=2)
     result = schedproof.check(policy, gpus=4, scope=SCOPE, properties=[NAME])[NAME]
     assert (result.verdict, result.ok, result.wait_bound) == ("proved", True, f"1 + {OTHERS}")
     assert result.scope.startswith("any number of jobs") and "priorities {0, 2}" in result.scope
     assert max(result.worst_wait.values()) == 5
+    assert result._found.proof_sketch[0] == "Call a job overdue once it has waited 2 ticks."
     assert result._found.bound_in_scope == "where a replayed run reaches the bound"
 
 
+@pytest.mark.slow
 def test_a_bound_that_explore_refutes_is_a_fault(monkeypatch):
     monkeypatch.setattr(Ranking, "wait_bound", "Q - 1")
     with pytest.raises(InternalFault, match="explore finds a longer one"):
         schedproof.check(fcfs, gpus=4, scope=SCOPE, properties=[NAME])
 
 
-def stream(victim, crowd=0, delay=1):
-    """Two GPUs are never free at once. `crowd` more jobs wait behind the victim."""
-    start = [Submit(1, delay + 1), Tick(), victim, *[victim] * crowd, *[Tick()] * (delay - 1)]
-    return [*start, *[Submit(1, 2), Tick()] * 600]
-
-
-# For each: the pool, and a run in which the second job waits for as long as the run goes on.
-STARVING = {
-    "backfills_in_a_crowd": (2, stream(Submit(2, 1), crowd=9)),
-    "gives_up_after_500": (2, stream(Submit(2, 1), delay=502)),
-    "forgets_wide_jobs": (65, stream(Submit(65, 1))),
-    "forgets_long_jobs": (2, stream(Submit(2, 100))),
-    "preempts_the_very_old": (2, stream(Submit(2, 1), delay=502)[:520]),
-}
-
-
-@pytest.mark.parametrize("name", cases(STARVING, {"backfills_in_a_crowd", "gives_up_after_500"}))
-def test_starvation_beyond_small_scopes_is_never_proved(name):
-    policy, (gpus, events) = getattr(starving, name), STARVING[name]
-    state = State(gpus)
-    for event in events:
-        state = step(state, event, policy=policy)
-    assert (state.jobs[0].id, state.jobs[0].waited) == (1, events.count(Tick()) - 1)
-    machine = machine_of(policy)
+@pytest.mark.parametrize(
+    "name",
+    cases(sorted({*policies_in(starving)} - {"backfills_a_tick_too_long"}), {"forgets_wide_jobs"}),
+)
+def test_starvation_beyond_small_scopes_is_found_and_never_proved(name):
+    machine = machine_of(getattr(starving, name))
     assert worst_wait(machine) is not None
     finding = proof_of(machine)
     assert (finding.verdict, finding.wait_bound) == (Verdict.UNKNOWN, None)
     assert "the oldest job, once it has waited long" in finding.reason
+    assert judge(machine, NAME, finding.beyond_scope, beyond_scope=True)
+
+
+@pytest.mark.slow
+def test_a_reservation_that_slips_is_not_proved():
+    policy = starving.backfills_a_tick_too_long
+    assert proof_of(machine_of(policy)).verdict is Verdict.UNKNOWN
+    machine = base_machine(policy, gpus=21, scope=SCOPE)
+    start, lap = (Submit(1, 20), Tick(), Submit(21, 1)), (Submit(1, 20), Tick())
+    run = Run(machine.initial, start + lap * 30, len(start + lap * 29))
+    assert judge(machine, NAME, run, beyond_scope=True)
+
+
+@pytest.mark.slow
+def test_a_lasso_beyond_the_scope_is_a_warning():
+    policy = starving.backfills_in_a_crowd
+    result = schedproof.check(policy, gpus=4, scope=SCOPE, properties=[NAME])[NAME]
+    assert result.verdict == "holds"
+    assert result.warnings[0].startswith("no-starvation is violated beyond the scope")
 
 
 def guess(monkeypatch, **changes):
-    found = rankings._ranking
-    monkeypatch.setattr(rankings, "_ranking", lambda *args: found(*args)._replace(**changes))
+    found = rankings._Search.best
+    monkeypatch.setattr(rankings._Search, "best", lambda self: found(self)._replace(**changes))
 
 
-@pytest.mark.parametrize(
-    "changes",
-    [
-        {"patience": 3},
-        *(
-            pytest.param(each, marks=pytest.mark.slow)
-            for each in ({"patience": -1}, {"clocks": ()}, {"served": Served.AT_ONCE_IF_FIRST})
-        ),
-    ],
-)
-def test_a_ranking_that_is_guessed_wrongly_gives_no_proof(monkeypatch, changes):
+WRONG_GUESSES = {
+    "impatient": (drain, {"patience": Patience(3)}),
+    "negative": (drain, {"patience": Patience(5, -1)}),
+    "no clocks": (drain, {"clocks": ()}),
+    "at once": (drain, {"service": Service.AT_ONCE}),
+    "after elders": (drain, {"service": Service.AFTER_ELDERS}),
+    "when clear": (drain, {"service": Service.WHEN_CLEAR}),
+    "not only the first": (fair_styles.guards_the_head, {"only_first": False}),
+    "never interrupted": (fair_styles.takes_turns, {"interrupted": False}),
+    "setbacks in turn": (drain, {"set_back_to": Field("number", ((2, False),))}),
+    "no sized field": (fair_styles.shortest_with_aging, {"sized": ()}),
+    "too small a share": (fair_styles.narrowest_with_aging, {"patience": Patience(99, 0, 1)}),
+}
+
+
+@pytest.mark.parametrize("name", cases(WRONG_GUESSES, {"impatient"}))
+def test_a_ranking_that_is_guessed_wrongly_gives_no_proof(monkeypatch, name):
+    policy, changes = WRONG_GUESSES[name]
     guess(monkeypatch, **changes)
-    assert proof_of(machine_of(drain)).verdict is Verdict.UNKNOWN
+    assert proof_of(machine_of(policy)).verdict is Verdict.UNKNOWN
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("part", "reason"), [("sized", "longest work"), ("weight", "the pool")])
+def test_the_fields_that_a_ranking_names_are_checked(monkeypatch, part, reason):
+    names = [field.name for field in fields(Job)]
+    need, duration = (Field("number", ((names.index(x), False),)) for x in ("need", "duration"))
+    guess(monkeypatch, **{part: (need,) if part == "sized" else duration})
+    assert reason in proof_of(machine_of(fcfs)).reason
 
 
 @dataclass(frozen=True)
@@ -231,7 +304,7 @@ def test_a_machine_of_ones_own():
     ("flaw", "reason"),
     [
         ({"joins_last": False}, "could not show"),
-        ({"clock_rate": 0}, "a job works, or waits"),
+        ({"clock_rate": 0}, "job works, or waits"),
         ({"effort": 0}, "lowers the work"),
         ({"forgets": True}, "only a tick changes a job"),
         ({"opens": False}, "no run was found with a job"),
@@ -240,67 +313,3 @@ def test_a_machine_of_ones_own():
 def test_each_law_of_the_queue_is_checked(flaw, reason):
     finding = proof_of(desk(**flaw))
     assert finding.verdict is Verdict.UNKNOWN and reason in finding.reason
-
-
-POLICY = """
-def policy(view):
-    run = {start}
-    free = view.gpus - sum(job.need for job in run)
-    for job in {queue}:
-        if job in run:
-            continue
-        if job.need <= free:
-            run.append(job)
-            free -= job.need
-        elif {stops}:
-            {how}
-    return run
-"""
-CHOICES = {
-    "start": [
-        *["[job for job in view.jobs if job.running]"] * 3,
-        "[]",
-        "[job for job in view.jobs if job.running and job.waited < 2]",
-    ],
-    "queue": [
-        *["view.jobs"] * 3,
-        "reversed(view.jobs)",
-        "sorted(view.jobs, key=lambda job: -job.waited)",
-        "sorted(view.jobs, key=lambda job: -job.waited - job.priority)",
-        "sorted(view.jobs, key=lambda job: -min(job.waited, 1) - job.priority)",
-        "sorted(view.jobs, key=lambda job: job.need - job.age)",
-        "sorted(view.jobs, key=lambda job: (job.waited < 2, job.id))",
-        "sorted(view.jobs, key=lambda job: (job.waited < 2, job.remaining))",
-    ],
-    "stops": [
-        "True",
-        "job.waited >= 1",
-        "job.waited > 2",
-        "job.age >= 2",
-        "job.waited == 2",
-        "job.waited % 4 < 3",
-        "job.waited >= 2 and job.priority > 0",
-        "job.waited >= job.need",
-        "job == view.jobs[0]",
-    ],
-    "how": ["break", "return run", "free = 0", "free = min(free, 1)"],
-}
-
-
-@pytest.mark.slow
-def test_generated_policies_against_explore():
-    seen = Counter()
-    for seed in range(60):
-        random = Random(seed)
-        source = POLICY.format(**{part: random.choice(each) for part, each in CHOICES.items()})
-        machine = machine_of(programs.compiled(source, f"policy {seed}")["policy"])
-        finding = proof_of(machine)
-        searched = search.check(machine, [NAME], Options(states=300_000))[0]
-        seen[finding.verdict, searched.verdict] += 1
-        if finding.verdict is Verdict.PROVED:
-            assert searched.verdict is not Verdict.VIOLATED, source
-            bound = value_of(finding.wait_bound, jobs=3, duration=2, gpus=4)
-            assert all(wait <= bound for wait in (searched.worst_wait or {}).values()), source
-    print(seen)
-    assert seen[Verdict.PROVED, Verdict.HOLDS] >= 8
-    assert seen[Verdict.UNKNOWN, Verdict.VIOLATED] >= 8

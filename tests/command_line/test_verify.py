@@ -39,9 +39,9 @@ def test_the_contract_of_json(project):
         ("fcfs", "", "--engine fuzz", 0, "tested", "tested"),
         ("fcfs", "violated", "--engine fuzz", 3, "tested", "violated"),
         ("fcfs", "", "--engine explore --states 5", 3, "unknown", "holds"),
-        ("first-fit", "proved", "--engine prove", 3, "unknown", "proved"),
-        ("first-fit", "", "--engine prove", 3, "unknown", "unknown"),
-        ("first-fit", "", "--engine prove --property capacity", 0, "unknown", "unknown"),
+        ("first-fit", "violated", "--engine prove", 0, "violated", "violated"),
+        ("fcfs", "proved", "--engine prove --seconds 0.01", 3, "unknown", "proved"),
+        ("fcfs", "", "--engine prove --seconds 0.01", 3, "unknown", "unknown"),
     ],
 )
 def test_floors_and_exit_status(project, policy, expect, flags, status, verdict, floor):
@@ -49,6 +49,14 @@ def test_floors_and_exit_status(project, policy, expect, flags, status, verdict,
     ran = project.run("verify", "--json", "--property", "no-starvation", *flags.split(), model)
     result = ran.of("no-starvation")
     assert (ran.status, result["verdict"], result["expected"]) == (status, verdict, floor)
+
+
+def test_an_unknown_that_the_engine_cannot_better_passes_beside_a_verdict(project):
+    asked = 'properties = ["capacity", "no-starvation"]\npreemption_cost = 1\n'
+    ran = project.run(
+        "verify", "--json", "--engine", "prove", project.model("preemptive-priority", top=asked)
+    )
+    assert (ran.status, ran.verdicts) == (0, {"capacity": "proved", "no-starvation": "unknown"})
 
 
 def test_a_need_larger_than_the_pool_is_legal_and_deadlocks(project):

@@ -24,13 +24,17 @@ def _remaining(job: Job) -> int:
     return job.remaining
 
 
+def _gpus(state: State) -> int:
+    return state.gpus
+
+
 def default_properties(setting: Setting) -> dict[str, Property]:
     properties: dict[str, Property] = {
         "no-crash": NeverRaises(),
         "capacity": NeverRaises(OverCapacity),
         "deadlock-free": Drains(work=work_left),
         "no-starvation": EveryJobLeaves(
-            among=setting.concerns if setting.among else None, work=_remaining
+            among=setting.concerns if setting.among else None, work=_remaining, pool=_gpus
         ),
     }
     if setting.rules.rejects:

@@ -42,7 +42,7 @@ class Result:
     worst_wait: dict[int, int | None] | None
     """In ticks, for each class of job. None for a class is no bound."""
     wait_bound: str | None
-    """If proved: an expression in Q live jobs and the longest duration D that bounds every wait."""
+    """If proved: a bound on every wait, in Q live jobs, the longest duration D and the pool G."""
     reason: str
     """For `unknown`, why. For `violated`, what went wrong."""
     notes: tuple[str, ...]

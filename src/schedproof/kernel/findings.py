@@ -51,7 +51,7 @@ class Finding:
     states: int | None = None
     worst_wait: Mapping[int, int | None] | None = None
     wait_bound: str | None = None
-    """For `proved`: no job waits longer, with at most Q live jobs of at most D work each."""
+    """For `proved`: no job waits longer, with Q live jobs of up to D work each in a pool of G."""
     proof_sketch: tuple[str, ...] = ()
     """With a `wait_bound`: the ranking that was found and why it gives that bound, in sentences."""
 

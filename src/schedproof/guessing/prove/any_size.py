@@ -2,10 +2,12 @@
 
 import time
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from schedproof.guessing.sampling.states import NotProved, sample_states
+from schedproof.guessing.prove.streams import Sizes, starving_run
+from schedproof.guessing.sampling.states import NotProved, first_states, sample_states
 from schedproof.guessing.templates.any_size import guesses
 from schedproof.guessing.templates.forgotten_lists import hard_lists, has_unknowns
 from schedproof.guessing.templates.rankings import with_rankings
@@ -32,7 +34,7 @@ _TOO_DEEP = "the code is nested too deeply"
 def prove_any_size(
     machine: Machine[Any, Any], properties: Sequence[str], options: Options
 ) -> dict[str, Finding]:
-    """`proved`, or `unknown` with the reason. Never `violated`."""
+    """`proved`, or `unknown` with the reason. Never `violated`, but it may have a lasso."""
     findings = {
         name: not_proved(name, why) for name in properties if (why := why_unfit(machine, name))
     }
@@ -79,6 +81,7 @@ def _attempt(
 ) -> dict[str, Finding]:
     """With few guesses and then with more."""
     findings: dict[str, Finding] = {}
+    failures: list[Sizes] = []
     machine, optimistic = programs.machine, True
     try:
         reached = [from_python(programs.state, state) for state in states]
@@ -86,6 +89,9 @@ def _attempt(
         if ranked and not any(machine.live(state) for state in states):
             findings |= {name: not_proved(name, "no run was found with a job") for name in ranked}
             wanted, ranked = [name for name in wanted if name not in ranked], []
+        arrivals = [
+            from_python(programs.state, x) for x in (first_states(machine) if ranked else ())
+        ]
         # A ranking that runs out of time must not cost the other properties their proofs.
         wanted.sort(key=ranked.__contains__)
         for strategy in (USUAL, THOROUGH):
@@ -93,13 +99,16 @@ def _attempt(
             thorough = strategy.is_thorough
             guessed = guesses(programs.state, reached, thorough=thorough, optimistic=optimistic)
             if ranked and forgotten is None:
-                guessed = with_rankings(guessed, programs.state, reached)
+                guessed = with_rankings(guessed, programs.state, [*reached, *arrivals], failures)
             proof = AnySizeProof(
                 programs, guessed._replace(forgotten=forgotten), strategy, deadline
             )
             optimistic = not proof.was_too_optimistic
             for name in wanted:
                 findings[name] = proof.finding(name, options)
+                if failures:
+                    run = starving_run(machine, name, failures.pop())
+                    findings[name] = replace(findings[name], beyond_scope=run)
             wanted = [name for name in wanted if findings[name].verdict is Verdict.UNKNOWN]
             if proof.is_safe or not wanted:
                 break  # The further guesses seldom help to drain.

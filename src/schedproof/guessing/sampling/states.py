@@ -2,6 +2,7 @@
 
 import random
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 
 from schedproof.kernel.any_machine import AnyMachine, State
@@ -10,6 +11,7 @@ from schedproof.kernel.cpython.stepper import Stepper
 from schedproof.kernel.cpython.watchdog import Hang
 
 _WALKS, _WALK_LENGTH, _SAMPLES, _MAX_SAMPLE_TEXT = 12, 30, 30, 2_000
+_MAX_EVENTS = 200
 
 
 class NotProved(Exception):
@@ -29,6 +31,17 @@ def sample_states(machine: AnyMachine) -> list[State]:
         raise NotProved(f"a run ends in {type(error).__name__}") from None
     small = [state for state in found if len(repr(state)) < _MAX_SAMPLE_TEXT]
     return [machine.initial, *chance.sample(small, min(len(small), _SAMPLES))]
+
+
+def first_states(machine: AnyMachine) -> list[State]:
+    """Those after one event, which show the whole range of each field of a job that arrives."""
+    events = list(machine.events)
+    if len(events) > _MAX_EVENTS:
+        events = [events[0], events[-1], *random.Random(0).sample(events, _MAX_EVENTS)]
+    with suppress(Exception, Hang), Stepper(replace(machine, properties={})) as stepper:
+        steps = (stepper.advance(machine.initial, event) for event in events)
+        return [step.state for step in steps if step and not step.failure]
+    return []
 
 
 def _states(stepper: Stepper, chance: random.Random) -> Iterator[State]:

@@ -62,7 +62,7 @@ def _is_plain(type_: Type) -> bool:
     return type_ in (INT, BOOL) or is_enum
 
 
-def _relevant(type_: Type, state: Term, following: Term, terms: Sequence[Term]) -> frozenset[str]:
+def relevant(type_: Type, state: Term, following: Term, terms: Sequence[Term]) -> frozenset[str]:
     """The symbols of the state that `terms` depend on, now or after any number of steps."""
     sources: dict[str, frozenset[str]] = {}
     for place in places(type_):
@@ -110,7 +110,7 @@ class _Templates:
         reached: Sequence[Term],
     ) -> None:
         self._state, self._reached = state, reached
-        self._read, self._compared = _relevant(type_, state, following, about), comparisons(about)
+        self._read, self._compared = relevant(type_, state, following, about), comparisons(about)
         self._fields = {f: inner for f, inner in fields_of(type_).items() if _is_always_there(f)}
         self._numbers = [f for f in self._fields if _is_number(f) and f.of(state).free & self._read]
 

@@ -1,4 +1,4 @@
-"""Guesses for a proof that every job leaves: the ranking, and the invariants that it needs.
+"""Guesses for a proof that every job leaves: the ranking, and the invariants of the state.
 
 The patience is not read off the source, where it may be a threshold, a product of a period and a
 gap, or a difference of deadlines. More patience only weakens what must be shown, so a very large
@@ -6,120 +6,235 @@ one tells whether there is any, and bisection then finds the least.
 """
 
 from bisect import bisect_left
-from collections.abc import Iterator, Sequence
-from itertools import permutations, product
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cached_property, partial
+from itertools import chain, combinations, permutations
+from operator import le
 
-from schedproof.guessing.templates import loops
+from schedproof.guessing.prove.streams import Sizes
+from schedproof.guessing.templates.any_size import relevant
+from schedproof.guessing.templates.marked_loops import invariants_of_loop
 from schedproof.guessing.templates.tables import fields_of
-from schedproof.kernel.induction.conditions.marked_items import MarkedStandIns
-from schedproof.kernel.induction.conditions.measures import decisions
+from schedproof.kernel.induction.claims import Obligation
+from schedproof.kernel.induction.conditions.measures import comparisons
 from schedproof.kernel.induction.conditions.shapes import typical_items
+from schedproof.kernel.induction.conditions.steps import formulas
 from schedproof.kernel.induction.machines.any_size import Guesses
-from schedproof.kernel.induction.machines.invariants import Candidate, Column, Linear, Rule
-from schedproof.kernel.induction.machines.leaving import Oracle, RankingGuesses
-from schedproof.kernel.induction.machines.ranking import Ranking, Served
+from schedproof.kernel.induction.machines.invariants import Candidate, Column, Field, Linear, Rule
+from schedproof.kernel.induction.machines.leaving import Leaving, RankingGuesses
+from schedproof.kernel.induction.machines.ranking import Patience, Ranking, Service
 from schedproof.kernel.ir.types import Type
 from schedproof.kernel.logic import lists
 from schedproof.kernel.logic import terms as t
-from schedproof.kernel.logic.binders import substitute
-from schedproof.kernel.logic.terms import ZERO, Sort, Term
-from schedproof.kernel.logic.values import is_older
+from schedproof.kernel.logic.solver import OutOfTime
+from schedproof.kernel.logic.terms import ONE, ZERO, Term
 
-_MOST_PATIENCE = 1 << 30
+_MOST = 1 << 30
+_MOST_SIZE, _SIZES_TRIED = 2_000, 2
 
 
-def with_rankings(guesses: Guesses, type_: Type, reached: Sequence[Term]) -> Guesses:
+def with_rankings(
+    guesses: Guesses, type_: Type, reached: Sequence[Term], failures: list[Sizes]
+) -> Guesses:
+    """`failures` gains an entry whenever the laws of the queue hold but no ranking does."""
+
     def candidates(state: Term, following: Term, about: Sequence[Term]) -> list[Candidate]:
         return [
             *guesses.candidates(state, following, about),
-            *_ranges(type_, state, about, reached),
+            *_about_fields(type_, state, following, about, reached),
         ]
 
-    return guesses._replace(candidates=candidates, ranking=RankingGuesses(_of_loop, _ranking))
+    ranking = RankingGuesses(invariants_of_loop, lambda it: _Search(it, failures).best())
+    return guesses._replace(candidates=candidates, ranking=ranking)
 
 
-def _ranges(
-    type_: Type, state: Term, about: Sequence[Term], reached: Sequence[Term]
+def _about_fields(
+    type_: Type, state: Term, following: Term, about: Sequence[Term], reached: Sequence[Term]
 ) -> Iterator[Rule]:
-    """Waiting makes up for a priority or a deadline only if those lie within some range."""
-    read = frozenset[str]().union(*(term.free for term in about))
+    """Waiting makes up for a priority or a deadline only if those lie within some range.
+
+    A reservation by estimates is kept only if they are the work that is really left, and a job that
+    is set back must not end up with more work than it came with.
+    """
+    read = relevant(type_, state, following, about)
     for items, inner in fields_of(type_).items():
         if not inner or not lists.pieces(items.part(state)[1]):
             continue
         first = lists.item(items.part(state)[1], ZERO)
         seen = [item for each in reached for item in typical_items(items.part(each)[1])]
-        for field in inner:
-            if seen and field.kind == "number" and field.of(first).free & read:
-                values, column = [field.of(item).data for item in seen], Column(field, "item")
-                yield Rule(Linear(((column, 1),), ">=", (min(values),)), items)
-                yield Rule(Linear(((column, -1),), ">=", (-max(values),)), items)
+        values = {
+            Column(field, "item"): [field.of(item).data for item in seen]
+            for field in inner
+            if seen and field.kind == "number" and field.of(first).free & read
+        }
+        for column, each in values.items():
+            yield Rule(Linear(((column, 1),), ">=", (min(each),)), items)
+            yield Rule(Linear(((column, -1),), ">=", (-max(each),)), items)
+        for one, other in combinations(values, 2):
+            if values[one] == values[other]:
+                yield Rule(Linear(((one, 1), (other, -1)), "in", (0,)), items)
+        later = typical_items(items.part(following)[1])
+        for low, high in permutations(values, 2):
+            added = comparisons([t.le(low.quantity.of(item), ZERO) for item in later])
+            is_source = any(high.quantity.of(first).free <= names for names in added)
+            if is_source and all(map(le, values[low], values[high])):
+                yield Rule(Linear(((high, 1), (low, -1)), ">=", (0,)), items)
 
 
-def _ranking(job: Type, is_shown: Oracle) -> Ranking:
-    clocks = tuple(field for field in fields_of(job) if field.kind == "counter")
-    for served in (Served.IN_TURN, Served.AT_ONCE_IF_FIRST, Served.IN_TURN_IF_FIRST):
-        if is_shown(ranking := Ranking(clocks, _MOST_PATIENCE, served)):
-            return _least_patient(ranking, is_shown)
-    return ranking
+def _threshold(atom: Term) -> int:
+    """About how large the numbers in a comparison must be to outweigh its constant."""
+    parts = t.monomials(atom.args[0])
+    constant = abs(sum(scale for scale, each in parts if each == ONE))
+    divisors = [x.args[1].data for _, x in parts if x.op == "quotient" and x.args[1].op == "int"]
+    least = min((abs(scale) for scale, each in parts if each != ONE), default=1)
+    return int(constant * max(divisors, default=1) // least)
 
 
-def _least_patient(ranking: Ranking, is_shown: Oracle) -> Ranking:
-    def is_enough(patience: int) -> bool:
-        return is_shown(ranking._replace(patience=patience))
-
-    # Where the job is served in turn, 0 gives no better bound than 1.
-    low = high = int(ranking.served is not Served.AT_ONCE_IF_FIRST)
-    while not is_enough(high):
-        low, high = high + 1, max(2 * high, 1)
-    return ranking._replace(patience=bisect_left(range(high), True, low, key=is_enough))
+def _holds(obligations: Iterable[Obligation]) -> bool:
+    return all(each.proved for each in obligations)
 
 
-def _of_loop(loop: MarkedStandIns) -> Iterator[Term]:
-    """`job` is the one that is ranked, and `other` is behind it."""
-    yield from (*loop.suffixes, *loops.plain(loop))
-    places = [*loop.within, *loop.held]
-    stops = [t.FALSE, *_stops(loop)]
-    for job, other in places:
-        yield from (t.not_(other), t.implies(other, job), t.implies(_on_entry(loop, job), job))
-    for (job, _), (passed, _), stop in product(loop.within, loop.passed, stops):
-        yield t.implies(passed, t.or_(job, stop))
-    for (here, _), (there, _) in permutations(loop.within, 2):
-        yield t.implies(_on_entry(loop, here), t.or_(here, there))
-    for (_, other), (job, _) in permutations(loop.within, 2):
-        yield t.implies(other, job)
-    for (passed, _), stop in product(loop.passed, stops[1:]):
-        yield t.implies(passed, stop)
-    yield from _best_so_far(loop)
+class _Search:
+    """Each kind of service is tried in its weakest form, and the first that holds is tightened."""
 
+    def __init__(self, leaving: Leaving, failures: list[Sizes]) -> None:
+        self._leaving, self._failures = leaving, failures
+        self._shown: list[Ranking] = []
+        self._fields = list(fields_of(leaving.jobs.type))
+        self._clocks = tuple(field for field in self._fields if field.kind == "counter")
 
-def _on_entry(loop: MarkedStandIns, term: Term) -> Term:
-    return loop.written_out(term).entry
+    def best(self) -> Ranking:
+        """If none holds, the one whose failure says most."""
+        try:
+            return self._tightest()
+        except OutOfTime:
+            if not self._shown:
+                raise
+            return self._shown[-1]
 
+    def _tightest(self) -> Ranking:
+        leaving = self._leaving
+        usual = Ranking(Service.IN_TURN, self._clocks, Patience(0))
+        for set_back_to in chain([None], self._work_sources()):
+            if _holds(leaving.basic_laws(self._clocks, set_back_to)):
+                usual = usual._replace(set_back_to=set_back_to)
+                break
+        else:
+            return usual
+        is_timed = any(map(self._compared_with, self._clocks))
+        usual = widest = usual._replace(patience=Patience(_MOST * is_timed))
+        if self._is_shown(usual):
+            return self._least_patient(usual)
+        weights = self._weights()
+        if is_timed:
+            sized = self._sized()
+            patience = Patience(_MOST, _MOST * bool(sized), _MOST * bool(weights))
+            widest = usual._replace(patience=patience, sized=sized)
+        weak = widest._replace(only_first=True, interrupted=not usual.set_back_to)
+        preempts = not _holds(leaving.uninterrupted(usual._replace(patience=Patience(0))))
+        for ranking in (
+            widest,
+            *[weak._replace(service=Service.AT_ONCE)] * preempts,
+            weak._replace(service=Service.WHEN_CLEAR),
+            weak,
+            *[weak._replace(service=Service.AFTER_ELDERS)] * preempts,
+            *(weak._replace(service=Service.WHEN_CLEAR, weight=each) for each in weights),
+        ):
+            if self._is_shown(ranking):
+                return self._least_patient(self._strongest(ranking))
+        self._failures.append(self._sizes(weights))
+        return weak._replace(service=Service.AT_ONCE) if usual.set_back_to else weak
 
-def _stops(loop: MarkedStandIns) -> Iterator[Term]:
-    """The ways in which a loop that goes on may have stopped taking items."""
-    for switch in loop.switches:
-        is_set = switch if switch.sort is Sort.BOOL else t.eq(switch, ZERO)
-        yield from (is_set, t.not_(is_set))
-    yield from (t.le(number, ZERO) for number in loop.integers)
+    def _is_shown(self, ranking: Ranking) -> bool:
+        is_shown = _holds(self._leaving.obligations(ranking))
+        self._shown += [ranking] * is_shown
+        return is_shown
 
+    def _sizes(self, weights: Sequence[Field]) -> Sizes:
+        leaving = self._leaving
+        first = lists.item(leaving.pair.live, ZERO)
+        groups = {
+            "wait": [clock.of(first) for clock in self._clocks],
+            "pool": [leaving.pool, *(weight.of(first) for weight in weights)],
+            "work": [field.of(first) for field in self._numbers()],
+            "jobs": [lists.length(leaving.pair.live)],
+        }
+        found: dict[str, set[int]] = {name: set() for name in groups}
+        for atom in t.subterms(
+            [*formulas(leaving.tick.steps), leaving.tick.after], under_binders=True
+        ):
+            if atom.op in ("zero", "nonpositive") and 1 < (size := _threshold(atom)) < _MOST_SIZE:
+                added = comparisons([atom])[0]
+                for name in [
+                    name for name, of in groups.items() if any(x.free & added for x in of)
+                ][:1]:
+                    found[name].add(size)
+        return Sizes(**{name: tuple(sorted(each)[-_SIZES_TRIED:]) for name, each in found.items()})
 
-def _best_so_far(loop: MarkedStandIns) -> Iterator[Term]:
-    """A comparison with each item, as in `min`, still holds of one that was passed or is held."""
-    cut = loop.cut
-    if not loop.held or cut.over is None:
-        return
-    visited = cut.shapes.origin(lists.item(cut.over, cut.index.now))
-    known = {loop.written_out(number).now: number for number in loop.integers}
-    for n, mark in enumerate(loop.marks.items):
-        if visited is None or (origin := cut.shapes.origin(mark)) is None:
-            continue
-        for atom in t.subterms(decisions(cut)):
-            if atom.op == "nonpositive" and any(each.free <= atom.free for each in known):
-                gap = substitute(atom.args[0], {**known, visited.at: origin.at})
-                if is_older(gap, cut.shapes.serial):
-                    sides = [
-                        t.le(gap * sign, t.number(by)) for sign in (1, -1) for by in (-1, 0, 1)
-                    ]
-                    for when, side in product((loop.held + loop.passed), sides):
-                        yield t.implies(when[n], side)
+    @cached_property
+    def _comparisons(self) -> list[frozenset[str]]:
+        tick = self._leaving.tick
+        return comparisons([*formulas(tick.steps), tick.after])
+
+    def _compared_with(self, field: Field) -> frozenset[str]:
+        """All that a tick compares this field of a job with, itself included."""
+        own = field.of(lists.item(self._leaving.pair.live, ZERO)).free
+        return frozenset[str]().union(*(names for names in self._comparisons if names & own))
+
+    def _numbers(self) -> list[Field]:
+        return [x for x in self._fields if x.kind == "number" and self._compared_with(x)]
+
+    def _work_sources(self) -> Iterator[Field]:
+        """The fields from which a tick may take a job's work."""
+        jobs, job = self._leaving.jobs, self._leaving.pair.job
+        works = [jobs.work(each) for each in typical_items(jobs.live(self._leaving.tick.after))]
+        added = frozenset[str]().union(*comparisons([t.le(each, ZERO) for each in works]))
+        yield from (x for x in self._fields if x.of(job).free & added - jobs.work(job).free)
+
+    def _sized(self) -> tuple[Field, ...]:
+        """Those that a clock is set against."""
+        timed = frozenset[str]().union(*map(self._compared_with, self._clocks))
+        job, laws = self._leaving.pair.job, self._leaving.laws
+        return tuple(x for x in self._numbers() if x.of(job).free & timed and _holds(laws.sized(x)))
+
+    def _weights(self) -> list[Field]:
+        laws = self._leaving.laws
+        if self._leaving.pool == ZERO or not _holds(laws.fixed_pool()):
+            return []
+        return [field for field in self._numbers() if _holds(laws.weighs(field))]
+
+    def _strongest(self, ranking: Ranking) -> Ranking:
+        changes: list[Callable[[Ranking], Ranking]] = [
+            lambda it: it._replace(patience=Patience(it.patience.ticks), sized=()),
+            lambda it: it._replace(interrupted=False),
+        ]
+        if ranking.service in (Service.IN_TURN, Service.AFTER_ELDERS):
+            changes.append(lambda it: it._replace(only_first=False))
+        for change in changes:
+            ranking = change(ranking) if self._is_shown(change(ranking)) else ranking
+        return ranking
+
+    def _least_patient(self, ranking: Ranking) -> Ranking:
+        """The factors of D and G come first, while the ticks can make up for anything."""
+
+        def with_part(known: Ranking, place: int, value: int) -> Ranking:
+            parts = [value if n == place else part for n, part in enumerate(known.patience)]
+            changed = known._replace(patience=Patience(*parts))
+            return changed if changed.patience.per_work else changed._replace(sized=())
+
+        for place in (2, 1, 0):
+            if ranking.patience[place]:
+                changed = partial(with_part, ranking, place)
+                # The tick that makes a job overdue is counted anyway, so 0 gives no better bound.
+                is_counted = ranking.service in (Service.IN_TURN, Service.AFTER_ELDERS)
+                ranking = self._least(changed, int(place == 0 and is_counted))
+        return ranking
+
+    def _least(self, ranking: Callable[[int], Ranking], low: int) -> Ranking:
+        def is_enough(value: int) -> bool:
+            return value >= _MOST or self._is_shown(ranking(value))
+
+        high = low
+        while not is_enough(high):
+            low, high = high + 1, min(max(2 * high, 1), _MOST)
+        return ranking(bisect_left(range(high), True, low, key=is_enough))

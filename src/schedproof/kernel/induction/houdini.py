@@ -4,7 +4,7 @@ The search for lemmas about sums is not trusted: an obligation that uses one is 
 fresh solver refutes its script.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -34,6 +34,8 @@ _WITH_SUMS = Effort(generations=1, sums=True)
 _WITH_POINTS = Effort(generations=1, sums=True, points=True)
 _MULTIPLYING = Effort(generations=1, multiplies=True, rlimit=1_000_000)
 _IN_ORDER = Effort(generations=1, order=True, examples=False)
+_IN_ORDER_WITH_SUMS = Effort(generations=1, order=True, sums=True, branches=True, examples=False)
+_IN_ORDER_FROM_THE_FIRST = Effort(generations=1, order=True)
 _UNROLLED = Effort(generations=0, multiplies=True, is_unrolled=True, rlimit=30_000_000)
 
 
@@ -75,6 +77,10 @@ def _utmost(goal: Term) -> Sequence[Effort]:
 USUAL, THOROUGH, UTMOST = Strategy(_usual), Strategy(_usual, is_thorough=True), Strategy(_utmost)
 ORDERED = Strategy(lambda _: [_IN_ORDER], for_guesses=_IN_ORDER)
 """For goals about the places of single items, which need no sum."""
+ORDERED_FIRSTS = Strategy(
+    lambda _: [_IN_ORDER_FROM_THE_FIRST], for_guesses=_IN_ORDER_FROM_THE_FIRST
+)
+ORDERED_SUMS = Strategy(lambda _: [_IN_ORDER_WITH_SUMS], for_guesses=_IN_ORDER_FROM_THE_FIRST)
 UNROLLED = Strategy(lambda _: [_UNROLLED], is_unrolled=True)
 
 
@@ -85,6 +91,10 @@ def _is_plain(failure: Failure) -> bool:
 
 def _has_sum(formula: Term) -> bool:
     return any(term.op == "sum" for term in t.subterms([formula]))
+
+
+def _alone(part: Part) -> bool:
+    return part.guess is not None and part.guess.alone
 
 
 class Houdini:
@@ -118,8 +128,10 @@ class Houdini:
             ):
                 # Most guesses need no reasoning about sums, and are quicker to settle alone.
                 for hard in (False, True):
-                    parts = [part for part in step.parts if _has_sum(part.formula) == hard]
+                    parts = [p for p in step.parts if _has_sum(p.formula) == hard and not _alone(p)]
                     self._known[replace(step, parts=parts, is_hard=hard and step.is_hard)] = known
+                for part in filter(_alone, step.parts):
+                    self._known[replace(step, parts=[part])] = known
             else:
                 self._known[step], self._around[step] = known, around
         return known
@@ -136,6 +148,14 @@ class Houdini:
         """Once `outcome` has proved the steps, show one more thing from some or all of them."""
         self._known[show] = list(self._assumed if given is None else given)
         return self._require(show) or self._recheck(show)
+
+    @property
+    def dropped(self) -> frozenset[Guess | None]:
+        return frozenset(self._dropped)
+
+    def drop(self, guesses: Iterable[Guess | None]) -> None:
+        """Before the `outcome`, to save the time that they would take to fail."""
+        self._dropped.update(each for each in guesses if each is not None)
 
     def is_kept(self, guess: Guess) -> bool:
         return guess not in self._dropped
@@ -172,6 +192,8 @@ class Houdini:
         thorough = self._strategy.is_thorough
         if self._strategy.is_unrolled:
             return _UNROLLED
+        if any(map(_alone, guessed)):
+            return _IN_ORDER_WITH_SUMS
         if self._strategy.for_guesses:
             return self._strategy.for_guesses
         if thorough and _has_sum(t.and_(*(part.formula for part in guessed))):

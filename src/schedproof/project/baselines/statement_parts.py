@@ -25,7 +25,7 @@ from schedproof.project.suite.located_toml import Entry
 from schedproof.project.suite.model import Model
 from schedproof.project.suite.references import resolve
 from schedproof.project.suite.services import settings_in
-from schedspec.machine import Drains, Liveness, Machine, NeverRaises
+from schedspec.machine import Drains, EveryJobLeaves, Liveness, Machine, NeverRaises
 from schedspec.moment import Monitor
 
 if TYPE_CHECKING:
@@ -97,7 +97,9 @@ def _of_machine(machine: Machine[Any, Any], name: str) -> Iterator[Part]:
     if machine.family:
         yield _part("the machine's family", [_said(machine.family)], checked)
     yield _part("the machine's events", machine.events, checked)
-    # The `work` of Drains is only a hint for the prover.
+    # `work` and `pool` are only hints for the prover.
+    if isinstance(rule, EveryJobLeaves):
+        rule = replace(rule, work=None, pool=None)
     yield _part("the property", [Drains if isinstance(rule, Drains) else _said(rule)], checked)
     if isinstance(rule, NeverRaises) and rule.error is not Exception:
         reached = Reach(step, checked=checked if given else (), trusted=TRUSTED).functions

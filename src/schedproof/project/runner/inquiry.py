@@ -119,6 +119,15 @@ class Inquiry:
                 verdicts[name] = replace(known, notes=(*known.notes, f"{_WIDER}: {said}"))
         return verdicts
 
+    def proved_of(self, unobserved: Machine[Any, Any], names: list[str]) -> dict[str, Finding]:
+        """With what `prove` shows of the same machine where no monitor ends a run."""
+        if self.twins is None:
+            found = self._ask("prove", "prove", unobserved, names)
+            for each in (each for each in found if each.verdict is Verdict.PROVED):
+                earlier = self._findings[each.property]
+                earlier[:] = [f for f in earlier if f.engine != "prove" or f.bars_passing] + [each]
+        return {name: self.verdict(name) for name in names}
+
     def unknown(self, name: str, engine: str, reason: str) -> Finding:
         scope = self.machine.scope
         return Finding(

@@ -1,6 +1,6 @@
 """Checks one model: runs its engines in turn, and makes one result for each property."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
@@ -68,11 +68,11 @@ def _classed(assembly: Assembly, by: str | None) -> Assembly:
     """Only the waits are regrouped. Bounds and pins are keyed by the model's own classes."""
     if by in (None, assembly.model.by) or assembly.build is None:
         return assembly
-    job_class = attrgetter(str(by))
+    job_class, build = attrgetter(str(by)), assembly.build
     return replace(
         assembly,
         machine=replace(assembly.machine, job_class=job_class),
-        build=lambda pool: replace(assembly.resized(pool), job_class=job_class),
+        build=lambda *args, **more: replace(build(*args, **more), job_class=job_class),
     )
 
 
@@ -95,12 +95,24 @@ class _Check:
         if obstacle := inquiry.obstacle():
             return tuple(self._result(inquiry.unknown(n, self.engines[0], obstacle)) for n in names)
         verdicts = inquiry.settle(names, self.engines)
+        if "prove" in self.engines:
+            verdicts |= self._proved_unobserved(verdicts)
         if self.model.wider and "fuzz" in self.engines:
             verdicts = inquiry.widened(verdicts, self.assembly.resized(self.model.wider))
         results = {name: self._result(finding) for name, finding in verdicts.items()}
         if self.settings.deepen:
             results = self._deepened(results, self.settings.deepen)
         return self._remarked([self._with_evidence(result) for result in results.values()])
+
+    def _proved_unobserved(self, verdicts: Mapping[str, Finding]) -> dict[str, Finding]:
+        """A monitor that holds only within the scope ends larger runs, but starves no job."""
+        assembly, rules = self.assembly, self.machine.properties
+        held = [name for name, each in verdicts.items() if each.verdict is Verdict.HOLDS]
+        names = [name for name in held if isinstance(rules[name], EveryJobLeaves)]
+        if not names or not set(held) & set(assembly.observers) or assembly.build is None:
+            return {}
+        unobserved = assembly.build(self.model.pool, overlooked=assembly.observers)
+        return self.inquiry.proved_of(unobserved, names)
 
     def _remarked(self, results: list[Result]) -> tuple[Result, ...]:
         """A machine may have something to say that takes several verdicts."""
@@ -134,6 +146,8 @@ class _Check:
         expected = explicit or Verdict.HOLDS
         if self.settings.engine or explicit is None:
             expected = floor(expected, self.engines, self.machine, name)
+        if explicit is finding.verdict is Verdict.VIOLATED:
+            expected = explicit  # An engine may refute what it could not settle.
         classes = "class" if self.model.pool is None else self.settings.by or self.model.by
         mismatch, warnings = self._mismatch(finding, classes), finding.warnings
         if self._is_pinned(name) and self.model.pool and classes != self.model.by:

@@ -86,7 +86,7 @@ class Result:
     classes: str = "class"
     """What the keys of `worst_wait` are."""
     wait_bound: str | None = None
-    """For `proved`: an expression in Q and D that no job's wait exceeds."""
+    """For `proved`: an expression in Q, D and G that no job's wait exceeds."""
     proof_sketch: tuple[str, ...] = ()
     """With a `wait_bound`: the ranking that was found and why it gives that bound, in sentences."""
     bound_in_scope: str = ""
@@ -183,7 +183,8 @@ def waits_in_words(waits: Mapping[int, int | None], classes: str) -> str:
 def on_waits(result: Result) -> Iterator[tuple[str, str]]:
     """A worst wait is never true of any size, so beside a `proved` it says where it is."""
     if result.wait_bound:
-        yield "wait bound", f"{result.wait_bound} ticks, for Q live jobs of up to D ticks"
+        sizes = "Q live jobs of up to D ticks" + " on G GPUs" * ("G" in result.wait_bound)
+        yield "wait bound", f"{result.wait_bound} ticks, for {sizes}"
     if result.worst_wait:
         worst = waits_in_words(result.worst_wait, result.classes)
         if result.verdict is Verdict.PROVED:

@@ -41,7 +41,7 @@ class Assembly:
     model: Model
     machine: Machine[Any, Any]
     policy: schedspec.Policy | None
-    build: Callable[[Pool], Machine[Any, Any]] | None = None
+    build: _Build | None = None
     observers: tuple[str, ...] = ()
     """The monitors and invariants. They end a run that the scheduler itself could go on with."""
     twins: Twins | None = None

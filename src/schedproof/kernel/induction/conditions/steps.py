@@ -20,6 +20,8 @@ class Guess:
 
     by_example: bool = False
     """Showing it may take the items that give sums their signs."""
+    alone: bool = False
+    """It may need inequalities between sums that hold only where this very guess would fail."""
 
 
 @dataclass(frozen=True)

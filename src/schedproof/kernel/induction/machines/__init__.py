@@ -22,7 +22,7 @@ def can_settle(machine: Machine[Any, Any], name: str) -> bool:
 
 
 def may_prove(machine: Machine[Any, Any], name: str) -> bool:
-    """That every job leaves is shown for any size or not at all, and is never refuted."""
+    """That every job leaves is shown for any size or not at all."""
     rule = machine.properties[name]
     is_ranked = isinstance(rule, EveryJobLeaves) and rule.work is not None
     return can_settle(machine, name) or (is_ranked and _is_plain(machine) and bool(machine.family))

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import cache, partial
+from functools import cache, cached_property, partial
 from typing import Any, NamedTuple
 
 from schedproof.kernel.findings import Finding, Options, Verdict
@@ -22,9 +22,11 @@ from schedproof.kernel.induction.houdini import Strategy
 from schedproof.kernel.induction.machines.any_size_moves import Constant, kinds_of, moves_from
 from schedproof.kernel.induction.machines.induction import Induction, Stated, System
 from schedproof.kernel.induction.machines.invariants import Candidate
-from schedproof.kernel.induction.machines.leaving import Jobs, Leaving, RankingGuesses, Reachable
+from schedproof.kernel.induction.machines.leaving import Leaving, RankingGuesses, Reachable
 from schedproof.kernel.induction.machines.premises import require_plausible
 from schedproof.kernel.induction.machines.programs import Programs
+from schedproof.kernel.induction.machines.queue_laws import Jobs
+from schedproof.kernel.induction.machines.ranking_words import sketch_of
 from schedproof.kernel.ir.types import BOOL, INT, Type, Union
 from schedproof.kernel.logic import distinct_ids
 from schedproof.kernel.logic import terms as t
@@ -83,7 +85,7 @@ class AnySizeProof:
         assert machine.family is not None
         self._machine, self._family, self._programs = machine, machine.family, programs
         self._deadline, self._symbols = deadline, Symbols()
-        self._jobs = cache(lambda work: Jobs(programs, work, self._symbols, deadline))
+        self._jobs = cache(lambda rule: Jobs(programs, rule, self._symbols, deadline))
         start, state, self._event = (
             self._symbols.unknown(type_, self._symbols.name(name))
             for type_, name in (
@@ -141,14 +143,14 @@ class AnySizeProof:
             if isinstance(each, Drains) and each.work is not None:
                 about.append(self._evaluate(each.work, INT, self._state)[0])
             elif isinstance(each, EveryJobLeaves) and each.work is not None and guesses.ranking:
-                about.append(self._jobs(each.work).total_work(self._state))
+                about.append(self._jobs(each).total_work(self._state))
         candidates = guesses.candidates(self._state, self._next, about)
         starts = self._assumed(self._family.starts, start)
         self._allowed = self._assumed(self._family.enabled, self._state, self._event)
         moves[0] = moves[0]._replace(steps=[Assume([Part(self._allowed)]), *moves[0].steps])
         self._system = System(start, starts, self._state, moves, built_in=built_in)
         self._ranking = guesses.ranking
-        self._lowering: dict[Term, list[Obligation]] = {}
+        self._lowering: dict[Term, Obligation] = {}
         self._induction = Induction(
             self._system, [*candidates, *self._stated.values()], strategy, deadline
         )
@@ -178,10 +180,9 @@ class AnySizeProof:
             )
         proof, ranking = self._obligations(name), None
         if isinstance(asked, EveryJobLeaves) and all(each.proved for each in proof):
-            assert asked.work is not None
             if self._ranking is None:
                 return not_proved(name, "no ranking was guessed")
-            ranking, ranked = self._leaving(asked.work, self._ranking).proof()
+            ranking, ranked = self._leaving(asked, self._ranking).proof()
             proof = proof + ranked
         for obligation in proof:
             if not obligation.proved:
@@ -195,7 +196,9 @@ class AnySizeProof:
             )
         proved = Finding(property=name, verdict=Verdict.PROVED, engine="prove", scope=scope)
         if ranking is not None:
-            sketch = (f"{str(ranking).capitalize()}.",)
+            sketch = sketch_of(ranking)
+            if ranking.needs_longest_work:
+                proved = replace(proved, scope=f"{scope}; assuming that durations have a bound")
             proved = replace(proved, wait_bound=ranking.wait_bound, proof_sketch=sketch)
         return replace(proved, notes=notes, warnings=warnings)
 
@@ -246,32 +249,43 @@ class AnySizeProof:
         is_natural = t.and_(is_defined, t.le(t.ZERO, now))
         return [
             self._induction.implies("the work is never negative", is_natural),
-            *self._falls(lambda state: self._evaluate(work, INT, state)[0]),
+            self._allows_ticks,
+            self._falls(lambda state: self._evaluate(work, INT, state)[0]),
         ]
 
-    def _falls(self, work: Callable[[Term], Term]) -> list[Obligation]:
-        live, induction = self._machine.live, self._induction
-        tick = from_python(self._programs.event, self._machine.tick)
-        is_tick, following = same(self._event, tick), self._next
+    @cached_property
+    def _allows_ticks(self) -> Obligation:
+        is_allowed = t.implies(same(self._event, self._tick), self._allowed)
+        return self._induction.implies("a tick is always allowed", is_allowed)
+
+    @property
+    def _tick(self) -> Term:
+        return from_python(self._programs.event, self._machine.tick)
+
+    def _falls(self, work: Callable[[Term], Term]) -> Obligation:
+        live, following = self._machine.live, self._next
         if isinstance(self._programs.event, Union):
-            following = self._after[t.eq(self._event.args[0], tick.args[0])]
+            following = self._after[t.eq(self._event.args[0], self._tick.args[0])]
         is_lower = t.lt(work(following), work(self._state))
         if is_lower not in self._lowering:
             is_empty = self._holds(lambda state: len(live(state)) == 0, self._state)
-            falls = t.implies(is_tick, t.or_(is_empty, is_lower))
-            self._lowering[is_lower] = [
-                induction.implies("a tick is always allowed", t.implies(is_tick, self._allowed)),
-                induction.after_moves("a tick lowers the work while a job is live", falls),
-            ]
+            self._lowering[is_lower] = self._induction.after_moves(
+                "a tick lowers the work while a job is live",
+                t.implies(same(self._event, self._tick), t.or_(is_empty, is_lower)),
+            )
         return self._lowering[is_lower]
 
-    def _leaving(self, work: Callable[[Any], int], guesses: RankingGuesses) -> Leaving:
-        system, programs = self._system, self._programs
-        is_other = t.not_(same(self._event, from_python(programs.event, self._machine.tick)))
-        moves = [(t.and_(when, is_other, self._allowed), to) for when, to in self._after.items()]
-        moves = [move for move in moves if move[0] != t.FALSE]
+    def _leaving(self, rule: EveryJobLeaves, guesses: RankingGuesses) -> Leaving:
+        is_other = t.and_(t.not_(same(self._event, self._tick)), self._allowed)
+        moves = [(t.and_(when, is_other), after) for when, after in self._after.items()]
         reachable = Reachable(
-            system.start, system.starts, self._state, self._induction.invariant, moves, self._falls
+            start=self._system.start,
+            starts=self._system.starts,
+            state=self._state,
+            invariant=self._induction.invariant,
+            other_moves=[move for move in moves if move[0] != t.FALSE],
+            allows_ticks=lambda: self._allows_ticks,
+            falls=self._falls,
         )
-        jobs = self._jobs(work)
-        return Leaving(programs, jobs, reachable, guesses, self._symbols, self._deadline)
+        jobs = self._jobs(rule)
+        return Leaving(self._programs, jobs, reachable, guesses, self._symbols, self._deadline)

@@ -1,43 +1,38 @@
-"""The obligations that a `Ranking` rests on. They are numbered as in `ranking.py`.
-
-They are about one or two live jobs at unknown positions, so all but the fourth need no sum. They
-add to a proof that `step` ends and raises nothing under an invariant, and count only with it.
-"""
+"""The obligations that a `Ranking` rests on: the laws of the queue, and one kind of `Service`."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cache, cached_property, partial
-from typing import Any, NamedTuple, TypeAlias
+from typing import NamedTuple
 
 from schedproof.kernel.induction.claims import Obligation
 from schedproof.kernel.induction.conditions.cuts import cut
 from schedproof.kernel.induction.conditions.evaluator import Evaluator
-from schedproof.kernel.induction.conditions.marked_items import (
-    MarkedStandIns,
-    MarkedTemplates,
-    Marks,
+from schedproof.kernel.induction.conditions.item_stand_ins import ItemStandIns, ItemTemplates
+from schedproof.kernel.induction.conditions.steps import (
+    Aside,
+    Assume,
+    Failure,
+    Guess,
+    Part,
+    Show,
+    Step,
 )
-from schedproof.kernel.induction.conditions.steps import Aside, Assume, Failure, Part, Show, Step
-from schedproof.kernel.induction.conditions.summaries import evaluate, summarise, unroll
-from schedproof.kernel.induction.houdini import ORDERED, Houdini
+from schedproof.kernel.induction.conditions.summaries import summarise, unroll
+from schedproof.kernel.induction.houdini import (
+    ORDERED,
+    ORDERED_FIRSTS,
+    ORDERED_SUMS,
+    Houdini,
+    Strategy,
+)
 from schedproof.kernel.induction.machines.invariants import Field
 from schedproof.kernel.induction.machines.programs import Programs
-from schedproof.kernel.induction.machines.ranking import Ranking, Served
-from schedproof.kernel.ir import Program, Unsupported
-from schedproof.kernel.ir.types import BOOL, INT, NEVER, Seq, Type
+from schedproof.kernel.induction.machines.queue_laws import Jobs, Pair, QueueLaws
+from schedproof.kernel.induction.machines.ranking import Ranking, Service
 from schedproof.kernel.logic import lists
 from schedproof.kernel.logic import terms as t
 from schedproof.kernel.logic.terms import ONE, TRUE, ZERO, Term
 from schedproof.kernel.logic.values import Symbols, from_python
-from schedproof.kernel.python import lower
-
-Oracle: TypeAlias = Callable[[Ranking], bool]
-
-
-class RankingGuesses(NamedTuple):
-    loops: Callable[[MarkedStandIns], Iterable[Term]]
-    """Its first mark is the job that is ranked, and its second a job behind that one."""
-    ranking: Callable[[Type, Oracle], Ranking]
-    """From the type of a job, and a way to ask whether a ranking can be shown."""
 
 
 class Reachable(NamedTuple):
@@ -48,65 +43,53 @@ class Reachable(NamedTuple):
     state: Term
     invariant: Sequence[Term]
     other_moves: Sequence[tuple[Term, Term]]
-    """Every allowed event but the tick is one of these: when it is, and the state after it."""
-    falls: Callable[[Callable[[Term], Term]], Sequence[Obligation]]
-    """Shows that a tick is allowed, and lowers a number while a job is live."""
+    allows_ticks: Callable[[], Obligation]
+    falls: Callable[[Callable[[Term], Term]], Obligation]
+    """Shows that a tick lowers a number while a job is live."""
 
 
-class Jobs:
-    """What a machine and its property say of a job, as terms."""
+class Focus(NamedTuple):
+    """What an obligation about a tick speaks of, and so what its loops' invariants may."""
 
-    def __init__(
-        self, programs: Programs, work: Callable[[Any], int], symbols: Symbols, deadline: float
-    ) -> None:
-        machine = programs.machine
-        self._live = lower(machine.live, [programs.state])
-        listed = self._live.result.type
-        if not isinstance(listed, Seq) or listed.item is NEVER:
-            raise Unsupported("`live` does not give a list of jobs")
-        self.type = listed.item
-        self._identity, self._work = (lower(f, [self.type], INT) for f in (machine.identity, work))
-        self._waits = lower(machine.waits, [self.type], BOOL)
+    jobs: Jobs
+    pair: Pair
+    pool: Term
+    patience: Term
+    room_in: Term
+    """The time until the job has room."""
+    service: Service
+    clocks: tuple[Field, ...]
+    weight: Field | None
 
-        def run(program: Program, value: Term) -> tuple[Term, Term]:
-            return evaluate(program, [value], symbols, deadline)
+    def is_behind(self, other: Term) -> Term:
+        """All but its place in the list."""
+        job, identity = self.pair.job, self.jobs.identity
+        gaps = (t.le(self.patience, clock.of(job) - clock.of(other)) for clock in self.clocks)
+        return t.and_(t.lt(identity(job), identity(other)), *gaps)
 
-        self._run = cache(run)
+    def load(self, job: Term, time: Term | None) -> Term:
+        """What it still takes of the pool after working for this time, or now."""
+        assert self.weight is not None
+        is_there = TRUE if time is None else t.lt(time, self.jobs.work(job))
+        return t.ite(is_there, self.weight.of(job), ZERO)
 
-    def live(self, state: Term) -> Term:
-        return self._run(self._live, state)[0]
+    def room(self, live: Term, time: Term | None = None) -> Term:
+        """What the job and those that work leave of the pool after this time, or now."""
+        assert self.weight is not None
+        taken = lists.total(live, lambda x, _: t.ite(self.jobs.waits(x), ZERO, self.load(x, time)))
+        return self.pool - self.weight.of(self.pair.job) - taken
 
-    def identity(self, job: Term) -> Term:
-        return self._run(self._identity, job)[0]
 
-    def work(self, job: Term) -> Term:
-        return self._run(self._work, job)[0]
+class RankingGuesses(NamedTuple):
+    loops: Callable[[Focus, ItemStandIns], Iterable[tuple[Term, Guess]]]
+    ranking: Callable[["Leaving"], Ranking]
+    """It may ask about as many rankings as it likes."""
 
-    def waits(self, job: Term) -> Term:
-        return self._run(self._waits, job)[0]
 
-    def total_work(self, state: Term) -> Term:
-        return lists.total(self.live(state), lambda job, _: self.work(job))
-
-    def are_known(self, state: Term) -> Term:
-        """That none of these functions raises."""
-
-        def is_known(job: Term, _: Term) -> Term:
-            return t.and_(
-                *(self._run(f, job)[1] for f in (self._identity, self._work, self._waits))
-            )
-
-        return t.and_(self._run(self._live, state)[1], lists.every(self.live(state), is_known))
-
-    def is_live(self, job: Term, state: Term, holds: lists.Visitor = lambda *_: TRUE) -> Term:
-        """That the job is live in another state, and that `holds` of it and its position there."""
-        return lists.some(
-            self.live(state),
-            lambda it, at: t.and_(t.eq(self.identity(it), self.identity(job)), holds(it, at)),
-        )
-
-    def if_live(self, job: Term, state: Term, holds: lists.Visitor) -> Term:
-        return t.not_(self.is_live(job, state, lambda it, at: t.not_(holds(it, at))))
+class Tick(NamedTuple):
+    steps: list[Step]
+    """The guesses about its loops."""
+    after: Term
 
 
 class Leaving:
@@ -119,175 +102,194 @@ class Leaving:
         symbols: Symbols,
         deadline: float,
     ) -> None:
-        self._programs, self._jobs, self._reachable = programs, jobs, reachable
+        self._programs, self.jobs, self._reachable = programs, jobs, reachable
         self._guesses, self._symbols, self._deadline = guesses, symbols, deadline
-        self._live = jobs.live(reachable.state)
-        self._at, self._other_at = (t.symbol(symbols.name(name)) for name in ("job", "other"))
-        self._job, self._other = (lists.item(self._live, x) for x in (self._at, self._other_at))
-        self._is_job = t.within(ZERO, self._at, lists.length(self._live))
-        self._is_later = t.and_(
-            self._is_job, t.within(self._at + 1, self._other_at, lists.length(self._live))
+        self.pair, self.pool = Pair(jobs.live(reachable.state), symbols), jobs.pool(reachable.state)
+        self._patience, self._room_in, self._longest = (
+            t.symbol(symbols.name(name)) for name in ("patience", "room_in", "longest")
         )
-        self._shown: dict[tuple[Term, Term, bool], Sequence[Obligation]] = {}
+        self._tick, self._outcome = cache(self._run_tick), cache(self._solve)
+        self._needless: dict[tuple[str, Focus | None], Iterable[Guess | None]] = {}
+        """The guesses that failed where a goal was shown. It is asked again only to assume less."""
 
     def proof(self) -> tuple[Ranking, list[Obligation]]:
         """The ranking that was guessed, and its obligations up to the first that fails."""
+        ranking, found = self._guesses.ranking(self), []
+        for each in self.obligations(ranking):
+            found.append(each)
+            if not each.proved:
+                break
+        return ranking, found
 
-        def obligations(ranking: Ranking) -> list[Obligation]:
-            found: list[Obligation] = []
-            for each in self._obligations(ranking):
-                found.append(each)
-                if not each.proved:
-                    break
-            return found
-
-        def is_shown(ranking: Ranking) -> bool:
-            return all(each.proved for each in self._obligations(ranking))
-
-        ranking = self._guesses.ranking(self._jobs.type, is_shown)
-        return ranking, obligations(ranking)
-
-    def _obligations(self, ranking: Ranking) -> Iterator[Obligation]:
-        """Those that most policies fail come first."""
-        if ranking.patience < 0:
-            yield Obligation("the patience is not negative", False)
+    def obligations(self, ranking: Ranking) -> Iterator[Obligation]:
+        if not ranking.is_well_formed:
+            yield Obligation("the parts of the ranking fit together", False)
+        yield from self.basic_laws(ranking.clocks, ranking.set_back_to)
+        if ranking.needs_falling_work:
+            yield self._reachable.falls(self.jobs.total_work)
+        if ranking.patience.per_pool or ranking.weight:
+            yield from self.laws.fixed_pool()
+        if ranking.weight:
+            yield from self.laws.weighs(ranking.weight)
+        for field in ranking.sized:
+            yield from self.laws.sized(field)
         yield from self._service(ranking)
-        yield from self._reachable.falls(self._jobs.total_work)
-        yield from self._states()
-        yield from self._ticks(ranking.clocks)
-        for when, after in self._reachable.other_moves:
-            yield from self._other_move(ranking.clocks, when, after)
 
-    def _service(self, ranking: Ranking) -> Iterator[Obligation]:
-        """5 and 6."""
-        jobs, job, other, after = self._jobs, self._job, self._other, self._tick[1]
-        patience, is_any = t.number(ranking.patience), ranking.served is Served.IN_TURN
-        is_overdue = t.and_(
-            self._is_job,
-            TRUE if is_any else t.eq(self._at, ZERO),
-            *(t.le(patience, clock.of(job)) for clock in ranking.clocks),
-        )
-        waits_again, other_waits = (
-            jobs.is_live(each, after, lambda it, _: jobs.waits(it)) for each in (job, other)
-        )
-        who = "a job that has waited long" if is_any else "the oldest job, once it has waited long,"
-        if ranking.served is Served.AT_ONCE_IF_FIRST:
-            yield from self._in_tick(f"{who} waits no more", is_overdue, t.not_(waits_again))
-            return
-        is_behind = t.and_(
-            self._is_later,
-            jobs.waits(other),
-            t.lt(jobs.identity(job), jobs.identity(other)),
-            *(t.le(patience, clock.of(job) - clock.of(other)) for clock in ranking.clocks),
-        )
-        yield from self._in_tick(
-            f"{who} is not overtaken by newcomers",
-            t.and_(is_overdue, jobs.waits(job), is_behind),
-            t.implies(waits_again, other_waits),
-        )
-        runs = t.and_(is_overdue, t.not_(jobs.waits(job)))
-        yield from self._in_tick(f"{who} is not interrupted", runs, t.not_(waits_again))
-
-    def _states(self) -> Iterator[Obligation]:
-        """1."""
-        jobs, (start, starts, state, *_) = self._jobs, self._reachable
-        is_empty = t.implies(starts, t.eq(lists.length(jobs.live(start)), ZERO))
-        at_start = Show("no job is live at the start", [Part(is_empty)])
-        yield from Houdini([at_start], {}, self._deadline, ORDERED).outcome().obligations
-        is_sound = t.and_(
-            jobs.are_known(state),
-            lists.distinct(self._live, jobs.identity),
-            lists.every(self._live, lambda job, _: t.le(ONE, jobs.work(job))),
-        )
-        yield from self._show("live jobs differ, and have work left", TRUE, is_sound)
-
-    def _ticks(self, clocks: Sequence[Field]) -> Iterator[Obligation]:
-        """2 and 3, for a tick."""
-        jobs, job, after = self._jobs, self._job, self._tick[1]
-
-        def is_timed(later: Term, _: Term) -> Term:
-            done = jobs.work(job) - jobs.work(later)
-            rises = [clock.of(later) - clock.of(job) for clock in clocks]
-            waited = t.and_(t.eq(done, ZERO), *(t.eq(rise, ONE) for rise in rises))
-            worked = t.and_(t.le(ONE, done), *(t.le(ZERO, rise) for rise in rises))
-            return t.ite(jobs.waits(later), waited, worked)
-
-        state = self._reachable.state
-        are_old = lists.every(jobs.live(after), lambda it, _: jobs.is_live(it, state))
-        yield from self._show("a tick adds no job", TRUE, are_old)
-        yield from self._show("a tick keeps the jobs in order", self._is_later, self._order(after))
-        for case in (jobs.waits(job), t.not_(jobs.waits(job))):
-            yield from self._in_tick(
-                "in a tick a job works, or waits and loses no work",
-                t.and_(self._is_job, case),
-                jobs.if_live(job, after, is_timed),
-            )
-
-    def _other_move(self, clocks: Sequence[Field], when: Term, after: Term) -> Iterator[Obligation]:
-        """2 and 3, for any other event."""
-        jobs, job, state = self._jobs, self._job, self._reachable.state
-
-        def each_arrival(holds: lists.Visitor) -> Term:
-            return lists.every(
-                jobs.live(after), lambda it, at: t.or_(jobs.is_live(it, state), holds(it, at))
-            )
-
-        def is_fresh(new: Term, _: Term) -> Term:
-            return t.and_(jobs.waits(new), *(t.eq(clock.of(new), ZERO) for clock in clocks))
-
-        def stays(later: Term, position: Term) -> Term:
-            measures = [jobs.work, jobs.waits, *(clock.of for clock in clocks)]
-            are_later = each_arrival(
-                lambda new, at: t.and_(
-                    t.lt(position, at), t.lt(jobs.identity(job), jobs.identity(new))
-                )
-            )
-            return t.and_(are_later, *(t.eq(of(later), of(job)) for of in measures))
-
-        yield from self._show("a job arrives waiting, at time 0", when, each_arrival(is_fresh))
-        yield from self._show(
-            "only a tick changes a job, and arrivals come last",
-            t.and_(when, self._is_job),
-            jobs.if_live(job, after, stays),
-        )
-        is_pair = t.and_(when, self._is_later)
-        yield from self._show("an event keeps the jobs in order", is_pair, self._order(after))
-
-    def _order(self, after: Term) -> Term:
-        stays = partial(self._jobs.if_live, state=after)
-        return stays(
-            self._job, holds=lambda _, at: stays(self._other, holds=lambda _, to: t.lt(at, to))
-        )
+    def basic_laws(
+        self, clocks: Sequence[Field], set_back_to: Field | None
+    ) -> Iterator[Obligation]:
+        start, starts, *_ = self._reachable
+        yield self._reachable.allows_ticks()
+        is_empty = t.eq(lists.length(self.jobs.live(start)), ZERO)
+        yield from self._outcome("no job is live at the start", starts, is_empty, is_given=False)
+        yield from self.laws.basic(clocks, set_back_to)
 
     @cached_property
-    def _tick(self) -> tuple[list[Step], Term]:
-        """The guesses about its loops, and the state after it."""
-        programs, jobs = self._programs, self._jobs
-        marks = Marks(jobs.type, jobs.identity, [self._job, self._other])
-        loops = partial(cut, [MarkedTemplates(self._guesses.loops, marks)])
+    def laws(self) -> QueueLaws:
+        state, moves = self._reachable.state, self._reachable.other_moves
+        in_tick = partial(self._in_tick, self._plain)
+        return QueueLaws(
+            self.jobs, self.pair, state, self.tick.after, moves, self._outcome, in_tick
+        )
+
+    @property
+    def tick(self) -> Tick:
+        return self._tick(self._plain)
+
+    @property
+    def _plain(self) -> Focus:
+        return Focus(
+            self.jobs,
+            self.pair,
+            self.pool,
+            self._patience,
+            self._room_in,
+            Service.IN_TURN,
+            (),
+            None,
+        )
+
+    def _service(self, ranking: Ranking) -> Iterator[Obligation]:
+        jobs, pair, service = self.jobs, self.pair, ranking.service
+        focus = self._plain._replace(service=service, clocks=ranking.clocks, weight=ranking.weight)
+        loops = self._plain if service is Service.IN_TURN else focus
+        is_overdue, who = self._is_overdue(ranking), _who(ranking)
+        if service is Service.AT_ONCE:
+            yield from self._runs(loops, f"{who} waits no more", is_overdue)
+            return
+        if ranking.weight:
+            has_room = t.and_(is_overdue, jobs.waits(pair.job), t.le(ZERO, focus.room(pair.live)))
+            at_once = focus._replace(service=Service.AT_ONCE, weight=None)
+            yield from self._runs(at_once, f"{who} runs if it has room", has_room)
+        after = self._tick(loops).after
+        waits_again = self._waits_after(pair.job, after)
+        for title, premise, goal in self._waiting_again(focus, after):
+            is_waiting = t.and_(is_overdue, jobs.waits(pair.job), premise)
+            yield from self._in_tick(
+                loops, f"{who} {title}", is_waiting, t.implies(waits_again, goal)
+            )
+        if not ranking.interrupted:
+            yield from self.uninterrupted(ranking)
+
+    def uninterrupted(self, ranking: Ranking) -> Sequence[Obligation]:
+        ran = t.and_(self._is_overdue(ranking), t.not_(self.jobs.waits(self.pair.job)))
+        return self._runs(self._plain, f"{_who(ranking)} is not interrupted", ran)
+
+    def _runs(self, loops: Focus, title: str, premise: Term) -> Sequence[Obligation]:
+        runs = t.not_(self._waits_after(self.pair.job, self._tick(loops).after))
+        return self._in_tick(loops, title, premise, runs)
+
+    def _is_overdue(self, ranking: Ranking) -> Term:
+        """With what is known of D. By 3, no work is more."""
+        pair, (ticks, per_work, per_pool) = self.pair, ranking.patience
+        sizes = [self.jobs.work, *(field.of for field in ranking.sized)]
+        are_short = lists.every(
+            pair.live, lambda job, _: t.and_(*(t.le(size(job), self._longest) for size in sizes))
+        )
+        return t.and_(
+            pair.is_job,
+            t.eq(pair.at, ZERO) if ranking.only_first else TRUE,
+            are_short if ranking.needs_longest_work else TRUE,
+            t.eq(self._patience, self._longest * per_work + self.pool * per_pool + ticks),
+            *(t.le(self._patience, clock.of(pair.job)) for clock in ranking.clocks),
+        )
+
+    def _waiting_again(self, focus: Focus, after: Term) -> Iterator[tuple[str, Term, Term]]:
+        """For each case of the `Service`: its words, what may be assumed, and what must follow."""
+        jobs, pair, time = self.jobs, self.pair, self._room_in
+
+        def is_working_elder(job: Term, at: Term) -> Term:
+            is_behind = t.and_(t.lt(pair.at, at), focus.is_behind(job))
+            return t.not_(t.or_(is_behind, self._waits_after(job, after)))
+
+        def ends_by(time: Term) -> lists.Visitor:
+            return lambda job, _: t.or_(jobs.waits(job), t.le(jobs.work(job), time))
+
+        if focus.service is Service.IN_TURN:
+            is_behind = t.and_(pair.is_later, jobs.waits(pair.other), focus.is_behind(pair.other))
+            yield "is not overtaken by newcomers", is_behind, self._waits_after(pair.other, after)
+        elif focus.service is Service.AFTER_ELDERS:
+            yield "waits only for its elders", TRUE, lists.some(pair.live, is_working_elder)
+        elif focus.weight is None:
+            now = t.and_(pair.is_other, t.le(ZERO, time), lists.every(pair.live, ends_by(time)))
+            then = t.and_(t.le(ONE, time), jobs.if_live(pair.other, after, ends_by(time - 1)))
+            yield "comes nearer to an empty pool", now, then
+        else:
+            has_room = t.le(ZERO, focus.room(pair.live, time))
+            ends_then = t.and_(t.not_(jobs.waits(pair.other)), t.eq(jobs.work(pair.other), time))
+            then = t.le(ZERO, focus.room(jobs.live(after), time - 1))
+            yield "comes nearer to having room", t.and_(has_room, pair.is_other, ends_then), then
+
+    def _waits_after(self, job: Term, after: Term) -> Term:
+        return self.jobs.is_live(job, after, lambda it, _: self.jobs.waits(it))
+
+    def _run_tick(self, focus: Focus) -> Tick:
+        programs = self._programs
+        loops = partial(cut, [ItemTemplates(partial(self._guesses.loops, focus))])
         evaluator = Evaluator(self._symbols, [unroll, summarise, loops], self._deadline)
         step = programs.of(programs.machine.step, 2, programs.state)
         tick = from_python(programs.event, programs.machine.tick)
         after = evaluator.call(step, [self._reachable.state, tick])
-        return _without_safety(evaluator.steps), after
+        return Tick(_without_safety(evaluator.steps), after)
 
-    def _in_tick(self, title: str, premise: Term, goal: Term) -> Sequence[Obligation]:
+    def _in_tick(self, loops: Focus, title: str, premise: Term, goal: Term) -> Sequence[Obligation]:
         """Many goals need to know nothing of the loops."""
-        bare = self._show(title, premise, goal)
-        if all(each.proved for each in bare) or not self._tick[0]:
+        strategy = ORDERED if loops.service is Service.IN_TURN else ORDERED_FIRSTS
+        strategy = ORDERED_SUMS if loops.weight else strategy
+        bare = self._outcome(title, premise, goal, strategy=strategy)
+        if all(each.proved for each in bare) or not self._tick(loops).steps:
             return bare
-        return self._show(title, premise, goal, in_loops=True)
+        return self._outcome(title, premise, goal, loops=loops, strategy=strategy)
 
-    def _show(
-        self, title: str, premise: Term, goal: Term, *, in_loops: bool = False
+    def _solve(
+        self,
+        title: str,
+        premise: Term,
+        goal: Term,
+        *,
+        loops: Focus | None = None,
+        strategy: Strategy = ORDERED,
+        is_given: bool = True,
     ) -> Sequence[Obligation]:
         """Of any state with the invariant. The loops' own invariants may use the premise."""
-        if (premise, goal, in_loops) not in self._shown:
-            known = Assume([*map(Part, self._reachable.invariant), Part(premise)])
-            steps = [known, *(self._tick[0] if in_loops else ()), Show(title, [Part(goal)])]
-            outcome = Houdini(steps, {}, self._deadline, ORDERED).outcome()
-            self._shown[premise, goal, in_loops] = outcome.obligations
-        return self._shown[premise, goal, in_loops]
+        known = [*(self._reachable.invariant if is_given else ()), premise]
+        steps = [
+            Assume(list(map(Part, known))),
+            *(self._tick(loops).steps if loops else ()),
+            Show(title, [Part(goal)]),
+        ]
+        houdini = Houdini(steps, {}, self._deadline, strategy)
+        houdini.drop(self._needless.get((title, loops), ()))
+        obligations = houdini.outcome().obligations
+        if all(each.proved for each in obligations):
+            self._needless[title, loops] = houdini.dropped
+        return obligations
+
+
+def _who(ranking: Ranking) -> str:
+    if ranking.only_first:
+        return "the oldest job, once it has waited long,"
+    return "a job that has waited long"
 
 
 def _without_safety(steps: Iterable[Step]) -> list[Step]:

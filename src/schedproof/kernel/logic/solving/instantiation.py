@@ -33,6 +33,8 @@ class Effort:
     """Only between sums of what the goal's own sums add up."""
     splits: bool = False
     """Also those that hold only in some of the cases that the hypotheses leave open."""
+    branches: bool = False
+    """Also those that hold only on one side of a choice that stands inside a sum."""
     points: bool = False
     """Let those use the terms of the sums at the indexes that the query names."""
     order: bool = False

@@ -54,7 +54,8 @@ class SumLemmas:
     ) -> None:
         self.found: list[tuple[Term, Term]] = []
         """What `facts.monotonicity` gave for each lemma."""
-        self._questions = 0
+        self._questions, self._retries = 0, effort.branches
+        self._found_by_then = 0
         instances.regroup()
         weights = {_weight(term) for term in t.subterms(goals) if term.op == "sum"}
         near = [each for each in instances.sums if _weight(each) in weights]
@@ -80,6 +81,7 @@ class SumLemmas:
             guesses = [*ends, *gaps, *means, *_small_combinations(group.sums)]
             group.guesses = [guess for guess in dict.fromkeys(guesses) if guess]
             group.cases = _cases(group.sums) + (_choices(hypotheses) if effort.splits else [])
+            group.cases += _branches(group.sums) if effort.branches else []
         for group in self._groups:
             for each in group.sums:
                 group.addends[each] = [call(each.args[0], at) for at in [GENERIC, *group.points]]
@@ -124,6 +126,11 @@ class SumLemmas:
             if answer is Answer.SAT:
                 sample = solver.values([group.addends[each][0] for each in group.sums])
                 group.samples.append((case, dict(zip(group.sums, sample, strict=True))))
+        if self._retries and self._found_by_then < len(self.found):
+            # A lemma may have settled a comparison that another one depends on.
+            self._found_by_then = len(self.found)
+            self.forget()
+            return True
         return False
 
 
@@ -191,6 +198,11 @@ def _cases(sums: Sequence[Term]) -> list[Term]:
                     if arg.sort is t.Sort.BOOL and not _is_loose(arg):
                         found[arg] = None
     return list(found)
+
+
+def _branches(sums: Sequence[Term]) -> list[Term]:
+    inside = t.subterms((each.args[0] for each in sums), under_binders=True)
+    return list(dict.fromkeys(x.args[0] for x in inside if x.op == "ite" and not _is_loose(x)))
 
 
 def _choices(formulas: Sequence[Term]) -> list[Term]:
