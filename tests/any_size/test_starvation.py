@@ -260,8 +260,8 @@ class Desk:
     next_id: Serial = 0
 
 
-def desk(*, joins_last=True, clock_rate=1, effort=1, forgets=False, opens=True):
-    """Event 0 serves the first ticket, and event 1 issues one."""
+def desk(*, joins_last=True, clock_rate=1, effort=1, forgets=False, opens=True, most=0):
+    """Event 0 serves the first ticket, and event 1 issues one. A line over `most` is not served."""
 
     def serve(state: Desk, event: int) -> Desk:
         if event == 1:
@@ -272,7 +272,7 @@ def desk(*, joins_last=True, clock_rate=1, effort=1, forgets=False, opens=True):
             )
         line = [
             replace(ticket, left=ticket.left - effort, served=True)
-            if place == 0
+            if place == 0 and not 0 < most < len(state.line)
             else replace(ticket, waited=ticket.waited + clock_rate, served=False)
             for place, ticket in enumerate(state.line)
         ]
@@ -305,7 +305,8 @@ def test_a_machine_of_ones_own():
     [
         ({"joins_last": False}, "could not show"),
         ({"clock_rate": 0}, "job works, or waits"),
-        ({"effort": 0}, "lowers the work"),
+        ({"effort": 0}, "job works, or waits"),
+        ({"most": 9}, "lowers the work"),
         ({"forgets": True}, "only a tick changes a job"),
         ({"opens": False}, "no run was found with a job"),
     ],
