@@ -7,6 +7,7 @@ from typing import Any
 
 from schedspec.environment import assumptions_of, can_happen, enabled_in, events_of, is_repair
 from schedspec.events import Event, Submit, Tick
+from schedspec.grants import accept
 from schedspec.machine import Family, Machine, NeverRaises, Property
 from schedspec.moment import Monitor, muted, watching
 from schedspec.premises import of_family, of_rules, of_scope, of_values
@@ -184,4 +185,11 @@ def _family(
         )
 
     scope_words = of_family(scope, rules, least) + premises
-    return Family(starts=is_empty_pool, enabled=fits_pool, scope=scope_words)
+    is_elaborate = rules.can_stall or rules.eviction_delay > 0
+    return Family(
+        starts=is_empty_pool,
+        enabled=fits_pool,
+        scope=scope_words,
+        accepts=accept,
+        is_elaborate=is_elaborate,
+    )

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from schedspec.grants import choose, grant, keep_pinned
+from schedspec.grants import accept, grant, keep_pinned
 from schedspec.records import Decision, Lease, Policy, State, View
 from schedspec.rules import Decisions, Rules
 
@@ -18,10 +18,10 @@ def decide(state: State, policy: Policy, rules: Rules) -> tuple[State, list[int]
     if rules.partial_grants:
         jobs, chosen = grant(view, run)
         state = replace(state, jobs=jobs)
+        if rules.pinning:
+            keep_pinned(view.jobs, jobs, chosen)
     else:
-        chosen = choose(view, run)
-    if rules.pinning:
-        keep_pinned(view.jobs, state.jobs, chosen)
+        chosen = accept(view, rules.pinning, run)
     if not isinstance(answer, Decision):
         return _sleep(state, 0, rules), chosen, ()
     return _sleep(_remember(state, answer), answer.wake_after, rules), chosen, answer.leases

@@ -34,6 +34,14 @@ def choose(view: View, run: Iterable[Job | Grant]) -> list[int]:
     return chosen
 
 
+def accept(view: View, pinning: bool, run: Iterable[Job | Grant]) -> list[int]:
+    """The policy's contract: the rest of the machine works for any answer that this accepts."""
+    chosen = choose(view, run)
+    if pinning:
+        keep_pinned(view.jobs, view.jobs, chosen)
+    return chosen
+
+
 def grant(view: View, run: Iterable[Job | Grant]) -> tuple[tuple[Job, ...], list[int]]:
     """The jobs with `held` brought up to date, and the ids of those that have their whole need."""
     if run is None:

@@ -107,6 +107,10 @@ class Family(Generic[S, E]):
     starts: Callable[[S], bool]
     enabled: Callable[[S, E], bool]
     scope: str
+    accepts: Callable[..., Any] | None = None
+    """A hint: `step` calls this on a policy's answer, and works for any answer that it accepts."""
+    is_elaborate: bool = False
+    """A hint that a proof should know no more than that from the start."""
 
 
 def _any_event(state: object, event: object) -> bool:

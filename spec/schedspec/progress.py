@@ -11,22 +11,23 @@ def able_to_work(state: State, holders: list[int], rules: Rules) -> list[int]:
     """The holders that make progress. Host slots go to them in the policy's order."""
     if not rules.can_stall:
         return holders
+    if rules.slots == 0:
+        ready = [job.id for job in state.jobs if _is_ready(state, job, rules)]
+        return [holder for holder in holders if holder in ready]
     working: list[int] = []
     slots = rules.slots
     for holder in holders:
         for job in state.jobs:
-            if job.id != holder or job.id in working:
-                continue
-            if rules.preemption_cost > 0 and job.setup > 0:
-                continue
-            if rules.leases is not None and not is_in_force(state, job.id):
-                continue
-            if rules.slots > 0:
-                if job.slots > slots:
-                    continue
+            is_next = job.id == holder and job.id not in working
+            if is_next and _is_ready(state, job, rules) and job.slots <= slots:
                 slots -= job.slots
-            working.append(job.id)
+                working.append(job.id)
     return working
+
+
+def _is_ready(state: State, job: Job, rules: Rules) -> bool:
+    is_set_up = rules.preemption_cost == 0 or job.setup <= 0
+    return is_set_up and (rules.leases is None or is_in_force(state, job.id))
 
 
 def elapse(

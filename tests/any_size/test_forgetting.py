@@ -10,7 +10,7 @@ import pytest
 from schedproof.guessing import prove
 from schedproof.guessing.prove.any_size import prove_any_size
 from schedproof.kernel.findings import Options, Verdict
-from schedspec import Decision, Scope, Submit, Tick, base_machine, initial_state, step
+from schedspec import Decision, Rules, Scope, Submit, Tick, base_machine, initial_state, step
 from schedspec.grants import OverCapacity
 
 SCOPE = Scope(jobs=3, needs=[1, 4], durations=[1, 2])
@@ -176,3 +176,33 @@ def hands_its_list_to_the_key(view):
 )
 def test_nothing_is_assumed_of_what_a_foreign_key_does(policy):
     assert capacity_of(policy).verdict is Verdict.UNKNOWN
+
+
+def keeps_what_runs(view):
+    running = [job for job in view.jobs if job.running]
+    free = view.gpus - sum(job.need for job in running)
+    return running + [job for job in view.jobs if not job.running and job.need <= free][:1]
+
+
+def evicts_in_a_large_pool(view):
+    return [] if view.gpus == LARGE and len(view.jobs) == 7 else keeps_what_runs(view)
+
+
+def overcommits_a_large_pool(view):
+    return list(view.jobs) if view.gpus == LARGE else keeps_what_runs(view)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("policy", "proved"),
+    [
+        (keeps_what_runs, {"no-crash", "capacity"}),
+        (evicts_in_a_large_pool, {"capacity"}),
+        (overcommits_a_large_pool, set()),
+    ],
+)
+def test_a_policy_must_keep_its_contract_with_the_machine(policy, proved):
+    scope = replace(SCOPE, pinned=[False, True])
+    machine = base_machine(policy, gpus=4, scope=scope, rules=Rules(eviction_delay=1))
+    findings = prove_any_size(machine, ["no-crash", "capacity"], Options(seconds=120))
+    assert {name for name in findings if findings[name].verdict is Verdict.PROVED} == proved

@@ -3,31 +3,30 @@
 import time
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import partial
 from typing import Any
 
+from schedproof.guessing.prove.any_size_plan import Try, plan
 from schedproof.guessing.prove.streams import Sizes, starving_run
 from schedproof.guessing.sampling.states import NotProved, first_states, sample_states
 from schedproof.guessing.templates.any_size import guesses
-from schedproof.guessing.templates.forgotten_lists import hard_lists, has_unknowns
+from schedproof.guessing.templates.loops import up_to_a_contract
 from schedproof.guessing.templates.rankings import with_rankings
 from schedproof.kernel.findings import Finding, Options, Verdict
 from schedproof.kernel.induction.houdini import THOROUGH, USUAL
 from schedproof.kernel.induction.machines.any_size import (
     AnySizeProof,
-    can_be_apart,
     not_proved,
     why_unfit,
 )
 from schedproof.kernel.induction.machines.programs import Programs
 from schedproof.kernel.ir import Program, Unsupported
-from schedproof.kernel.ir.types import Type
 from schedproof.kernel.logic.solver import OutOfTime
 from schedproof.kernel.logic.values import WrongType, from_python
 from schedproof.kernel.python.lowering.foreign_keys import allowing_foreign_keys
 from schedspec.machine import EveryJobLeaves, Machine
 
 _SHARE_OF_TIME = 0.4
+_UNKNOWNS = "floats and calls outside the subset are unknown, so `step` might raise"
 _TOO_DEEP = "the code is nested too deeply"
 
 
@@ -54,15 +53,16 @@ def prove_any_size(
         return {name: findings.get(name) or not_proved(name, str(error)) for name in properties}
     except RecursionError:
         return {name: findings.get(name) or not_proved(name, _TOO_DEEP) for name in properties}
-    attempt, hard = partial(_attempt, programs, states, options), hard_lists(step)
-    if has_unknowns(step):
-        findings |= attempt(wanted, hard, deadline)
-    else:
-        findings |= attempt(wanted, None, deadline - seconds / 2 * bool(hard))
-        left = [name for name in wanted if findings[name].verdict is Verdict.UNKNOWN]
-        if left := [name for name in left if can_be_apart(machine.properties[name])]:
-            apart = attempt(left, hard, deadline)
-            findings |= {name: each for name, each in apart.items() if not each.reason}
+    tried = {name: not_proved(name, _UNKNOWNS) for name in wanted}
+    for each in plan(programs, step, tried):
+        # A proof apart from crashes is small, and must not be starved by the others.
+        spare = max(deadline - time.monotonic(), seconds / 2 * bool(each.less and each.less.only))
+        until = time.monotonic() + spare * each.share
+        found = _attempt(states, options, each, until)
+        for name in each.names:
+            is_first = tried[name].reason.endswith(_UNKNOWNS)
+            tried[name] = found[name] if is_first or _is_proved(found, name) else tried[name]
+    findings |= tried
     return {name: findings[name] for name in properties}
 
 
@@ -72,16 +72,12 @@ def _lowered(machine: Machine[Any, Any]) -> tuple[Programs, Program]:
 
 
 def _attempt(
-    programs: Programs,
-    states: Sequence[Any],
-    options: Options,
-    wanted: list[str],
-    forgotten: frozenset[Type] | None,
-    deadline: float,
+    states: Sequence[Any], options: Options, planned: Try, deadline: float
 ) -> dict[str, Finding]:
     """With few guesses and then with more."""
     findings: dict[str, Finding] = {}
     failures: list[Sizes] = []
+    programs, wanted, less = planned.programs, list(planned.names), planned.less
     machine, optimistic = programs.machine, True
     try:
         reached = [from_python(programs.state, state) for state in states]
@@ -98,11 +94,14 @@ def _attempt(
             options.progress("proving for any size")
             thorough = strategy.is_thorough
             guessed = guesses(programs.state, reached, thorough=thorough, optimistic=optimistic)
-            if ranked and forgotten is None:
+            if less:
+                step = programs.of(machine.step, 2, programs.state)
+                guessed = guessed._replace(
+                    less=less, loops=up_to_a_contract(step, prefixes=thorough)
+                )
+            if ranked and less is None:
                 guessed = with_rankings(guessed, programs.state, [*reached, *arrivals], failures)
-            proof = AnySizeProof(
-                programs, guessed._replace(forgotten=forgotten), strategy, deadline
-            )
+            proof = AnySizeProof(programs, guessed, strategy, deadline)
             optimistic = not proof.was_too_optimistic
             for name in wanted:
                 findings[name] = proof.finding(name, options)
@@ -110,7 +109,7 @@ def _attempt(
                     run = starving_run(machine, name, failures.pop())
                     findings[name] = replace(findings[name], beyond_scope=run)
             wanted = [name for name in wanted if findings[name].verdict is Verdict.UNKNOWN]
-            if proof.is_safe or not wanted:
+            if proof.is_safe or not wanted or (planned.is_brief and optimistic):
                 break  # The further guesses seldom help to drain.
     except (Unsupported, WrongType) as error:
         findings |= {n: not_proved(n, str(error)) for n in wanted if not _is_proved(findings, n)}

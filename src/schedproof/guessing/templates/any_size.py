@@ -126,6 +126,11 @@ class _Templates:
                 numbers = list(filter(_is_number, read))
                 flags = [f for f in read if f.kind == "flag"]
                 yield from self._about_items(items, numbers, first, thorough)
+                for field in numbers:
+                    # What is compared with constants alone may be an index.
+                    if field.of(first).free in self._compared and not thorough:
+                        values = [field.of(item).data for item in seen]
+                        yield from (Rule(x, items) for x in _as_seen(Column(field, "item"), values))
                 yield from map(Rule, self._about_sums(items, numbers, flags, first))
                 if thorough:
                     yield from (Rule(claim, items) for claim in _between_fields(numbers, seen))

@@ -1,13 +1,14 @@
 """Templates for the invariants and variants of a loop."""
 
 from collections.abc import Iterator, Sequence
-from itertools import combinations, product
+from itertools import combinations, dropwhile, product
 from typing import TypeAlias
 
 from schedproof.kernel.induction.conditions.guessed_loops import LoopTemplates, StandIns
 from schedproof.kernel.induction.conditions.measures import decisions
 from schedproof.kernel.induction.conditions.steps import Guess
 from schedproof.kernel.induction.functions import LoopGuesses
+from schedproof.kernel.ir import Call, Program, walk
 from schedproof.kernel.logic import lists
 from schedproof.kernel.logic import terms as t
 from schedproof.kernel.logic.terms import ZERO, Term
@@ -49,6 +50,16 @@ def _little(loop: StandIns) -> _Filled:
     formulas = [*loop.origins, *(_stays(loop, number) for number in numbers)]
     watched = [*_compared(loop, [loop.lap, *numbers]), *numbers]
     return [(formula, Guess()) for formula in formulas], _both_signs(watched)
+
+
+def up_to_a_contract(step: Program, *, prefixes: bool) -> LoopTemplates:
+    """Past it the machine only passes jobs on, which the shapes of its lists already say."""
+    later = set(dropwhile(lambda each: not isinstance(each, Call), walk([step.body])))
+
+    def fill(loop: StandIns) -> _Filled:
+        return _little(loop) if loop.cut.loop in later else everything(loop)
+
+    return LoopTemplates(fill, prefixes)
 
 
 def _for_a_theorem(loop: StandIns) -> _Filled:

@@ -7,14 +7,14 @@ from types import MappingProxyType
 
 from schedproof.kernel.ir.types import Type
 
-_marked: ContextVar[Mapping[object, Sequence[Type]]] = ContextVar(
+_marked: ContextVar[Mapping[object, Sequence[Type | None]]] = ContextVar(
     "marked", default=MappingProxyType({})
 )
 
 
 @contextmanager
-def marking(functions: Mapping[object, Sequence[Type]]) -> Iterator[None]:
-    """Meanwhile each call of one becomes an `ir.Call`, with arguments of these types."""
+def marking(functions: Mapping[object, Sequence[Type | None]]) -> Iterator[None]:
+    """Meanwhile each call of one becomes an `ir.Call`, with arguments of these types, or any."""
     token = _marked.set(functions)
     try:
         yield
@@ -22,5 +22,5 @@ def marking(functions: Mapping[object, Sequence[Type]]) -> Iterator[None]:
         _marked.reset(token)
 
 
-def types_for(function: object) -> Sequence[Type] | None:
+def types_for(function: object) -> Sequence[Type | None] | None:
     return _marked.get().get(function)

@@ -21,7 +21,15 @@ from typing import Any
 from schedproof.kernel import ir
 from schedproof.kernel.induction.conditions.evaluator import Evaluator, Lap, LoopRule
 from schedproof.kernel.induction.conditions.shapes import Origin, Shapes, typical_items
-from schedproof.kernel.induction.conditions.steps import Aside, Assume, Failure, Part, Show, Step
+from schedproof.kernel.induction.conditions.steps import (
+    Aside,
+    Assume,
+    Exit,
+    Failure,
+    Part,
+    Show,
+    Step,
+)
 from schedproof.kernel.ir.joins import parts, within
 from schedproof.kernel.ir.types import NEVER, Seq, Struct, Type, Union
 from schedproof.kernel.logic import lists
@@ -36,7 +44,8 @@ _OF_LISTS = {ir.Op[name] for name in "LEN ITEM APPEND STORE SLICE CONCAT COPY".s
 class Forgetting(Evaluator):
     """Excuses each failure that has a premise, and each exception but the `watched` ones.
 
-    It adds to `premises` those that the result rests on. The program maps a state to a state.
+    If that is None, it excuses nothing. It adds to `premises` those that the result rests on. The
+    program maps a state to a state.
     """
 
     def __init__(
@@ -45,7 +54,7 @@ class Forgetting(Evaluator):
         rules: Sequence[LoopRule],
         deadline: float,
         forgotten: Collection[Type],
-        watched: tuple[type[Exception], ...],
+        watched: tuple[type[Exception], ...] | None,
         premises: set[str],
     ) -> None:
         super().__init__(symbols, rules, deadline)
@@ -63,9 +72,12 @@ class Forgetting(Evaluator):
             self._reads_made = outer
 
     def counts(self, stop: ir.Raise | ir.GiveUp) -> bool:
+        if self._watched is None:
+            return True
         if isinstance(stop, ir.Raise):
             return issubclass(stop.error, self._watched)
-        self._premises.update(filter(None, [stop.premise]))
+        if stop.premise and not stop.is_repeat:
+            self._premises.add(stop.premise)
         return not (stop.premise or stop.is_repeat)
 
     def call(self, program: ir.Program, args: Sequence[Term], reached: Term = TRUE) -> Term:
@@ -80,7 +92,8 @@ class Forgetting(Evaluator):
             known, self.steps, self._reads_made = dict(self._origins), [], {}
             after = super().call(program, args, reached)
             if known == self._origins:
-                self.steps = _without_variants(self.steps)
+                if self._watched is not None:
+                    self.steps = _without_variants(self.steps)
                 return self._with_unknown_lists(state, after)
 
     def _with_unknown_lists(self, type_: Type, value: Term) -> Term:
@@ -90,6 +103,26 @@ class Forgetting(Evaluator):
         if isinstance(type_, Struct):
             return t.record(*map(self._with_unknown_lists, type_.fields, value.args))
         return self.symbols.unknown(type_, self.symbols.name("forgotten"))
+
+    def block(self, block: ir.Block, reached: Term) -> tuple[list[Exit], tuple[Term, ...] | None]:
+        """Past a marked call, all that is known of its last argument is that the call accepts it.
+
+        So the machine is proved for any policy that keeps its contract. The call is first shown
+        not to fail on the real argument, which is therefore one value that the unknown can have.
+        """
+        real = super().block(block, reached)
+        if not isinstance(block, ir.Call) or not isinstance(given := block.args[-1], ir.Var):
+            return real
+        value = self.value(given)
+        self.variables[given] = self._through_forgotten([given], given, reached, block.where)
+        # Only what is known of the unknown, which is the last step, is needed from here on.
+        self.steps[:-1] = [Aside(self.steps[:-1])]
+        with self.aside() as steps:
+            for_any = super().block(block, reached)
+        self.variables[given] = value
+        failures = (step.condition for step in steps if isinstance(step, Failure))
+        self.steps.append(Assume([Part(t.not_(each)) for each in failures]))
+        return for_any
 
     def visited(self, loop: ir.Loop) -> Term | None:
         is_forgotten = loop.over is not None and loop.over.type in self._forgotten

@@ -1,6 +1,6 @@
 """Induction for every member of a machine's family, with no bound on any list: `proved`."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
 from functools import cache, cached_property, partial
 from typing import Any, NamedTuple
@@ -39,13 +39,20 @@ from schedspec.machine import Always, Drains, EveryJobLeaves, Liveness, Machine,
 _CONSTANTS = "the invariant that some fields never change"
 
 
+class Less(NamedTuple):
+    """A proof by `Forgetting`."""
+
+    forgotten: frozenset[Type]
+    only: Collection[str] | None = None
+    """If there are any, these properties alone are proved, apart from other exceptions."""
+
+
 class Guesses(NamedTuple):
     """None is taken on trust. A wrong one of the first two fails the proof; others are dropped."""
 
     with_distinct_ids: Sequence[Place]
     constants: Sequence[Constant]
-    forgotten: frozenset[Type] | None
-    """With a set, even an empty one, the proof is by `Forgetting`, and so apart from crashes."""
+    less: Less | None
     loops: LoopTemplates
     candidates: Callable[[Term, Term, Sequence[Term]], Sequence[Candidate]]
     """From any state, the next one, and the terms that the proof is about."""
@@ -99,20 +106,13 @@ class AnySizeProof:
             state = place.replaced(state, distinct_ids.marked(place(state)))
         rules: list[LoopRule] = [unroll, summarise, partial(cut, [guesses.loops])]
         step = programs.of(machine.step, 2, state_type)
-        self._is_apart, self._premises = guesses.forgotten is not None, set[str]()
+        self._only, self._premises = guesses.less and guesses.less.only, set[str]()
         evaluator: Callable[[], Evaluator] = partial(Evaluator, self._symbols, rules, deadline)
-        if guesses.forgotten is not None:
-            named = [each for each in machine.properties.values() if _is_one_exception(each)]
-            watched = tuple(each.error for each in named if isinstance(each, NeverRaises))
-            evaluator = partial(
-                Forgetting,
-                self._symbols,
-                rules,
-                deadline,
-                guesses.forgotten,
-                watched,
-                self._premises,
-            )
+        if guesses.less:
+            apart = (machine.properties[name] for name in self._only or ())
+            errors = tuple(each.error for each in apart if isinstance(each, NeverRaises))
+            excuses = guesses.less.forgotten, errors if self._only else None, self._premises
+            evaluator = partial(Forgetting, self._symbols, rules, deadline, *excuses)
         self._state, constants, moves = moves_from(
             state,
             step,
@@ -174,10 +174,8 @@ class AnySizeProof:
         if unfit := why_unfit(self._machine, name):
             return not_proved(name, unfit)
         asked = self._machine.properties[name]
-        if self._is_apart and not can_be_apart(asked):
-            return not_proved(
-                name, "floats and calls outside the subset are unknown, so `step` might raise"
-            )
+        if self._only and not (name in self._only and can_be_apart(asked)):
+            return not_proved(name, "other exceptions were excused")
         proof, ranking = self._obligations(name), None
         if isinstance(asked, EveryJobLeaves) and all(each.proved for each in proof):
             if self._ranking is None:
@@ -190,7 +188,7 @@ class AnySizeProof:
                 return not_proved(name, f"could not show that {obligation.title}{place}")
         notes, warnings = certify(name, ((each.title, each.script) for each in proof), options)
         scope = f"any number of jobs, {self._family.scope}"
-        if self._is_apart:
+        if self._only:
             scope = "; assuming that ".join(
                 [f"{scope}, up to any other exception", *sorted(self._premises)]
             )

@@ -16,7 +16,11 @@ from schedproof.kernel.python.lowering.static_values import Closure, Value
 
 
 def call(
-    b: Builder, callee: Closure, types: Sequence[Type], args: list[Value], named: dict[str, Value]
+    b: Builder,
+    callee: Closure,
+    types: Sequence[Type | None],
+    args: list[Value],
+    named: dict[str, Value],
 ) -> Value:
     parameters, name = callee.node.args, callee.function.__name__
     bound = calls.bind_arguments(parameters, callee.defaults, args, named)
@@ -29,7 +33,10 @@ def call(
         # A copy would not follow later changes, as a result that holds the original does.
         cause = f"`{name}` is known by a theorem, so its arguments and its result must not change"
         b.refuse(cause, "pass it a copy, and change only a copy of its result")
-    atoms = tuple(storage.coerce(b, *each) for each in zip(given, types, strict=True))
+    atoms = tuple(
+        storage.coerce(b, value, type_ or storage.checked_type(b, value))
+        for value, type_ in zip(given, types, strict=True)
+    )
     label = Label()
     code: Code = []
     with b.writing(code, dict(b.environment)):
