@@ -44,7 +44,13 @@ def guesses(type_: Type, reached: Sequence[Term], *, thorough: bool, optimistic:
         if optimistic and all(distinct_ids.differ(place(sample)) == TRUE for sample in reached)
     ]
     constants = list(_constants(type_, reached)) if optimistic else []
-    return Guesses(keyed, constants, None, LoopTemplates(loops.everything, thorough), candidates)
+    return Guesses(
+        keyed,
+        constants,
+        None,
+        LoopTemplates(loops.for_monitors if thorough else loops.everything, thorough),
+        candidates,
+    )
 
 
 def _constants(type_: Type, reached: Sequence[Term]) -> Iterator[Constant]:

@@ -5,14 +5,16 @@ from itertools import combinations, dropwhile, product
 from typing import TypeAlias
 
 from schedproof.kernel.induction.conditions.guessed_loops import LoopTemplates, StandIns
-from schedproof.kernel.induction.conditions.measures import decisions
+from schedproof.kernel.induction.conditions.measures import comparisons, decisions
+from schedproof.kernel.induction.conditions.shapes import typical_items
 from schedproof.kernel.induction.conditions.steps import Guess
 from schedproof.kernel.induction.functions import LoopGuesses
 from schedproof.kernel.ir import Call, Program, walk
+from schedproof.kernel.ir.types import INT, Seq
 from schedproof.kernel.logic import lists
 from schedproof.kernel.logic import terms as t
 from schedproof.kernel.logic.terms import ZERO, Term
-from schedproof.kernel.logic.values import is_older
+from schedproof.kernel.logic.values import is_older, places
 
 _Filled: TypeAlias = tuple[list[tuple[Term, Guess]], list[Term]]
 _MAX_NEIGHBOURS = 8
@@ -60,6 +62,30 @@ def up_to_a_contract(step: Program, *, prefixes: bool) -> LoopTemplates:
         return _little(loop) if loop.cut.loop in later else everything(loop)
 
     return LoopTemplates(fill, prefixes)
+
+
+def for_monitors(loop: StandIns) -> _Filled:
+    """A monitor often asks who was kept out by whom."""
+    guesses, numbers = everything(loop)
+    return guesses + [(formula, Guess(alone=True)) for formula in _in_order(loop)], numbers
+
+
+def _in_order(loop: StandIns) -> Iterator[Term]:
+    """Where a budget is spent on a sorted list, only items as far up the order keep one out."""
+    over, type_ = loop.cut.over, loop.cut.loop.over and loop.cut.loop.over.type
+    if over is None or not isinstance(type_, Seq) or not (items := typical_items(over)):
+        return
+    inside = t.subterms([over], under_binders=True)
+    ordering = frozenset[str]().union(*(x.args[2].free for x in inside if x.op == "arrangement"))
+    spent = frozenset[str]().union(*comparisons(decisions(loop.cut)))
+    fields = [
+        each for each in places(type_.item) if each.type is INT and each(items[0]).op == "symbol"
+    ]
+    keys, weights = (
+        [x for x in fields if x(items[0]).data.name in some] for some in (ordering, spent)
+    )
+    for weight, key, sign, budget in product(weights, keys, (1, -1), loop.integers):
+        yield from loop.kept_out(weight, key, sign, _entry(loop, budget))
 
 
 def _for_a_theorem(loop: StandIns) -> _Filled:

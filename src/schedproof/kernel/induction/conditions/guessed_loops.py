@@ -12,12 +12,13 @@ from schedproof.kernel.induction.conditions.cuts import Cut, Invariant, Moments,
 from schedproof.kernel.induction.conditions.measures import leaves, measure, origin_of_items
 from schedproof.kernel.induction.conditions.shapes import in_any_lap
 from schedproof.kernel.induction.conditions.steps import Guess
+from schedproof.kernel.ir.joins import parts
 from schedproof.kernel.ir.types import INT, Seq, Struct
 from schedproof.kernel.logic import lists
 from schedproof.kernel.logic import terms as t
 from schedproof.kernel.logic.binders import substitute
 from schedproof.kernel.logic.terms import FALSE, TRUE, VOID, ZERO, Sort, Term
-from schedproof.kernel.logic.values import is_older
+from schedproof.kernel.logic.values import Place, is_older
 
 _MAX_GUESSES = 500
 
@@ -85,6 +86,33 @@ class StandIns:
         growth = Moments(*(t.record(*(each[n] for each in cut.growth)) for n in range(3)))
         for place in cut.selections:
             yield self._new(Moments(*map(has_all, growth.each(place), cut.index)))
+
+    def kept_out(self, weight: Place, key: Place, sign: int, limit: Term) -> Iterator[Term]:
+        """For each selection: that no item which it passed fits within `limit` beside those that it
+        took whose `sign * key` is as high.
+        """
+        cut, over, origin = self.cut, self.cut.over, self.cut.shapes.origin
+        if over is None or not is_older(limit, cut.shapes.serial):
+            return
+
+        def is_right(taken: Term, end: Term) -> Term:
+            def would_fit(item: Term, at: Term) -> Term:
+                def same(other: Term, _: Term) -> Term:
+                    ours, theirs = origin(item), origin(other)
+                    return t.eq(ours.at, theirs.at) if ours and theirs else FALSE
+
+                def ahead(other: Term, _: Term) -> Term:
+                    return t.ite(t.le(key(item) * sign, key(other) * sign), weight(other), ZERO)
+
+                fits = t.le(weight(item) + lists.total(taken, ahead), limit)
+                return t.and_(t.lt(at, end), t.not_(lists.some(taken, same)), fits)
+
+            return t.not_(lists.some(over, would_fit))
+
+        growth = Moments(*(t.record(*(each[n] for each in cut.growth)) for n in range(3)))
+        for place in cut.selections:
+            if cut.loop.over is not None and parts(place.type) == parts(cut.loop.over.type):
+                yield self._new(Moments(*map(is_right, growth.each(place), cut.index)))
 
     def written_out(self, term: Term) -> Moments:
         """Apart from stand-ins, it may name only what is the same in every lap."""

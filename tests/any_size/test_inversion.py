@@ -1,0 +1,35 @@
+"""`no-inversion` is proved from the sort key of a policy, and not where the key fails late."""
+
+import pytest
+
+from schedproof.guessing.prove.any_size import prove_any_size
+from schedproof.kernel.findings import Options, Verdict
+from schedspec import Scope, base_machine
+
+
+def fill(view, order):
+    free, run = view.gpus, []
+    for job in order:
+        if job.need <= free:
+            free -= job.need
+            run.append(job)
+    return run
+
+
+def urgent_first(view):
+    return fill(view, sorted(view.jobs, key=lambda job: (-job.priority, job.need)))
+
+
+def long_waiters_first(view):
+    return fill(view, sorted(view.jobs, key=lambda job: (job.waited < 500, -job.priority)))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("policy", "verdict"), [(urgent_first, Verdict.PROVED), (long_waiters_first, Verdict.UNKNOWN)]
+)
+def test_no_inversion(policy, verdict):
+    scope = Scope(jobs=3, needs=[1, 4], durations=[1, 2], priorities=[0, 1])
+    machine = base_machine(policy, gpus=4, scope=scope, also=["no-inversion"])
+    findings = prove_any_size(machine, ["no-inversion"], Options(seconds=300))
+    assert findings["no-inversion"].verdict is verdict
