@@ -37,6 +37,7 @@ def wheel(tmp_path):
     return built
 
 
+@pytest.mark.slow
 def test_the_wheel_carries_both_packages_and_the_whole_suite(wheel, tmp_path):
     site = tmp_path / "site-packages"
     with zipfile.ZipFile(wheel) as archive:

@@ -44,6 +44,7 @@ def suite(tmp_path, monkeypatch):
         Path(f"models/{name}.toml").write_text(f'policy = "{name}"\n{SCOPE}')
 
 
+@pytest.mark.slow
 def test_the_guide_runs_as_a_script_with_no_guard():
     examples = re.findall(r"(?s)```python\n(.*?)```", GUIDE.read_text())
     Path("guide.py").write_text("\n".join(examples))

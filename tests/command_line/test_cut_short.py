@@ -75,6 +75,7 @@ def test_a_monitor_with_no_memory_cannot_return_one(project):
     assert ran.status == 2 and "memory=0" in ran.err
 
 
+@pytest.mark.slow
 def test_a_violation_only_in_the_wider_scope_hides_no_other_there(project):
     project.write("checks.py", CHECKS)
     top = """properties = ["first", "bounded-wait"]

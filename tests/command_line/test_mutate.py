@@ -59,6 +59,7 @@ def test_a_users_policy(project):
     assert (project.root / "policies.py").read_text() == ONE_AT_A_TIME
 
 
+@pytest.mark.slow
 def test_a_weak_gate_has_survivors_which_are_shown_with_their_diffs(project):
     source = "def policy(view):\n    return view.jobs[:1]\n"
     model = project.own(source, top=EXPLORED + 'properties = ["no-crash"]\n', jobs=2)

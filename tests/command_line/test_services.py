@@ -69,6 +69,7 @@ def test_all_holds_once_both_are_mended(project):
     assert ran.status == 0 and {*ran.verdicts.values()} == {"holds"}
 
 
+@pytest.mark.slow
 def test_the_simulator_drives_it_as_it_does_the_same_policy(project):
     assert project.run("init", "--service", "own.py:Queue").status == 0
     assert project.explore().status == 0

@@ -138,6 +138,7 @@ def test_engine_passes_over_a_folders_models_that_are_not_for_it(project):
     assert project.explore("models/large.toml").status == 0
 
 
+@pytest.mark.slow
 def test_with_no_suite_the_bundled_one_is_taken_but_not_under_ci(project, monkeypatch):
     flags = ("verify", "--engine", "explore", "--property", "gang-first-fit")
     ran = project.run(*flags)

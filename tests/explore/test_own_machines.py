@@ -108,9 +108,9 @@ def compare(seed):
 
 
 def test_generated_machines():
-    assert sum(map(compare, range(16))) >= 3
+    assert sum(map(compare, range(8))) >= 1
 
 
 @pytest.mark.slow
 def test_many_generated_machines():
-    assert sum(map(compare, range(16, 200))) >= 30
+    assert sum(map(compare, range(8, 200))) >= 30

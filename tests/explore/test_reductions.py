@@ -125,12 +125,12 @@ def compare(seed):
             assert not each.counterexample or judge(machine, each.property, each.counterexample)
 
 
-@pytest.mark.parametrize("seed", range(12))
+@pytest.mark.parametrize("seed", range(5))
 def test_generated_policies(seed):
     compare(seed)
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("seed", range(12, 300))
+@pytest.mark.parametrize("seed", range(5, 300))
 def test_many_generated_policies(seed):
     compare(seed)

@@ -45,7 +45,9 @@ def standard(policy, jobs):
     return pool(policy, jobs=jobs, needs=(1, 2, 4, 8), durations=(1, 2, 3))
 
 
-@pytest.mark.parametrize("jobs", COUNTS)
+@pytest.mark.parametrize(
+    "jobs", [pytest.param(jobs, marks=[pytest.mark.slow] * (jobs > 5)) for jobs in COUNTS]
+)
 def test_state_counts_match_other_model_checkers(jobs):
     machines = [standard(BUILT_IN[name], jobs) for name in ("fcfs", "first-fit", "greedy-srpt")]
     found = [search(each, "capacity", reduce=False)["capacity"].states for each in machines]

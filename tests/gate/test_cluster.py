@@ -7,6 +7,7 @@ from command_line.test_verify import SCRIPT
 from schedproof.project.cluster import client as far_side
 
 
+@pytest.mark.slow
 def test_a_cluster_gives_the_same_results_and_traces(project, cluster):
     project.own(f"import helper\n{project.greedy}", "models/m.toml", top='engines = ["explore"]\n')
     project.write("src/helper.py", "")

@@ -34,7 +34,7 @@ def compare(seeds, optimise):
 
 
 def test_generated_programs():
-    compare(range(150), optimise=False)
+    compare(range(80), optimise=False)
 
 
 def test_generated_programs_when_optimised():

@@ -67,6 +67,7 @@ def typeset(project, body, options=""):
     return " ".join(text.split())
 
 
+@pytest.mark.slow
 def test_each_verdict_has_its_folder_and_two_runs_give_the_same_bytes(suite, monkeypatch):
     assert paper(suite).status == 0
     first = written()

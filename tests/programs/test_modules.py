@@ -23,6 +23,7 @@ def test_back_ends_and_prover():
     check(QUICK_SEEDS[:300], proofs=True)
 
 
+@pytest.mark.slow
 def test_back_ends():
     check(QUICK_SEEDS[300:], proofs=False)
 

@@ -136,6 +136,7 @@ def spins_on_a_rare_need(view):
     return fcfs(view)
 
 
+@pytest.mark.slow
 def test_loops_must_be_shown_to_end():
     machine = pool(counts_gpus, jobs=2)
     assert check(machine)["capacity"].scope == machine.scope

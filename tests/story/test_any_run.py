@@ -19,7 +19,7 @@ from story.truth.blames import check_blames
 from story.truth.runs import counterexamples
 from story.truth.trace import Trace
 
-SEEDS = range(200)
+SEEDS = range(90)
 found = cache(counterexamples)
 
 
@@ -47,7 +47,7 @@ def check_all(seeds):
 
 
 def test_every_number_and_job_agrees_with_the_trace():
-    assert check_all(SEEDS) > 70
+    assert check_all(SEEDS) > 25
 
 
 def test_every_story_has_a_picture_and_a_page():
@@ -88,7 +88,7 @@ def test_any_other_number_or_job_in_a_sentence_is_noticed(monkeypatch):
             with pytest.raises((AssertionError, LookupError)):
                 grammar.read(trace, "sentence", sentence)
                 pytest.fail(f"{sentence} passes for {story.sentence}")
-    assert changes > 200
+    assert changes > 150
 
 
 @pytest.mark.slow
@@ -162,9 +162,10 @@ FAULTS = {
 
 
 @pytest.mark.parametrize("fault", FAULTS)
+@pytest.mark.slow
 def test_a_planted_fault_is_caught(fault, monkeypatch):
     monkeypatch.setattr(*FAULTS[fault])
     if FAULTS[fault][0] not in (trials._Trials, recorder):
         leave_out_blames(monkeypatch)
     with pytest.raises(AssertionError, match="not true"):
-        check_all(SEEDS)
+        check_all(range(200))

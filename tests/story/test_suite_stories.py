@@ -3,6 +3,8 @@
 import re
 from pathlib import Path
 
+import pytest
+
 from schedproof.explain.html import replay_page
 from schedproof.explain.story.data import StoryShape
 from schedproof.explain.story.telling import story_of
@@ -14,6 +16,7 @@ from story.truth import check
 TRACES = Path(__file__).parents[2] / "counterexamples"
 
 
+@pytest.mark.slow
 def test_each_names_its_victim_or_the_line_to_blame():
     told = 0
     for path in sorted(TRACES.rglob("*.itf.json")):
