@@ -97,7 +97,10 @@ def test_limits_give_no_answer():
         solve(pigeons(), rlimit=2**31, deadline=time.monotonic() + 0.1)
 
 
-def test_ctrl_c_is_not_taken_for_unknown():
+def test_ctrl_c_is_not_taken_for_unknown(request):
+    # A process that a shell starts in the background ignores Ctrl-C.
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, before))
     solve(pigeons(), rlimit=1)
     timer = threading.Timer(0.2, os.kill, (os.getpid(), signal.SIGINT))
     with pytest.raises(KeyboardInterrupt):
