@@ -394,3 +394,43 @@ def test_waits_by_another_class(project):
     (result,) = project.explore(model, "--property", "no-starvation", "--by", "priority").results
     assert (result["worst_wait"], result["worst_wait_by"]) == ({"3": 2, "4": 2}, "priority")
     assert result["as_expected"]
+
+
+SERVICE = """
+class Ledger:
+    def __init__(self):
+        self.live = []
+
+    def is_sound(self):
+        return len(self.live) <= 2
+
+class Cluster:
+    def __init__(self, gpus):
+        self.ledger = Ledger()
+
+    def submit(self, job):
+        self.ledger.live.append(job.id)
+
+    def schedule(self):
+        return self.ledger.live[:1]
+
+    def finish(self, job):
+        self.ledger.live.remove(job.id)
+
+def sound(state, service):
+    return service.ledger.is_sound()
+"""
+
+
+def test_a_method_of_a_service_that_an_invariant_calls_is_part_of_the_statement(project):
+    model = 'service = "s.py:Cluster"\ngpus = 1\ninvariants.sound = "s.py:sound"\n'
+    model += "scope = { jobs = 2, needs = [1], durations = [1] }"
+
+    def result(source):
+        project.write("s.py", source)
+        with assemble(read_model(project.root / project.write("m.toml", model))) as assembly:
+            return replace(HOLDS, extent=extent_of(assembly, "sound"))
+
+    old = result(SERVICE)
+    assert causes(project, old, result(SERVICE.replace("<= 2", "<= 200")))
+    assert not causes(project, old, result(SERVICE.replace("[:1]", "[-1:]")))

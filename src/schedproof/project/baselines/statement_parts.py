@@ -15,6 +15,7 @@ from typing import TYPE_CHECKING, Any
 from schedproof.kernel.cpython.reach.homes import name_of
 from schedproof.kernel.cpython.reach.syntax import source_of
 from schedproof.kernel.cpython.reach.walk import Nameless, Reach
+from schedproof.kernel.python.source import within
 from schedproof.project.baselines.predicate_text import as_json, text_of
 from schedproof.project.runner.results import Part
 from schedproof.project.suite.assembly import Assembly
@@ -74,10 +75,26 @@ def stated_by_model(assembly: Assembly, name: str) -> tuple[list[str], list[str]
             for text, found in _predicates(code, entry):
                 said = text if is_premise else _TENSES[entry.keys[0]] + text
                 (premises if is_premise else conclusions).append(said)
-                parts.append(_part(f"`{said}`", [_said(found)], checked, is_premise=is_premise))
+                roots = [_said(found)]
+                if model.is_service:
+                    roots += _methods_named_by(found, resolve(code, model.reference))
+                parts.append(_part(f"`{said}`", roots, checked, is_premise=is_premise))
         if standard and _is_users(standard):
             parts.append(_part("the policy that it conforms to", [resolve(code, standard)], ()))
     return premises, conclusions, parts
+
+
+def _methods_named_by(predicate: Any, service: Any) -> list[FunctionType]:
+    """A predicate is handed the service, so what it calls on that is part of what it says."""
+    methods = [
+        each for each in Reach(service, trusted=TRUSTED).functions if "." in each.__qualname__
+    ]
+    found = Reach(_said(predicate), trusted=TRUSTED).functions
+    own = len(found)
+    for function in found:  # which grows by the methods that are found
+        names = {name for code in within(function.__code__) for name in code.co_names}
+        found += [each for each in methods if each.__name__ in names and each not in found]
+    return found[own:]
 
 
 def _of_machine(machine: Machine[Any, Any], name: str) -> Iterator[Part]:
