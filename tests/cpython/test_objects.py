@@ -277,6 +277,20 @@ def test_what_the_code_also_reaches_elsewhere_may_not_change(policy):
     assert "outlives the call" in impurity(kept(policy()))
 
 
+class KnowsItsHash:
+    def __init__(self):
+        self.own, self.calls = hash(self), 0
+
+    def __call__(self, view):
+        self.calls = 1 - self.calls
+        return view.jobs[: 2 if hash(self) == self.own else 1]
+
+
+def test_an_object_that_takes_a_hash_is_not_copied():
+    with pytest.raises(CannotKeep, match="takes a hash"):
+        Keeper(KnowsItsHash(), [KnowsItsHash.__call__], {})
+
+
 def test_an_object_that_never_changes_is_left_to_be_compiled():
     @dataclass
     class Oldest:

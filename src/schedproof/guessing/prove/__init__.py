@@ -31,6 +31,9 @@ def _any_size_or_bounded(
 
         for finding in bounded.check(machine, rest, options, deadline):
             why_not = findings[finding.property].reason
+            if finding.verdict is Verdict.UNKNOWN and "has no meaning in a proof" in finding.reason:
+                # Only the bounded encoding lacks floats, so the real obstacle is the other one.
+                finding = replace(finding, reason=why_not)
             is_news = not finding.reason or finding.reason not in why_not
             if is_news and finding.verdict is not Verdict.VIOLATED:
                 finding = replace(finding, notes=(*finding.notes, why_not))

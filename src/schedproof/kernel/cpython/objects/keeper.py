@@ -1,6 +1,7 @@
 """One object's life as a series of immutable values. A call gets a copy, which is then frozen."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import partial
 from types import CellType, FunctionType
 from typing import Any, TypeVar
 
@@ -9,9 +10,10 @@ from schedproof.kernel.cpython.hidden_inputs import HiddenInputScan
 from schedproof.kernel.cpython.lasting import Lasting
 from schedproof.kernel.cpython.objects.freezing import Holder, freeze
 from schedproof.kernel.cpython.objects.frozen import Frozen
-from schedproof.kernel.cpython.objects.kinds import Names
+from schedproof.kernel.cpython.objects.kinds import CannotKeep, Names
 from schedproof.kernel.cpython.objects.thawing import Thawer
 from schedproof.kernel.cpython.structure import Series
+from schedproof.kernel.python.source import within
 
 T = TypeVar("T")
 
@@ -31,6 +33,7 @@ class Keeper:
         # A copy would part from an object that the code also reaches through a global or a class.
         # So such an object is never copied, and must never change.
         scan, self._names = HiddenInputScan(self._code_in(found)), Names()
+        _refuse_hashes(scan)
         for shared in Lasting(scan).objects.values():
             self._names.share(shared)
         self._iterators = [e for _, e in scan.named if isinstance(e, Iterator) and not _is_file(e)]
@@ -65,6 +68,17 @@ class Keeper:
                 raise thawer.faults[0]
             if change := self._lasting.change():
                 raise NotDeterministic(change)
+
+
+def _refuse_hashes(scan: HiddenInputScan) -> None:
+    """The hash of a plain object is its address, which each copy has anew."""
+    for _, value in scan.named:
+        function = value.func if type(value) is partial else value
+        if type(function) is not FunctionType or function.__name__ == "__hash__":
+            continue
+        names = {name for code in within(function.__code__) for name in code.co_names}
+        if names & {"hash", "__hash__"} and scan.covers(function.__globals__.get("__name__")):
+            raise CannotKeep(f"{function.__qualname__} takes a hash, which a copy may not share")
 
 
 def _is_file(iterator: Any) -> bool:
