@@ -65,7 +65,7 @@ FUNCTIONS: tuple[Callable[..., Any], ...] = (
     *(logging.debug, logging.info, logging.warning, logging.error, logging.critical),
     *(threading.Lock, threading.RLock),
     default_of,
-    # The rest is for the search kernels and the models.
+    # The rest is for the search kernels and the models, and is in `lowering.intrinsic_calls`.
     *(intrinsics.c_float, intrinsics.by_position, intrinsics.give_up),
     *(intrinsics.mix, intrinsics.prefetch, intrinsics.mark, intrinsics.release, intrinsics.carry),
     *(intrinsics.overwrite, intrinsics.flag, intrinsics.stored_items, intrinsics.collect),

@@ -16,9 +16,8 @@ from types import FunctionType, UnionType
 from typing import Any
 
 from schedproof.kernel.ir import Atom, Const, Op
-from schedproof.kernel.ir.records import NUMBERS
-from schedproof.kernel.ir.types import INT, NONE, AnyOther, Type, Unit
-from schedproof.kernel.python import inspection, intrinsics, understood
+from schedproof.kernel.ir.types import INT, AnyOther, Unit
+from schedproof.kernel.python import inspection, understood
 from schedproof.kernel.python.library import averages, builtins, numbers
 from schedproof.kernel.python.lowering import (
     arithmetic,
@@ -31,10 +30,9 @@ from schedproof.kernel.python.lowering import (
     effects,
     floats,
     formatting,
-    heap,
+    intrinsic_calls,
     iteration,
     lists,
-    snapshots,
     special_methods,
     storage,
     subscripts,
@@ -67,7 +65,6 @@ from schedproof.kernel.python.lowering.static_values import (
     integer,
     lift,
 )
-from schedproof.kernel.python.snapshots import Restore, Snapshot
 from schedproof.kernel.python.tables_by_id import TableById
 from schedproof.kernel.python.understood import Use
 from schedspec.machine import default_of
@@ -82,19 +79,17 @@ _NAMES = {id(function): f"{function.__name__}_" for function in understood.FUNCT
 
 
 def lowering_of(function: object) -> Lowering | None:
-    return globals()[_NAMES[id(function)]] if id(function) in _NAMES else None
+    if id(function) not in _NAMES:
+        return None
+    name = _NAMES[id(function)]
+    lowering: Lowering = globals().get(name) or getattr(intrinsic_calls, name)
+    return lowering
 
 
 def known_object(b: Builder, target: Any) -> Value | None:
     """The meaning of a callable object of a class that the subset knows."""
-    if type(target) is intrinsics.Conform:
-        return Primitive(lambda args, _: storage.coerce(b, heap.detached(b, args[0]), target.type))
-    if type(target) is Snapshot:
-        return Primitive(lambda args, _: snapshots.snapshot(b, args[0], target.tables))
-    if type(target) is Restore:
-        return Primitive(lambda args, _: snapshots.restored(b, args[0], args[1]))
     if type(target) not in (operator.attrgetter, operator.itemgetter):
-        return None
+        return intrinsic_calls.known_object(b, target)
     return calls.call_python(b, type(target), *map(lift, target.__reduce__()[1]))
 
 
@@ -392,24 +387,6 @@ def RLock_(b: Builder) -> Value:
     return effects.new_lock(b, threading.RLock)
 
 
-def c_float_(b: Builder, name: Const, /, *values: Value) -> Value:
-    return floats.compute(b, name.value, *values)
-
-
-def give_up_(b: Builder, cause: Const, premise: Const | None = None, /) -> Value:
-    b.give_up(cause.value, premise.value if premise else "")
-
-
-def by_position_(b: Builder, items: Value, /) -> Value:
-    def check(one: Value) -> Value:
-        if not (class_of(b, one) in (list, range) or is_plain_tuple(b, one)):
-            b.refuse("this is compiled only of lists, tuples and ranges", "make it a list")
-        return NOTHING
-
-    control.split(b, items, check)
-    return items
-
-
 def fmean_(b: Builder, data: Value) -> Value:
     def one(data: Value) -> Value:
         if not special_methods.is_model(b, data):
@@ -473,44 +450,3 @@ def default_of_(b: Builder, function: Value, parameter: Value) -> Value:
 
 def cast_(b: Builder, hint: Value, value: Value, /) -> Value:
     return value
-
-
-# What follows is for the search kernels.
-
-
-def _native(op: Op, result: Type) -> Lowering:
-    return lambda b, *args: b.emit(op, result, *(storage.atom(b, arg) for arg in args))
-
-
-mix_, mark_ = _native(Op.MIX, INT), _native(Op.MARK, INT)
-prefetch_, overwrite_ = _native(Op.PREFETCH, NONE), _native(Op.OVERWRITE, NONE)
-
-
-def release_(b: Builder, used: Value, /) -> Value:
-    heap.clear_arenas(b)
-    return b.emit(Op.RELEASE, NONE, storage.atom(b, used))
-
-
-def flag_(b: Builder, value: Value, kinds: Atom, /) -> Value:
-    return b.emit(Op.FLAG, storage.checked_type(b, value), storage.atom(b, value), kinds)
-
-
-def carry_(b: Builder, value: Value, /) -> Value:
-    value = heap.detached(b, value)
-    return b.emit(Op.CARRY, storage.checked_type(b, value), storage.atom(b, value))
-
-
-def stored_items_(b: Builder, collection: Value, /) -> Value:
-    def of(one: Value) -> Value:
-        is_number = class_of(b, one) in NUMBERS
-        return Pack(tuple, storage.fields(b, one)) if is_number else lists.copy(b, one, tuple)
-
-    return control.split(b, collection, of)
-
-
-def collect_(b: Builder, cls: Const, items: Value, /) -> Value:
-    return lists.copy(b, items, cls.value)
-
-
-def build_(b: Builder, cls: Const, values: Pack, /) -> Value:
-    return Pack(cls.value, values.items)
