@@ -56,7 +56,10 @@ def ordered():
 
 def test_capacity_does_not_depend_on_the_order(ordered):
     assert ordered["capacity"].verdict is Verdict.PROVED
-    assert "up to any other exception; assuming that each float" in ordered["capacity"].scope
+    assert (
+        "up to any other exception or endless loop; assuming that each float"
+        in ordered["capacity"].scope
+    )
 
 
 def test_what_the_division_by_zero_would_break_is_not_proved(ordered):

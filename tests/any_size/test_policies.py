@@ -101,8 +101,10 @@ def test_a_fault_beyond_small_scopes_is_never_proved(name):
         assert f"could not show that {error} is never raised" in finding.reason
 
 
-def test_a_loop_that_may_not_end_is_never_proved():
-    for finding in findings_of(faults.spins_in_a_crowd).values():
+def test_a_loop_that_may_not_end_leaves_only_capacity_and_its_scope_says_so():
+    findings = findings_of(faults.spins_in_a_crowd)
+    assert "or endless loop" in findings.pop("capacity").scope
+    for finding in findings.values():
         assert finding.verdict is Verdict.UNKNOWN
         assert "the loop ends" in finding.reason and "faults.py" in finding.reason
 

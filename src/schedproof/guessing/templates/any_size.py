@@ -47,7 +47,6 @@ def guesses(type_: Type, reached: Sequence[Term], *, thorough: bool, optimistic:
     return Guesses(
         keyed,
         constants,
-        None,
         LoopTemplates(loops.for_monitors if thorough else loops.everything, thorough),
         candidates,
     )

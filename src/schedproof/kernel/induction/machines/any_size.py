@@ -52,11 +52,11 @@ class Guesses(NamedTuple):
 
     with_distinct_ids: Sequence[Place]
     constants: Sequence[Constant]
-    less: Less | None
     loops: LoopTemplates
     candidates: Callable[[Term, Term, Sequence[Term]], Sequence[Candidate]]
     """From any state, the next one, and the terms that the proof is about."""
     ranking: RankingGuesses | None = None
+    less: Less | None = None
 
 
 def why_unfit(machine: Machine[Any, Any], name: str) -> str:
@@ -190,7 +190,7 @@ class AnySizeProof:
         scope = f"any number of jobs, {self._family.scope}"
         if self._only:
             scope = "; assuming that ".join(
-                [f"{scope}, up to any other exception", *sorted(self._premises)]
+                [f"{scope}, up to any other exception or endless loop", *sorted(self._premises)]
             )
         proved = Finding(property=name, verdict=Verdict.PROVED, engine="prove", scope=scope)
         if ranking is not None:
