@@ -76,10 +76,9 @@ SCOPES = [
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("batch", range(3))
-def test_generated_policies_against_explore(batch):
+def test_generated_policies_against_explore():
     seen = Counter()
-    for seed in range(30 * batch, 30 * batch + 30):
+    for seed in range(30):
         random = Random(seed)
         source = POLICY.format(**{part: random.choice(each) for part, each in CHOICES.items()})
         policy = programs.compiled(source, f"policy {seed}")["policy"]

@@ -70,7 +70,7 @@ BOUNDS = {
 }
 
 
-@pytest.mark.parametrize("name", cases(BOUNDS, {"aging"}))
+@pytest.mark.parametrize("name", cases(BOUNDS, set()))
 def test_built_in_policies(name):
     scope = replace(SCOPE, deadlines=[0, 2]) if name == "edf" else SCOPE
     assert bound_of(BUILT_IN[name], scope) == BOUNDS[name]
