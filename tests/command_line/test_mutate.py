@@ -79,13 +79,13 @@ def test_the_reference_scheduler_is_changed_in_the_worker_only(project):
 
 def test_a_mutant_with_which_no_machine_can_be_built_is_caught(project, monkeypatch):
     path = REFERENCE / "transition.py"
-    fatal = [m for m in mutants_of(path, path.read_text()) if "None if memory is not" in m.text()]
+    fatal = [m for m in mutants_of(path, path.read_text()) if "if memory or memory[0]" in m.text()]
     monkeypatch.setattr("schedproof.tools.mutate.campaign.mutants_of", lambda *_: fatal)
     ran = project.run(
         "mutate", project.model("fcfs", top=EXPLORED, jobs=2), "--json", f"--source={path}"
     )
     assert (ran.status, list(fates(ran).values())) == (0, [("caught", True)])
-    assert "AttributeError" in ran.out
+    assert "IndexError" in ran.out
 
 
 def test_a_gate_that_is_red_already_is_refused(project):
