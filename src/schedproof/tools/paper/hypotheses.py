@@ -53,7 +53,7 @@ _RULES = {
     r"no (transactions)": r"there are no \1",
     r"no (fencing|reconciliation)": r"there is no \1",
     r"waits asked of (.*)": r"waits are asked only of jobs with \1",
-    r"up to any other exception": "a run ends at any other exception",
+    r"up to (any other exception.*)": r"a run ends at \1",
     r"but no (list of .*)": r"there is no \1",
     r"assuming(?: that)? (.*)": r"\1",
     r"([a-z]+(?:-[a-z]+)*) ((?:within|while|of) .*)": r"the property \1 is asked too, \2",
