@@ -206,3 +206,61 @@ def test_a_policy_must_keep_its_contract_with_the_machine(policy, proved):
     machine = base_machine(policy, gpus=4, scope=scope, rules=Rules(eviction_delay=1))
     findings = prove_any_size(machine, ["no-crash", "capacity"], Options(seconds=120))
     assert {name for name in findings if findings[name].verdict is Verdict.PROVED} == proved
+
+
+class Ticket:
+    """Two of these have no order, but a sort never compares an item with itself."""
+
+
+def breaks_no_tie(view):
+    if view.gpus != LARGE or len(view.jobs) < 2:
+        return []
+    pair = [view.jobs[0], view.jobs[1]]
+    oldest = sorted(pair, key=lambda job: (job.id, Ticket()))[0]
+    newest = sorted(pair, key=lambda job: (-job.id, Ticket()))[0]
+    return list(view.jobs) if oldest.id != newest.id else []
+
+
+def ends_for_zero(number):
+    while number != 0:
+        pass
+    return True
+
+
+def stops_before_an_endless_item(view):
+    is_chosen = view.gpus == LARGE and any(ends_for_zero(number) for number in {0, 1})
+    return list(view.jobs) if is_chosen else []
+
+
+class Unsized:
+    def __init__(self, jobs):
+        self.jobs = jobs
+
+    def __iter__(self):
+        yield from self.jobs
+
+    def __len__(self):
+        raise NotImplementedError
+
+
+def never_asks_for_the_length(view):
+    return [job for job in Unsized(view.jobs)] if view.gpus == LARGE else []  # noqa: C416
+
+
+@pytest.mark.parametrize(
+    "policy", [breaks_no_tie, stops_before_an_endless_item, never_asks_for_the_length]
+)
+def test_code_that_cpython_does_not_run_ends_no_run(policy):
+    state = initial_state(LARGE, policy=policy)
+    with pytest.raises(OverCapacity):
+        for event in [Submit(60, 3), Submit(60, 3), Tick()]:
+            state = step(state, event, policy=policy)
+    assert capacity_of(policy).verdict is Verdict.UNKNOWN
+
+
+@pytest.mark.slow
+def test_a_sort_whose_keys_may_have_no_order_keeps_its_proof():
+    def by_need(view):
+        return first_fit(view, sorted(view.jobs, key=lambda job: (job.need, job.id, Ticket())))
+
+    assert capacity_of(by_need).verdict is Verdict.PROVED

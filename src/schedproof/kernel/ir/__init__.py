@@ -184,6 +184,8 @@ class Loop:
     """The Python function that `where` is in."""
     names: dict[str, Atom] = field(default_factory=dict)
     """That function's variables at the start of a lap."""
+    is_speculative: bool = False
+    """CPython may not run it, so a real run can go on where it never ends."""
 
 
 @dataclass(eq=False)

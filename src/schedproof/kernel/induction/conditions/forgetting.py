@@ -9,7 +9,8 @@ list of the state, then so is each that is read from them.
 
 Sound because: an unknown can be whatever the real run reads. Nothing is assumed in place of a
 failure that is excused, nor that a loop ends. As values are right on every run that does not fail,
-what is shown holds of each run up to its first excused failure.
+what is shown holds of each run up to its first excused failure. That needs each excused failure to
+end the real run too. So speculative loops must end, and a sort that might fail gives any order.
 
 Example: `heappush(heap, (key(job), job))` shows that `job` is a live job. What `heappop(heap)`
 gives is then an unknown key and some live job, whose need is that of the state.
@@ -93,7 +94,9 @@ class Forgetting(Evaluator):
             after = super().call(program, args, reached)
             if known == self._origins:
                 if self._watched is not None:
-                    self.steps = _without_variants(self.steps)
+                    loops = (each for each in ir.walk([program.body]) if isinstance(each, ir.Loop))
+                must_end = {loop.where for loop in loops if loop.is_speculative}
+                self.steps = _without_variants(self.steps, must_end)
                 return self._with_unknown_lists(state, after)
 
     def _with_unknown_lists(self, type_: Type, value: Term) -> Term:
@@ -144,14 +147,20 @@ class Forgetting(Evaluator):
         return super()._let(let, reached)
 
     def _sort(self, sort: ir.Sort, reached: Term) -> Term:
-        """If a key reads an unknown, the result is any list of such items."""
+        """If a key reads an unknown, the result is any list of such items.
+
+        So it is if comparing may fail, since CPython need not compare the pair that does.
+        """
         self.variables[sort.left], self.variables[sort.right] = (
             self.symbols.unknown(each.type, self.symbols.name("compared"))
             for each in (sort.left, sort.right)
         )
         with self.aside() as steps:
             self.run([sort.compare], reached)
-        if sort.source.type not in self._forgotten and all(isinstance(x, Failure) for x in steps):
+        stops = (each for each in ir.walk([sort.compare]) if isinstance(each, ir.GiveUp))
+        may_fail = any(stop.premise and not stop.is_repeat for stop in stops)
+        is_known = sort.source.type not in self._forgotten and not may_fail
+        if is_known and all(isinstance(step, Failure) for step in steps):
             return super()._sort(sort, reached)
         # The keys were compared as any two values of their type.
         self.steps.append(Aside(steps))
@@ -245,9 +254,9 @@ def _of_member(tag: Term, facts: Iterable[Term]) -> Term:
     return t.and_(*(t.implies(t.eq(tag, t.number(n)), fact) for n, fact in enumerate(facts)))
 
 
-def _without_variants(steps: Iterable[Step]) -> list[Step]:
+def _without_variants(steps: Iterable[Step], kept: Collection[ir.Location | None]) -> list[Step]:
     return [
-        Aside(_without_variants(step.steps)) if isinstance(step, Aside) else step
+        Aside(_without_variants(step.steps, kept)) if isinstance(step, Aside) else step
         for step in steps
-        if not (isinstance(step, Show) and step.one_of)
+        if not (isinstance(step, Show) and step.one_of and step.where not in kept)
     ]

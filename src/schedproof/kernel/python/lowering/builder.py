@@ -131,6 +131,8 @@ class Builder:
         self.unordered = ""
         """Set while only CPython knows the order of the work, as in a sort: why to raise is to
         give up."""
+        self.is_speculative = False
+        """See `speculating`."""
         self.order: Slot | None = None
         """While `every_order` tries one, where its number and its count of choices are."""
         self.is_raising = False
@@ -246,8 +248,17 @@ class Builder:
             self.cleanups, self.handlers = pending, handlers
 
     def give_up(self, cause: str, premise: str = "") -> NoReturn:
-        self.code.append(GiveUp(cause, self.where, premise))
+        self.code.append(GiveUp(cause, self.where, "" if self.is_speculative else premise))
         raise DeadEnd
+
+    @contextmanager
+    def speculating(self) -> Iterator[None]:
+        """For code that CPython may not run. A premise about real runs says nothing of it."""
+        outer, self.is_speculative = self.is_speculative, True
+        try:
+            yield
+        finally:
+            self.is_speculative = outer
 
     def refuse(self, cause: str, rewrite: str = "") -> NoReturn:
         raise Unsupported(cause, self.where, rewrite)

@@ -46,7 +46,7 @@ from schedproof.kernel.python.lowering.classes import (
     is_plain_tuple,
     require_usual,
 )
-from schedproof.kernel.python.lowering.set_order import in_any_order
+from schedproof.kernel.python.lowering.set_order import ahead_of_need, in_any_order
 from schedproof.kernel.python.lowering.static_values import (
     FALSE,
     NOTHING,
@@ -187,11 +187,11 @@ def sorted_(b: Builder, source: Value, /, *, key: Value = NOTHING, reverse: Valu
 
 
 def any_(b: Builder, items: Value, /) -> Value:
-    return calls.call_python(b, builtins.any_true, in_any_order(b, items))
+    return calls.call_python(b, builtins.any_true, ahead_of_need(b, items))
 
 
 def all_(b: Builder, items: Value, /) -> Value:
-    return calls.call_python(b, builtins.all_true, in_any_order(b, items))
+    return calls.call_python(b, builtins.all_true, ahead_of_need(b, items))
 
 
 def sum_(b: Builder, items: Value, /, start: Value = ZERO) -> Value:

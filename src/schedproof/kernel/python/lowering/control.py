@@ -163,6 +163,7 @@ def loop(
         index = b.variable(INT)
         b.naturals.add(index)
         statement = Loop(again.label, initial, index, count, [], [], where, over)
+        statement.is_speculative = b.is_speculative
         if frame is not None:
             statement.function = frame.function
             statement.names = _visible_names(frame, head)

@@ -85,7 +85,8 @@ def tried(b: Builder, work: Callable[[], Value]) -> Value:
         b.order, b.handlers = order, []
         b.unordered = f"code raises while it goes through a set; {_REWRITE}"
         try:
-            result = work()
+            with b.speculating():
+                result = work()
         finally:
             b.order, b.handlers, b.unordered = saved
         choices = storage.atom(b, storage.field(b, _read(b, order), 1))

@@ -33,6 +33,12 @@ def in_any_order(b: Builder, source: Value) -> Value:
     return iteration.members(b, source) if is_safe else source
 
 
+def ahead_of_need(b: Builder, source: Value) -> Value:
+    """`in_any_order` for `any` and `all`, which in CPython stop at the item that decides."""
+    with b.speculating():
+        return in_any_order(b, source)
+
+
 def unordered(b: Builder, stream: Stream, *, may_change: bool, only_filters: bool) -> Stream:
     """Of a comprehension that goes through a set in its stored order.
 

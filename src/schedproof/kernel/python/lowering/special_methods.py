@@ -56,7 +56,8 @@ def _require_length(b: Builder, value: Value) -> None:
     saved = b.handlers, b.unordered
     b.handlers, b.unordered = [], "the length of an iterable raises"
     try:
-        length(b, value)
+        with b.speculating():
+            length(b, value)
     finally:
         b.handlers, b.unordered = saved
 
