@@ -11,6 +11,7 @@ from schedproof.guessing.prove import theorems
 from schedproof.guessing.prove.diagnosis import false_step
 from schedproof.guessing.templates.loops import STATED_ALONE
 from schedproof.inputs import BadInput
+from schedproof.kernel.cpython.reach.walk import Reach
 from schedproof.kernel.cpython.watchdog import Watchdog
 from schedproof.kernel.findings import Options
 from schedproof.kernel.ir import Unsupported
@@ -138,3 +139,7 @@ def test_an_obstacle_in_python_s_own_library_is_blamed_on_its_caller():
         lower(lambda n: len(signature(counting).parameters), [INT])
     assert "test_runs.py" in str(raised.value) and "inspect.py" not in str(raised.value)
     assert "`inspect.signature` is not compiled" in str(raised.value)
+
+
+def test_a_theorem_about_a_run_can_be_followed_so_that_its_paper_can_be_fresh(stated):
+    assert not Reach(bound(stated)).unfollowed

@@ -26,6 +26,7 @@ IMPURE_BUILTINS = frozenset(
 _ALSO_CLOSED = re.compile(
     r"""(argparse\.Namespace | configparser | copyreg | datetime\.timedelta | hashlib | logging
     | pathlib | pprint | random | warnings | zlib | time\.(monotonic|perf_counter|sleep|time)
+    | inspect\.signature
     | sys\.(float_info|maxsize|stderr|stdout|version_info) | numpy | scipy | networkx)(\.|$)""",
     re.VERBOSE,
 )
