@@ -34,6 +34,7 @@ def test_many_modules(first):
     check(range(first, first + 500), proofs=True)
 
 
+@pytest.mark.slow
 def test_collections():
     seen = compare(range(-80, 0), ("interpreter", "native"), proofs=False)
     assert seen["accepted"] >= 48 and seen["native"] >= 8 * seen["accepted"]

@@ -247,6 +247,33 @@ def zip_shortest(*sources):
     return _rows(sources, None, False)
 
 
+def _generator_first(generator, items):
+    for at, item in enumerate(generator):
+        if at >= len(items):
+            return
+        yield item, items[at]
+
+
+def _generator_last(items, generator):
+    """Once the items have run out, `zip` asks the generator for no more."""
+    if len(items) == 0:
+        return
+    held = items[0]
+    for at, item in enumerate(generator, 1):
+        yield held, item
+        if at >= len(items):
+            return
+        held = items[at]
+
+
+def zip_generator_with(generator, items):
+    return _generator_first(generator, by_position(items))
+
+
+def zip_with_generator(items, generator):
+    return _generator_last(by_position(items), generator)
+
+
 class CountModel:
     def __init__(self, start=0, step=1):
         if not (isinstance(start, int) and isinstance(step, int)) or isinstance(start, bool | Enum):

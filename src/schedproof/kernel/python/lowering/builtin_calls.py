@@ -18,7 +18,7 @@ from typing import Any
 from schedproof.kernel.ir import Atom, Const, Op
 from schedproof.kernel.ir.types import INT, AnyOther, Unit
 from schedproof.kernel.python import inspection, understood
-from schedproof.kernel.python.library import averages, builtins, numbers
+from schedproof.kernel.python.library import averages, builtins, iterators, numbers
 from schedproof.kernel.python.lowering import (
     arithmetic,
     attributes,
@@ -61,6 +61,7 @@ from schedproof.kernel.python.lowering.static_values import (
     Partial,
     Primitive,
     Range,
+    Stream,
     Value,
     integer,
     lift,
@@ -233,6 +234,10 @@ def divmod_(b: Builder, left: Value, right: Value, /) -> Value:
 def zip_(b: Builder, first: Value, /, *more: Value, strict: Value = FALSE) -> Value:
     if strict not in (TRUE, FALSE):
         b.refuse("`strict` must be a constant")
+    generators = [isinstance(each, Stream) for each in (first, *more)]
+    if strict == FALSE and generators in ([True, False], [False, True]):
+        model = iterators.zip_generator_with if generators[0] else iterators.zip_with_generator
+        return calls.call_python(b, model, first, *more)
     return iteration.zipped(b, [first, *more], strict == TRUE)
 
 
