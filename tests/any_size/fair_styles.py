@@ -489,3 +489,17 @@ def head_first_then_anything(view):
             run.append(job)
             free -= job.need
     return run
+
+
+def spares_what_the_blocked_job_needs(view):
+    run, waiting, free = _split(view)
+    spare = None
+    for job in waiting:
+        if job.need <= free and (spare is None or job.need <= spare):
+            run.append(job)
+            free -= job.need
+            spare = None if spare is None else spare - job.need
+        elif spare is None:
+            later = sum(other.need for other in view.jobs if other.running and other.id > job.id)
+            spare = view.gpus - job.need - later
+    return run

@@ -77,6 +77,7 @@ def test_built_in_policies(name):
 
 
 STYLES = {
+    "spares_what_the_blocked_job_needs": f"Q * (D - 1) + {OTHERS}",
     "tutorial": f"1 + {OTHERS}",
     "while_with_index": f"5 + {OTHERS}",
     "with_a_flag": f"2 + {OTHERS}",

@@ -31,6 +31,8 @@ def invariants_of_loop(focus: Focus, loop: ItemStandIns) -> Iterator[tuple[Term,
         yield each, Guess()
     for each in serving.get(focus.service, marked.served_first)():
         yield each, Guess()
+    for each in marked.spent() if focus.service is Service.IN_TURN else ():
+        yield each, Guess(alone=True)
     for each in marked.best_so_far():
         yield each, Guess(alone=focus.weight is not None and _has_sum(each))
     for each in marked.room_kept() if focus.service is Service.WHEN_CLEAR else ():
@@ -71,6 +73,14 @@ class _MarkedLoop:
             yield from (t.implies(self._entry(job), t.or_(job, there)), t.implies(other, there))
         for (_, passed), stop in product(self._passed, stops):
             yield t.implies(passed, stop)
+
+    def spent(self) -> Iterator[Term]:
+        """Once the job is passed over, a budget that is worked out by a sum leaves nothing."""
+        loop = self._loop
+        for now, following in loop.following.items():
+            if now.sort is Sort.INT and _has_sum(_change(now, following)[1]):
+                for (job, _), (_, passed) in product(self._within, self._passed):
+                    yield t.implies(passed, t.or_(job, t.le(loop.scalars[now], ZERO)))
 
     def served_first(self) -> Iterator[Term]:
         """The job is the first that the loop looks at, if it is looked at at all."""

@@ -26,6 +26,7 @@ from schedproof.kernel.induction.machines.ranking import Patience, Ranking, Serv
 from schedproof.kernel.ir.types import Type
 from schedproof.kernel.logic import lists
 from schedproof.kernel.logic import terms as t
+from schedproof.kernel.logic.binders import guard_and_weight
 from schedproof.kernel.logic.solver import OutOfTime
 from schedproof.kernel.logic.terms import ONE, ZERO, Term
 
@@ -67,6 +68,11 @@ def _about_fields(
             for field in inner
             if seen and field.kind == "number" and field.of(first).free & read
         }
+        for field in inner:
+            # A sum over the jobs with a later id is one over the later jobs, if ids rise.
+            if field.kind == "serial" and _is_summed_by(field.of(first), about):
+                weights = ((Column(field, "later"), 1), (Column(field, "earlier"), -1))
+                yield Rule(Linear(weights, ">=", (1,)), items, of_pairs=True)
         for column, each in values.items():
             yield Rule(Linear(((column, 1),), ">=", (min(each),)), items)
             yield Rule(Linear(((column, -1),), ">=", (-max(each),)), items)
@@ -79,6 +85,14 @@ def _about_fields(
             is_source = any(high.quantity.of(first).free <= names for names in added)
             if is_source and all(map(le, values[low], values[high])):
                 yield Rule(Linear(((high, 1), (low, -1)), ">=", (0,)), items)
+
+
+def _is_summed_by(serial: Term, terms: Sequence[Term]) -> bool:
+    """Whether some sum, other than through the order of a list, asks which of two is the larger."""
+    sums = [each for each in t.subterms(terms) if each.op == "sum"]
+    guards = (guard_and_weight(each.args[0].args[0])[0] for each in sums)
+    tests = (each for each in t.subterms(guards) if each.op == "nonpositive")
+    return any(comparisons([each])[0] == serial.free for each in tests)
 
 
 def _threshold(atom: Term) -> int:

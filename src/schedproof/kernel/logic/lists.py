@@ -134,7 +134,9 @@ def every_pair(items: Term, holds: Callable[[Term, Term], Term]) -> Term:
     if items.op == "slots":
         pairs = combinations(slots.of(items), 2)
         return t.and_(*(t.implies(t.and_(g, h), holds(a, b)) for (g, a), (h, b) in pairs))
-    return every(items, lambda a, i: every(items, lambda b, j: t.implies(t.lt(i, j), holds(a, b))))
+    return every(
+        items, lambda a, i: every(items, lambda b, j: t.implies(_is_earlier(i, j), holds(a, b)))
+    )
 
 
 def distinct(items: Term, key: Callable[[Term], Term]) -> Term:
