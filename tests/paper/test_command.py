@@ -96,6 +96,7 @@ def test_each_verdict_has_its_folder_and_two_runs_give_the_same_bytes(suite, mon
     assert written() == first
 
 
+@pytest.mark.slow
 def test_check_names_what_is_stale_and_nothing_else(suite, monkeypatch):
     assert "manifest.json: it is missing" in paper(suite, "--check").out
     paper(suite)

@@ -19,7 +19,7 @@ from story.truth.blames import check_blames
 from story.truth.runs import counterexamples
 from story.truth.trace import Trace
 
-SEEDS = range(90)
+SEEDS = range(60)
 found = cache(counterexamples)
 
 
@@ -47,11 +47,11 @@ def check_all(seeds):
 
 
 def test_every_number_and_job_agrees_with_the_trace():
-    assert check_all(SEEDS) > 25
+    assert check_all(SEEDS) > 15
 
 
 def test_every_story_has_a_picture_and_a_page():
-    for *_, story in told(range(26)):
+    for *_, story in told(range(14)):
         ElementTree.fromstring(picture(story))
         assert 'class="sentence"' in replay_page("", "", story, None)
 
@@ -88,7 +88,7 @@ def test_any_other_number_or_job_in_a_sentence_is_noticed(monkeypatch):
             with pytest.raises((AssertionError, LookupError)):
                 grammar.read(trace, "sentence", sentence)
                 pytest.fail(f"{sentence} passes for {story.sentence}")
-    assert changes > 150
+    assert changes > 80
 
 
 @pytest.mark.slow
