@@ -24,7 +24,7 @@ from schedproof.kernel.search.reductions import plan_for
 from schedproof.kernel.search.verdicts import findings_of
 from schedspec.machine import Always
 
-_STATES_TO_SEE_GROWTH = 1000
+_STATES_TO_SEE_GROWTH = (1000, 12_000)
 T = TypeVar("T")
 Conclude = Callable[[SearchResult, Sequence[str]], T]
 """Takes a search's result and notes, while its states can still be stepped."""
@@ -81,10 +81,12 @@ def _carry_over(
         if not judge(machine, name, run):
             raise Unsupported("a run of the compiled object does not replay on the object itself")
     left = [name for name in properties if name not in result.counterexamples]
-    if "budget" in result.shortfall:
-        brief = Budget(replace(options, states=_STATES_TO_SEE_GROWTH))
+    for states in _STATES_TO_SEE_GROWTH if "budget" in result.shortfall else ():
+        brief = Budget(replace(options, states=min(states, result.states)))
         shortfall = in_cpython(machine, left, brief, "", lambda found, _: found.shortfall, False)
-        result.shortfall += "".join(shortfall.partition("; ")[1:])
+        if growth := shortfall.partition("; ")[2]:
+            result.shortfall += f"; {growth}"
+            return
 
 
 def _broken_at_start(machine: AnyMachine) -> list[str]:
