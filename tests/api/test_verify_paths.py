@@ -53,6 +53,7 @@ def test_the_guide_runs_as_a_script_with_no_guard():
     assert ran.stdout.count("waits for ever") == 1
 
 
+@pytest.mark.slow
 def test_several_subjects_need_their_names():
     report = verify(Path("models"), engine="explore", properties=["no-starvation"])
     assert [result.verdict for result in report] == ["holds", "violated"] and not report.ok

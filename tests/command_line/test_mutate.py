@@ -69,6 +69,7 @@ def test_a_weak_gate_has_survivors_which_are_shown_with_their_diffs(project):
     assert "-    return view.jobs[:1]\n    +    return view.jobs[:0]" in ran.out
 
 
+@pytest.mark.slow
 def test_the_reference_scheduler_is_changed_in_the_worker_only(project):
     model = project.model("fcfs", top=EXPLORED, jobs=2, bottom="[worst_wait]\n8 = 2")
     source = f"--source={REFERENCE / 'transition.py'}"

@@ -62,6 +62,7 @@ def test_several_parameters_and_other_classes(project):
     assert found["trials"][1]["worst_wait"]["0"] is None
 
 
+@pytest.mark.slow
 def test_a_simulated_percentile(project):
     project.model("drain", **DRAIN)
     aim = ("--param", "threshold=8u,200u", "--max-p99=8=16u")

@@ -65,6 +65,7 @@ def test_a_need_larger_than_the_pool_is_legal_and_deadlocks(project):
     assert (ran.status, ran.verdicts["deadlock-free"]) == (1, "violated")
 
 
+@pytest.mark.slow
 def test_a_violation_beyond_the_scope_warns_unless_proved_was_expected(project):
     for expected, status, verdict in (("holds", 0, "holds"), ("proved", 1, "violated")):
         bottom = f'[fuzz]\njobs = 6\n[expect]\nno-starvation = "{expected}"'
@@ -112,6 +113,7 @@ def test_repairing_a_policy_turns_its_trace_green_and_undoing_that_turns_it_red(
     assert "it names the model models/m.toml, which is not there" in ran.err
 
 
+@pytest.mark.slow
 def test_models_of_one_stem_get_traces_of_their_own(project):
     first, second = project.model("first-fit", "a/m.toml"), project.model("first-fit", "b/m.toml")
     together = {r["trace"] for r in project.explore(first, second).results} - {None}
@@ -119,6 +121,7 @@ def test_models_of_one_stem_get_traces_of_their_own(project):
     assert len(together) == len(apart) == 2
 
 
+@pytest.mark.slow
 def test_the_order_of_results_does_not_depend_on_the_workers(project):
     for jobs, policy in ((3, "easy"), (1, "fcfs")):
         project.model(policy, f"models/{policy}.toml", jobs=jobs)

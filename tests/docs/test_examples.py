@@ -92,6 +92,7 @@ def test_the_examples_of(page, tmp_path):
     assert follow(page, tmp_path)
 
 
+@pytest.mark.slow
 def test_the_tutorial_and_a_paper_about_it(tmp_path):
     assert follow(TUTORIAL, tmp_path).count(1) == 2
     assert '"cached": []' not in (tmp_path / "baseline.json").read_text()

@@ -131,6 +131,7 @@ def test_check_names_what_is_stale_and_nothing_else(suite, monkeypatch):
     assert "forged.tex: no result made it" in ran.out
 
 
+@pytest.mark.slow
 def test_only_what_is_proved_can_be_set_as_a_theorem(suite, latex):
     assert suite.run("paper").out.endswith("catalogue.pdf\n")
     body = r"\spTheorem{halves} \spResult{m.capacity} \spCounterexample{exact} See \spRef{halves}."

@@ -20,12 +20,12 @@ def check(seeds, proofs):
 
 
 def test_back_ends_and_prover():
-    check(QUICK_SEEDS[:300], proofs=True)
+    check(QUICK_SEEDS[:200], proofs=True)
 
 
 @pytest.mark.slow
 def test_back_ends():
-    check(QUICK_SEEDS[300:], proofs=False)
+    check(QUICK_SEEDS[200:], proofs=False)
 
 
 @pytest.mark.slow

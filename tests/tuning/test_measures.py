@@ -86,6 +86,7 @@ def test_the_worst_wait_has_a_witness_and_one_tick_more_has_none(need):
     assert (victim.need, victim.waited) == (need, worst)
 
 
+@pytest.mark.slow
 def test_only_fair_runs_count_towards_the_mean():
     scope = Scope(jobs=1, needs=[1], durations=[1], events=["crash"])
     machine = base_machine(fcfs, gpus=2, scope=scope)

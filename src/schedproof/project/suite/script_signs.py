@@ -34,6 +34,8 @@ class ScriptSigns:
         names = {name for name, _ in imported_names(tree)}
         if "schedproof" in names:
             names |= {ast.unparse(n) for n in ast.walk(tree) if isinstance(n, ast.Attribute)}
+        # No theorem can be stated with the library of runs alone.
+        names = {name for name in names if not name.startswith("schedproof.proofs.runs")}
         return any(f"{name}.".startswith("schedproof.proofs.") for name in names)
 
     def calls_theorem(self, path: Path, *, on_import: bool) -> bool:
