@@ -253,3 +253,13 @@ def test_state_that_never_repeats_is_named_after_a_native_search():
     [finding] = search.check(frozen, ["no-crash"], Options(states=5000), twin)
     assert finding.verdict is Verdict.UNKNOWN and is_native(finding)
     assert "`Decays.usage`" in finding.reason
+
+
+def decays_in_memory(view, *, memory=(0.0,)):
+    return Decision(view.jobs[:1], (memory[0] * 0.9 + len(view.jobs),))
+
+
+def test_so_is_a_memory_of_floats():
+    frozen, twin = machines(decays_in_memory)
+    [finding] = search.check(frozen, ["no-crash"], Options(states=5000), twin)
+    assert "`memory` keeps taking new values" in finding.reason

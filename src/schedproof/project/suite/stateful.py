@@ -15,6 +15,7 @@ from schedproof.kernel.cpython.objects.kinds import CannotKeep
 from schedproof.kernel.cpython.objects.serials import tagged, untagged
 from schedproof.kernel.cpython.objects.trial import Counters, counters_of, trial_of
 from schedproof.kernel.cpython.structure import exact, leaves
+from schedproof.kernel.ir.records import within
 from schedspec import Decision, Grant, Job, Lease, Machine, Policy, State, View
 
 Build = Callable[[Policy], Machine[Any, Any]]
@@ -53,7 +54,7 @@ def with_object_kept(policy: Policy, build: Build) -> Policy:
 
 
 def with_memory_kept(policy: Policy, build: Build) -> Policy:
-    """For a function whose memory has ids or endless counters that are not marked as such."""
+    """For a function whose memory has floats, unmarked ids or unmarked endless counters."""
     own = _unbound(policy)
     if not isinstance(own, FunctionType) or is_reference(own.__code__.co_filename):
         return policy
@@ -68,7 +69,9 @@ def with_memory_kept(policy: Policy, build: Build) -> Policy:
             counters = counters_of(lambda counters: build(kept(counters)))
         except NotDeterministic:
             return plain  # The trial has made the change, so only this keeper can still see it.
-        if counters or _holds_ids(build(plain)):
+        # Floats seldom repeat, and only a kept memory can be named as the cause.
+        has_floats = any(type(part) is float for part in within(build(policy).initial.memory))
+        if counters or has_floats or _holds_ids(build(plain)):
             return kept(counters)
     return policy
 
