@@ -192,13 +192,12 @@ def overcommits_a_large_pool(view):
     return list(view.jobs) if view.gpus == LARGE else keeps_what_runs(view)
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(
     ("policy", "proved"),
     [
         (keeps_what_runs, {"no-crash", "capacity"}),
-        (evicts_in_a_large_pool, {"capacity"}),
-        (overcommits_a_large_pool, set()),
+        pytest.param(evicts_in_a_large_pool, {"capacity"}, marks=pytest.mark.slow),
+        pytest.param(overcommits_a_large_pool, set(), marks=pytest.mark.slow),
     ],
 )
 def test_a_policy_must_keep_its_contract_with_the_machine(policy, proved):

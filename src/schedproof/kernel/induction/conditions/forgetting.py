@@ -95,8 +95,8 @@ class Forgetting(Evaluator):
             if known == self._origins:
                 if self._watched is not None:
                     loops = (each for each in ir.walk([program.body]) if isinstance(each, ir.Loop))
-                must_end = {loop.where for loop in loops if loop.is_speculative}
-                self.steps = _without_variants(self.steps, must_end)
+                    must_end = {loop.where for loop in loops if loop.is_speculative}
+                    self.steps = _without_variants(self.steps, must_end)
                 return self._with_unknown_lists(state, after)
 
     def _with_unknown_lists(self, type_: Type, value: Term) -> Term:
