@@ -2,26 +2,18 @@
 
 import pytest
 
+from any_size.test_forgetting import first_fit
 from schedproof.guessing.prove.any_size import prove_any_size
 from schedproof.kernel.findings import Options, Verdict
 from schedspec import Scope, base_machine
 
 
-def fill(view, order):
-    free, run = view.gpus, []
-    for job in order:
-        if job.need <= free:
-            free -= job.need
-            run.append(job)
-    return run
-
-
 def urgent_first(view):
-    return fill(view, sorted(view.jobs, key=lambda job: (-job.priority, job.need)))
+    return first_fit(view, sorted(view.jobs, key=lambda job: (-job.priority, job.need)))
 
 
 def long_waiters_first(view):
-    return fill(view, sorted(view.jobs, key=lambda job: (job.waited < 500, -job.priority)))
+    return first_fit(view, sorted(view.jobs, key=lambda job: (job.waited < 500, -job.priority)))
 
 
 @pytest.mark.slow

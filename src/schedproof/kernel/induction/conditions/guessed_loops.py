@@ -49,7 +49,7 @@ class StandIns:
         cut, lap = self.cut, self.cut.index.now
         if not cut.selections or (carried := cut.afresh().carried) is None:
             return
-        growth = Moments(*(t.record(*(each[n] for each in cut.growth)) for n in range(3)))
+        growth = _growth(cut)
         for place in cut.selections:
             is_empty = growth.each(place).each(lambda x: t.not_(lists.some(x, lambda *_: TRUE)))
             entry = place(t.record(*(each.entry for each in cut.variables)))
@@ -68,22 +68,18 @@ class StandIns:
 
     def took_all(self, such_that: Term) -> Iterator[Term]:
         """For each selection: that it has every item so far of whose lap `such_that` was true."""
-        cut, over, origin = self.cut, self.cut.over, self.cut.shapes.origin
+        cut, over = self.cut, self.cut.over
         if over is None or not (such_that == TRUE or self.is_about_the_item(such_that)):
             return
         was_true = in_any_lap(over, cut.index.now, such_that)
 
         def has_all(items: Term, end: Term) -> Term:
             def is_missing(item: Term, at: Term) -> Term:
-                def same(other: Term, _: Term) -> Term:
-                    ours, theirs = origin(item), origin(other)
-                    return t.eq(ours.at, theirs.at) if ours and theirs else FALSE
-
-                return t.and_(t.lt(at, end), was_true(item, at), t.not_(lists.some(items, same)))
+                return t.and_(t.lt(at, end), was_true(item, at), t.not_(_has(cut, items, item)))
 
             return t.not_(lists.some(over, is_missing))
 
-        growth = Moments(*(t.record(*(each[n] for each in cut.growth)) for n in range(3)))
+        growth = _growth(cut)
         for place in cut.selections:
             yield self._new(Moments(*map(has_all, growth.each(place), cut.index)))
 
@@ -91,25 +87,21 @@ class StandIns:
         """For each selection: that no item which it passed fits within `limit` beside those that it
         took whose `sign * key` is as high.
         """
-        cut, over, origin = self.cut, self.cut.over, self.cut.shapes.origin
+        cut, over = self.cut, self.cut.over
         if over is None or not is_older(limit, cut.shapes.serial):
             return
 
         def is_right(taken: Term, end: Term) -> Term:
             def would_fit(item: Term, at: Term) -> Term:
-                def same(other: Term, _: Term) -> Term:
-                    ours, theirs = origin(item), origin(other)
-                    return t.eq(ours.at, theirs.at) if ours and theirs else FALSE
-
                 def ahead(other: Term, _: Term) -> Term:
                     return t.ite(t.le(key(item) * sign, key(other) * sign), weight(other), ZERO)
 
                 fits = t.le(weight(item) + lists.total(taken, ahead), limit)
-                return t.and_(t.lt(at, end), t.not_(lists.some(taken, same)), fits)
+                return t.and_(t.lt(at, end), t.not_(_has(cut, taken, item)), fits)
 
             return t.not_(lists.some(over, would_fit))
 
-        growth = Moments(*(t.record(*(each[n] for each in cut.growth)) for n in range(3)))
+        growth = _growth(cut)
         for place in cut.selections:
             if cut.loop.over is not None and parts(place.type) == parts(cut.loop.over.type):
                 yield self._new(Moments(*map(is_right, growth.each(place), cut.index)))
@@ -153,6 +145,20 @@ def advice_from(
     return invariants, [Variant(each, Guess()) for each in falls]
 
 
+def _growth(cut: Cut) -> Moments:
+    return Moments(*(t.record(*(each[n] for each in cut.growth)) for n in range(3)))
+
+
+def _has(cut: Cut, items: Term, value: Term) -> Term:
+    """That one of the items was drawn from the same index as the value."""
+
+    def same(other: Term, _: Term) -> Term:
+        ours, theirs = cut.shapes.origin(value), cut.shapes.origin(other)
+        return t.eq(ours.at, theirs.at) if ours and theirs else FALSE
+
+    return lists.some(items, same)
+
+
 def _none_before(cut: Cut, end: Term, holds: Term) -> Term:
     visited = lists.table(end, lambda at: at) if cut.over is None else cut.over
     there = in_any_lap(visited, cut.index.now, holds)
@@ -168,11 +174,7 @@ def _origins(cut: Cut) -> Iterator[tuple[str, Moments]]:
         return FALSE if origin is None else t.within(ZERO, origin.at, tables[origin.table])
 
     def is_visited(value: Term) -> Term:
-        def same(other: Term, _: Term) -> Term:
-            ours, theirs = cut.shapes.origin(value), cut.shapes.origin(other)
-            return t.eq(ours.at, theirs.at) if ours and theirs else FALSE
-
-        return FALSE if over is None else lists.some(over, same)
+        return FALSE if over is None else _has(cut, over, value)
 
     for leaf in leaves(cut):
         if isinstance(leaf.type, Seq) and VOID not in leaf.value:
