@@ -53,7 +53,8 @@ $(READY): pyproject.toml uv.lock
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "schedproof needs Python 3.11 or later: try make PYTHON=python3.11")'
 	test -x $(BIN)/uv || { $(PYTHON) -m venv .venv && $(BIN)/python -m pip install -q uv==0.13.15; }
 	UV_PROJECT_ENVIRONMENT=.venv $(BIN)/uv sync -q --frozen --inexact --compile-bytecode --python $(BIN)/python
-	$(BIN)/python -m compileall -q src spec
+	$(BIN)/python -m compileall -q src
+	$(BIN)/python -m compileall -qf --invalidation-mode checked-hash "$(CURDIR)/spec"
 	@touch $@
 
 clean:

@@ -9,7 +9,7 @@ import pytest
 from schedproof.guessing import fuzz
 from schedproof.kernel import search
 from schedproof.kernel.findings import Finding, Run, Verdict
-from schedproof.project.runner.resources import usable_cores, usable_memory
+from schedproof.kernel.resources import usable_cores, usable_memory
 from schedproof.project.runner.workers import Loss, Workers
 from schedspec import Submit, Tick
 

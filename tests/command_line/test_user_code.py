@@ -7,6 +7,7 @@ import pytest
 
 from schedproof.inputs import BadInput
 from schedproof.project.suite.assembly import assemble
+from schedproof.project.suite.imports import _bytecode_of
 from schedproof.project.suite.model import read_model
 
 
@@ -41,6 +42,16 @@ def test_packages(project, policy, init):
     project.write("team/rules/pick.py", f"{start} import LIMIT\ndef policy(view): return LIMIT")
     assert answer(project, project.model(policy, "models/m.toml")) == 7
     assert "team" not in sys.modules
+
+
+def test_bytecode_of_the_reference_is_matched_by_its_text(tmp_path):
+    path, text = tmp_path / "module.py", "ANSWER = 1\n"
+    path.write_text(text)
+    py_compile.compile(path, invalidation_mode=py_compile.PycInvalidationMode.TIMESTAMP)
+    assert _bytecode_of(text, str(path)) is None
+    py_compile.compile(path, invalidation_mode=py_compile.PycInvalidationMode.CHECKED_HASH)
+    assert _bytecode_of(text, str(path)) == compile(text, str(path), "exec")
+    assert _bytecode_of("ANSWER = 2\n", str(path)) is None
 
 
 def test_stale_bytecode_is_never_used(project):

@@ -1,7 +1,6 @@
 import os
 import signal
 import threading
-import time
 from itertools import combinations, product
 from operator import add, floordiv, mod, mul, sub
 from random import Random
@@ -14,7 +13,7 @@ from schedproof.kernel.logic import terms as t
 from schedproof.kernel.logic.certificate import ask_cvc5, certify
 from schedproof.kernel.logic.slots import merge
 from schedproof.kernel.logic.smtlib import script
-from schedproof.kernel.logic.solver import Answer, OutOfTime, solve
+from schedproof.kernel.logic.solver import Answer, OutOfTime, clock, solve
 
 ARITHMETIC = [(add, add), (sub, sub), (mul, mul), (t.times, mul)]
 ARITHMETIC += [(t.quotient, floordiv), (t.remainder, mod)]
@@ -94,7 +93,7 @@ def pigeons():
 def test_limits_give_no_answer():
     assert solve(pigeons(), rlimit=10_000)[0] is Answer.UNKNOWN
     with pytest.raises(OutOfTime):
-        solve(pigeons(), rlimit=2**31, deadline=time.monotonic() + 0.1)
+        solve(pigeons(), rlimit=2**31, deadline=clock() + 0.1)
 
 
 def test_ctrl_c_is_not_taken_for_unknown(request):

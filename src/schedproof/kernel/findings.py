@@ -1,6 +1,6 @@
 """What an engine is asked, and what it answers."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
 from enum import StrEnum
 from pathlib import Path
@@ -76,6 +76,8 @@ class Options:
     """Have cvc5 check each obligation of a proof again."""
     export: Path | None = None
     """A folder for the obligations of proofs, as SMT-LIB 2."""
+    settled: Collection[str] = ()
+    """The properties that an earlier engine has shown within the scope. Only more is news."""
     progress: Callable[[str], None] = _ignore
 
 

@@ -1,9 +1,11 @@
 """Many random runs, and the verdicts that they allow."""
 
+import sys
 import tempfile
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
+from typing import Any
 
 import hypothesis
 from hypothesis.configuration import set_hypothesis_home_dir
@@ -57,7 +59,12 @@ class Campaign:
         )
         rules = hypothesis.seed(self._options.seed)(rules_for(self._machine, self._start))
         # Where a stop falls on a path that an earlier run went on from, Hypothesis calls it flaky.
-        with _scratch_home(), self._stepper, suppress(_Stop, FlakyStrategyDefinition):
+        with (
+            _scratch_home(),
+            _without_constants(),
+            self._stepper,
+            suppress(_Stop, FlakyStrategyDefinition),
+        ):
             run_state_machine_as_test(rules, settings=settings)
         if self._fault:
             raise self._fault
@@ -161,6 +168,24 @@ class Campaign:
         end = self._tally.endings[0]
         cause = f"a violation of {end.broken}" if end.broken else str(end.failure)
         return f"some runs end early in {cause}"
+
+
+@contextmanager
+def _without_constants() -> Iterator[None]:
+    """Hypothesis would parse every module that is not installed, for numbers to draw.
+
+    That takes over a second, and our draws are only indexes and seeds. No setting turns it off.
+    """
+    providers = sys.modules.get("hypothesis.internal.conjecture.providers")
+    provider: Any = getattr(providers, "HypothesisProvider", None)
+    usual = getattr(provider, "_maybe_draw_constant", None)
+    if usual:
+        provider._maybe_draw_constant = lambda *args, **keywords: None
+    try:
+        yield
+    finally:
+        if usual:
+            provider._maybe_draw_constant = usual
 
 
 @contextmanager

@@ -1,6 +1,5 @@
 """The `prove` engine: which proofs are tried, with which guesses. Only the kernel makes one."""
 
-import time
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
@@ -8,6 +7,7 @@ from typing import Any
 from schedproof.kernel.cpython.liveness_marks import scope_of
 from schedproof.kernel.findings import Finding, Options, Verdict
 from schedproof.kernel.induction.machines import can_settle, checked_by
+from schedproof.kernel.logic.solver import clock
 from schedspec.machine import Machine
 
 
@@ -20,7 +20,7 @@ def _any_size_or_bounded(
 ) -> dict[str, Finding]:
     from schedproof.guessing.prove.any_size import prove_any_size
 
-    deadline = time.monotonic() + options.seconds
+    deadline = clock() + options.seconds
     findings = prove_any_size(machine, names, options)
     rest = [name for name in names if findings[name].verdict is not Verdict.PROVED]
     for name in [name for name in rest if not can_settle(machine, name)]:

@@ -1,6 +1,5 @@
 """Tries a proof for any size, of all properties together, and then of some apart from crashes."""
 
-import time
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
@@ -20,7 +19,7 @@ from schedproof.kernel.induction.machines.any_size import (
 )
 from schedproof.kernel.induction.machines.programs import Programs
 from schedproof.kernel.ir import Program, Unsupported
-from schedproof.kernel.logic.solver import OutOfTime
+from schedproof.kernel.logic.solver import OutOfTime, clock
 from schedproof.kernel.logic.values import WrongType, from_python
 from schedproof.kernel.python.lowering.foreign_keys import allowing_foreign_keys
 from schedspec.machine import EveryJobLeaves, Machine
@@ -41,7 +40,7 @@ def prove_any_size(
     if not wanted:
         return findings
     seconds = options.seconds * _SHARE_OF_TIME
-    deadline = time.monotonic() + seconds
+    deadline = clock() + seconds
     try:
         states = sample_states(machine)
         try:
@@ -56,8 +55,8 @@ def prove_any_size(
     tried = {name: not_proved(name, _UNKNOWNS) for name in wanted}
     for each in plan(programs, step, tried):
         # A proof apart from crashes is small, and must not be starved by the others.
-        spare = max(deadline - time.monotonic(), seconds / 2 * bool(each.less and each.less.only))
-        until = time.monotonic() + spare * each.share
+        spare = max(deadline - clock(), seconds / 2 * bool(each.less and each.less.only))
+        until = clock() + spare * each.share
         found = _attempt(states, options, each, until)
         for name in each.names:
             is_first = tried[name].reason.endswith(_UNKNOWNS)

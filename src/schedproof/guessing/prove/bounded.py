@@ -1,6 +1,5 @@
 """Tries bounded induction for a machine's family, and then in its own scope."""
 
-import time
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -11,10 +10,12 @@ from schedproof.kernel.findings import Finding, Options, Verdict
 from schedproof.kernel.induction.machines.programs import Programs
 from schedproof.kernel.ir import Unsupported
 from schedproof.kernel.logic.certificate import certify
-from schedproof.kernel.logic.solver import OutOfTime
+from schedproof.kernel.logic.solver import OutOfTime, clock
 from schedproof.kernel.logic.values import WrongType
 from schedspec.machine import Machine
 
+_EXTRA_SHARE, _LEAST_SECONDS = 0.05, 3.0
+_LEFT_ALONE = "no induction beyond the scope was found, and the scope itself was settled already"
 _CUT_SHORT = "some runs may end early, with an exception or a broken invariant"
 
 
@@ -24,7 +25,7 @@ def check(
     options: Options,
     deadline: float | None = None,
 ) -> list[Finding]:
-    deadline = deadline or time.monotonic() + options.seconds
+    deadline = deadline or clock() + options.seconds
     attempts: list[Attempt] = []
     trouble = ""
     if (machine.max_live or 0) > MOST_ITEMS:
@@ -40,6 +41,7 @@ def check(
             trouble = f"the time budget of {options.seconds:g} s ran out; raise it, or use explore"
     family = next((attempt for attempt in attempts if attempt.encoding.family), None)
     own = next((attempt for attempt in attempts if not attempt.encoding.family), None)
+    trouble = trouble or _LEFT_ALONE * _is_extra(names, options)
     findings = [_finding(machine, name, family, own, trouble) for name in names]
     held = [finding.property for finding in findings if finding.verdict is Verdict.HOLDS]
     if held:
@@ -71,15 +73,20 @@ def _attempt(
         attempts.append(attempt)
         return attempt
 
-    family = None
+    family, is_extra = None, _is_extra(names, options)
+    if is_extra:
+        deadline = min(deadline, clock() + max(_EXTRA_SHARE * options.seconds, _LEAST_SECONDS))
     if machine.family is not None:
         # The model's own scope is the easier one, so it keeps half of the time.
         with suppress(Unsupported, OutOfTime):
-            family = begin(names, True, (time.monotonic() + deadline) / 2)
+            family = begin(names, True, deadline if is_extra else (clock() + deadline) / 2)
             if not family.walks.broken:
                 family.induct()
     names = [name for name in names if not _by_family(family, name)]
-    if names:
+    if names and is_extra and family is not None:
+        with suppress(OutOfTime):
+            family.refute(names)
+    elif names and not is_extra:
         own = begin(names, False, deadline)
         if any(name not in own.runs for name in names):
             own.induct()
@@ -88,6 +95,11 @@ def _attempt(
         if family is not None and not (own.runs or family.runs):
             family.encoding = replace(family.encoding, deadline=deadline)
             family.refute(names)
+
+
+def _is_extra(names: Sequence[str], options: Options) -> bool:
+    """The scope is settled, so only the family is left to learn of, and no verdict can rise."""
+    return set(names) <= set(options.settled) and not (options.recheck or options.export)
 
 
 def _by_family(family: Attempt | None, name: str) -> Finding | None:

@@ -1,6 +1,5 @@
 """From a theorem to its verdict: try it, prove it, and failing that refute it."""
 
-import time
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -19,7 +18,7 @@ from schedproof.kernel.ir import Unsupported
 from schedproof.kernel.ir.types import INT, Seq, Union
 from schedproof.kernel.logic import terms as t
 from schedproof.kernel.logic.bounded_values import longest_in, parts
-from schedproof.kernel.logic.solver import Answer, OutOfTime
+from schedproof.kernel.logic.solver import Answer, OutOfTime, clock
 from schedproof.kernel.logic.terms import ZERO, Term
 from schedproof.kernel.logic.values import WrongType, from_python, to_python
 from schedproof.kernel.python import recording
@@ -78,7 +77,7 @@ def small_results(theorem: Theorem, count: int) -> Iterator[object]:
 class _Settler:
     def __init__(self, trial: Trial, options: Options) -> None:
         self.trial, self.theorem, self.options = trial, trial.theorem, options
-        self.deadline = time.monotonic() + options.seconds
+        self.deadline = clock() + options.seconds
         self.types = types_of(self.theorem)
         self.longest = _LONGEST if has_sequences(self.theorem) else 1
         self.covered: Unrolled | None = None
@@ -114,16 +113,16 @@ class _Settler:
     def prove(self, proofs: Proofs) -> Finding | Obligation:
         self.options.progress("proving for any size")
         # The rest of the time is for finding out why a proof failed.
-        deadline = self.deadline - (self.deadline - time.monotonic()) / 4
+        deadline = self.deadline - (self.deadline - clock()) / 4
         try:
             # Inference is slow, and a script that states invariants may have stated them all.
-            outcome = proofs.by_induction(STATED_ALONE, deadline - time.monotonic())
+            outcome = proofs.by_induction(STATED_ALONE, deadline - clock())
             loops = (loop for each in self.theorem.with_those_used() for loop in each.loops)
             is_stated = any(loop.invariants for loop in loops)
             for guesses in (WITH_INFERENCE, MIXED) if is_stated else ():
                 if isinstance(outcome, Obligation):
-                    later = proofs.by_induction(guesses, deadline - time.monotonic())
-                    outcome = later if time.monotonic() < deadline else outcome
+                    later = proofs.by_induction(guesses, deadline - clock())
+                    outcome = later if clock() < deadline else outcome
             return outcome
         except Unsupported as error:
             return Obligation("", proved=False, reason=str(error))
@@ -161,7 +160,7 @@ class _Settler:
 
     def first_counterexample(self, candidates: Iterable[Inputs]) -> Counterexample | None:
         for inputs in candidates:
-            if time.monotonic() > self.deadline:
+            if clock() > self.deadline:
                 raise OutOfTime
             if found := self.trial.counterexample(inputs):
                 return found

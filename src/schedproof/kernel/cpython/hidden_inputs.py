@@ -8,7 +8,7 @@ import random
 import sys
 from collections import defaultdict, deque
 from collections.abc import Iterator, Mapping
-from functools import partial
+from functools import lru_cache, partial
 from itertools import pairwise
 from types import BuiltinFunctionType, CodeType, FunctionType, MethodType, ModuleType
 from typing import Any
@@ -162,7 +162,7 @@ class HiddenInputScan:
         by_user: bool,
     ) -> None:
         """`known` has the local names whose values outlive a call; `lasting` the closure's own."""
-        listing = [i for i in dis.get_instructions(code) if i.opname not in _PADDING]
+        listing = _listing(code, id(code))
         for name in code.co_names:
             self._wake(name)
         if by_user and not code.co_filename.startswith("<string>"):
@@ -208,6 +208,12 @@ class HiddenInputScan:
             if isinstance(nested, CodeType):
                 visible = {name: known[name] for name in nested.co_freevars if name in known}
                 self._code(nested, module, visible, lasting & set(nested.co_freevars), by_user)
+
+
+@lru_cache(maxsize=4096)
+def _listing(code: CodeType, address: int) -> list[dis.Instruction]:
+    """Equal code may stand on other lines, so its address is a part of the key."""
+    return [op for op in dis.get_instructions(code) if op.opname not in _PADDING]
 
 
 _PADDING = frozenset({"EXTENDED_ARG", "PUSH_NULL", "PRECALL", "NOP"})

@@ -11,8 +11,8 @@ from collections.abc import Callable, Hashable, Iterator
 from datetime import date, timedelta
 from decimal import Decimal
 from fractions import Fraction
-from functools import cached_property
-from types import MemberDescriptorType
+from functools import cached_property, lru_cache
+from types import CodeType, MemberDescriptorType
 from typing import Any
 
 from schedproof.kernel.any_machine import State
@@ -253,7 +253,7 @@ class StateKeys:
             f"def to_shape(record, serials): return (cls, {', '.join(frozen)})\n"
             f"def to_record(shape, ranks, top): {'; '.join(build)}; return record\n"
         )
-        exec(compile(source, "<schedproof converters>", "exec"), names)
+        exec(_compiled(source), names)
         self._freezers[cls], self._thawers[cls] = names["to_shape"], names["to_record"]
         if cls.__dictoffset__:
             self._freezers[cls] = _with_fields_only(cls, names["to_shape"])
@@ -265,6 +265,11 @@ class StateKeys:
                 return to_shape(record, serials)
 
             self._freezers[cls] = once
+
+
+@lru_cache(maxsize=256)
+def _compiled(source: str) -> CodeType:
+    return compile(source, "<schedproof converters>", "exec")
 
 
 def _beyond_fields(cls: Any) -> str:

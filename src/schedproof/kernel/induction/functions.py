@@ -3,7 +3,6 @@
 import ast
 import inspect
 import textwrap
-import time
 from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import NamedTuple
@@ -35,7 +34,7 @@ from schedproof.kernel.ir import Location, Unsupported
 from schedproof.kernel.ir.types import BOOL, INT, NEVER, Type
 from schedproof.kernel.logic import terms as t
 from schedproof.kernel.logic.binders import assuming
-from schedproof.kernel.logic.solver import OutOfTime
+from schedproof.kernel.logic.solver import OutOfTime, clock
 from schedproof.kernel.logic.terms import Term
 from schedproof.kernel.logic.values import Symbols
 from schedproof.kernel.python import lower
@@ -53,7 +52,7 @@ class LoopGuesses(NamedTuple):
 
 def prove(claim: Claim, guesses: LoopGuesses, seconds: float) -> ClaimProof:
     """Raises `Unsupported` if the code, or a predicate, is outside the subset or misplaced."""
-    deadline = time.monotonic() + seconds
+    deadline = clock() + seconds
     try:
         conditions = _Conditions(claim, guesses, deadline)
         for keyed in (True, False):

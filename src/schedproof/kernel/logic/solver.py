@@ -5,10 +5,13 @@ the same from run to run. The clock can only turn an answer into `OutOfTime`.
 """
 
 import math
+import os
+import threading
 import time
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 from enum import Enum, auto
+from functools import lru_cache
 from typing import Any, TypeAlias
 
 from schedproof.kernel.logic import terms as t
@@ -30,9 +33,13 @@ class Answer(Enum):
     UNKNOWN = auto()
 
 
+def clock() -> float:
+    """What deadlines are set by. It counts CPU time, so that other programs cost no proof."""
+    return time.process_time()
+
+
 def check_time(deadline: float) -> None:
-    """A deadline is on the clock of `time.monotonic`."""
-    if time.monotonic() >= deadline:
+    if clock() >= deadline:
         raise OutOfTime
 
 
@@ -122,13 +129,20 @@ class Solver:
     def _check(self, *switches: Any) -> Answer:
         """Z3 works on a thread, so that Ctrl-C and the deadline can stop it."""
         check_time(self._deadline)
-        with ThreadPoolExecutor(1) as pool:
-            future = pool.submit(self._solver.check, *switches)
-            try:
-                while not wait([future], _POLL_SECONDS).done:
-                    check_time(self._deadline)
-                return Answer[str(future.result()).upper()]
-            finally:
-                while not future.done():
-                    self._solver.ctx.interrupt()
-                    wait([future], _POLL_SECONDS)
+        future = _thread_for(os.getpid(), threading.get_ident()).submit(
+            self._solver.check, *switches
+        )
+        try:
+            while not wait([future], _POLL_SECONDS).done:
+                check_time(self._deadline)
+            return Answer[str(future.result()).upper()]
+        finally:
+            while not future.done():
+                self._solver.ctx.interrupt()
+                wait([future], _POLL_SECONDS)
+
+
+@lru_cache(maxsize=8)
+def _thread_for(process: int, caller: int) -> ThreadPoolExecutor:
+    """Starting a thread takes longer than most questions do. A fork leaves threads behind."""
+    return ThreadPoolExecutor(1, "z3")

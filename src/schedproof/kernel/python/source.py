@@ -156,7 +156,7 @@ def _bound_by(nodes: Iterable[ast.AST]) -> set[str]:
     return names
 
 
-@lru_cache(maxsize=16)
+@lru_cache(maxsize=4096)
 def _own_nodes(scope: Definition) -> list[ast.AST]:
     """The nodes that run in this scope. A walrus in a comprehension does; its targets do not."""
     nodes: list[ast.AST] = [*scope.body] if isinstance(scope, ast.FunctionDef) else [scope.body]
@@ -171,6 +171,7 @@ def _own_nodes(scope: Definition) -> list[ast.AST]:
     return nodes
 
 
+@lru_cache(maxsize=4096)
 def global_statements(scope: Definition) -> list[ast.Global]:
     """Each changes what a name means in the whole function, whether it is reached or not."""
     return [node for node in _own_nodes(scope) if isinstance(node, ast.Global)]

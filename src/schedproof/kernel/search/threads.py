@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-import os
 from collections import deque
 from collections.abc import Callable, Generator
 from concurrent.futures import Future, ThreadPoolExecutor
+from functools import cache
 
 from schedproof.kernel.native.assembly import Site
 from schedproof.kernel.native.function import NativeFunction
 from schedproof.kernel.native.memory import Cells
+from schedproof.kernel.resources import usable_cores
 from schedproof.kernel.search import expansion as ex
 from schedproof.kernel.search import packing, rows
 from schedproof.kernel.search.store import Store
@@ -45,9 +46,9 @@ class Worker:
         return self.stop is not None or self.control.view[ex.STATE] >= self.control.view[ex.END]
 
 
+@cache
 def cores() -> int:
-    usable = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    return min(usable or 1, _MOST_THREADS)
+    return min(usable_cores(), _MOST_THREADS)
 
 
 def in_order(

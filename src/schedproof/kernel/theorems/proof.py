@@ -1,6 +1,5 @@
 """The two ways in which a theorem comes to be `proved`, or to hold for short sequences."""
 
-import time
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -13,6 +12,7 @@ from schedproof.kernel.ir.joins import parts
 from schedproof.kernel.ir.types import Seq, Type
 from schedproof.kernel.logic.certificate import certify
 from schedproof.kernel.logic.smtlib import script
+from schedproof.kernel.logic.solver import clock
 from schedproof.kernel.theorems.domains import input_type, limits_of
 from schedproof.kernel.theorems.statement import Theorem
 from schedproof.kernel.theorems.trial import Inputs, Trial, listed
@@ -31,12 +31,12 @@ class Proofs:
 
     def by_induction(self, guesses: LoopGuesses, seconds: float) -> Finding | Obligation:
         """`proved`, or what could not be shown."""
-        deadline, obligations = time.monotonic() + seconds, list[Obligation]()
+        deadline, obligations = clock() + seconds, list[Obligation]()
         # A theorem that is used is proved here too, so that no verdict rests on another's.
         for theorem in self._theorem.with_those_used():
             owner = "" if theorem is self._theorem else f", in the proof of {theorem.name}"
             if id(theorem) not in self._shown:
-                outcome = prove(claim_of(theorem), guesses, deadline - time.monotonic())
+                outcome = prove(claim_of(theorem), guesses, deadline - clock())
                 if failed := outcome.failed:
                     return replace(failed, title=failed.title + owner)
                 self._shown[id(theorem)] = outcome.obligations

@@ -18,8 +18,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Any
 
+from schedproof.kernel.resources import usable_memory
 from schedproof.project.cluster.mirror import Mirror, packed
-from schedproof.project.runner.resources import usable_memory
 from schedproof.project.runner.workers import Loss, Workers
 
 _IDLE_SECONDS = 120

@@ -10,7 +10,7 @@ from typing import Any, Protocol, TypeVar
 
 from schedproof.inputs import BadInput
 from schedproof.kernel.findings import InternalFault
-from schedproof.project.runner.resources import usable_cores, usable_memory
+from schedproof.kernel.resources import usable_cores, usable_memory
 from schedproof.project.runner.workers import Crash, Link, Loss, Workers
 
 T = TypeVar("T")

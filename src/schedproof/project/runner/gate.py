@@ -9,12 +9,12 @@ from functools import partial
 from pathlib import Path
 
 from schedproof.inputs import BadInput, nearest
+from schedproof.kernel.resources import usable_cores, usable_memory
 from schedproof.project.cache.installation import versions
 from schedproof.project.cache.store import Cache
 from schedproof.project.runner.checks import Answer, answer_to
 from schedproof.project.runner.executor import Executor, ShowProgress, executor
 from schedproof.project.runner.order import guessed_seconds
-from schedproof.project.runner.resources import usable_cores, usable_memory
 from schedproof.project.runner.results import Verification
 from schedproof.project.runner.settings import LOADING, Settings, Task
 from schedproof.project.runner.warming import preload, rehearse

@@ -54,9 +54,7 @@ class Inquiry:
         for engine in engines:
             # One counterexample within the scope settles a property.
             left = [name for name in names if not self._is_violated(name)]
-            found = (self._findings.get(name, ()) for name in left)
-            settled = all(any(f.verdict in SETTLED for f in each) for each in found)
-            self.take(self._ask(engine, engine, self.machine, left, briefly=settled))
+            self.take(self._ask(engine, engine, self.machine, left, self._settled(left)))
         return {name: self.verdict(name) for name in names}
 
     def take(self, findings: Iterable[Finding]) -> None:
@@ -122,7 +120,7 @@ class Inquiry:
     def proved_of(self, unobserved: Machine[Any, Any], names: list[str]) -> dict[str, Finding]:
         """With what `prove` shows of the same machine where no monitor ends a run."""
         if self.twins is None:
-            found = self._ask("prove", "prove", unobserved, names)
+            found = self._ask("prove", "prove", unobserved, names, self._settled(names))
             for each in (each for each in found if each.verdict is Verdict.PROVED):
                 earlier = self._findings[each.property]
                 earlier[:] = [f for f in earlier if f.engine != "prove" or f.bars_passing] + [each]
@@ -140,16 +138,15 @@ class Inquiry:
         engine: str,
         machine: Machine[Any, Any],
         names: list[str],
-        *,
-        briefly: bool = False,
+        settled: Sequence[str] = (),
     ) -> list[Finding]:
         if not names:
             return []
         if stage in self.lost:
             reason = f"{stage} gave no answer: {self.lost[stage]}"
             return [replace(self.unknown(n, engine, reason), warnings=(reason,)) for n in names]
-        options = self.begin(stage)
-        if briefly:
+        options = replace(self.begin(stage), settled=settled)
+        if len(settled) == len(names):
             options = replace(options, runs=max(options.runs // 10, 1))
         check = import_module(ENGINES[engine]).check
         if engine == "explore" and self.twins:
@@ -171,6 +168,9 @@ class Inquiry:
         if run and not judge(self.machine, finding.property, run):
             return self.unknown(finding.property, finding.engine, NOT_COMPILED)
         return replace(finding, counterexample=run, beyond_scope=None)
+
+    def _settled(self, names: Sequence[str]) -> list[str]:
+        return [n for n in names if any(f.verdict in SETTLED for f in self._findings.get(n, ()))]
 
     def _is_violated(self, name: str) -> bool:
         return name in self.violations and not self.violations[name].beyond_scope

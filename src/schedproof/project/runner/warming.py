@@ -53,7 +53,7 @@ def rehearse(settings: Settings) -> None:
         for kernel in (interning.enter, strong_components.measure):
             compiled_routines.compiled(kernel, settings.options.cache).optimise()
     if settings.engine in (None, "fuzz"):
-        # On its first draws Hypothesis parses every module that is not installed, for constants.
+        # Hypothesis imports much, and collects all garbage, before its first draw.
         from schedproof.guessing import fuzz
 
         fuzz.check(machine, ["no-crash"], replace(settings.options, runs=5))

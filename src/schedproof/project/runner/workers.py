@@ -15,13 +15,14 @@ from contextlib import redirect_stdout, suppress
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Generic, NoReturn, TypeVar
 
-from schedproof.project.runner.resources import resident_memory
+from schedproof.kernel.resources import cpu_seconds, resident_memory
 
 if TYPE_CHECKING:
     from multiprocessing.connection import Connection
 
 T = TypeVar("T")
 _POLL_SECONDS = 0.1
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 
 
 class Link:
@@ -66,7 +67,14 @@ class Worker(Generic[T]):
     stage: str = ""
     progress: str = ""
     allowed: float = float("inf")
-    since: float = field(default_factory=time.monotonic)
+    spent: float = 0.0
+    _clocks: tuple[float, float] = field(default_factory=lambda: (time.monotonic(), 0.0))
+
+    def count_time(self) -> None:
+        """Time in which it computes counts as CPU time, so that a busy computer stops no proof."""
+        before, self._clocks = self._clocks, (time.monotonic(), cpu_seconds(self.pid))
+        wall, cpu = (now - then for now, then in zip(self._clocks, before, strict=True))
+        self.spent += min(wall, cpu or wall)
 
 
 class Workers(Generic[T]):
@@ -129,7 +137,8 @@ class Workers(Generic[T]):
             return
         if kind == "stage":
             worker.stage, worker.allowed = content
-            worker.since, worker.progress = time.monotonic(), ""
+            worker.count_time()
+            worker.spent, worker.progress = 0.0, ""
         elif kind == "progress":
             (worker.progress,) = content
         else:
@@ -137,7 +146,8 @@ class Workers(Generic[T]):
             self._finished.append((worker.task, content[0]))
 
     def _enforce_limits(self, worker: Worker[T]) -> None:
-        if time.monotonic() - worker.since > worker.allowed:
+        worker.count_time()
+        if worker.spent > worker.allowed:
             cause = f"it was stopped after {worker.allowed:.0f} s with no answer"
         elif resident_memory(worker.pid) > self._memory_limit:
             cause = (
@@ -172,6 +182,17 @@ def _attempt(work: Callable[[T, Link], Any], task: T, link: Link) -> Any:
         return Crash(traceback.format_exc())
 
 
+def _keep_freed_memory() -> None:
+    """Each of Z3's contexts takes megabytes, and glibc would get them from the system each time."""
+    if sys.platform == "linux":
+        import ctypes
+
+        with suppress(AttributeError):
+            mallopt = ctypes.CDLL(None).mallopt
+            mallopt(_M_TRIM_THRESHOLD, 64 << 20)
+            mallopt(_M_MMAP_THRESHOLD, 32 << 20)
+
+
 def _serve(
     task: T, work: Callable[[T, Link], Any], pipe: "Connection", others: list["Connection"]
 ) -> NoReturn:
@@ -189,7 +210,8 @@ def _serve(
         gc.freeze()
         gc.enable()
         # The front end makes millions of objects and few cycles, so frequent collecting is wasted.
-        gc.set_threshold(200_000, 20, 50)
+        gc.set_threshold(1_000_000, 20, 50)
+        _keep_freed_memory()
         for other in others:
             other.close()
         # A policy is called millions of times, and what it prints must not get into the report.

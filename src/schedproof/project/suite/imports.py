@@ -1,20 +1,28 @@
 """Imports users' Python from its source, and forgets it afterwards.
 
 The front end reads source and the judge runs code, so the two must be one text: bytecode caches
-are neither read nor written, and the text that was compiled is the text in `linecache`.
+are neither read nor written, and the text that was compiled is the text in `linecache`. Only
+schedspec has bytecode, which is matched by its text and not by its date.
 """
 
 import ast
 import importlib
 import io
 import linecache
+import marshal
 import os
 import sys
 import tokenize
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
-from importlib.util import module_from_spec, spec_from_file_location
+from importlib.util import (
+    MAGIC_NUMBER,
+    cache_from_source,
+    module_from_spec,
+    source_hash,
+    spec_from_file_location,
+)
 from pathlib import Path
 from types import CodeType, ModuleType
 from typing import Self
@@ -25,6 +33,7 @@ from schedproof.project.suite.namesakes import Import, imported_names, refuse_na
 MAX_SOURCE_BYTES = 4 << 20
 SEARCH_EVENT = "schedproof.search"
 """An audit event, with a module's name and the folders in which a file could answer to it."""
+_CHECKED_HASH = b"\3\0\0\0"
 _OURS = {"hypothesis", "llvmlite", "msgspec", "networkx", "rich", "schedproof", "schedspec", "z3"}
 # A user's queue.py must not stand in for the module that the engines import later.
 _RESERVED = sys.stdlib_module_names | _OURS | {"__main__"}
@@ -137,6 +146,8 @@ class UserCode:
         linecache.cache[filename] = (len(text), None, lines, filename)
         if "\0" in text:
             raise BadInput(path, "this is not Python source: it holds a zero byte")
+        if name.partition(".")[0] == "schedspec" and path not in self._edits:
+            return _bytecode_of(text, filename) or _compiled(text, filename)
         tree = ast.parse(text, str(path))
         if not (path.parent / "__init__.py").is_file():
             _refuse_shadowed_imports(path, tree, self._folders)
@@ -145,7 +156,7 @@ class UserCode:
         for imported, line in imported_names(tree):
             if imported.partition(".")[0] not in _RESERVED:
                 self._imports.setdefault(Import(imported, homes, path, line))
-        return compile(text, filename, "exec", dont_inherit=True, optimize=0)
+        return _compiled(text, filename)
 
     def _leads_to(self, parts: list[str], root: Path, path: Path) -> bool:
         """Whether importing the dotted name gives this very file."""
@@ -186,6 +197,22 @@ class _TextLoader(SourceFileLoader):
     def exec_module(self, module: ModuleType) -> None:
         with self._code.importing():
             super().exec_module(module)
+
+
+def _compiled(text: str, filename: str) -> CodeType:
+    return compile(text, filename, "exec", dont_inherit=True, optimize=0)
+
+
+def _bytecode_of(text: str, filename: str) -> CodeType | None:
+    """What `make install` compiled, if that carries the hash of this very text (PEP 552)."""
+    header = MAGIC_NUMBER + _CHECKED_HASH + source_hash(text.encode())
+    with suppress(OSError, EOFError, ValueError):
+        data = Path(cache_from_source(filename, optimization="")).read_bytes()
+        code = marshal.loads(data[len(header) :]) if data.startswith(header) else None
+        if isinstance(code, CodeType) and code.co_filename == filename:
+            has_columns = any(place[2] is not None for place in code.co_positions())
+            return code if has_columns else None
+    return None
 
 
 def _is_editable(spec: ModuleSpec) -> bool:

@@ -5,8 +5,8 @@ from pathlib import Path
 
 from schedproof.inputs import BadInput, shown
 from schedproof.kernel.cpython.failure import MachineFault
+from schedproof.kernel.resources import usable_memory
 from schedproof.project.runner.executor import executor
-from schedproof.project.runner.resources import usable_memory
 from schedproof.project.runner.settings import REPLAYING, Narrator
 from schedproof.project.runner.workers import Link
 from schedproof.project.traces.itf import Trace

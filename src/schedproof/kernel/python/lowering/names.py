@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import lru_cache
 from typing import Any
 
 from schedproof.kernel.ir import Location
@@ -32,8 +33,13 @@ def locate(b: Builder, frame: Frame, node: object) -> None:
     """What goes wrong inside a built-in is reported where the user calls it."""
     file = frame.function.__code__.co_filename
     if not is_library(frame):
-        b.where = Location(file, getattr(node, "lineno", 0), getattr(node, "col_offset", 0) + 1)
+        b.where = _location(file, node)
         coverage.note(b.where)
+
+
+@lru_cache(maxsize=1 << 16)
+def _location(file: str, node: object) -> Location:
+    return Location(file, getattr(node, "lineno", 0), getattr(node, "col_offset", 0) + 1)
 
 
 def _owner(frame: Frame | None, name: str) -> Frame | None:

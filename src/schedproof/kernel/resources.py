@@ -45,6 +45,12 @@ def resident_memory(pid: int) -> int:
     return pages[1] * os.sysconf("SC_PAGE_SIZE") if pages else 0
 
 
+def cpu_seconds(pid: int) -> float:
+    """What a process has used so far, or 0 where the system does not tell."""
+    ticks = _text(Path(f"/proc/{pid}/stat")).rpartition(")")[2].split()[11:13]
+    return sum(map(int, ticks)) / os.sysconf("SC_CLK_TCK") if ticks else 0.0
+
+
 def _available(root: Path) -> int:
     kibibytes = _fields(root / "proc/meminfo").get("MemAvailable:")
     if kibibytes is not None:
