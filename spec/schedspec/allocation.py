@@ -1,10 +1,13 @@
 """Weighted fair allocation: tenant i gets floor(gpus * w[i] / sum(w)), and then the leftovers.
 
-The four functions differ only in who gets the leftovers; ties go to the earlier tenant. With no
+The four rules differ only in who gets the leftovers; ties go to the earlier tenant. With no
 tenant of positive weight, nothing is handed out. Negative inputs raise ValueError.
 """
 
 from collections.abc import Sequence
+
+TOP = -1
+"""The parent of a tenant at the top of a tree."""
 
 
 def allocate(gpus: int, weights: Sequence[int]) -> list[int]:
@@ -40,6 +43,38 @@ def largest_remainder(gpus: int, weights: Sequence[int]) -> list[int]:
     total = sum(weights)
     order = sorted(range(len(weights)), key=lambda tenant: -(gpus * weights[tenant] % total))
     return _one_each(shares, leftovers, order)
+
+
+def allocate_tree(
+    gpus: int, parents: Sequence[int], weights: Sequence[int], guarantees: Sequence[int]
+) -> list[int]:
+    """The reference rule, level by level: siblings divide what their parent got.
+
+    `parents[i]` is `TOP`, or the index of an earlier tenant.
+    """
+    shares: list[int] = []
+    for tenant, parent in enumerate(parents):
+        pool = gpus if parent == TOP else shares[parent]
+        shares.append(_among_siblings(tenant, pool, parents, weights, guarantees))
+    return shares
+
+
+def _among_siblings(
+    tenant: int,
+    pool: int,
+    parents: Sequence[int],
+    weights: Sequence[int],
+    guarantees: Sequence[int],
+) -> int:
+    """Guarantees come first, in order and as far as the pool goes. The rest goes by weight."""
+    promised = _of_children(parents[tenant], parents, guarantees)
+    guaranteed = min(promised[tenant], max(pool - sum(promised[:tenant]), 0))
+    spare = max(pool - sum(promised), 0)
+    return guaranteed + allocate(spare, _of_children(parents[tenant], parents, weights))[tenant]
+
+
+def _of_children(parent: int, parents: Sequence[int], amounts: Sequence[int]) -> list[int]:
+    return [amounts[tenant] if parents[tenant] == parent else 0 for tenant in range(len(parents))]
 
 
 def _round_down(gpus: int, weights: Sequence[int]) -> tuple[list[int], int]:

@@ -29,6 +29,7 @@ from schedproof.kernel.findings import Options
         ("policy_promises", "server-filling-fills"),
         ("drain_bound", "gang-drain"),
         ("aging_bound", "aging-single"),
+        pytest.param("tree_fairness", "tree-fairness-depth", marks=pytest.mark.slow),
         pytest.param("aging_bound", "aging-any-need", marks=pytest.mark.slow),
         pytest.param("inheritance_bound", "inheritance-bound", marks=pytest.mark.slow),
     ],
