@@ -1,6 +1,7 @@
 """The object that `--json` prints. Keys may be added; none is ever changed or taken away."""
 
 import json
+from collections.abc import Mapping
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -10,7 +11,7 @@ from schedproof.inputs import shown
 from schedproof.project.runner.results import Result, Status, Verification
 
 
-def json_report(outcome: Verification, seed: int) -> str:
+def json_report(outcome: Verification, seed: int, more: Mapping[str, Any] | None = None) -> str:
     errors = [
         {
             "file": error.path and shown(Path(error.path)),
@@ -33,6 +34,7 @@ def json_report(outcome: Verification, seed: int) -> str:
         ],
         "seed": seed,
         "status": int(outcome.status()),
+        **(more or {}),
     }
     return json.dumps(report, indent=1)
 

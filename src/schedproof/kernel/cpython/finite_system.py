@@ -14,6 +14,7 @@ from schedproof.kernel.cpython.stand_in_numbers import ADDRESS, Rank
 from schedproof.kernel.cpython.state_keys import Key, StateKeys
 from schedproof.kernel.cpython.stepper import SAME_IDENTITY, Step, Stepper
 from schedproof.kernel.cpython.structure import Slot
+from schedproof.kernel.cpython.watchers import watched
 
 # No verdict rests on the audit. It looks for hidden state, and for a fault in the guards, by
 # stepping some keys again on ordinary integers: all of the first, and then a sample.
@@ -121,7 +122,7 @@ class FiniteSystem:
         self._read_log.hashed = False
         self._stop_if_lost()
         state = self._read_log.rebuilt = self._keys.thaw(key)
-        with self._guarded:
+        with self._guarded, watched():
             outcomes = self._expand(state)
         self._stop_if_lost()
         self._expanded += 1

@@ -103,6 +103,7 @@ class Op(Enum):
     COPY = auto()  # the same items, as the target's class; may be appended to on its own
     FLOAT = auto()  # function number `index` of `floats`
     FOREIGN = auto()  # (constant function, args...): the bool that CPython gives; never native
+    PROBE = auto()  # (bool): sets that one of the two words at the address `index`; see `probes`
     # The rest is for the search kernels, and native only.
     READ = auto()  # (buffer, i)
     WRITE = auto()  # (buffer, i, value)

@@ -36,7 +36,7 @@ from schedproof.kernel.ir import (
 )
 from schedproof.kernel.ir.leaves import everything, moves, operands
 
-EFFECTS = frozenset({Op.WRITE, Op.PREFETCH, Op.RELEASE, Op.OVERWRITE})
+EFFECTS = frozenset({Op.WRITE, Op.PREFETCH, Op.RELEASE, Op.OVERWRITE, Op.PROBE})
 Watched: TypeAlias = Mapping[object, Collection[str]]
 """Functions whose loops a proof speaks of, and the variables that it names. None of it is dead."""
 NOTHING_WATCHED: Watched = MappingProxyType({})

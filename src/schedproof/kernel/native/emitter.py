@@ -258,6 +258,9 @@ class Emitter:
                 return args[0]
             case Op.TAG | Op.LEN:
                 return args[0][:1]
+            case Op.PROBE:
+                code.store(1, code.address(str(let.index), args[0][0]))
+                return []
             case Op.MARK:
                 return [code.load("%used")]
             case Op.RELEASE:

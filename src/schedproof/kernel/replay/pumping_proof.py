@@ -17,6 +17,7 @@ from schedproof.kernel.logic.terms import Sort, Term
 from schedproof.kernel.logic.values import WrongType, from_python
 from schedproof.kernel.python import lower
 from schedproof.kernel.python.hints import event_type, state_type
+from schedproof.kernel.python.probes import probing
 from schedproof.kernel.replay.lap import Lap
 from schedspec.machine import Always
 
@@ -33,7 +34,7 @@ class LapProver:
     def __init__(self, stepper: Stepper, marks: Marks) -> None:
         self._machine = stepper.machine
         self._lowered = False
-        with suppress(Unsupported):
+        with suppress(Unsupported), probing(None):
             self._lower(stepper, marks)
             self._lowered = True
 

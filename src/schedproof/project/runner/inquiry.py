@@ -7,6 +7,7 @@ each other end the run.
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
@@ -23,6 +24,7 @@ from schedspec.machine import Liveness, Machine
 
 if TYPE_CHECKING:
     from schedproof.kernel.replay.violation import Violation
+    from schedproof.project.runner.coverage import Meter
 
 _PURITY = "checking purity"
 _WIDER = "fuzz beyond the scope"
@@ -37,6 +39,7 @@ class Inquiry:
     """The stages that an earlier worker did not come back from, and why."""
     shrinks: bool = False
     twins: Twins | None = None
+    meter: "Meter | None" = None
     violations: dict[str, "Violation"] = field(default_factory=dict, init=False)
     """For each property, the first one within the scope, or else the first one beyond it."""
     beyond_engines: dict[str, str] = field(default_factory=dict, init=False)
@@ -149,8 +152,9 @@ class Inquiry:
         if len(settled) == len(names):
             options = replace(options, runs=max(options.runs // 10, 1))
         check = import_module(ENGINES[engine]).check
-        if engine == "explore" and self.twins:
-            findings = check(machine, names, options, self.twins.to_search)
+        if engine == "explore":
+            search = partial(check, machine, names, options, self.twins and self.twins.to_search)
+            findings = self.meter.measured(machine, search) if self.meter else search()
         elif engine == "prove" and self.twins:
             findings = list(map(self._from_twin, check(self.twins.to_prove, names, options)))
         elif engine == "prove" and holds_frozen(machine.initial):

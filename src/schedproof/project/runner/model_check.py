@@ -1,14 +1,16 @@
 """Checks one model: runs its engines in turn, and makes one result for each property."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, nullcontext
 from dataclasses import replace
 from functools import partial
 from operator import attrgetter
 
 from schedproof.kernel.findings import Finding, InternalFault, Verdict
 from schedproof.project.baselines.extent import extent_of, places_of
+from schedproof.project.runner.coverage import Meter
 from schedproof.project.runner.deepening import DEEPENING, deepen
+from schedproof.project.runner.foresight import LOOKING, Foresight
 from schedproof.project.runner.hidden_violations import hidden, may_rest_on_unasked, unlisted
 from schedproof.project.runner.inquiry import Inquiry
 from schedproof.project.runner.merging import floor
@@ -28,18 +30,22 @@ def check_model(task: Task, settings: Settings, link: Link) -> Verification:
         return Verification(skipped=(task.subject.label,))
     # Naming a file and a property overrules the file's own choice of properties.
     overruled = settings.properties if task.subject.named else ()
+    meter = Meter(task.subject.label) if settings.coverage else None
 
     @contextmanager
     def loaded(heeds: Callable[[str], bool]) -> Iterator[Assembly]:
-        with assemble(model, settings.edits, also=overruled, heeds=heeds) as assembly:
+        with ExitStack() as stack:
+            with meter.building() if meter else nullcontext():
+                assembly = stack.enter_context(assemble(model, settings.edits, overruled, heeds))
             yield _classed(assembly, settings.by)
 
     def is_wanted(name: str) -> bool:
         return settings.wants(name, model.claims.get(name))
 
     def answers(assembly: Assembly, names: list[str]) -> dict[str, Result]:
-        found = _Check(assembly, engines, task, settings, link).results(names) if names else ()
-        return {result.property: result for result in found}
+        check = _Check(assembly, engines, task, settings, link)
+        check.inquiry.meter = meter
+        return {result.property: result for result in check.results(names)} if names else {}
 
     # An own machine starts whole, as a proof of one invariant may need the others.
     with loaded(is_wanted if model.pool else lambda name: True) as assembly:
@@ -61,7 +67,8 @@ def check_model(task: Task, settings: Settings, link: Link) -> Verification:
         with loaded(heeded.__contains__) as assembly:
             faults = answers(assembly, names)
         results |= {name: r for name, r in faults.items() if r.verdict is Verdict.VIOLATED}
-    return Verification(results=tuple(results.values()), offered=offered)
+    found = Verification(results=tuple(results.values()), offered=offered)
+    return replace(found, coverage=meter.coverage()) if meter and results else found
 
 
 def _classed(assembly: Assembly, by: str | None) -> Assembly:
@@ -94,7 +101,9 @@ class _Check:
         inquiry = self.inquiry
         if obstacle := inquiry.obstacle():
             return tuple(self._result(inquiry.unknown(n, self.engines[0], obstacle)) for n in names)
-        verdicts = inquiry.settle(names, self.engines)
+        foresight = Foresight(self.assembly) if self.assembly.policy else None
+        with foresight.watching() if foresight else nullcontext():
+            verdicts = inquiry.settle(names, self.engines)
         if "prove" in self.engines:
             verdicts |= self._proved_unobserved(verdicts)
         if self.model.wider and "fuzz" in self.engines:
@@ -102,7 +111,12 @@ class _Check:
         results = {name: self._result(finding) for name, finding in verdicts.items()}
         if self.settings.deepen:
             results = self._deepened(results, self.settings.deepen)
-        return self._remarked([self._with_evidence(result) for result in results.values()])
+        told = [self._with_evidence(result) for result in results.values()]
+        if foresight and foresight.is_suspect and LOOKING not in self.task.lost:
+            inquiry.begin(LOOKING)
+            if note := foresight.note():
+                told = [replace(result, notes=(*result.notes, note)) for result in told]
+        return self._remarked(told)
 
     def _proved_unobserved(self, verdicts: Mapping[str, Finding]) -> dict[str, Finding]:
         """A monitor that holds only within the scope ends larger runs, but starves no job."""

@@ -3,10 +3,13 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from enum import IntEnum
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from schedproof.inputs import BadInput
 from schedproof.kernel.findings import Verdict
+
+if TYPE_CHECKING:
+    from schedproof.kernel.python.points import Point
 
 STRENGTH = (Verdict.UNKNOWN, Verdict.TESTED, Verdict.HOLDS, Verdict.PROVED)
 SETTLED = (Verdict.HOLDS, Verdict.PROVED)
@@ -124,6 +127,28 @@ class Result:
         return Status.SHORT if self.mismatch else Status.AS_EXPECTED
 
 
+@dataclass(frozen=True)
+class Coverage:
+    """What the searches of some models reached."""
+
+    reached: frozenset["Point"] = frozenset()
+    files: frozenset[str] = frozenset()
+    """Those of which anything ran, if only their import."""
+    searched: tuple[str, ...] = ()
+    cut_short: tuple[str, ...] = ()
+    """Those of the searched models whose search ended before its scope did."""
+    unsearched: tuple[str, ...] = ()
+
+    def __add__(self, other: "Coverage") -> "Coverage":
+        return Coverage(
+            self.reached | other.reached,
+            self.files | other.files,
+            self.searched + other.searched,
+            self.cut_short + other.cut_short,
+            self.unsearched + other.unsearched,
+        )
+
+
 @dataclass(frozen=True, kw_only=True)
 class Verification:
     """All that came of verifying one subject, or many added up."""
@@ -141,6 +166,7 @@ class Verification:
     """About the run, and not about any result."""
     weakenings: tuple[Weakening, ...] | None = None
     """None where there is no baseline."""
+    coverage: Coverage = Coverage()
 
     def __add__(self, other: "Verification") -> "Verification":
         return Verification(
@@ -151,6 +177,7 @@ class Verification:
             skipped=self.skipped + other.skipped,
             notices=self.notices + other.notices,
             weakenings=self.weakenings if other.weakenings is None else other.weakenings,
+            coverage=self.coverage + other.coverage,
         )
 
     def status(self) -> Status:

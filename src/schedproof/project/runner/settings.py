@@ -36,6 +36,8 @@ class Settings:
     by: str | None = None
     """The field of a job by which worst waits are given, if not the model's own choice."""
     save: bool = False
+    coverage: bool = False
+    """Measure what `explore` reaches. Compiled code then holds addresses, so cache nothing."""
     deepen: float | None = None
     workers: int | None = None
     cluster: str | None = None

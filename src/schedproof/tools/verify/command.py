@@ -8,6 +8,7 @@ from dataclasses import replace
 from importlib.util import find_spec
 from pathlib import Path
 
+from schedproof.explain.coverage_report import coverage_json, coverage_text
 from schedproof.explain.json_report import json_report
 from schedproof.explain.output import complain_of, say
 from schedproof.explain.progress import Progress
@@ -38,9 +39,12 @@ def run(arguments: Namespace) -> int:
     if arguments.pickle_to:
         Path(arguments.pickle_to).write_bytes(pickle.dumps(outcome))
     if arguments.json:
-        say([json_report(outcome, arguments.seed)])
+        more = {"coverage": coverage_json(outcome.coverage)} if arguments.coverage else {}
+        say([json_report(outcome, arguments.seed, more)])
     else:
         say(text_report(outcome, terminal, verbose=arguments.verbose))
+        if arguments.coverage and outcome.results:
+            say(["", *coverage_text(outcome.coverage, terminal, verbose=arguments.verbose)])
     for notice in outcome.notices:
         say(Terminal().lines(f"note: {notice}"), sys.stderr)
     complain_of(outcome.errors, outcome.faults)
@@ -72,6 +76,12 @@ def _check_flags(arguments: Namespace) -> None:
         raise BadInput(None, f"--deepen searches, so it cannot go with --engine {arguments.engine}")
     if (arguments.recheck or arguments.export_smt) and arguments.engine not in (None, "prove"):
         raise BadInput(None, f"--engine {arguments.engine} has no proofs to recheck or export")
+    if arguments.coverage and arguments.engine not in (None, "explore"):
+        raise BadInput(None, f"--coverage measures searches, and {arguments.engine} makes none")
+    if arguments.coverage and (arguments.deepen or arguments.cluster):
+        raise BadInput(None, "--coverage cannot go with --deepen or --cluster")
+    if arguments.coverage and all(at[2] is None for at in run.__code__.co_positions()):
+        raise BadInput(None, "--coverage needs columns; run Python without no_debug_ranges")
     if arguments.recheck and find_spec("cvc5") is None:
         raise BadInput(None, "--recheck needs cvc5. Install schedproof with its extra, [cvc5].")
     if arguments.export_smt:
@@ -85,7 +95,7 @@ def _settings(arguments: Namespace) -> Settings:
     budgets = chosen_settings(
         arguments,
         reduce=not arguments.no_reduce,
-        cache=not arguments.no_cache,
+        cache=not (arguments.no_cache or arguments.coverage),
         recheck=arguments.recheck,
         export=Path(arguments.export_smt) if arguments.export_smt else None,
     )
@@ -95,6 +105,7 @@ def _settings(arguments: Namespace) -> Settings:
         properties=tuple(dict.fromkeys(arguments.property)),
         by=arguments.by,
         save=arguments.save,
+        coverage=arguments.coverage,
         deepen=arguments.deepen,
         cluster=arguments.cluster,
         narrator=Storyteller(),

@@ -26,6 +26,9 @@ def declare(parser: argparse.ArgumentParser) -> None:
     add("--html", metavar="FILE", help="write the matrix and every counterexample as one page")
     add("--save", action="store_true", help="write new traces into counterexamples/")
     add("--bundled", action="store_true", help="check the suite that comes with schedproof")
+    add(
+        "--coverage", action="store_true", help="list the lines and branches that no search reached"
+    )
     add("--deepen", type=seconds, metavar="SECONDS", help="then grow the scope for this long")
     add("--recheck", action="store_true", help="have cvc5 check every proof obligation again")
     add("--export-smt", metavar="DIR", help="write every proof obligation there, as SMT-LIB 2")

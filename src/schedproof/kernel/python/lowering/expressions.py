@@ -116,6 +116,12 @@ def _evaluate(b: Builder, frame: Frame, node: ast.expr) -> Value:
 
 def condition(b: Builder, frame: Frame, node: ast.expr) -> Atom:
     """The truth of an expression, where its value does not matter."""
+    truth = _truth(b, frame, node)
+    names.probe(b, frame, node, truth)
+    return truth
+
+
+def _truth(b: Builder, frame: Frame, node: ast.expr) -> Atom:
     if not isinstance(node, ast.BoolOp):
         return comparisons.truth(b, evaluate(b, frame, node))
 

@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+import ast
 from functools import lru_cache
 from typing import Any
 
-from schedproof.kernel.ir import Location
+from schedproof.kernel.ir import Atom, Location, Op
+from schedproof.kernel.ir.types import NONE
 from schedproof.kernel.python import coverage, library
 from schedproof.kernel.python.lowering.builder import Builder
 from schedproof.kernel.python.lowering.static_values import (
+    FALSE,
     TRUE,
     Cell,
     Closure,
@@ -18,6 +21,7 @@ from schedproof.kernel.python.lowering.static_values import (
     Value,
     lift,
 )
+from schedproof.kernel.python.probes import planted
 
 
 def is_library(frame: Frame | Closure) -> bool:
@@ -40,6 +44,13 @@ def locate(b: Builder, frame: Frame, node: object) -> None:
 @lru_cache(maxsize=1 << 16)
 def _location(file: str, node: object) -> Location:
     return Location(file, getattr(node, "lineno", 0), getattr(node, "col_offset", 0) + 1)
+
+
+def probe(b: Builder, frame: Frame, node: ast.stmt | ast.expr, outcome: Atom = FALSE) -> None:
+    """Under coverage, native code notes that it got to a statement, or what came of a test."""
+    probes = planted.get()
+    if probes and (address := probes.address(frame.function.__code__.co_filename, node)):
+        b.emit(Op.PROBE, NONE, outcome, index=address)
 
 
 def _owner(frame: Frame | None, name: str) -> Frame | None:

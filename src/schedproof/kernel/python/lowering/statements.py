@@ -46,6 +46,7 @@ JUMPS = (ast.Return, ast.Break, ast.Continue, ast.Yield, ast.YieldFrom)
 def run(b: Builder, frame: Frame, body: Sequence[ast.stmt]) -> Value:
     for node in body:
         names.locate(b, frame, node)
+        names.probe(b, frame, node)
         if b.on_obstacle is OnObstacle.REFUSE or not names.is_users(frame):
             _run(b, frame, node)
         else:
