@@ -192,7 +192,8 @@ def test_a_property_names_its_victim(name, events, faulty, sound, named):
 
 
 def test_every_monitor_has_a_case():
-    assert {case[0] for case in CASES} == {*NAMED_PROPERTIES} - {"no-livelock", "no-circular-wait"}
+    elsewhere = {"no-livelock", "no-circular-wait", "inheritance", "queue-limit", "saved-work"}
+    assert {case[0] for case in CASES} == {*NAMED_PROPERTIES} - elsewhere
 
 
 @pytest.mark.parametrize(
@@ -205,6 +206,9 @@ def test_every_monitor_has_a_case():
         "no-leak",
         "deadlines",
         "keeps-promise",
+        "inheritance",
+        "queue-limit",
+        "saved-work",
     ],
 )
 def test_a_property_that_could_not_fail_is_refused(name):

@@ -7,7 +7,10 @@ from schedspec.grants import OverCapacity
 from schedspec.machine import Always, Drains, EveryJobLeaves, NeverRaises, Property
 from schedspec.moment import Monitor
 from schedspec.properties.gangs import gang_atomic, no_leak
+from schedspec.properties.inheritance import inheritance
 from schedspec.properties.inversion import no_inversion
+from schedspec.properties.queues import queue_limit
+from schedspec.properties.saved_work import saved_work
 from schedspec.properties.setting import Setting, require
 from schedspec.properties.shares import fair_share, reclaim
 from schedspec.properties.timeliness import bounded_wait, deadlines, keeps_promise
@@ -60,5 +63,8 @@ NAMED_PROPERTIES: Mapping[str, Callable[..., Property | Monitor]] = {
     "deadlines": deadlines,
     "keeps-promise": keeps_promise,
     "no-circular-wait": no_circular_wait,
+    "inheritance": inheritance,
+    "queue-limit": queue_limit,
+    "saved-work": saved_work,
 }
 """Checked only when asked for. Each is made from the `Setting`, and from terms of its own."""

@@ -110,7 +110,7 @@ class Foresight:
         def spy(name: str) -> property:
             def read(job: Job) -> Any:
                 left = slots["remaining"].__get__(job)
-                if not (type(left) is int and left == 0):  # anybody knows how long it took
+                if not (type(left) is int and left <= 0):  # anybody knows how long it took
                     self._note_read(name, sys._getframe(1))
                 return slots[name].__get__(job)
 

@@ -19,6 +19,9 @@ _BUILT_IN = {
     "reclaim": "every tenant with jobs that fit gets its guarantee",
     "gang-atomic": "every job starts on all its GPUs or on none, and no GPU has two jobs",
     "no-leak": "no job is lost, and while the scheduler is up each GPU in use has a live owner",
+    "inheritance": "no job that a more urgent one depends on stalls for a job between the two",
+    "queue-limit": "no arrival takes a queue past its limit",
+    "saved-work": "every evicted job goes on from the last work that it saved",
 }
 """By name, which a model of a policy cannot give to a property of its own."""
 
