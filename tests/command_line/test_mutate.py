@@ -106,3 +106,16 @@ def test_running_out_of_time_catches_nothing():
         mismatch="expected a worst wait of 3 ticks for need 1",
     )
     assert _fate(Verification(results=(late,)))[0] is Fate.UNDECIDED
+
+
+@pytest.mark.slow
+def test_every_mutant_can_count_and_only_searches_that_reach_it_are_run(project):
+    source = ONE_AT_A_TIME.replace("return []", "return view.jobs[:3]")
+    model = project.own(source, jobs=2)
+    report = json.loads(
+        project.run("mutate", model, "--json", "--count-all", "--engine=explore").out
+    )
+    details = {m["detail"] for m in report["mutants"] if m["line"] == 3}
+    assert details == {"no check reaches it"} and report["percent_caught"] == 100 * 3 / 8
+    ran = project.run("mutate", model, "--count-all", "--mutant-seconds=0.000001", "--sample=1")
+    assert ran.status == 1 and "All count (1 undecided): 0.0% caught" in ran.out

@@ -8,14 +8,15 @@ from functools import partial
 from pathlib import Path
 
 from schedproof.inputs import BadInput
+from schedproof.kernel.python.points import Point
 from schedproof.project.runner.checks import check
 from schedproof.project.runner.executor import Executor, ShowProgress
 from schedproof.project.runner.gate import theorem_tasks
-from schedproof.project.runner.results import Status, Verification
+from schedproof.project.runner.results import Coverage, Status, Verification
 from schedproof.project.runner.settings import Settings, Task
 from schedproof.project.runner.workers import Crash, Link, Loss
 from schedproof.project.suite.discovery import Kind, Subject
-from schedproof.tools.mutate.behaviour import Function, digest, functions_called
+from schedproof.tools.mutate.behaviour import Function, digests, functions_called
 
 
 @dataclass(frozen=True)
@@ -25,20 +26,22 @@ class Check:
     task: Task
     seconds: float
     reaches: frozenset[Function]
-    digest: str | None
+    digests: tuple[int, ...] | None
     """None for a trace, which is one run and no sample."""
+    searched: frozenset[Point] | None = None
+    """What its search reached, if it has one."""
 
     def files(self) -> set[Path]:
         return {path for path, _ in self.reaches}
 
 
 def baseline(
-    pool: Executor, subjects: Sequence[Subject], settings: Settings, show: ShowProgress
+    pool: Executor, subjects: Sequence[Subject], settings: Settings, runs: int, show: ShowProgress
 ) -> list[Check]:
     # As in a folder, a model is never given to an engine that it is not for.
     waiting = deque(Task(replace(s, named=False), (index,)) for index, s in enumerate(subjects))
     checks = []
-    work = partial(_measure, settings=settings)
+    work = partial(_measure, settings=settings, runs=runs)
     for task, answer in pool.drain(work, waiting, show, lambda task: f"unchanged {task.name}"):
         if isinstance(answer, Crash):
             raise RuntimeError(answer.traceback)
@@ -56,21 +59,27 @@ def settings_for(task: Task, settings: Settings) -> Settings:
     return settings if task.subject.kind is Kind.MODEL else replace(settings, engine=None)
 
 
-def _measure(task: Task, link: Link, settings: Settings) -> tuple[Verification, Check | None]:
+def _measure(
+    task: Task, link: Link, settings: Settings, runs: int
+) -> tuple[Verification, Check | None]:
     settings = settings_for(task, settings)
     started = time.process_time()
     if task.subject.kind is Kind.TRACE:
         with functions_called() as reaches:
             outcome = check(task, link, settings)
         return outcome, Check(task, time.process_time() - started, frozenset(reaches), None)
-    outcome = check(task, link, settings)
+    outcome = check(task, link, replace(settings, coverage=True))
+    if outcome.coverage.searched and outcome.status() is Status.SHORT:
+        outcome = check(task, link, settings)  # measuring may have cost it its budget
     seconds = time.process_time() - started
     if not outcome.results:
         return outcome, None
     link.stage("sampling", 10 * settings.options.seconds)
     with functions_called() as reaches:
-        decisions = digest(task, {})
-    return outcome, Check(task, seconds, frozenset(reaches), decisions)
+        decisions = tuple(digests(task, {}, runs))
+    searched = outcome.coverage.reached if outcome.coverage.searched else None
+    measured = Check(task, seconds, frozenset(reaches), decisions, searched)
+    return replace(outcome, coverage=Coverage()), measured
 
 
 def _require_green(task: Task, outcome: Verification) -> None:

@@ -1,16 +1,16 @@
 """What a subject's code decides on a fixed sample of runs, and which functions take part.
 
-Two versions of the code with the same digest made the same decisions in every sampled step.
+Two versions of the code with the same digests made the same decisions in every sampled step.
 """
 
-import hashlib
 import random
 import sys
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Generator, Iterator, Mapping
+from contextlib import closing, contextmanager
 from pathlib import Path
 from types import CodeType, FrameType
 from typing import Any
+from zlib import crc32
 
 from schedproof.kernel.cpython.random_runs import random_event, steps_along
 from schedproof.kernel.cpython.stepper import Step, Stepper
@@ -20,17 +20,15 @@ from schedproof.project.suite.discovery import Kind
 from schedproof.project.suite.model import read_model
 from schedspec.machine import Machine
 
-RUNS, EVENTS, INPUTS = 120, 40, 600
+RUNS, FEW_RUNS, EVENTS, INPUTS = 120, 10, 40, 600
 Function = tuple[Path, str]
 
 
-def digest(task: Task, edits: Mapping[Path, str]) -> str:
-    """Of a model or a theorem."""
-    decisions = _of_model if task.subject.kind is Kind.MODEL else _of_theorem
-    total = hashlib.sha256()
-    for decision in decisions(task, edits):
-        total.update(repr(decision).encode(errors="replace"))
-    return total.hexdigest()
+def digests(task: Task, edits: Mapping[Path, str], runs: int) -> Generator[int, None, None]:
+    """One for each run of a model or each input of a theorem, so a comparison can stop early."""
+    is_model = task.subject.kind is Kind.MODEL
+    with closing(_of_model(task, edits, runs) if is_model else _of_theorem(task, edits)) as sample:
+        yield from (crc32(repr(each).encode(errors="replace")) for each in sample)
 
 
 @contextmanager
@@ -52,15 +50,17 @@ def functions_called() -> Iterator[set[Function]]:
         called.add((Path(code.co_filename).resolve(), name))
 
 
-def _of_model(task: Task, edits: Mapping[Path, str]) -> Iterator[object]:
+def _of_model(task: Task, edits: Mapping[Path, str], runs: int) -> Generator[object, None, None]:
     with assemble(read_model(task.subject.path), edits) as assembly:
         machine = assembly.machine
         with Stepper(machine) as stepper:
-            for run in range(RUNS):
+            for run in range(runs):
+                seen = []
                 for _, _, step in steps_along(stepper, _events(machine, random.Random(run))):
-                    yield step and _visible(stepper, step)
+                    seen.append(step and _visible(stepper, step))
                     if step and step.hung:
                         return
+                yield seen
 
 
 def _events(machine: Machine[Any, Any], draw: random.Random) -> Iterator[Any]:
@@ -81,7 +81,7 @@ def _visible(stepper: Stepper, step: Step) -> object:
     return [(stepper.ask(machine.job_class, job), stepper.ask(machine.waits, job)) for job in jobs]
 
 
-def _of_theorem(task: Task, edits: Mapping[Path, str]) -> Iterator[object]:
+def _of_theorem(task: Task, edits: Mapping[Path, str]) -> Generator[object, None, None]:
     from schedproof.guessing.prove.theorems import small_results
     from schedproof.project.runner.scripts import theorems_in
 

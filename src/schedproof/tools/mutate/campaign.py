@@ -4,7 +4,7 @@ import pkgutil
 import random
 from collections import deque
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from importlib import import_module
 from pathlib import Path
@@ -15,13 +15,13 @@ from schedproof.kernel.cpython.failure import is_library
 from schedproof.project.runner.executor import ShowProgress, executor
 from schedproof.project.runner.gate import memory_limit, share_out
 from schedproof.project.runner.settings import Settings
-from schedproof.project.runner.warming import preload
+from schedproof.project.runner.warming import preload, rehearse
 from schedproof.project.runner.workers import Crash, Loss
 from schedproof.project.suite.discovery import Kind, Subject
 from schedproof.project.suite.imports import UserCode, read_source
 from schedproof.tools.mutate.baseline import Check, baseline
 from schedproof.tools.mutate.mutants import Mutant, mutants_of
-from schedproof.tools.mutate.trial import Fate, Trial, try_mutant
+from schedproof.tools.mutate.trial import Fate, Method, Trial, try_mutant
 
 _REFERENCE = Path(schedspec.__file__).resolve().parent
 _NOTHING = "nothing to mutate: the source has no function that could be changed"
@@ -33,6 +33,7 @@ class Campaign:
     possible: int
     """How many mutants the sample was drawn from."""
     faults: tuple[str, ...]
+    counts_all: bool = False
 
     def count(self, fate: Fate, *, changes_decision: bool) -> int:
         return sum(t.fate is fate and t.changes_decision == changes_decision for t in self.trials)
@@ -43,8 +44,8 @@ class Campaign:
 
     @property
     def percent_caught(self) -> float | None:
-        caught = self.count(Fate.CAUGHT, changes_decision=True)
-        return 100 * caught / self.deciding if self.deciding else None
+        fates = [trial.fate for trial in self.trials if self.counts_all or trial.changes_decision]
+        return 100 * fates.count(Fate.CAUGHT) / len(fates) if fates else None
 
 
 def mutate(
@@ -53,8 +54,7 @@ def mutate(
     sample: int,
     settings: Settings,
     show: ShowProgress,
-    *,
-    deciding_only: bool = False,
+    method: Method,
 ) -> Campaign:
     """With no `sources`, the functions that the gate runs: users' if any, or else schedspec's."""
     mutants = [mutant for source in _files(sources) for mutant in _read(source)]
@@ -62,9 +62,12 @@ def mutate(
     with UserCode(()):
         for module in pkgutil.walk_packages(schedspec.__path__, "schedspec."):
             import_module(module.name)
+    # No compiled code is worth keeping: it has either probes or a mutant in it.
+    settings = replace(settings, options=replace(settings.options, cache=False))
     settings = share_out(settings, tasks=max(sample, len(subjects)))
+    rehearse(settings)
     with executor(None, settings.workers, memory_limit=memory_limit(settings)) as pool:
-        checks = baseline(pool, subjects, settings, show)
+        checks = baseline(pool, subjects, settings, method.runs, show)
         if not sources:
             mutants = _reached(checks, {s.path.resolve() for s in subjects if s.kind is Kind.PROOF})
         if not mutants:
@@ -72,10 +75,12 @@ def mutate(
         draw = random.Random(settings.options.seed)
         indexes = sorted(draw.sample(range(len(mutants)), min(sample, len(mutants))))
         chosen = [mutants[index] for index in indexes]
-        attempt = partial(try_mutant, checks=checks, settings=settings, deciding_only=deciding_only)
+        attempt = partial(try_mutant, checks=checks, settings=settings, method=method)
         answers = dict(pool.drain(attempt, deque(chosen), show, _place))
     faults = (f"{_place(m)}: {a.traceback}" for m, a in answers.items() if isinstance(a, Crash))
-    return Campaign(tuple(_trial(m, answers[m]) for m in chosen), len(mutants), tuple(faults))
+    return Campaign(
+        tuple(_trial(m, answers[m]) for m in chosen), len(mutants), tuple(faults), method.count_all
+    )
 
 
 def _trial(mutant: Mutant, answer: Trial | Loss | Crash) -> Trial:

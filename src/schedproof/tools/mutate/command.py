@@ -14,6 +14,7 @@ from schedproof.project.runner.results import Status
 from schedproof.project.suite.discovery import is_plain_python
 from schedproof.tools.mutate.campaign import Campaign, mutate
 from schedproof.tools.mutate.report import json_report, text_report
+from schedproof.tools.mutate.trial import Method
 from schedproof.tools.verify.selection import chosen_settings, chosen_subjects
 
 
@@ -37,6 +38,8 @@ def run(arguments: Namespace) -> int:
 
 
 def _campaign(arguments: Namespace) -> Campaign:
+    if arguments.count_all and arguments.deciding_only:
+        raise BadInput(None, "--count-all cannot go with --deciding-only")
     # `mutate policies.py` can only mean that the policies are to be changed.
     sources = [path for path in arguments.paths if is_plain_python(Path(path))]
     arguments.paths = [path for path in arguments.paths if path not in sources]
@@ -45,12 +48,6 @@ def _campaign(arguments: Namespace) -> Campaign:
         raise errors[0]
     settings = replace(chosen_settings(arguments), engine=arguments.engine)
     paths = [Path(source) for source in (*sources, *arguments.source)]
+    method = Method(arguments.count_all, arguments.deciding_only, arguments.mutant_seconds)
     with Progress(sys.stderr) as progress:
-        return mutate(
-            subjects,
-            paths,
-            arguments.sample,
-            settings,
-            progress.show,
-            deciding_only=arguments.deciding_only,
-        )
+        return mutate(subjects, paths, arguments.sample, settings, progress.show, method)

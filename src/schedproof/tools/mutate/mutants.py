@@ -42,6 +42,8 @@ class Mutant:
     """A line and a column in bytes, as `ast` counts them."""
     replacement: str
     is_expression: bool
+    statement: tuple[int, int]
+    """Where the innermost statement around the change begins."""
 
     @property
     def line(self) -> int:
@@ -82,10 +84,11 @@ def mutants_of(path: Path, source: str) -> list[Mutant]:
             (node.end_lineno or 0, node.end_col_offset or 0),
             ast.unparse(changed),
             isinstance(node, ast.expr),
+            (around.lineno, around.col_offset),
         )
         for function in _outermost_functions(ast.parse(source, str(path)))
         for statement in function.body
-        for node in _pieces(statement)
+        for node, around in _pieces(statement, statement)
         for changed in _changes(node)
     ]
 
@@ -98,16 +101,17 @@ def _outermost_functions(scope: ast.Module | ast.ClassDef) -> Iterator[ast.Funct
             yield from _outermost_functions(node)
 
 
-def _pieces(node: ast.AST) -> Iterator[_Piece]:
+def _pieces(node: ast.AST, around: ast.stmt) -> Iterator[tuple[_Piece, ast.stmt]]:
     """Messages, hints and patterns decide nothing, or cannot take an expression."""
     if isinstance(node, ast.Raise | ast.JoinedStr | ast.arguments | ast.pattern):
         return
+    around = node if isinstance(node, ast.stmt) else around
     if isinstance(node, _Piece):
-        yield node
+        yield node, around
     hints = getattr(node, "annotation", None), getattr(node, "returns", None)
     for child in ast.iter_child_nodes(node):
         if child not in hints:
-            yield from _pieces(child)
+            yield from _pieces(child, around)
 
 
 def _changes(node: _Piece) -> Iterator[ast.AST]:

@@ -1,6 +1,7 @@
 """The report of `mutate`."""
 
 import json
+from collections import Counter
 from collections.abc import Iterator
 
 from schedproof.explain.terminal import Terminal
@@ -11,7 +12,7 @@ from schedspec.words import counted
 
 _SECTIONS = (
     (Fate.SURVIVED, True, "Survivors that change a decision"),
-    (Fate.UNDECIDED, True, "Undecided: the gate is red with no counterexample, so not counted"),
+    (Fate.UNDECIDED, True, "Undecided: no counterexample was found in time, so not caught"),
     (Fate.UNDECIDED, False, "Undecided, with no decision changed in the sampled runs"),
     (Fate.SURVIVED, False, "Survivors that changed no decision in the sampled runs"),
     (Fate.NOT_RUN, False, "Left out, as they changed no decision in the sampled runs"),
@@ -40,6 +41,7 @@ def json_report(campaign: Campaign, seed: int) -> str:
         "seed": seed,
         "possible": campaign.possible,
         "change_a_decision": campaign.deciding,
+        "counts_all": campaign.counts_all,
         "percent_caught": campaign.percent_caught,
         "mutants": [_entry(trial) for trial in campaign.trials],
         "faults": campaign.faults,
@@ -71,5 +73,9 @@ def _summary(campaign: Campaign, passed: bool) -> str:
     )
     if campaign.percent_caught is None:
         return line + "None changed a decision, so the gate was not tested."
+    if campaign.counts_all:
+        fates = Counter(trial.fate for trial in campaign.trials)
+        whole = ", ".join(f"{fates[fate]} {fate}" for fate in Fate if fates[fate])
+        return line + f"All count ({whole}): {campaign.percent_caught:.1f}% caught."
     line += f"{deciding} changed a decision ({tally(True)}): {campaign.percent_caught:.1f}% caught."
     return line + (f" {tried - deciding} did not ({tally(False)})." if tried > deciding else "")
