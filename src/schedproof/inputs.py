@@ -66,14 +66,20 @@ def read_bytes(path: Path, limit: int) -> bytes:
     return data
 
 
-def decode(path: Path, data: bytes, encoding: str = "utf-8") -> str:
-    """The text with plain newlines. A byte order mark, or UTF-16's zeros, overrule `encoding`."""
+def encoding_of(data: bytes, usual: str = "utf-8") -> str:
+    """A byte order mark, or UTF-16's zeros, overrule the `usual` encoding."""
     if data.startswith((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE)):
-        encoding = "utf-32"
-    elif data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        encoding = "utf-16"
-    elif data[:2].count(0) == 1:
-        encoding = "utf-16-be" if data[0] == 0 else "utf-16-le"
+        return "utf-32"
+    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        return "utf-16"
+    if data[:2].count(0) == 1:
+        return "utf-16-be" if data[0] == 0 else "utf-16-le"
+    return usual
+
+
+def decode(path: Path, data: bytes, encoding: str = "utf-8") -> str:
+    """The text with plain newlines."""
+    encoding = encoding_of(data, encoding)
     try:
         text = data.decode(encoding)
     except UnicodeDecodeError as error:

@@ -47,13 +47,17 @@ def counts(history):
     return {count.key: count.rows for count in history.counts}
 
 
+def names(history):
+    return [history.name_of(run) for run in range(len(history))]
+
+
 def values(array):
     return [None if np.isnan(value) else value for value in array]
 
 
 def test_sacct(read):
     history = read(SACCT)
-    assert list(history.name) == ["7", "8_1", "9", "10"]
+    assert names(history) == ["7", "8_1", "9", "10"]
     assert values(history.submit) == [0, 120, 180, 300]
     assert values(history.start) == [10, None, None, 300]
     assert values(history.end) == [90_010, None, 240, None]
@@ -83,7 +87,7 @@ def test_swf(read, pack):
     assert values(history.start) == [5, None, 20]
     assert values(history.end) == [105, 17, 70]
     assert list(history.need) == [4, 8, 2]
-    assert counts(history) == {"need-requested": 1, "partial-run": 1}
+    assert counts(history) == {"need-requested": 1, "partial-run": 1, "runs-missing": 1}
     assert read(SWF, columns=(("tenant", "group"),)).tenants == ("1", "2")
 
 
@@ -144,10 +148,10 @@ def test_a_workload_counts_all_that_it_changes(read):
         "a,9,5,0.5,9\nb,1,,1,9\nc,2,5,9,9\nd,3,0,1,9\ne,4,20,2,9\nf,5,7,1,\nf,5,7,1,\ng,,1,1,1\n"
     )
     workload = history.workload(8)
-    assert list(workload.name) == ["d", "e", "f", "a"]
-    assert (list(workload.need), values(workload.estimate)) == ([1, 2, 1, 1], [9, 9, 7, 9])
+    assert names(workload) == ["d", "e", "f", "f", "a"]
+    assert (list(workload.need), values(workload.estimate)) == ([1, 2, 1, 1, 1], [9, 9, 7, 7, 9])
     kinds = "no-submit copy unsorted never-ran too-large fractional no-time overran no-estimate"
-    assert counts(workload) == dict.fromkeys(kinds.split(), 1)
+    assert counts(workload) == dict.fromkeys(kinds.split(), 1) | {"no-estimate": 2}
 
 
 def test_named_columns_priorities_and_tenants(read):

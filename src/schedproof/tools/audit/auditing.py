@@ -12,6 +12,7 @@ from schedproof.tools.audit.inversion import no_inversion
 from schedproof.tools.audit.overtaking import bounded_overtaking
 from schedproof.tools.audit.queue import RecordedQueue
 from schedproof.tools.audit.waits import bounded_wait
+from schedproof.tools.audit.window import Window
 from schedproof.tools.histories.history import History
 from schedspec.words import counted
 
@@ -40,24 +41,36 @@ class Audit:
         return 0 if Verdict.HOLDS in verdicts and Verdict.UNKNOWN not in verdicts else 3
 
 
-def audit(history: History, bounds: Bounds, by: str = "need", only: Sequence[str] = ()) -> Audit:
+def audit(
+    history: History,
+    bounds: Bounds,
+    by: str = "need",
+    only: Sequence[str] = (),
+    window: Window | None = None,
+) -> Audit:
     names = [name for name in CHECKS if name in only or not only]
-    queue = RecordedQueue(history, by, bounds.grace)
-    pool = f" on {bounds.gpus:,} GPUs" if bounds.gpus else ""
-    scope = f"this log{pool}, from {history.clock(0)} to {history.clock(queue.horizon)}"
-    if history.rows > len(history):
-        scope += f", without the {counted(history.rows - len(history), 'row')} left out"
-    if not queue.known.any() or not history.columns.keys() & {"start", "wait"}:
+    queue = RecordedQueue(history, by, bounds.grace, window or Window.of(history))
+    scope = _scope(queue, bounds)
+    if not history.tells_starts or not (queue.started | queue.known).any():
         reason = "the file does not say when jobs started. If it does: --columns start=COLUMN"
         return Audit(history, scope, dict.fromkeys(names, unknown(reason)), by, [])
-    checks = {name: _as_far_as_known(CHECKS[name](queue, bounds), queue) for name in names}
+    no_waits = unknown("the file shows no job's wait. If it does: --columns submit=COLUMN")
+    checks = {
+        name: CHECKS[name](queue, bounds) if name == "capacity" or queue.known.any() else no_waits
+        for name in names
+    }
     return Audit(history, scope, checks, by, figures(queue))
 
 
-def _as_far_as_known(check: CheckResult, queue: RecordedQueue) -> CheckResult:
-    unplaced = int((~queue.known).sum())
-    if check.verdict is not Verdict.HOLDS or not unplaced:
-        return check
-    line = queue.history.line[~queue.known].min()
-    reason = f"{check.reason}, but {unplaced:,} ran at an unknown time (first at line {line})"
-    return unknown(reason, check.figures)
+def _scope(queue: RecordedQueue, bounds: Bounds) -> str:
+    history, window = queue.history, queue.window
+    pool = f" on {counted(bounds.gpus, 'GPU')}" if bounds.gpus else ""
+    last = queue.horizon if window.end is None else window.end
+    scope = f"this log{pool}, from {history.clock(max(window.start, 0))} to {history.clock(last)}"
+    if history.rows > len(history):
+        scope += f", without the {counted(history.rows - len(history), 'row')} left out"
+    if window.start > 0:
+        scope += ". Before then it may lack jobs, so it can show only violations"
+    if window.start > 0 and not window.is_stated:
+        scope += ". That time is its first end; --starttime gives the one that sacct had"
+    return scope

@@ -6,14 +6,15 @@ from itertools import pairwise
 import numpy as np
 
 from schedproof.tools.audit.checks import Bounds, Case, CheckResult, judged, unknown
+from schedproof.tools.audit.doubting import unless_in_doubt
 from schedproof.tools.audit.queue import RecordedQueue
-from schedproof.tools.histories.history import Ints
+from schedproof.tools.histories.doubts import About, Doubt, Floats, Ints
 from schedspec.words import counted, listed
 
 
 @dataclass(frozen=True)
 class Backlog:
-    """Of one class, up to the log's last arrival. After that every queue drains."""
+    """Of one class, from when the log is whole to its last arrival. Then every queue drains."""
 
     quarters: tuple[float, ...]
     """The mean number of waiting jobs in each quarter of that time."""
@@ -24,40 +25,66 @@ class Backlog:
 
     @classmethod
     def of(cls, queue: RecordedQueue, jobs: Ints) -> "Backlog":
-        last = float(queue.history.submit[-1])
+        last = _span(queue)[1]
         submit, until = queue.history.submit[jobs], queue.until[jobs]
-        quarters = tuple(
-            float(
-                (np.clip(until, low, high) - np.clip(submit, low, high)).sum() / (high - low or 1)
-            )
-            for low, high in pairwise(np.linspace(0, last, 5))
-        )
+        quarters = _quarters(queue, submit, until)
         waiting = jobs[(until > last) | queue.still_waiting[jobs]]
         # An arrival finds the queue empty if all who came before it have left the queue by then.
         before = np.concatenate([[-np.inf], np.maximum.accumulate(until)[:-1]])
         empty_at = float(submit[submit > before][-1]) if len(waiting) else last
         return cls(quarters, tuple(waiting.tolist()), empty_at)
 
-    def grows(self, last: float, by: int) -> bool:
+    def grows(self, first: float, last: float, by: int) -> bool:
         rising = all(earlier <= later for earlier, later in pairwise(self.quarters))
-        still = self.quarters[3] > self.quarters[2] and self.empty_at < last * 0.75
+        still = self.quarters[3] > self.quarters[2] and self.empty_at < last - (last - first) / 4
         return rising and still and self.quarters[3] - self.quarters[0] > by
 
 
+def _span(queue: RecordedQueue) -> tuple[float, float]:
+    last = float(queue.history.submit.max(where=queue.known, initial=0))
+    return min(max(queue.window.start, 0), last), last
+
+
+def _quarters(
+    queue: RecordedQueue, submit: Floats, until: Floats, jobs: Floats | int = 1
+) -> tuple[float, ...]:
+    def mean(low: float, high: float) -> float:
+        times = np.clip(until, low, high) - np.clip(submit, low, high)
+        return float((times * np.minimum(jobs, 1e9)).sum() / (high - low or 1))
+
+    return tuple(mean(low, high) for low, high in pairwise(np.linspace(*_span(queue), 5)))
+
+
 def steady_backlog(queue: RecordedQueue, bounds: Bounds) -> CheckResult:
-    last = float(queue.history.submit[-1])
-    if last == 0 or max(map(len, queue.classes.values())) <= bounds.growth:
+    first, last = _span(queue)
+    if last == first or max(map(len, queue.classes.values())) <= bounds.growth:
         short = "all jobs arrive at once" if last == 0 else "no class has that many"
+        if last == first > 0:
+            short = f"no job arrives after {queue.window.doubt(queue.history)}"
         return unknown(f"growth by over {bounds.growth} jobs cannot show: {short}")
     backlogs = {name: Backlog.of(queue, jobs) for name, jobs in queue.classes.items()}
-    growing = [name for name, backlog in backlogs.items() if backlog.grows(last, bounds.growth)]
+    growing = [
+        name for name, backlog in backlogs.items() if backlog.grows(first, last, bounds.growth)
+    ]
     growing.sort(key=lambda name: -backlogs[name].quarters[-1])
     reason = f"no backlog by {queue.by} grows to the end by over {counted(bounds.growth, 'job')}"
     if growing:
         reason = f"the backlog grows to the end for {queue.by} {listed(growing)}"
     evidence = tuple(_growth(queue, name, backlogs[name]) for name in growing[: bounds.evidence])
     figures = {"cases": len(growing), "classes": growing}
-    return CheckResult(judged(growing), reason, figures, evidence)
+    doubts = queue.doubts(About.WAIT | About.NUMBER)
+
+    def at_the_end(doubt: Doubt) -> float:
+        return _quarters(queue, doubt.arrival, doubt.until, doubt.jobs)[3]
+
+    # At the worst, the jobs in doubt wait in the last quarter alone, and are all of one class.
+    growth = max(backlog.quarters[3] - backlog.quarters[0] for backlog in backlogs.values())
+    could_grow = max(growth, 0) + sum(map(at_the_end, doubts)) > bounds.growth
+    return unless_in_doubt(
+        CheckResult(judged(growing), reason, figures, evidence),
+        doubts,
+        lambda doubt: (doubt.until > np.maximum(doubt.arrival, first)) & could_grow,
+    )
 
 
 def _growth(queue: RecordedQueue, name: str, backlog: Backlog) -> Case:

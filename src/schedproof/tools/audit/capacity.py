@@ -1,5 +1,7 @@
 """Did running jobs ever hold more GPUs than there are?"""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from schedproof.kernel.findings import Verdict
@@ -11,27 +13,45 @@ from schedproof.tools.audit.checks import (
     in_words,
     unknown,
 )
+from schedproof.tools.audit.doubting import unless_in_doubt
 from schedproof.tools.audit.queue import RecordedQueue
-from schedproof.tools.histories.history import Floats, Mask
+from schedproof.tools.histories.doubts import About, Doubt, Floats, Mask
 from schedspec.words import counted, listed
 
 _MILLIONTHS = 1_000_000
-_ROUNDING = 1.0
-"""Seconds by which a duration may fall short of the time from start to end."""
 
 
 class Usage:
     """GPUs in use from each of `times` to the next. GPUs freed at a time can be used at it."""
 
-    def __init__(self, queue: RecordedQueue, jobs: Mask) -> None:
-        history = queue.history
-        self.jobs = jobs
-        self.start, self.end = history.start, np.nan_to_num(history.end, nan=np.inf)
-        self.times, places = np.unique([self.start[jobs], self.end[jobs]], return_inverse=True)
+    def __init__(self, start: Floats, end: Floats, share: Floats) -> None:
+        self.times = np.concatenate([start, end, [np.inf]])
+        self.times.sort()
+        self.times = self.times[np.append(True, self.times[1:] != self.times[:-1])]
+        self.gpus: Floats = np.zeros(len(self.times))
         # Whole numbers, so that ten tenths of a GPU are exactly one.
-        held = np.floor(history.share[jobs] * _MILLIONTHS + 1e-3)
-        changes = np.bincount(places.ravel(), np.concatenate([held, -held]), len(self.times))
-        self.gpus: Floats = np.cumsum(changes) / _MILLIONTHS
+        held = np.floor(share * _MILLIONTHS + 1e-3)
+        np.add.at(self.gpus, np.searchsorted(self.times, start), held)
+        np.subtract.at(self.gpus, np.searchsorted(self.times, end), held)
+        np.cumsum(self.gpus, out=self.gpus)
+        self.gpus /= _MILLIONTHS
+
+    @classmethod
+    def of(
+        cls, queue: RecordedQueue, jobs: Mask, doubts: Sequence[Doubt] = (), gpus: int = 0
+    ) -> "Usage":
+        """With the `doubts` at their worst. A need that may be any is taken to overfill `gpus`."""
+        history, which = queue.history, slice(None) if jobs.all() else jobs
+        start, share = history.start[which], history.share[which]
+        end = np.where(np.isnan(history.end), np.inf, history.end)[which]
+        for doubt in doubts:
+            ran = doubt.taking(doubt.start < doubt.end)
+            start, end = np.append(start, ran.start), np.append(end, ran.end)
+            share = np.append(share, np.where(ran.share < 1e9, ran.share, gpus + 1))
+        return cls(start, end, share)
+
+    def at(self, times: Floats) -> Floats:
+        return self.gpus[np.searchsorted(self.times, times, "right") - 1]
 
     def excesses(self, gpus: int, grace: float) -> list[tuple[int, int]]:
         """The stretches above `gpus`, as ranges of `times`."""
@@ -44,26 +64,33 @@ def capacity(queue: RecordedQueue, bounds: Bounds) -> CheckResult:
     history, gpus = queue.history, bounds.gpus
     if not queue.started.any():
         return unknown("no job in the log started")
-    possible = Usage(queue, queue.started)
-    top = int(possible.gpus.argmax())
-    peak = f"{gpus_in_words(possible.gpus[top])}, at {history.clock(possible.times[top])}"
-    figures = {"peak": float(possible.gpus[top]), "gpus": gpus}
+    recorded = Usage.of(queue, queue.started)
+    top = int(recorded.gpus.argmax())
+    peak = f"{gpus_in_words(recorded.gpus[top])}, at {history.clock(recorded.times[top])}"
+    figures = {"peak": float(recorded.gpus[top]), "gpus": gpus}
     if gpus is None:
         return unknown(f"give the pool's size with --gpus. The peak is {peak}", figures)
-    paused = history.end - history.start > history.duration + _ROUNDING
-    certain = Usage(queue, queue.started & ~paused) if paused.any() else possible
+    sure, doubts = queue.started & queue.certain(About.GPUS), queue.doubts(About.GPUS)
+    certain = Usage.of(queue, sure) if doubts else recorded
     excesses = certain.excesses(gpus, bounds.grace)
-    if not excesses and possible.excesses(gpus, bounds.grace):
-        reason = (
-            f"the peak may be {peak}, but {counted(int(paused.sum()), 'job')} paused between start"
-            " and end, and the log does not say when"
-        )
-        return unknown(reason, figures)
+    if not excesses and bounds.is_shared:
+        cause = f"the jobs that were left out share the {gpus:,} GPUs. --gpus gives these a pool"
+        return unknown(f"the peak is {peak}, but {cause}", figures)
     if not excesses:
-        brief = f", and no excess outlasts {in_words(bounds.grace)}" * bool(
-            possible.gpus[top] > gpus
-        )
-        return CheckResult(Verdict.HOLDS, f"the peak is {peak}{brief}", figures)
+        possible = Usage.of(queue, sure, doubts, gpus) if doubts else recorded
+        spans = possible.times[np.array(possible.excesses(gpus, bounds.grace), int).reshape(-1, 2)]
+
+        def meets_an_excess(doubt: Doubt) -> Mask:
+            before = np.searchsorted(spans[:, 1], doubt.start, "right")
+            return (np.searchsorted(spans[:, 0], doubt.end) > before) & (doubt.start < doubt.end)
+
+        reason = f"the peak is {peak}"
+        if recorded.gpus[top] > gpus and not len(spans):
+            reason += f", and no excess outlasts {in_words(bounds.grace)}"
+        is_bounded = all((doubt.share < 1e9).all() for doubt in doubts)
+        if len(spans) and is_bounded and possible.gpus.max() > recorded.gpus[top]:
+            reason += f", and may be up to {gpus_in_words(possible.gpus.max())}"
+        return unless_in_doubt(CheckResult(Verdict.HOLDS, reason, figures), doubts, meets_an_excess)
     times = np.minimum(certain.times, queue.horizon)
     lengths = [float(times[last] - times[first]) for first, last in excesses]
     excesses.sort(key=lambda span: -certain.gpus[span[0] : span[1]].max())
@@ -71,17 +98,18 @@ def capacity(queue: RecordedQueue, bounds: Bounds) -> CheckResult:
         f"more than {counted(gpus, 'GPU')} in use {counted(len(excesses), 'time')},"
         f" for {in_words(sum(lengths))} in all and {in_words(max(lengths))} at the longest"
     )
-    evidence = tuple(_excess(queue, certain, *span) for span in excesses[: bounds.evidence])
+    evidence = tuple(_excess(queue, sure, certain, *span) for span in excesses[: bounds.evidence])
     figures |= {"cases": len(excesses), "seconds": sum(lengths), "longest": max(lengths)}
     return CheckResult(Verdict.VIOLATED, reason, figures, evidence)
 
 
-def _excess(queue: RecordedQueue, usage: Usage, first: int, last: int) -> Case:
+def _excess(queue: RecordedQueue, jobs: Mask, usage: Usage, first: int, last: int) -> Case:
     clock = queue.history.clock
     top = first + int(usage.gpus[first:last].argmax())
     at, since, until = usage.times[top], usage.times[first], min(usage.times[last], queue.horizon)
-    running = np.flatnonzero(usage.jobs & (usage.start <= at) & (at < usage.end))
-    newest = running[np.argsort(-usage.start[running], kind="stable")].tolist()
+    start = queue.history.start
+    running = np.flatnonzero(jobs & (start <= at) & ~(queue.history.end <= at))
+    newest = running[np.argsort(-start[running], kind="stable")].tolist()
     return Case(
         f"{gpus_in_words(usage.gpus[top])} at {clock(at)}, in an excess of"
         f" {in_words(until - since)}; newest first: {listed(map(queue.named, newest))}",

@@ -11,6 +11,8 @@ from schedspec.words import plural
 @dataclass(frozen=True, kw_only=True)
 class Bounds:
     gpus: int | None = None
+    is_shared: bool = False
+    """The file gave the pool, and jobs that were left out by choice ran in it too."""
     wait: float | None = None
     wait_by_class: Mapping[str, float] = field(default_factory=dict)
     overtaken: int | None = None

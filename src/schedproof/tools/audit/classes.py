@@ -20,16 +20,20 @@ class ClassFigures:
     wait_max: float
     most_overtaken: int
     backlog: tuple[float, ...]
+    largest_need: float
 
 
 def figures(queue: RecordedQueue) -> list[ClassFigures]:
-    found = []
+    found, has_run = [], queue.by_job(queue.started)
     for name, members in queue.classes.items():
-        jobs = members[queue.known[members]]
+        jobs = members[queue.shown[members]]
         if len(jobs):
             waits = np.quantile(queue.wait[jobs], [0.5, 0.95, 1], method="inverted_cdf")
             p50, p95, longest = map(float, waits)
-            never, most = int((~queue.started[jobs]).sum()), int(queue.overtaken[jobs].max())
-            backlog = Backlog.of(queue, jobs).quarters
-            found.append(ClassFigures(name, len(jobs), never, p50, p95, longest, most, backlog))
+            never, most = int((~has_run[jobs]).sum()), int(queue.overtaken[jobs].max())
+            backlog = Backlog.of(queue, members).quarters
+            largest = float(queue.history.share[members].max())
+            found.append(
+                ClassFigures(name, len(jobs), never, p50, p95, longest, most, backlog, largest)
+            )
     return found

@@ -10,6 +10,7 @@ from schedproof.inputs import BadInput
 from schedproof.tools.audit.auditing import audit
 from schedproof.tools.audit.checks import Bounds
 from schedproof.tools.audit.report import audit_json, audit_text
+from schedproof.tools.audit.window import Window
 from schedproof.tools.histories.formats import read_history
 from schedproof.tools.histories.read_options import ReadOptions
 
@@ -20,6 +21,8 @@ def run(arguments: Namespace) -> int:
     waits = dict(arguments.max_wait)
     bounds = Bounds(
         gpus=arguments.gpus or history.gpus,
+        is_shared=bool(history.gpus and not arguments.gpus)
+        and any(count.key.startswith("other-") for count in history.counts),
         wait=waits.pop("", None),
         wait_by_class=waits,
         overtaken=arguments.max_overtaken,
@@ -27,7 +30,8 @@ def run(arguments: Namespace) -> int:
         grace=arguments.grace,
         evidence=arguments.evidence,
     )
-    found = audit(history, bounds, arguments.by, arguments.property)
+    window = Window.of(history, arguments.starttime, arguments.endtime)
+    found = audit(history, bounds, arguments.by, arguments.property, window)
     if arguments.json:
         say_json(audit_json(found))
     else:

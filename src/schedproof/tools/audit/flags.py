@@ -11,7 +11,11 @@ PROPERTIES = ("capacity", "bounded-overtaking", "bounded-wait", "no-inversion", 
 
 def declare(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("log", metavar="LOG", help="SWF, the output of sacct --parsable2, or CSV; gzipped or not")
+    add(
+        "log",
+        metavar="LOG",
+        help="the output of sacct --parsable2, CSV, SWF, JSON Lines or Parquet",
+    )
     add("--gpus", type=whole(1, 10**9), metavar="N", help="the pool, unless the file states it")
     add(
         "--property",
@@ -21,6 +25,8 @@ def declare(parser: argparse.ArgumentParser) -> None:
         metavar="NAME",
         help=f"check only this, of {', '.join(PROPERTIES)}; may be repeated",
     )
+    add("--starttime", metavar="TIME", help="from when the log lists every job, as given to sacct")
+    add("--endtime", metavar="TIME", help="until when it does")
     add_classes(parser)
     add("--evidence", type=whole(0), default=3, metavar="N", help="cases a check (default 3)")
     add("--json", action="store_true", help="print one JSON object")

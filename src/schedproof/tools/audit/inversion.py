@@ -1,14 +1,13 @@
 """Did a job start while a more urgent one, which would have fitted in its place, waited?"""
 
-from collections.abc import Iterator
-from heapq import heappop, heappush
-
 import numpy as np
 
 from schedproof.tools.audit.capacity import Usage
 from schedproof.tools.audit.checks import Bounds, Case, CheckResult, in_words, judged, unknown
+from schedproof.tools.audit.doubting import starts_within, unless_in_doubt, within_waits
 from schedproof.tools.audit.queue import RecordedQueue
-from schedproof.tools.histories.history import Floats
+from schedproof.tools.audit.sweeps import largest_covering
+from schedproof.tools.histories.doubts import About, Doubt, Floats, Ints, Mask
 from schedspec.words import counted
 
 
@@ -19,57 +18,108 @@ def no_inversion(queue: RecordedQueue, bounds: Bounds) -> CheckResult:
         return unknown(reason)
     if history.priority.min() == history.priority.max():
         return unknown("all jobs have one priority, so there is nothing to check")
-    pairs = list(_inversions(queue, _room(queue, bounds.gpus)))
-    pairs.sort(key=lambda pair: history.start[pair[1]] - queue.until[pair[0]])
-    first: dict[int, int] = {}
-    for urgent, other in pairs:
-        first.setdefault(urgent, other)
-    fitting = "that would have fitted" if bounds.gpus else "that needed no more GPUs"
+    gpus, window = None if bounds.is_shared else bounds.gpus, queue.window
+    sure = queue.known & queue.certain(About.RANK)
+    starters = np.flatnonzero(sure & queue.started).astype(np.int32)
+    starters = starters[np.argsort(history.start[starters], kind="stable")]
+    holders, doubts = queue.started & queue.certain(About.GPUS), queue.doubts(About.GPUS)
+    # GPUs were certainly idle only if no job in doubt, and none outside the log, can have had them.
+    room = _room(queue, starters, gpus, holders, doubts)
+    at = history.start[starters]
+    outside = (at < window.surely_from) | (at > (np.inf if window.end is None else window.end))
+    room[outside] = history.share[starters[outside]]
+    urgent, passing = _inversions(queue, sure, starters, room)
+    order = np.argsort(history.start[passing] - queue.until[urgent], kind="stable")
+    worst = order[np.sort(np.unique(urgent[order], return_index=True)[1])][: bounds.evidence]
+    fitting = "that would have fitted" if gpus else "that needed no more GPUs"
     reason = (
-        f"{counted(len(pairs), 'job') if pairs else 'no job'} started ahead of a more urgent one"
-        f" {fitting}"
+        f"{counted(len(urgent), 'job') if len(urgent) else 'no job'} started ahead of a more"
+        f" urgent one {fitting}"
     )
-    evidence = tuple(_inverted(queue, *pair) for pair in list(first.items())[: bounds.evidence])
-    return CheckResult(judged(pairs), reason, {"cases": len(pairs)}, evidence)
+    evidence = tuple(_inverted(queue, int(urgent[each]), int(passing[each])) for each in worst)
+    figures = {"cases": len(urgent)}
+    if len(urgent):
+        return CheckResult(judged(True), reason, figures, evidence)
+    if bounds.is_shared:
+        return unknown(f"{reason}, but the jobs that were left out share the pool", figures)
+    if gpus and (doubts or outside.any()):
+        # A wait that was over before the log is whole, or a start after it, is not in the scope.
+        inside = sure & (queue.until >= window.start)
+        starters = starters[
+            (at <= (window.end or np.inf)) & ((at >= window.start) | (not window.is_stated))
+        ]
+        urgent, passing = _inversions(
+            queue, inside, starters, _room(queue, starters, gpus, holders, [])
+        )
+        if len(urgent) and (when := history.start[passing[0]]) < window.surely_from:
+            return unknown(
+                f"{queue.named(int(urgent[0]))} would have fitted when"
+                f" {queue.label(int(passing[0]))} started at {history.clock(when)}, unless the log"
+                f" lacks jobs before {window.doubt(history)}",
+                figures,
+            )
+        if window.start > 0:
+            reason += f", among the waits that lasted until {history.clock(window.start)} or later"
+    return unless_in_doubt(
+        CheckResult(judged(False), reason, figures),
+        queue.doubts(About.ALL),
+        lambda doubt: _could_invert(queue, doubt, bool(len(urgent))),
+    )
 
 
-def _room(queue: RecordedQueue, gpus: int | None) -> Floats:
+def _could_invert(queue: RecordedQueue, doubt: Doubt, idle_gpus_matter: bool) -> Mask:
+    """Whether each job may have passed a more urgent one, or been passed by a less urgent."""
+    found = np.full(len(doubt.line), idle_gpus_matter and About.GPUS in doubt.about)
+    if not doubt.about & (About.WAIT | About.RANK):
+        return found
+    priority = queue.history.priority
+    others = [each for each in queue.doubts(About.WAIT) if len(each.line) > (each is doubt)]
+    is_passed = (starts_within(queue, doubt) > 0) | (bool(others) & (doubt.until > doubt.arrival))
+    found |= is_passed & ~(doubt.priority <= priority.min())
+    waiting = priority[within_waits(queue, doubt) > 0]
+    if len(waiting):
+        found |= (doubt.start < np.inf) & ~(doubt.priority >= waiting.max())
+    return found
+
+
+def _room(
+    queue: RecordedQueue, starters: Ints, gpus: int | None, holders: Mask, doubts: list[Doubt]
+) -> Floats:
     """The GPUs that were free for another if a job had not started."""
     history = queue.history
-    if gpus is None or not queue.started.any() or not queue.known.all():
-        return history.share
-    usage = Usage(queue, queue.started)
-    used = usage.gpus[np.searchsorted(usage.times, np.nan_to_num(history.start), "right") - 1]
-    idle = np.maximum(gpus - used, 0)
-    # A job that ended as it started is not among the used.
-    instant = history.end == history.start
-    return np.where(instant, np.maximum(idle, history.share), idle + history.share)
+    if gpus is None:
+        return history.share[starters]
+    idle = np.maximum(gpus - Usage.of(queue, holders, doubts, gpus).at(history.start[starters]), 0)
+    share, start = history.share[starters], history.start[starters]
+    # A job that ended as it started is not among the used, nor is one that is left in doubt.
+    is_used = (history.end[starters] != start) & holders[starters]
+    return np.where(is_used, idle + share, np.maximum(idle, share))
 
 
-def _inversions(queue: RecordedQueue, rooms: Floats) -> Iterator[tuple[int, int]]:
+def _inversions(
+    queue: RecordedQueue, waiters: Mask, starters: Ints, room: Floats
+) -> tuple[Ints, Ints]:
     """For each start that is one, the most urgent job that it passed, and the job that started."""
     history = queue.history
-    submit, start, need = history.submit.tolist(), history.start.tolist(), history.share.tolist()
-    priority, passed_before = history.priority.tolist(), queue.passed_before.tolist()
-    waiting: dict[float, list[tuple[int, int]]] = {}
-    arrived = 0
-    for job in np.argsort(history.start, kind="stable")[: queue.started.sum()].tolist():
-        now, room = start[job], float(rooms[job]) + 1e-9
-        while arrived < len(submit) and submit[arrived] + queue.grace < now:
-            if passed_before[arrived] > now:
-                heappush(waiting.setdefault(need[arrived], []), (-priority[arrived], arrived))
-            arrived += 1
-        heads = []
-        for size in [size for size in waiting if size <= room]:
-            heap = waiting[size]
-            while heap and passed_before[heap[0][1]] <= now:
-                heappop(heap)
-            if heap:
-                heads.append(heap[0])
-            else:
-                del waiting[size]
-        if heads and -min(heads)[0] > priority[job]:
-            yield min(heads)[1], job
+    times = history.start[starters]
+    first = np.searchsorted(times, history.submit + queue.grace, "right").astype(np.int32)
+    last = np.searchsorted(times, queue.passed_before).astype(np.int32)
+    del times
+    # From the least urgent; of equals, the oldest comes last.
+    ranked = np.flatnonzero(waiters & (first < last))[::-1].astype(np.int32)
+    ranked = ranked[np.argsort(history.priority[ranked], kind="stable")]
+    sizes = history.share[ranked]
+    order = np.argsort(sizes, kind="stable").astype(np.int32)
+    best = np.full(len(starters), -1, np.int32)
+    for ranks in filter(len, np.split(order, np.flatnonzero(np.diff(sizes[order])) + 1)):
+        jobs = ranked[ranks]
+        span = slice(first[jobs].min(), last[jobs].max())
+        waiting = largest_covering(first[jobs], last[jobs], ranks)
+        fits = sizes[ranks[0]] <= room[span] + 1e-9
+        best[span] = np.maximum(best[span], np.where(fits, waiting, -1))
+    urgent, passing = ranked[best[best >= 0]], starters[best >= 0]
+    inverted = history.priority[urgent] > history.priority[passing]
+    return urgent[inverted], passing[inverted]
 
 
 def _inverted(queue: RecordedQueue, urgent: int, other: int) -> Case:

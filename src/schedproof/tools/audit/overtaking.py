@@ -1,9 +1,13 @@
 """How many later jobs started while each job waited?"""
 
+from dataclasses import replace
+
 import numpy as np
 
-from schedproof.tools.audit.checks import Bounds, Case, CheckResult, in_words, judged
+from schedproof.tools.audit.checks import Bounds, Case, CheckResult, in_words, judged, unknown
+from schedproof.tools.audit.doubting import starts_within, unless_in_doubt, within_waits
 from schedproof.tools.audit.queue import RecordedQueue, largest
+from schedproof.tools.histories.doubts import About, Doubt, Mask
 from schedspec.words import counted
 
 _NAMED = 3
@@ -24,13 +28,42 @@ def bounded_overtaking(queue: RecordedQueue, bounds: Bounds) -> CheckResult:
         reason += f"; the most is {counted(most, 'time')}"
     if bound is None:
         return CheckResult(None, f"{reason}. --max-overtaken sets a bound", figures, evidence)
-    return CheckResult(judged(cases), reason, figures, evidence)
+    result = CheckResult(judged(cases), reason, figures, evidence)
+    return result if cases else _as_far_as_known(result, queue, bound)
+
+
+def _as_far_as_known(result: CheckResult, queue: RecordedQueue, bound: int) -> CheckResult:
+    history, window, doubts = queue.history, queue.window, queue.doubts(About.WAIT)
+    early = np.flatnonzero(
+        history.submit + queue.grace < np.minimum(queue.passed_before, window.start)
+    )
+    if len(early) and not window.is_stated:
+        cause = f"{queue.named(int(early[0]))} waited before {window.doubt(history)}"
+        return unknown(f"{result.reason}, but {cause}", result.figures)
+    if len(early):
+        since = f"; starts before {history.clock(window.start)} count only if they are in the log"
+        result = replace(result, reason=result.reason + since)
+    if not doubts:
+        return result
+    most = queue.overtaken + queue.by_job(sum(within_waits(queue, doubt) for doubt in doubts))
+    is_close, others = (most > bound).any(), sum(len(doubt.line) for doubt in doubts) - 1
+
+    def could_matter(doubt: Doubt) -> Mask:
+        own = starts_within(queue, doubt) + others * (doubt.until > doubt.arrival)
+        if doubt.is_extra or queue.has_later_runs:
+            own = own + queue.overtaken.max() * (own > 0)
+        return np.asarray((own > bound) | (is_close & (doubt.start < np.inf)))
+
+    return unless_in_doubt(result, doubts, could_matter)
 
 
 def _overtaken(queue: RecordedQueue, job: int) -> Case:
-    history = queue.history
-    later = history.submit > history.submit[job] + queue.grace
-    others = np.flatnonzero(later & (history.start < queue.passed_before[job]))
+    history, starts, before = queue.history, queue.starts, queue.passed_before
+    during = [
+        (history.submit[run] <= starts) & (starts < before[run]) for run in queue.runs_of(job)
+    ]
+    later = queue.arrival > queue.arrival[job] + queue.grace
+    others = np.flatnonzero(later & np.any(during, axis=0))
     others = others[np.argsort(history.start[others], kind="stable")]
     names = [queue.name(other) for other in others[:_LISTED].tolist()]
     return Case(

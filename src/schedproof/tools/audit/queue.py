@@ -7,40 +7,97 @@ import numpy as np
 
 from schedproof.inputs import BadInput
 from schedproof.tools.audit.checks import gpus_in_words
-from schedproof.tools.histories.history import Floats, History, Ints, Mask
+from schedproof.tools.audit.sweeps import smaller_in_prefix
+from schedproof.tools.audit.window import Window
+from schedproof.tools.histories.doubts import About, Doubt, Floats, Ints, Mask
+from schedproof.tools.histories.history import History
 
 _MOST_CLASSES = 12
 
 
 class RecordedQueue:
-    def __init__(self, history: History, by: str, grace: float) -> None:
+    """It holds what is certain. `doubts` has the rest."""
+
+    def __init__(self, history: History, by: str, grace: float, window: Window) -> None:
         if by != "need" and by not in history.columns:
             message = f"--by {by} needs a column that holds it: --columns {by}=COLUMN"
             raise BadInput(history.path, message)
-        self.history, self.by, self.grace = history, by, grace
+        self.history, self.by, self.grace, self.window = history, by, grace, window
+        self.horizon = max(history.horizon, window.end or 0)
         self.started: Mask = ~np.isnan(history.start)
-        self.known: Mask = self.started | np.isnan(history.duration)
-        """False for a job that ran, nobody knows when."""
-        times = (history.submit, history.start, history.end, history.start + history.duration)
-        self.horizon = float(np.nanmax(np.concatenate(times)))
+        self.known: Mask = history.queued & self.certain(About.WAIT)
+        """The runs whose wait the log shows."""
         left = np.where(self.started, history.start, np.nan_to_num(history.end, nan=self.horizon))
         self.until: Floats = np.where(self.known, left, history.submit)
         """When its wait ended: it started, it was cancelled, or the log ended."""
-        self.wait: Floats = np.round(self.until - history.submit, 6)
         self.still_waiting: Mask = self.known & ~self.started & np.isnan(history.end)
+        self.has_later_runs = history.jobs < len(history)
+
+    def doubts(self, about: About) -> list[Doubt]:
+        return [doubt for doubt in self.history.doubts if doubt.about & about]
+
+    def certain(self, about: About) -> Mask:
+        lines = [doubt.line for doubt in self.doubts(about) if not doubt.is_extra]
+        return ~np.isin(self.history.line, np.concatenate([[-1], *lines]))
 
     @cached_property
+    def shown(self) -> Mask:
+        """One run for each job, the one with the longest wait. It carries the job's totals."""
+        if not self.has_later_runs:
+            return self.known
+        order = np.lexsort((self.history.submit - self.until, ~self.known))
+        shown = np.zeros(len(order), np.bool_)
+        shown[order[np.unique(self.history.job[order], return_index=True)[1]]] = True
+        return shown & self.known
+
+    def by_job(self, values: Any) -> Any:
+        """The sum over each job's runs, at the run that is `shown`."""
+        if not self.has_later_runs:
+            return values
+        totals = np.bincount(self.history.job, values)[self.history.job]
+        return np.where(self.shown, totals, 0).astype(values.dtype)
+
+    @cached_property
+    def wait(self) -> Floats:
+        """As a policy's `waited`, it includes the time after a preemption."""
+        return np.asarray(np.round(self.by_job(self.until - self.history.submit), 6))
+
+    @cached_property
+    def arrival(self) -> Floats:
+        """When the job first joined the queue."""
+        history = self.history
+        if not self.has_later_runs:
+            return history.submit
+        _, firsts, job = np.unique(history.job, return_index=True, return_inverse=True)
+        return history.submit[firsts][job]
+
+    @property
     def passed_before(self) -> Floats:
         """Whoever starts before this time leaves the job waiting."""
-        return np.where(self.still_waiting, np.inf, self.until - self.grace)
+        before = np.where(self.still_waiting, np.inf, self.until - self.grace)
+        return np.where(self.known, before, -np.inf)
+
+    @property
+    def starts(self) -> Floats:
+        """When each run left the queue for the GPUs. Infinite if it never did."""
+        return np.where(self.started & self.known, self.history.start, np.inf)
 
     @cached_property
     def overtaken(self) -> Ints:
-        """For each job, how many arrived after it and started while it waited."""
-        submit = self.history.submit
-        later = len(submit) - np.searchsorted(submit, submit + self.grace, "right")
-        starts = np.where(self.started, self.history.start, np.inf)
-        return _smaller_in_prefix(starts[::-1], later, self.passed_before)
+        """For each job, how often one that arrived after it started while it waited."""
+        arrival, submit, starts = self.arrival, self.history.submit, self.starts
+        ordered = arrival
+        if self.has_later_runs:
+            order = np.argsort(arrival, kind="stable")
+            ordered, starts = arrival[order], starts[order]
+        later = len(arrival) - np.searchsorted(ordered, arrival + self.grace, "right")
+        counts = smaller_in_prefix(starts[::-1], later, self.passed_before)
+        if (again := submit > arrival).any():
+            counts[again] -= smaller_in_prefix(starts[::-1], later[again], submit[again])
+        return np.asarray(self.by_job(np.maximum(counts, 0)))
+
+    def runs_of(self, job: int) -> list[int]:
+        return np.flatnonzero((self.history.job == self.history.job[job]) & self.known).tolist()
 
     @cached_property
     def classes(self) -> dict[str, Any]:
@@ -72,7 +129,7 @@ class RecordedQueue:
         return f"{'job' if 'name' in self.history.columns else 'the job at'} {self.name(job)}"
 
     def name(self, job: int) -> str:
-        return str(self.history.name[job])
+        return self.history.name_of(job)
 
     def stay(self, job: int) -> str:
         """Its time in the queue."""
@@ -80,7 +137,9 @@ class RecordedQueue:
         if self.still_waiting[job]:
             ending = "the log ended at"
         clock = self.history.clock
-        return f"from {clock(self.history.submit[job])} until {ending} {clock(self.until[job])}"
+        stay = f"from {clock(self.history.submit[job])} until {ending} {clock(self.until[job])}"
+        runs = len(self.runs_of(job))
+        return stay if runs == 1 else f"the longest of its {runs} stays in the queue being {stay}"
 
     def facts(self, job: int) -> dict[str, Any]:
         history = self.history
@@ -90,7 +149,7 @@ class RecordedQueue:
             "need": float(history.share[job]),
             "submit": history.clock(history.submit[job]),
             "start": history.clock(history.start[job]) if self.started[job] else None,
-            "wait": float(self.wait[job]),
+            "wait": float(self.wait[self.runs_of(job)].sum()),
             "still_waiting": bool(self.still_waiting[job]),
         }
 
@@ -103,20 +162,3 @@ def largest(values: Any, count: int) -> list[int]:
 
 def _range(low: float, high: float) -> str:
     return f"{low:.12g}" if low == high else f"{low:.12g} to {high:.12g}"
-
-
-def _smaller_in_prefix(values: Floats, lengths: Any, limits: Floats) -> Ints:
-    """How many of `values[:length]` are below `limit`, for each pair, in O(n log² n).
-
-    A prefix is one aligned block for each bit of its length, and each size of block is sorted once.
-    """
-    distinct = np.unique(values)
-    ranks, below = np.searchsorted(distinct, values), np.searchsorted(distinct, limits)
-    width, places = len(distinct) + 1, np.arange(len(values))
-    counts = np.zeros(len(lengths), np.int64)
-    for bit in range(len(values).bit_length()):
-        blocks = np.sort((places >> bit) * width + ranks)
-        asks = np.flatnonzero(lengths >> bit & 1)
-        block = (lengths[asks] >> bit) - 1
-        counts[asks] += np.searchsorted(blocks, block * width + below[asks]) - (block << bit)
-    return counts

@@ -73,8 +73,10 @@ def _summary(audit: Audit) -> str:
 
 def _classes(audit: Audit, terminal: Terminal) -> Iterator[str]:
     shown = audit.classes
-    if len(shown) > _MOST_ROWS:
-        shown = sorted(shown, key=lambda figures: -figures.wait_max)[:_MOST_ROWS]
+    if len(shown) > _MOST_ROWS and audit.by == "tenant":
+        ranked = sorted(shown, key=lambda figures: -figures.wait_max)
+        widest = max(ranked, key=lambda figures: figures.largest_need)
+        shown = [each for at, each in enumerate(ranked) if at < _MOST_ROWS or each is widest]
     rows = [(audit.by, "jobs", "unstarted", "wait p50", "p95", "max", "most overtaken")]
     rows += [
         (
@@ -89,4 +91,4 @@ def _classes(audit: Audit, terminal: Terminal) -> Iterator[str]:
     yield from table(rows, terminal)
     if len(shown) < len(audit.classes):
         more = len(audit.classes) - len(shown)
-        yield f"and {more:,} more, whose longest waits are shorter; --json has them all"
+        yield f"and {more:,} more, with no longer wait and no larger job; --json has them all"

@@ -4,8 +4,9 @@ import numpy as np
 
 from schedproof.inputs import BadInput, nearest
 from schedproof.tools.audit.checks import Bounds, Case, CheckResult, in_words, judged
+from schedproof.tools.audit.doubting import unless_in_doubt
 from schedproof.tools.audit.queue import RecordedQueue, largest
-from schedproof.tools.histories.history import Floats, Mask
+from schedproof.tools.histories.doubts import About, Doubt, Floats, Mask
 from schedspec.words import counted
 
 
@@ -29,7 +30,19 @@ def bounded_wait(queue: RecordedQueue, bounds: Bounds) -> CheckResult:
     if waiting := int(queue.still_waiting[bounded].sum()):
         reason += f"; {waiting:,} still waited when the log ended"
     evidence = tuple(_waited(queue, job) for job in largest(excess, bounds.evidence))
-    return CheckResult(judged(cases), reason, {"cases": cases, "longest": longest}, evidence)
+    least = min([np.inf if bounds.wait is None else bounds.wait, *bounds.wait_by_class.values()])
+
+    def could_be_late(doubt: Doubt) -> Mask:
+        # It adds to the certain waits of the same job.
+        history = queue.history
+        jobs = np.zeros(max(history.line.max(), doubt.line.max()) + 1, np.int64)
+        jobs[history.line] = history.job
+        certain = np.bincount(history.job, queue.wait)[jobs[doubt.line]]
+        wait = np.minimum(doubt.until, queue.horizon) - doubt.arrival
+        return np.asarray(certain + wait > least + bounds.grace)
+
+    result = CheckResult(judged(cases), reason, {"cases": cases, "longest": longest}, evidence)
+    return unless_in_doubt(result, queue.doubts(About.WAIT), could_be_late)
 
 
 def _limits(queue: RecordedQueue, bounds: Bounds) -> Floats:

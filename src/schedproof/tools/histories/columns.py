@@ -3,69 +3,122 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 
 from schedproof.inputs import BadInput, nearest
 from schedproof.tools.histories.durations import UNITS
 from schedproof.tools.histories.read_options import ReadOptions
 
-# Each string is a rank. The best rank that a file has wins, and two columns in it are ambiguous.
+_WHEN = "(time|timestamp|ts|at|date|datetime|epoch)"
+_COUNT = "(n|num|number|numberof|noof|total)?gpus?(num|count|cnt|total)?"
+_ASKED = "(req|request|requested|required|demand|needed)"
+_GIVEN = "(alloc|allocated|assigned|used)"
+_WALL = "(wall|wallclock|walltime|wallclocktime|time|runtime|duration)"
+_NODES = "(n|num|numberof)?nodes?(num|count)?"
+
+
+def _moment(words: str) -> str:
+    return f"(job|gmtjob|gmt|pod)?(({words}){_WHEN}?|(time|date|ts|t)({words}))(utc|unix|epoch)?"
+
+
+# Each string is a rank: patterns for a heading without its capitals and punctuation. The best
+# rank that a file has wins, and two columns in it are ambiguous.
 NAMES = {
     "submit": (
         "submit submittime submitted submittedat submittedtime submission submissiontime"
         " submitdate timesubmit arrival arrivaltime arrive arrivedat",
         "creationtime creationtimestamp createtime created createdat queuedat",
+        _moment("submit|submitted|submission|arrival|arrive|arrived"),
+        _moment("creation|create|created|queued|enqueued?") + " qtime qdate subtime queuetimestamp",
         "timestamp",
         "time",
     ),
-    "eligible": ("eligible eligibletime timeeligible",),
+    "eligible": ("eligible eligibletime timeeligible", _moment("eligible")),
     "start": (
         "start starttime started startedat startdate timestart begin begintime",
         "scheduledtime scheduledat scheduled",
+        _moment("start|started|starting|begin"),
+        _moment("scheduled|dispatch|dispatched|launch|launched|admitted") + " scheduletime",
     ),
-    "wait": ("wait waittime waitingtime queuedelay queueingdelay",),
+    "wait": (
+        "wait waittime waitingtime queuedelay queueingdelay",
+        "(queue|queued)wait(time)? (queueing|queuing|pending)(time|duration) queuingdelay waited",
+    ),
     "end": (
         "end endtime ended endedat enddate timeend finish finishtime finished finishedat"
         " completiontime completed completedat",
         "deletiontime deletiontimestamp deletedat",
+        _moment("end|ended|finish|finished|completion|completed") + f" complete{_WHEN}",
+        f"(stop|stopped|termination|terminated){_WHEN}",
     ),
     "duration": (
         "elapsedraw",
         "duration runtime runningtime elapsed elapsedtime executiontime exectime servicetime",
+        f"(job|actual|real|true|run)(duration|runtime) {_WALL}used used{_WALL} service run"
+        " resourcesusedwalltime",
     ),
     "need": (
         "alloctres tresalloc",
-        "allocgres",
+        "allocgres gresalloc",
         "need gpus gpu numgpus numgpu ngpus ngpu gpunum gpucount gpusrequested requestedgpus"
         " gpurequest reqgpus allocgpus numberofgpus",
         "reqtres tresreq",
-        "reqgres",
+        "reqgres gresreq",
         "tresperjob",
+        f"{_COUNT}{_GIVEN} (num)?{_GIVEN}{_COUNT}",
+        f"{_COUNT}{_ASKED}? (num)?{_ASKED}{_COUNT} resourcelistngpus .*nvidiacomgpu",
         "tres gres",
+        f"({_ASKED})?{_COUNT}pernode trespernode",
+        f"{_COUNT}per(worker|pod|replica|instance) plangpu gpulimit",
     ),
     "milli": ("gpumilli",),
+    "nodes": (
+        f"nnodes allocnodes {_NODES}{_GIVEN} {_GIVEN}{_NODES}",
+        f"(?!node$){_NODES}{_ASKED}? {_ASKED}{_NODES}",
+    ),
+    "workers": (
+        "(n|num)(worker|inst|instance|replica|pod)s? (worker|inst|instance|replica|pod)(num|count)"
+        " workers replicas",
+    ),
     "estimate": (
         "timelimitraw",
         "estimate estimatedduration estimatedruntime timelimit requestedtime reqtime"
         " requestedwalltime",
+        f"{_WALL}({_ASKED}|limit|estimate|est) ({_ASKED}|est|estimated|expected|max){_WALL}"
+        " userest(imate)? resourcelistwalltime",
+        "walltime",
     ),
-    "priority": ("priority prio",),
+    "priority": ("priority prio", "jobpriority priorityvalue"),
     "tenant": (
         *("tenant", "account", "vc virtualcluster", "team", "project", "namespace"),
         *("user username userid", "group", "cluster"),
+        "(tenant|account|vc|team|project)(id|name) organi[sz]ation org",
+        "uid iduser owner",
+        "group(id|name) idgroup",
     ),
-    "name": ("jobid", "id", "jobidraw", "job", "name", "jobname", "pod podname"),
-    "state": ("state jobstate", "status jobstatus", "podphase phase"),
+    "partition": ("partition partition(name|id)", "queuename clusterqueue localqueue", "queue"),
+    "name": (
+        *("jobid", "id", "jobidraw", "job", "name", "jobname", "pod podname"),
+        "idjob jobnumber jid",
+        "(task|instance|inst|workload)(id|sn|name)",
+    ),
+    "state": ("state jobstate", "status jobstatus", "podphase phase", "(final|end)(state|status)"),
+    "restarts": ("restarts restartcnt",),
 }
 TIMED = ("submit", "eligible", "start", "end", "wait", "duration", "estimate")
-REQUESTED = ("reqtres", "tresreq", "reqgres")
 _OWN_UNITS = {"elapsedraw": "s", "timelimitraw": "min"}
+
+
+class NoTable(BadInput):
+    """No header names what a job needs, so the file may be of another format."""
 
 
 @dataclass(frozen=True)
 class Column:
     index: int
     unit: str | None = None
+    rank: int = 0
 
 
 def plain(heading: str) -> str:
@@ -73,14 +126,15 @@ def plain(heading: str) -> str:
 
 
 def candidates(headings: Sequence[str], field: str) -> list[Column]:
-    """The columns with the best of the usual names for `field`."""
+    """The columns with a usual name for `field`, the best first."""
+    found: dict[int, Column] = {}
     spelled = [_spelling(heading, field) for heading in headings]
-    for rank in NAMES[field]:
-        names = rank.split()
-        found = [Column(at, unit) for at, (name, unit) in enumerate(spelled) if name in names]
-        if found:
-            return found
-    return []
+    for rank, names in enumerate(NAMES[field]):
+        matches = re.compile(names.replace(" ", "|")).fullmatch
+        for at, (name, unit) in enumerate(spelled):
+            if matches(name):
+                found.setdefault(at, Column(at, unit, rank))
+    return list(found.values())
 
 
 def recognised(headings: Sequence[str], reading: ReadOptions) -> int:
@@ -91,9 +145,9 @@ def recognised(headings: Sequence[str], reading: ReadOptions) -> int:
 
 
 def choose(
-    path: Path, headings: Sequence[str], line: int, reading: ReadOptions
+    path: Path, headings: Sequence[str], line: int | None, reading: ReadOptions
 ) -> dict[str, list[Column]]:
-    """For each field that the file has, the columns with an equal claim to it."""
+    """For each field that the file has, the columns that could hold it, the best first."""
     given = dict(reading.columns)
     for field in given:
         if field not in NAMES:
@@ -110,13 +164,14 @@ def choose(
         for field in NAMES
     }
     chosen = {field: columns for field, columns in found.items() if columns}
-    lacking = [field for field in ("submit", "need") if field not in chosen]
+    lacking = [] if chosen.keys() & {"submit", "start"} else ["submit"]
+    lacking += [] if "need" in chosen else ["need"]
     if "duration" not in chosen and not ("end" in chosen and chosen.keys() & {"start", "wait"}):
         lacking.append("duration")
     if lacking:
         example = ",".join(f"{field}=COLUMN" for field in lacking)
         listed = ", ".join(heading[:40] for heading in headings[:40] if heading)
-        raise BadInput(
+        raise NoTable(
             path,
             f"no column is known to hold a job's {' or '.join(lacking)}."
             f" Name it with --columns {example}. The header has: {listed}",
@@ -125,7 +180,9 @@ def choose(
     return chosen
 
 
-def _named(path: Path, headings: Sequence[str], line: int, field: str, given: str) -> list[Column]:
+def _named(
+    path: Path, headings: Sequence[str], line: int | None, field: str, given: str
+) -> list[Column]:
     name, unit = (given, None) if given in headings else _split_unit(given)
     exact = [at for at, heading in enumerate(headings) if heading == name]
     found = exact or [at for at, heading in enumerate(headings) if plain(heading) == plain(name)]
@@ -139,10 +196,11 @@ def _split_unit(given: str) -> tuple[str, str | None]:
     return (name, unit) if name and unit in UNITS else (given, None)
 
 
+@lru_cache(1 << 12)
 def _spelling(heading: str, field: str) -> tuple[str, str | None]:
     """`Run time (min)` is `runtime`, in minutes."""
     words = re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", heading[:100]).lower())
     if field in TIMED and len(words) > 1 and words[-1] in UNITS:
-        return "".join(words[:-1]).removesuffix("in"), words[-1]
+        return "".join(words[: -2 if words[-2] == "in" else -1]), words[-1]
     name = "".join(words)
     return name, _OWN_UNITS.get(name)

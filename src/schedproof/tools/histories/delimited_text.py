@@ -1,42 +1,39 @@
-"""Finds the header and the separator of a table, and splits its rows."""
+"""CSV and the output of `sacct --parsable2`: finds the header and the separator, and the rows."""
 
 import csv
-import io
-from collections.abc import Iterable, Iterator
+import re
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from pathlib import Path
+from itertools import accumulate, islice
+from operator import itemgetter, methodcaller
 
 from schedproof.inputs import BadInput
-from schedproof.tools.histories.columns import plain, recognised
+from schedproof.tools.histories.cells import BLOCK_ROWS
+from schedproof.tools.histories.columns import NoTable, plain, recognised
 from schedproof.tools.histories.history import RowCount
+from schedproof.tools.histories.logs import Log
 from schedproof.tools.histories.read_options import ReadOptions
+from schedproof.tools.histories.table import Contents, Table
 
 _SEPARATORS = ",|\t;"
 _TITLE_LINES = 50
-_TOTALS = ("total", "totals", "sum", "grandtotal", "subtotal")
-_OTHER_ROWS = {
-    "header-again": (True, "the header again"),
-    "not-a-job": (True, "a comment, a note or a total"),
-    "short-row": (False, "has fewer cells than the header; the last are taken as empty"),
-}
+_TOTALS = re.compile("(grand|sub)?totals?|sum|mean|average")
+_OTHER_ROWS = {"header-again": "the header again", "not-a-job": "a comment, a note or a total"}
+Rows = list[list[str]]
 
 
-@dataclass(frozen=True)
-class Table:
-    path: Path
-    body: str
-    separator: str
-    headings: list[str]
+@dataclass(frozen=True, kw_only=True)
+class DelimitedText(Table):
+    log: Log
     header_line: int
+    separator: str
 
     @classmethod
-    def of(cls, path: Path, text: str, reading: ReadOptions) -> "Table":
+    def of(cls, log: Log, reading: ReadOptions) -> "DelimitedText":
         """The header is the early line that names most fields; titles may come before it."""
-        if text.lstrip()[0] in "{[" and text.rstrip()[-1] in "]}":
-            raise BadInput(path, "this looks like JSON. Give CSV, sacct --parsable2 or SWF.")
-        lines = text.split("\n", _TITLE_LINES)
         best, found = (-1, 0), (0, ",", [""])
-        for at, line in enumerate(lines[:_TITLE_LINES]):
+        is_json = re.match(r'\s*(\[\s*[\[{]|\{\s*")', log.head)
+        for at, line in enumerate([] if is_json else log.head.split("\n")[:_TITLE_LINES]):
             for separator in _SEPARATORS:
                 cells = next(csv.reader([line[:50_000]], delimiter=separator), [])[:1000]
                 headings = [cell.strip().strip('"') for cell in cells]
@@ -46,68 +43,94 @@ class Table:
                     best, found = rank, (at, separator, headings)
         at, separator, headings = found
         if len(headings) < 2:
-            raise BadInput(
-                path,
+            raise NoTable(
+                log.path,
                 "no header was found with columns separated by commas, semicolons, tabs or '|'."
                 " From Slurm, give the output of sacct --parsable2.",
                 1,
             )
-        return cls(path, "\n".join(lines[at + 1 :]), separator, headings, at + 1)
+        return cls(
+            path=log.path,
+            format="csv",
+            headings=headings,
+            header_line=at + 1,
+            separator=separator,
+            log=log,
+        )
 
-    @property
-    def from_slurm(self) -> bool:
-        if {"alloctres", "reqtres"}.intersection(map(plain, self.headings)):
-            return True
-        return self.separator == "|" and bool({"JobID", "JobIDRaw", "JOBID"} & set(self.headings))
-
-    def split(
-        self, wanted: Iterable[int]
-    ) -> tuple[dict[int, list[str]], list[int], list[RowCount]]:
-        """The wanted columns, each row's line, and the rows that are odd."""
-        columns: dict[int, list[str]] = {index: [] for index in wanted}
-        lines: list[int] = []
+    def read(self, wanted: set[int], submit: int) -> Contents:
+        contents = Contents.empty(wanted)
         odd: dict[str, list[int]] = {}
-        width = len(self.headings)
-        named = max(at for at, heading in enumerate(self.headings, 1) if heading)
-        for line, row in self._rows():
-            first = row[0].strip()
-            if first == self.headings[0] and [c.strip() for c in row] == self.headings:
-                odd.setdefault("header-again", []).append(line)
-                continue
-            if _is_remark(first, row, width):
-                odd.setdefault("not-a-job", []).append(line)
-                continue
-            if len(row) != width:
-                if any(map(str.strip, row[width:])) or (len(row) < named and self.from_slurm):
-                    raise self._ragged(len(row), line)
-                if len(row) < named:
-                    odd.setdefault("short-row", []).append(line)
-                row += [""] * (width - len(row))
-            lines.append(line)
-            for index, texts in columns.items():
-                texts.append(row[index].strip())
-        counts = [RowCount(key, len(at), *_OTHER_ROWS[key], at[0]) for key, at in odd.items()]
-        return columns, lines, counts
+        for lines, rows in self._blocks():
+            if not self._are_plain(rows):
+                lines, rows = self._jobs(lines, rows, max(wanted), submit, odd)
+            if rows:
+                contents.add(lines, {at: list(map(itemgetter(at), rows)) for at in wanted})
+        contents.short = odd.pop("short", [])
+        contents.counts = [
+            RowCount(k, len(at), True, _OTHER_ROWS[k], at[0]) for k, at in odd.items()
+        ]
+        return contents
 
-    def _rows(self) -> Iterator[tuple[int, list[str]]]:
+    def _blocks(self) -> Iterator[tuple[Sequence[int], Rows]]:
+        """Rows, and the line on which each starts."""
+        body = "".join(self.log.head.split("\n", self.header_line)[self.header_line :])
         # sacct quotes nothing, so a quotation mark in a job's name is only that.
-        unquoted = self.from_slurm and self.separator == "|" and not self.body.startswith('"')
+        unquoted = self.from_slurm and self.separator == "|" and not body.startswith('"')
         reader = csv.reader(
-            io.StringIO(self.body),
+            islice(self.log.lines(), self.header_line, None),
             delimiter=self.separator,
             quoting=csv.QUOTE_NONE if unquoted else csv.QUOTE_MINIMAL,
             skipinitialspace=True,
             strict=True,
         )
-        line = self.header_line + 1
-        try:
-            for row in reader:
-                if any(map(str.strip, row)):
-                    yield line, row
-                line = self.header_line + reader.line_num + 1
-        except csv.Error as error:
-            message = f"this row is not valid CSV ({error}). Look for a stray quotation mark."
-            raise BadInput(self.path, message, line) from None
+        while True:
+            first = self.header_line + reader.line_num + 1
+            rows: Rows = []
+            try:
+                rows.extend(islice(reader, BLOCK_ROWS))
+            except csv.Error as error:
+                message = f"this row is not valid CSV ({error}). Look for a stray quotation mark."
+                raise BadInput(self.path, message, _starts(first, rows)[-1]) from None
+            if not rows:
+                return
+            lines = range(first, self.header_line + reader.line_num + 1)
+            yield lines if len(lines) == len(rows) else _starts(first, rows)[:-1], rows
+
+    def _are_plain(self, rows: Rows) -> bool:
+        """Whether `_jobs` would change nothing. This is far quicker to ask."""
+        width = len(self.headings)
+        if set(map(len, rows)) != {width}:
+            return False
+        firsts = list(map(itemgetter(0), rows))
+        has_two = all(firsts) and all(map(itemgetter(1), rows))
+        if not has_two and max(map(methodcaller("count", ""), rows)) >= width - 1:
+            return False
+        text = "\0".join(firsts).lower()
+        return not (_TOTALS.search(text) or self.headings[0].lower() in text)
+
+    def _jobs(
+        self, lines: Sequence[int], rows: Rows, last: int, submit: int, odd: dict[str, list[int]]
+    ) -> tuple[list[int], Rows]:
+        """The rows that are jobs, at full width. `odd` gets the lines of the others."""
+        kept: dict[int, list[str]] = {}
+        width = len(self.headings)
+        named = max(at for at, heading in enumerate(self.headings, 1) if heading)
+        for line, row in zip(lines, rows, strict=True):
+            row = [cell.strip() for cell in row]
+            if not any(row):
+                continue
+            if row == self.headings:
+                odd.setdefault("header-again", []).append(line)
+            elif _is_remark(row, width, submit):
+                odd.setdefault("not-a-job", []).append(line)
+            elif any(row[width:]) or (len(row) < named and self.from_slurm):
+                raise self._ragged(len(row), line)
+            else:
+                if len(row) <= last:
+                    odd.setdefault("short", []).append(line)
+                kept[line] = row + [""] * (width - len(row))
+        return list(kept), list(kept.values())
 
     def _ragged(self, cells: int, line: int) -> BadInput:
         message = f"this row has {cells} cells, and the header has {len(self.headings)}."
@@ -117,8 +140,17 @@ class Table:
         return BadInput(self.path, f"{message} A value may hold '{self.separator}'. {advice}", line)
 
 
-def _is_remark(first: str, row: list[str], width: int) -> bool:
+def _starts(first: int, rows: Rows) -> list[int]:
+    """The line of each row, and of the next. A quoted cell may hold newlines."""
+    return list(accumulate(("".join(row).count("\n") + 1 for row in rows), initial=first))
+
+
+def _is_remark(row: list[str], width: int, submit: int) -> bool:
+    first, filled = row[0], sum(map(bool, row))
     if first[:1].isdigit():
         return False
-    filled = sum(map(bool, row))
-    return filled == 1 or (first[:1] == "#" and len(row) != width) or plain(first) in _TOTALS
+    if _TOTALS.fullmatch(plain(first)):
+        # A job, too, may be called "sum".
+        return submit == 0 or not any(row[submit : submit + 1])
+    is_note = filled == 1 and (first or not "".join(row).isdecimal())
+    return bool(is_note) or (first[:1] == "#" and len(row) != width)

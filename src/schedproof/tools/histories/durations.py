@@ -2,8 +2,10 @@
 
 import re
 
-from schedproof.tools.histories.cells import ColumnCells
-from schedproof.tools.histories.history import Floats
+import numpy as np
+
+from schedproof.tools.histories.cells import ColumnCells, all_match
+from schedproof.tools.histories.doubts import Floats
 from schedproof.tools.histories.numbers import Numbers
 
 _NAMES = {
@@ -16,22 +18,34 @@ _NAMES = {
     86400.0: "d day days",
     604800.0: "w week weeks",
 }
+UNIT_NAMES = {seconds: names.split()[-1] for seconds, names in _NAMES.items()}
 UNITS = {name: seconds for seconds, names in _NAMES.items() for name in names.split()}
 _CLOCK = re.compile(r"(?:(\d+)(?:-| days?,? ))?(\d+):(\d\d?)(?::(\d\d?))?([.,]\d+)?")
+_PLACES = (86_400_000, 8_640_000, 864_000, 86_400, 0, 36_000, 3600, 0, 600, 60, 0, 10, 1)
+"""Seconds for each character of DDDD-HH:MM:SS."""
 _PART = re.compile(r"(\d+(?:\.\d+)?) ?([a-z\u00b5]+),? ?")
 
 
-def read_spans(cells: ColumnCells, numbers: Numbers, unit: str | None, slurm: bool) -> Floats:
-    """Seconds. A negative number, which logs write for unknown, stays negative."""
-    scale = UNITS[cells.unit or unit or "s"]
+def read_spans(cells: ColumnCells, numbers: Numbers, unit: str, slurm: bool) -> Floats:
+    """Seconds. `unit` is that of a bare number; logs write a negative one for unknown."""
+    scale = UNITS[unit]
 
     def parse(text: str) -> float:
-        number = numbers.read(text)
+        number = None if ":" in text else numbers.read(text)
         if number is not None:
             return number * scale
         return span(text, "s" if slurm else cells.unit)
 
-    return cells.convert(parse)
+    def quick(texts: list[str]) -> Floats | None:
+        if all_match(r"(?:\d{1,4}-)?\d\d:\d\d:\d\d", texts):
+            padded = "".join([text.rjust(13, "0") for text in texts]).encode()
+            digits = np.frombuffer(padded, np.uint8).reshape(-1, 13) - float(ord("0"))
+            return np.asarray((digits * _PLACES).sum(axis=1))
+        found = numbers.quick(texts)
+        return None if found is None else found * scale
+
+    spans = cells.convert(parse, quick)
+    return np.where(spans < 0, np.nan, spans)
 
 
 def span(text: str, last: str | None = None) -> float:

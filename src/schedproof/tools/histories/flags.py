@@ -2,11 +2,11 @@
 
 import argparse
 
-from schedproof.tools.shared_flags import choice
+from schedproof.tools.shared_flags import choice, whole
 
 
 def add_history_flags(parser: argparse.ArgumentParser) -> None:
-    """`Reading.of` takes what these flags give."""
+    """`ReadOptions.of` takes what these flags give."""
     add = parser.add_argument_group("reading a recorded history").add_argument
     add(
         "--columns",
@@ -35,6 +35,22 @@ def add_history_flags(parser: argparse.ArgumentParser) -> None:
         action="extend",
         metavar="NAME,...",
         help="leave out the jobs of all other tenants",
+    )
+    add(
+        "--only-partition",
+        "--only-queue",
+        type=_names,
+        action="extend",
+        metavar="NAME,...",
+        help="leave out the jobs of all other partitions or queues",
+    )
+    add("--copies", **choice("keep", "drop"), help="for rows that have the same id and times")
+    add("--shards-per-gpu", type=whole(1), metavar="N", help="of Slurm's gres/shard or gres/mps")
+    add(
+        "--gpu-tres",
+        type=_names,
+        metavar="NAME,...",
+        help="the Slurm resources to count as GPUs, as gres/gpu:a100 or 1001",
     )
 
 

@@ -1,39 +1,182 @@
 """A job's GPUs: a number, Kubernetes' `500m`, or Slurm's lists of resources."""
 
 import re
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
 
 from schedproof.tools.histories.cells import ColumnCells
-from schedproof.tools.histories.history import Floats
+from schedproof.tools.histories.columns import plain
+from schedproof.tools.histories.doubts import Floats, Mask
 from schedproof.tools.histories.numbers import Numbers
+from schedproof.tools.histories.read_options import ReadOptions
 
-_TRES = re.compile(r"(?:gres[/:])?gpu(:[^=]+)?=(\d{1,9})")
-_GRES = re.compile(r"(?:gres[/:])?gpu(?::(?!\d+$)[^:=]+)?(?::(\d{1,9}))?")
+_GPU = "gpu|7696487"
+"""Old versions of Slurm print the number that they make of the name."""
+_PARTS = "shard|mps"
+_FOR_EACH = r"(?:per_(?:job|node):)?(?:gres[/:])?"
+_EMPTY_IS_NONE = re.compile("gres|tresper")
+_PER_NODE = re.compile("^gres$|pernode$")
+_PER_WORKER = re.compile("per(worker|pod|replica|instance)$|^plangpu$")
+_PERHAPS_PER_NODE = ("reqgres", "gresreq")
 
 
-def read_needs(cells: ColumnCells, numbers: Numbers) -> Floats:
-    def parse(text: str) -> float:
-        number = numbers.read(text)
+@dataclass
+class Needs:
+    """Each array has a value for each row."""
+
+    share: Floats
+    most: Floats
+    """Above `share` where a count may be for each node or worker."""
+    parts: Mask
+    """Only parts of `share` GPUs were held."""
+    read_as: str = ""
+    doubt: str = ""
+    """Why `most` is larger."""
+    used: tuple[str, ...] = ()
+    """The fields that it was multiplied by."""
+
+
+def is_need(cells: ColumnCells) -> bool:
+    """A column called `gpu` may as well hold the model."""
+    return bool(re.match(r"[-+.\d]|gpu$|.*[=:]", next(cells.present(), "0").lower()))
+
+
+def is_allocation(cells: ColumnCells) -> bool:
+    return bool(re.search("alloc|assigned|used", plain(cells.heading)))
+
+
+@dataclass(frozen=True)
+class NeedReader:
+    others: dict[str, ColumnCells]
+    """The columns for `milli`, `nodes` and `workers` are among them."""
+    numbers: Numbers
+    reading: ReadOptions
+
+    def read(self, columns: list[ColumnCells]) -> Needs:
+        """Later columns serve where earlier ones name no GPU, as for a job that never started."""
+        needs = self._of(columns[0], columns)
+        for cells in columns[1:]:
+            lacks = ~(needs.share > 0)
+            if not lacks.any():
+                break
+            other = self._of(cells, columns)
+            taken = lacks & ((other.share > 0) | np.isnan(needs.share))
+            for name in ("share", "most", "parts"):
+                setattr(needs, name, np.where(taken, getattr(other, name), getattr(needs, name)))
+            if (other.share[taken] > 0).any():
+                otherwise = f"else {cells.heading} {other.read_as}".strip()
+                needs.read_as = ", ".join(filter(None, [needs.read_as, otherwise]))
+                needs.doubt, needs.used = needs.doubt or other.doubt, needs.used + other.used
+        return needs
+
+    def _of(self, cells: ColumnCells, columns: list[ColumnCells]) -> Needs:
+        name = plain(cells.heading)
+        share, read_as = cells.convert(self._gpus, self.numbers.quick), ""
+        if _EMPTY_IS_NONE.search(name):
+            share = np.nan_to_num(share)
+        if name == "plangpu":
+            share, read_as = np.nan_to_num(share) / 100, "percent"
+        if "milli" in self.others:
+            milli = self.others["milli"].convert(self.numbers.require)
+            share = np.where(milli > 0, share * milli / 1000, share)
+        parts = np.zeros(len(share), np.bool_)
+        if any(cells.present(f"(?i){_PARTS}")):
+            shards = np.nan_to_num(cells.convert(partial(_listed, _PARTS)))
+            if self.reading.shards_per_gpu:
+                share = share + shards / self.reading.shards_per_gpu
+            else:
+                # Slurm takes a job's shards on a node from one GPU.
+                parts = shards > 0
+                nodes = 1 if _PER_NODE.search(name) else self._nodes(columns)
+                share = share + np.fmin(shards, nodes)
+        return self._multiplied(Needs(share, share, parts, read_as), cells, columns)
+
+    def _multiplied(self, needs: Needs, cells: ColumnCells, columns: list[ColumnCells]) -> Needs:
+        """A count may be for the job, or for each of its nodes or workers."""
+        name, given = plain(cells.heading), dict(self.reading.columns)
+        is_listed = bool(re.search("[gt]res", name))
+        by_node = _PER_NODE.search(name) or name in _PERHAPS_PER_NODE or given.get("nodes")
+        field = "nodes" if by_node and name not in ("alloctres", "reqtres") else "workers"
+        if given.get(field) == "" or (field == "workers" and is_listed):
+            return needs
+        surely: Mask | bool = bool(
+            given.get(field) or (_PER_NODE if field == "nodes" else _PER_WORKER).search(name)
+        )
+        column, share = self.others.get(field), needs.share
+        if field == "nodes":
+            times = self._nodes(columns)
+        elif column or surely:
+            times = self._count(column) if column else np.full(len(share), np.nan)
+        else:
+            return needs
+        if any(cells.present("PER_")):
+            surely = cells.convert(lambda text: "PER_NODE:" in text) == 1
+            times = np.where(surely, times, 1)
+        several = (times > 1) & (share > 0)
+        # A count for the whole job would divide among its nodes or workers.
+        if 2 * (share[several] % times[several] > 0).sum() > several.sum():
+            surely = True
+        needs.most = share * np.where(share > 0, np.where(times > 0, times, np.inf), 1)
+        needs.share = np.where(surely & several, needs.most, share)
+        heading = column.heading if column else "COLUMN"
+        if np.any(surely & several):
+            needs.read_as = f"{needs.read_as} times {heading if column else field}".strip()
+        needs.used = (field,)
+        needs.doubt = (
+            f"has a count of GPUs that may be for each of its {field}, and is taken as the total."
+            f" --columns {field}={heading} multiplies it, and --columns {field}= does not"
+        )
+        return needs
+
+    def _nodes(self, columns: list[ColumnCells]) -> Floats:
+        """NaN where the file does not say."""
+        column = self.others.get("nodes")
+        nodes = self._count(column) if column else np.full(len(columns[0].lines), np.nan)
+        for cells in columns:
+            if any(cells.present("node=")):
+                nodes = np.where(nodes > 0, nodes, cells.convert(partial(_listed, "node")))
+        return np.where(nodes > 0, nodes, np.nan)
+
+    def _count(self, cells: ColumnCells) -> Floats:
+        def parse(text: str) -> float:
+            found = self.numbers.read(text)
+            return np.nan if found is None else found
+
+        return cells.convert(parse)
+
+    def _gpus(self, text: str) -> float:
+        number = self.numbers.read(text)
         if number is not None:
             return number
         if thousandths := re.fullmatch(r"(\d{1,12})m", text):
             return int(thousandths[1]) / 1000
-        if not re.match(r"gpu$|[a-z][\w/]*[=:]", text.lower()):
+        if names := self.reading.gpu_tres:
+            bare = (re.sub("^gres[/:]", "", name.lower()) for name in names)
+            return sum(_listed(re.escape(name), text) for name in bare)
+        if re.match(r"\d+=", text):
+            raise ValueError(
+                "lists resources by their numbers. Find the GPUs' with sacctmgr show tres, and"
+                " give it as in --gpu-tres 1001"
+            )
+        if not re.match(rf"({_GPU}|{_PARTS})(:|$)|[a-z][\w/]*[=:]", text.lower()):
             raise ValueError("is not a number of GPUs")
-        return _listed(text.lower())
+        if re.search(r"per_(task|socket):(gres[/:])?gpu", text.lower()):
+            return np.nan
+        return _listed(_GPU, text)
 
-    return cells.convert(parse)
 
-
-def _listed(text: str) -> float:
+def _listed(names: str, text: str) -> float:
     """Slurm lists `gres/gpu=2` and, for the same two, `gres/gpu:a100=2`."""
-    typed = 0
-    for item in re.sub(r"\([^()]*\)", "", text).split(","):
-        if tres := _TRES.fullmatch(item.strip()):
+    typed, named = 0, f"{_FOR_EACH}(?:{names})"
+    for item in map(str.strip, re.sub(r"\([^()]*\)", "", text.lower()).split(",")):
+        if tres := re.fullmatch(rf"{named}(:[^=]+)?=(\d{{1,9}})(?:\.0+)?", item):
             if not tres[1]:
                 return int(tres[2])
             typed += int(tres[2])
-        elif gres := _GRES.fullmatch(item.strip()):
+        elif gres := re.fullmatch(rf"{named}(?::(?!\d+$)[^:=]+)?(?::(\d{{1,9}}))?", item):
             typed += int(gres[1] or 1)
-        elif re.match(r"(gres[/:])?gpu[:=]", item.strip()):
-            raise ValueError("does not give a whole number of GPUs")
+        elif re.match(f"{named}[:=]", item):
+            raise ValueError("does not give a whole number. From sacct, use --noconvert.")
     return typed

@@ -4,7 +4,10 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from schedproof.tools.histories.cells import ColumnCells
+import numpy as np
+
+from schedproof.tools.histories.cells import ColumnCells, all_match
+from schedproof.tools.histories.doubts import Floats
 
 LARGEST = 2.0**63
 _PLAIN = re.compile(r"[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]{1,3})?")
@@ -34,7 +37,7 @@ class Numbers:
             return cls({"point": ".", "comma": ","}[decimal], separator)
         shown: dict[str, tuple[ColumnCells, str]] = {}
         for cells in columns:
-            for text in cells.present:
+            for text in cells.present(r",|\.\d+\." if "." in shown else "[,.]"):
                 if "," not in text and ("." not in text or ("." in shown and text.count(".") < 2)):
                     continue
                 marks = [m for m, form in _SPELLED_WITH.items() if form.fullmatch(_bare(text))]
@@ -66,6 +69,12 @@ class Numbers:
         if abs(value) >= LARGEST:
             raise ValueError("is too large")
         return value
+
+    def quick(self, texts: list[str]) -> Floats | None:
+        """What `read` gives, if all are plainly spelled."""
+        has_point = self.mark == "." or (self.mark is None and self.separator != ";")
+        pattern = r"-?\d{1,18}" + r"(?:\.\d{1,30})?" * has_point
+        return np.array(texts, np.float64) if all_match(pattern, texts) else None
 
     def require(self, text: str) -> float:
         value = self.read(text)

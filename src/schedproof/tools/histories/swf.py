@@ -1,15 +1,19 @@
 """Reads the Standard Workload Format of the Parallel Workloads Archive."""
 
 import re
+from dataclasses import replace
 from datetime import UTC, tzinfo
-from pathlib import Path
+from itertools import pairwise
+from typing import Any
 
 import numpy as np
 
 from schedproof.inputs import BadInput, nearest
-from schedproof.tools.histories.history import Floats, History, Ints
+from schedproof.tools.histories.doubts import About, Floats, Ints, Mask
+from schedproof.tools.histories.history import History, State
+from schedproof.tools.histories.logs import Log
 from schedproof.tools.histories.read_options import ReadOptions
-from schedproof.tools.histories.tidying import numbered
+from schedproof.tools.histories.run_times import ROUNDING
 from schedproof.tools.histories.timestamps import chosen_zone, zone_named
 
 FIELDS = (
@@ -25,95 +29,173 @@ _USUAL = {
     "estimate": "requested-time",
     "tenant": "user",
     "name": "job",
+    "partition": "partition",
 }
-_CHOOSABLE = ("need", "estimate", "tenant", "priority")
-_PARTIAL_RUNS = (2, 3, 4)
-_CANCELLED = 5
+_CHOOSABLE = ("need", "estimate", "tenant", "priority", "partition")
+_CONTINUED, _LAST_PARTS, _CANCELLED = 2, (3, 4), 5
 
 
-def is_swf(path: Path, text: str) -> bool:
-    if path.name.lower().removesuffix(".gz").endswith(".swf"):
+def is_swf(log: Log) -> bool:
+    if re.search(r"\.swf(\.gz|\.bz2|\.xz)?$", log.path.name.lower()):
         return True
-    first = re.search(r"^[ \t]*[^;#\s].*", text, re.MULTILINE)
+    first = re.search(r"^[ \t]*[^;#\s].*", log.head, re.MULTILINE)
     cells = first[0].split() if first else []
     numbers = sum(bool(re.fullmatch(r"-?[\d.]+", cell)) for cell in cells)
-    return numbers > len(FIELDS) // 2
+    return numbers > len(FIELDS) // 2 and '"' not in "".join(cells)
 
 
-def read_swf(path: Path, text: str, reading: ReadOptions) -> History:
-    header, lines, rows = _parse(path, text)
+def read_swf(log: Log, reading: ReadOptions) -> History:
     columns = _columns(reading)
-
-    def column(name: str | None) -> Floats:
-        values = rows[:, FIELDS.index(name)] if name else np.full(len(rows), np.nan)
-        return np.where(values < 0, np.nan, values)
-
+    wanted = {*columns.values(), "requested-processors", "status", "queue"}
+    header, lines, values = _parse(log, wanted)
+    if "partition" not in dict(reading.columns):
+        columns["partition"] = _divider(values)
+    columns = {
+        field: name
+        for field, name in columns.items()
+        if field in ("submit", "need", "duration") or not np.isnan(values[name]).all()
+    }
     origin = _whole(header, "unixstarttime")
-    submit, wait, duration = column("submit") + (origin or 0), column("wait"), column("run-time")
-    need, status = column(columns["need"]), column("status")
-    unallocated = ~(need > 0) & (column("requested-processors") > 0)
+    submit, wait, duration = values["submit"] + (origin or 0), values["wait"], values["run-time"]
+    need, asked, status = values[columns["need"]], values["requested-processors"], values["status"]
+    unallocated = ~(need > 0) & (asked > 0)
     # The wait of a job that was cancelled in the queue lasts until it was cancelled.
-    never = np.isnan(duration) | ((status == _CANCELLED) & (duration == 0))
-    estimate = column(columns.get("estimate"))
-    owners = column(columns.get("tenant")).tolist()
-    tenant, tenants = numbered(["" if np.isnan(owner) else f"{owner:.0f}" for owner in owners])
-    priority = column(columns.get("priority"))
-    history = History(
-        path=path,
+    never = (status == _CANCELLED) & ~(duration > 0)
+    never |= np.isnan(duration) & ~(need > 0)
+    given: dict[str, Any] = {}
+    for field in columns.keys() & {"tenant", "partition"}:
+        labels, codes = np.unique(values[columns[field]], return_inverse=True)
+        given[field] = codes.astype(np.int32)
+        given[f"{field}s"] = tuple("(none)" if np.isnan(n) else f"{n:.0f}" for n in labels)
+    if "estimate" in columns:
+        estimate = values[columns["estimate"]]
+        given["estimate"] = np.where(estimate > 0, estimate, np.nan)
+    if "priority" in columns:
+        given["priority"] = _ranked(values[columns["priority"]], reading)
+    numbers = np.nan_to_num(values["job"], nan=-1).astype(np.int64)
+    history = History.of(
+        lines,
+        path=log.path,
         format="swf",
-        rows=len(rows),
-        columns={
-            field: name
-            for field, name in columns.items()
-            if field in ("submit", "need", "duration") or not np.isnan(column(name)).all()
-        },
-        line=np.array(lines, np.int64),
-        name=np.array([f"{job:.0f}" for job in rows[:, 0].tolist()], object),
+        rows=len(lines),
+        columns=columns,
+        read_as={"need": "as GPUs"},
+        name=numbers.astype(f"S{max(len(str(numbers.max())), 2)}"),
         submit=submit,
         start=np.where(never, np.nan, submit + wait),
-        end=submit + wait + np.nan_to_num(duration),
+        end=submit + wait + np.where(never, 0, duration),
         duration=np.where(never, np.nan, duration),
-        estimate=np.where(estimate > 0, estimate, np.nan),
-        share=np.where(unallocated, column("requested-processors"), need),
-        priority=_ranked(priority, reading),
-        tenant=tenant,
-        tenants=tenants,
+        state=np.where(never, State.STOPPED, State.FINISHED).astype(np.int8),
+        share=np.where(unallocated, asked, need),
         gpus=_whole(header, "maxprocs") or _whole(header, "maxnodes"),
         zone=None if origin is None else chosen_zone(reading) or _zone(header),
+        **given,
     )
     what = "has no allocated processors, so its request serves"
     history = history.noting(unallocated & ~never, "need-requested", what)
-    why = "a part of a job that has a line of its own"
-    return history.without(np.isin(status, _PARTIAL_RUNS), "partial-run", why)
+    history, surplus = _with_parts_placed(history, numbers, status, wait)
+    if "priority" in columns:
+        unranked, what = np.isnan(values[columns["priority"]]), "has no priority, and gets 0"
+        history = history.doubting(unranked, "no-priority", what, About.RANK, priority=np.nan)
+    if header.get("preemption", "").lower().startswith("ts"):
+        what = "may have shared its processors, since the header says that time was sliced"
+        history = history.doubting(~never, "time-sliced", what, About.GPUS, end=np.inf)
+    why = "repeats what other lines say of a preempted job"
+    return history.without(surplus, "partial-run", why)
 
 
-def _parse(path: Path, text: str) -> tuple[dict[str, str], list[int], Floats]:
-    header: dict[str, str] = {}
-    lines: list[int] = []
-    rows = np.empty((text.count("\n") + 1 if len(text) < 1 << 16 else len(text) // 35, len(FIELDS)))
-    for number, line in enumerate(text.split("\n"), 1):
-        data, _, comment = line.replace("#", ";").partition(";")
-        cells = data.split()
-        if not cells:
-            key, _, value = comment.partition(":")
-            header.setdefault(key.strip().lower(), value.strip())
+def _divider(values: dict[str, Floats]) -> str:
+    """Many logs have queues and no partitions."""
+    known = values["partition"][~np.isnan(values["partition"])]
+    has_queues = not np.isnan(values["queue"]).all()
+    return "queue" if has_queues and len(np.unique(known)) < 2 else "partition"
+
+
+def _with_parts_placed(
+    history: History, numbers: Ints, status: Floats, wait: Floats
+) -> tuple[History, Mask]:
+    """A preempted job has a line for each run, and under `Preemption: Double` one for the whole.
+
+    Only the first run has a time of submission. The wait of each other is since the run before.
+    The mask is of the lines that repeat others.
+    """
+    is_part = np.isin(status, (_CONTINUED, *_LAST_PARTS))
+    surplus, vague = np.zeros(len(history), np.bool_), np.zeros(len(history), np.bool_)
+    if not is_part.any():
+        return history, surplus
+    jobs: dict[int, list[int]] = {}
+    for row in np.flatnonzero(np.isin(numbers, numbers[is_part])).tolist():
+        jobs.setdefault(int(numbers[row]), []).append(row)
+    job, submit, start, end = (
+        getattr(history, n).copy() for n in ("job", "submit", "start", "end")
+    )
+    for rows in jobs.values():
+        parts, wholes = ([r for r in rows if is_part[r] == side] for side in (True, False))
+        # Some logs give the last run the status of the whole job.
+        if wholes and status[parts[-1]] == _CONTINUED and np.isnan(submit[wholes[-1]]):
+            parts.append(wholes.pop())
+        lacking = history.duration[wholes].sum() - history.duration[parts].sum()
+        if wholes and not lacking <= ROUNDING * len(parts):
+            surplus[parts], vague[wholes] = True, True
             continue
-        if len(cells) < len(FIELDS):
-            message = f"a job has {len(FIELDS)} fields in SWF, and this line has {len(cells)}"
-            raise BadInput(path, message, number)
-        try:
-            rows[len(lines)] = cells[: len(FIELDS)]
-        except ValueError as error:
-            value = str(error).partition(": ")[2][:60]
-            raise BadInput(path, f"{value} is not a number", number) from None
-        lines.append(number)
-    rows = rows[: len(lines)]
+        surplus[wholes], job[parts] = True, job[parts[0]]
+        submit[parts[0]] = np.fmin.reduce(submit[[parts[0], *wholes]])
+        start[parts[0]] = submit[parts[0]] + wait[parts[0]]
+        end[parts[0]] = start[parts[0]] + history.duration[parts[0]]
+        for last, row in pairwise(parts):
+            if not start[row] >= end[last]:
+                start[row] = end[last] + wait[row]
+            submit[row], end[row] = end[last], start[row] + history.duration[row]
+    history = replace(history, job=job, submit=submit, start=start, end=end)
+    history = history.noting(job != history.line, "requeued", "a later run of a preempted job")
+    what = "was preempted, and the lines for its runs do not add up to it"
+    return history.doubting(
+        vague, "runs-missing", what, About.ALL, until=np.inf, end=np.inf
+    ), surplus
+
+
+def _parse(log: Log, wanted: set[str]) -> tuple[dict[str, str], Ints, dict[str, Floats]]:
+    """The header, each job's line, and the wanted fields, with NaN for what is unknown."""
+    header: dict[str, str] = {}
+    lines: list[Ints] = []
+    blocks: dict[str, list[Floats]] = {name: [] for name in wanted}
+    before = 0
+    for piece in log.pieces():
+        texts = piece.split("\n")
+        if ";" in piece or "#" in piece:
+            for key, value in re.findall(r"^[ \t]*[;#]([^:\n]*):(.*)", piece, re.MULTILINE):
+                header.setdefault(key.strip().lower(), value.strip())
+            texts = re.sub("[;#].*", "", piece).split("\n")
+        jobs = {line: text for line, text in enumerate(texts, before + 1) if text.strip()}
+        before += len(texts) - 1
+        if jobs:
+            rows = _numbers(log, jobs)
+            lines.append(np.array(list(jobs), np.int32))
+            for name, block in blocks.items():
+                column = rows[:, FIELDS.index(name)]
+                block.append(np.where(column < 0, np.nan, column))
     if not lines:
-        raise BadInput(path, "there is no job in the file")
+        raise BadInput(log.path, "there is no job in the file")
+    return header, np.concatenate(lines), {n: np.concatenate(blocks.pop(n)) for n in wanted}
+
+
+def _numbers(log: Log, jobs: dict[int, str]) -> Floats:
+    try:
+        rows = np.loadtxt(list(jobs.values()), usecols=range(len(FIELDS)), ndmin=2)
+    except ValueError:
+        if len(jobs) > 1:
+            return np.concatenate([_numbers(log, {line: text}) for line, text in jobs.items()])
+        ((line, text),) = jobs.items()
+        cells = text.split()
+        message = f"a job has {len(FIELDS)} fields in SWF, and this line has {len(cells)}"
+        if len(cells) >= len(FIELDS):
+            odd = (cell for cell in cells if not re.fullmatch(r"-?[0-9]+\.?[0-9]*", cell))
+            message = f"'{next(odd, text)[:60]}' is not a number"
+        raise BadInput(log.path, message, line) from None
     wild = ~(np.abs(rows) < 1e15).all(axis=1) | (rows[:, 1:4] > 1e10).any(axis=1)
     if wild.any():
-        raise BadInput(path, "a number on this line is out of range", lines[wild.argmax()])
-    return header, lines, rows
+        raise BadInput(log.path, "a number on this line is out of range", list(jobs)[wild.argmax()])
+    return rows
 
 
 def _columns(reading: ReadOptions) -> dict[str, str]:

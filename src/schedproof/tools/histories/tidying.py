@@ -1,59 +1,65 @@
-"""What is done to the rows of any format: each is kept, mended or left out, and counted."""
+"""What is done to the rows of any format: each is kept, mended or left out, and counted.
+
+A row that could bear on a verdict is never merely left out or mended. It leaves a `Doubt`.
+"""
 
 from dataclasses import replace
 
 import numpy as np
 
 from schedproof.inputs import BadInput, nearest
-from schedproof.tools.histories.history import History, Ints
+from schedproof.tools.histories import slurm
+from schedproof.tools.histories.doubts import About, Floats
+from schedproof.tools.histories.history import History, State
+from schedproof.tools.histories.identities import with_copies_settled
 from schedproof.tools.histories.read_options import ReadOptions
+from schedproof.tools.histories.run_times import ROUNDING
 
 _MOST_GPUS = 10**9
 _LONGEST = 1e10
 
 
-def numbered(names: list[str]) -> tuple[Ints, tuple[str, ...]]:
-    """Each name's index among the distinct names, which are sorted, with 2 before 10."""
-    distinct = sorted(set(names), key=lambda name: (len(name) if name.isdigit() else 99, name))
-    index = {name: at for at, name in enumerate(distinct)}
-    labels = tuple(name or "(none)" for name in distinct)
-    return np.array([index[name] for name in names], np.int64), labels
-
-
 def tidy(history: History, reading: ReadOptions) -> History:
     _refuse_absurd(history)
-    history = history.without(np.isnan(history.submit), "no-submit", "has no time of submission")
-    history = _as_of_its_end(history)
+    # Jobs that use no GPU, or another pool, still show what time the log covers.
+    times = (history.submit, history.start, history.end)
+    opening = min(map(_earliest, times))
+    ran_until = np.where(history.end >= history.start, np.nan, history.start + history.duration)
+    horizon = max(-_earliest(-each) for each in (*times, ran_until))
+    first_end = min(_earliest(history.end), horizon) if history.format == "sacct" else None
+    history = replace(history, horizon=horizon, first_end=first_end)
+    del times, ran_until
+    history = _only(history, "tenant", reading.only_tenant)
+    history = _only(history, "partition", reading.only_partition)
+    history = with_copies_settled(history, reading)
+    if history.format == "sacct" and len(history):
+        history = slurm.with_arrays_noted(slurm.with_runs_joined(history))
+    history = _from_when_eligible(history)
+    if history.format == "sacct" and len(history):
+        history = slurm.with_gangs_joined(history)
     history = history.without(history.share == 0, "no-gpu", "needs no GPU")
-    history = history.without(~(history.share > 0), "no-need", "does not say what it needs")
-    backwards = (history.duration < 0) | (history.end < history.start)
-    history = history.without(backwards, "backwards", "ends before it starts")
-    history = _of_tenants(history, reading.only_tenant)
+    history = _with_arrivals(history, opening)
+    history = _with_runs(history)
+    unsaid, what = ~(history.share > 0), "does not say what it needs"
+    history = history.doubting(unsaid, "no-need", what, About.ALL, left_out=True, share=np.inf)
     if not len(history):
         counts = "; ".join(map(str, history.counts))
         advice = " If another column holds the need, name it with --columns need=COLUMN."
+        if history.format == "sacct":
+            advice += " Slurm records GPUs only if AccountingStorageTRES lists gres/gpu."
         no_gpus = any(count.key in ("no-gpu", "no-need") for count in history.counts)
         raise BadInput(history.path, f"no job is left. {counts}.{advice * no_gpus}")
-    history = _without_copies(history)
-    early = np.fmin(history.start, history.end) < history.submit
-    what = "starts or ends before it was submitted, and is taken to arrive then"
-    history = history.noting(early, "early-start", what)
-    submit = np.fmin(history.submit, np.fmin(history.start, history.end))
-    late = np.diff(submit, prepend=-np.inf) < 0
+    history = _from_zero(history)
+    if (np.diff(history.submit) >= 0).all():
+        return history
+    late, firsts = np.zeros(len(history), np.bool_), history.queued & (history.job == history.line)
+    late[firsts] = np.diff(history.submit[firsts], prepend=-np.inf) < 0
     history = history.noting(late, "unsorted", "arrives before the row above, so rows are sorted")
-    origin = float(submit.min())
-    history = replace(
-        history,
-        origin=origin,
-        # Unix time in a float is good to a microsecond, and equal times must stay equal.
-        submit=np.round(submit - origin, 6),
-        start=np.round(history.start - origin, 6),
-        end=np.round(history.end - origin, 6),
-        duration=np.round(history.duration, 6),
-        # Slurm's raw number for no limit is some thousands of years.
-        estimate=np.where(history.estimate < _LONGEST, history.estimate, np.nan),
-    )
     return history.taking(np.argsort(history.submit, kind="stable"))
+
+
+def _earliest(times: Floats) -> float:
+    return float(np.fmin.reduce(times, initial=np.inf))
 
 
 def _refuse_absurd(history: History) -> None:
@@ -66,35 +72,143 @@ def _refuse_absurd(history: History) -> None:
             raise BadInput(history.path, f"this job {problem}", int(history.line[wrong][0]))
 
 
-def _as_of_its_end(history: History) -> History:
-    """A job that is still running has run until the last time that the log mentions."""
-    running = ~np.isnan(history.start) & np.isnan(history.duration)
-    if not running.any():
-        return history
-    times = (history.submit, history.start, history.end, history.start + history.duration)
-    so_far = np.nanmax(np.concatenate(times)) - history.start
-    return replace(history, duration=np.where(running, so_far, history.duration))
-
-
-def _of_tenants(history: History, wanted: tuple[str, ...]) -> History:
+def _only(history: History, field: str, wanted: tuple[str, ...]) -> History:
     if not wanted:
         return history
-    if "tenant" not in history.columns:
-        raise BadInput(history.path, "--only-tenant needs a column: --columns tenant=COLUMN")
+    if field not in history.columns:
+        raise BadInput(history.path, f"--only-{field} needs a column: --columns {field}=COLUMN")
+    # A job that has not started lists every partition that it may start in.
+    labels = getattr(history, f"{field}s")
+    lists = [label.split(",") if field == "partition" else [label] for label in labels]
+    names = dict.fromkeys(name for each in lists for name in each)
     for name in wanted:
-        if name not in history.tenants:
-            message = f"there is no tenant '{name}'. {nearest(name, history.tenants)}"
-            raise BadInput(history.path, message)
-    kept = np.isin(history.tenant, [history.tenants.index(name) for name in wanted])
-    return history.without(~kept, "other-tenant", "belongs to another tenant")
+        if name not in names:
+            raise BadInput(history.path, f"there is no {field} '{name}'. {nearest(name, names)}")
+    kept = np.array([not set(wanted).isdisjoint(each) for each in lists])[getattr(history, field)]
+    history = history.without(~kept, f"other-{field}", f"belongs to another {field}")
+    return (
+        replace(history, partition=np.broadcast_to(0, len(history)))
+        if field == "partition"
+        else history
+    )
 
 
-def _without_copies(history: History) -> History:
-    """Exports that overlap list a job twice. Only an id tells that from two like jobs."""
-    if "id" not in history.columns.get("name", "").lower() and history.format != "swf":
+def _from_when_eligible(history: History) -> History:
+    """A job that is held, or waits for another or for its begin time, does not wait for GPUs."""
+    if "eligible" not in history.columns:
         return history
-    times = np.nan_to_num([history.submit, history.start, history.end, history.share], nan=-1)
-    first: dict[tuple[object, ...], int] = {}
-    rows = enumerate(zip(history.name.tolist(), *times.tolist(), strict=True))
-    copies = np.array([first.setdefault(row, at) != at for at, row in rows], np.bool_)
-    return history.without(copies, "copy", "repeats an earlier row, with its id and its times")
+    eligible, unstarted = history.eligible, np.isnan(history.start) & np.isnan(history.duration)
+    never = eligible > np.fmin(history.end, history.horizon)
+    if history.format == "sacct" or not np.isnan(eligible).all():
+        never |= np.isnan(eligible)
+    never &= unstarted
+    held = (eligible > history.submit) & ~never
+    history = replace(
+        history,
+        submit=np.where(held, np.fmin(eligible, history.start), history.submit),
+        eligible=np.broadcast_to(np.nan, len(history)),
+    )
+    history = history.noting(held, "held", "was held at first, and arrives when it became eligible")
+    why = "was not eligible before it or the log ended, so it never waited for GPUs"
+    return history.without(never, "never-eligible", why)
+
+
+def _with_arrivals(history: History, opening: float) -> History:
+    """Gives a time of submission to each row that can have one."""
+    lacks = np.isnan(history.submit)
+    if lacks.any() and history.tells_starts:
+        start = np.where(np.isnan(history.start), history.end - history.duration, history.start)
+        already = lacks & np.isnan(start) & np.isnan(history.duration) & np.isfinite(opening)
+        already &= ~np.isin(history.state, (State.WAITING, State.STOPPED))
+        already &= history.format != "swf"
+        opening -= bool((history.end[already] <= opening).any())
+        start = np.where(already, opening, np.where(lacks, start, history.start))
+        history = replace(
+            history,
+            start=start,
+            duration=np.where(already, history.end - opening, history.duration),
+            queued=history.queued & ~already,
+        )
+        what = "has no time of submission or start, and is taken to be running when the log begins"
+        history = history.noting(already, "already-running", what)
+        started = lacks & ~np.isnan(start)
+        what = "has no time of submission, and is taken to arrive when it starts"
+        history = history.doubting(started & ~already, "no-wait", what, About.WAIT)
+        history = replace(history, submit=np.where(started, start, history.submit))
+    lacks, what = np.isnan(history.submit), "has no time of submission"
+    start = np.where(history.state == State.WAITING, np.inf, -np.inf)
+    return history.doubting(lacks, "no-submit", what, About.ALL, left_out=True, start=start)
+
+
+def _with_runs(history: History) -> History:
+    """Settles the rows whose times are missing, or contradict each other."""
+    backwards = (history.duration < 0) | (history.end < history.start)
+    if backwards.any():
+        history = history.doubting(
+            backwards,
+            "backwards",
+            "ends before it starts",
+            About.ALL,
+            left_out=True,
+            start=np.fmin(history.submit, history.end),
+            end=np.inf,
+        )
+    first = np.fmin(history.start, history.end)
+    what = "starts or ends before it was submitted, and is taken to arrive then"
+    early = first < history.submit
+    is_slight = history.submit - first <= ROUNDING
+    history = history.doubting(
+        early, "early-start", what, About.WAIT, arrival=np.where(is_slight, first, -np.inf)
+    )
+    if early.any():
+        history = replace(history, submit=np.fmin(history.submit, first))
+    running = history.state == State.RUNNING
+    what = "is recorded as still running, so its duration may be cut short"
+    history = history.noting(running & ~np.isnan(history.duration), "still-running", what)
+    if not history.tells_starts:
+        return history
+    has_run = np.isin(history.state, (State.RUNNING, State.FINISHED, State.INTERRUPTED))
+    has_run |= ~np.isnan(history.duration)
+    unplaced, what = np.isnan(history.start) & has_run, "ran at an unknown time"
+    history = history.doubting(unplaced, "no-start", what, About.ALL, start=history.submit)
+    endless = ~np.isnan(history.start) & np.isnan(history.end)
+    has_ended = endless & (history.state > State.RUNNING)
+    what = "has ended at an unknown time, and is taken to run until the log ends"
+    history = history.doubting(has_ended, "end-unknown", what, About.GPUS)
+    endless &= np.isnan(history.duration)
+    what = "has no end, and is taken to run until the log ends"
+    history = history.noting(endless & ~has_ended, "no-end", what)
+    surplus = history.duration - (history.end - history.start)
+    what = "paused between its start and its end, and the log does not say when"
+    history = history.doubting(surplus < -ROUNDING, "paused", what, About.GPUS)
+    history = history.doubting(
+        surplus > ROUNDING,
+        "duration-conflict",
+        f"'{history.columns.get('duration')}' conflicts with the start and"
+        f" '{history.columns.get('end')}', and is longer. A simulation uses it; --columns"
+        " duration= does without",
+        About.GPUS,
+        is_extra=True,
+        start=history.end,
+        end=history.start + history.duration,
+    )
+    so_far = np.where(endless, history.horizon - history.start, history.duration)
+    return replace(history, duration=so_far)
+
+
+def _from_zero(history: History) -> History:
+    origin = float(history.submit.min())
+    return replace(
+        history,
+        origin=origin,
+        # Unix time in a float is good to a microsecond, and equal times must stay equal.
+        submit=np.round(history.submit - origin, 6),
+        start=np.round(history.start - origin, 6),
+        end=np.round(history.end - origin, 6),
+        duration=np.round(history.duration, 6),
+        horizon=round(history.horizon - origin, 6),
+        first_end=None if history.first_end is None else round(history.first_end - origin, 6),
+        doubts=tuple(doubt.counted_from(origin) for doubt in history.doubts if len(doubt.line)),
+        # Slurm's raw number for no limit is some thousands of years.
+        estimate=np.where(history.estimate < _LONGEST, history.estimate, np.nan),
+    )

@@ -1,5 +1,6 @@
 """Points in time: dates in their many spellings, or numbers on any clock."""
 
+import math
 import re
 from collections.abc import Sequence
 from contextlib import suppress
@@ -9,9 +10,9 @@ from zoneinfo import ZoneInfo
 import numpy as np
 
 from schedproof.inputs import BadInput
-from schedproof.tools.histories.cells import ColumnCells
-from schedproof.tools.histories.durations import UNITS
-from schedproof.tools.histories.history import Floats
+from schedproof.tools.histories.cells import ColumnCells, all_match
+from schedproof.tools.histories.doubts import Floats, Mask
+from schedproof.tools.histories.durations import UNIT_NAMES, UNITS
 from schedproof.tools.histories.numbers import Numbers
 from schedproof.tools.histories.read_options import ReadOptions
 
@@ -21,11 +22,12 @@ _TIME = re.compile(
     r"(?:^|[ t_-])(\d\d?):(\d\d)(?::(\d\d)(?:[.,](\d+))?)?(?:\s?([ap])\.?m\.?)?"
     r"(?: ?((?:utc|gmt)?[-+]\d\d?(?::?\d\d)?)(?: [a-z]{3,4})?| ?([a-z]{1,5}))?(?= |$)"
 )
-_PLAIN = re.compile(r"20\d\d-\d\d-\d\d[T ]\d\d:\d\d:\d\d", re.ASCII)
+_PLAIN = r"20\d\d-\d\d-\d\d[T ]\d\d:\d\d:\d\d(?:\.\d{1,9})?"
 _THREE = re.compile(r"(\d{1,4})([-/.]) ?(\d\d?)\2 ?(\d{1,4})\.?")
 _OFFSET = re.compile(r"(?:utc|gmt)?([-+])(\d\d?):?(\d\d)?")
 _NOT_A_TIME = "is not a time, such as 2024-01-31T08:00:00 or a number of seconds"
 _UNIX_TIMES = (3e8, 1e10)
+_UNIX_MILLISECONDS = (1e12, 2.2e12)
 _SPREADSHEET_DAYS = (30_000, 60_000)
 _SPREADSHEET_EPOCH = 25_569 * 86_400
 
@@ -53,8 +55,10 @@ class Instants:
     """Reads all the time columns of a file, which share one clock and one order of dates."""
 
     def __init__(
-        self, columns: Sequence[ColumnCells], numbers: Numbers, reading: ReadOptions
+        self, columns: Sequence[ColumnCells], numbers: Numbers, reading: ReadOptions, alone: bool
     ) -> None:
+        """`alone` says that no length of time in the file could share an unnamed unit with them."""
+        self._alone = alone
         self._columns = columns
         self._numbers = numbers
         self._reading = reading
@@ -62,8 +66,8 @@ class Instants:
         self._order = reading.date_order
         self._seen: dict[str, tuple[ColumnCells, str]] = {}
         self._first_zone: tzinfo | None = None
-        self.repeated: set[str] = set()
-        """Times that came twice, because the clocks went back."""
+        self._repeated: set[str] = set()
+        self.read_as: dict[str, str] = {}
         self.times = {cells.field: self._read(cells) for cells in columns}
         self._refuse_mixed("zoned", "names its time zone", "local", "--timezone names the others'.")
         self._refuse_mixed("dated", "is a date", "counted", "Give all times on one clock.")
@@ -75,50 +79,79 @@ class Instants:
             return None
         return self._given or self._first_zone or UTC
 
-    def _read(self, cells: ColumnCells) -> Floats:
-        if (plain := self._all_plain(cells)) is not None:
-            return plain
-        unit = cells.unit or self._reading.time_unit
-        bare: dict[str, float] = {}
+    def repeated(self) -> Mask | None:
+        """The rows with a time that came twice, because the clocks went back."""
+        if not self._repeated:
+            return None
+        found = [cells.convert(self._repeated.__contains__) == 1 for cells in self._columns]
+        return np.asarray(np.any(found, axis=0))
 
-        def parse(text: str) -> float:
-            number = self._numbers.read(text)
-            if number is None or (unit is None and re.fullmatch(r"(19|20)\d{12}", text)):
+    def _read(self, cells: ColumnCells) -> Floats:
+        unit = cells.unit or self._reading.time_unit
+        bare: list[bool] = []
+
+        def number(text: str) -> float:
+            is_date = ":" in text or (unit is None and re.fullmatch(r"(19|20)\d{12}", text))
+            found = None if is_date else self._numbers.read(text)
+            return np.nan if found is None else found
+
+        def numbers(texts: list[str]) -> Floats | None:
+            found = self._numbers.quick(texts)
+            return None if found is None or (unit is None and found.max() >= 1.9e13) else found
+
+        def date(text: str) -> float:
+            if math.isnan(number(text)):
                 return self._dated(cells, text)
-            bare[text] = number
+            bare[:] = [True]
             return np.nan
 
-        times = cells.convert(parse)
+        def dates(texts: list[str]) -> Floats | None:
+            if numbers(texts) is None:
+                return self._plain_dates(cells, texts)
+            bare[:] = [True]
+            return np.full(len(texts), np.nan)
+
+        times = cells.convert(date, dates)
+        if not np.isnan(times).all():
+            order = f", {self._order}" if self._order else ""
+            zone = self._given and f" in {self._reading.timezone}"
+            self.read_as[cells.field] = f"dates{order}{zone or ''}"
         if not bare:
             return times
-        numbers = cells.spread(self._counted(cells, bare, unit))
-        return np.where(np.isnan(numbers), times, numbers)
+        counted = self._counted(cells, cells.convert(number, numbers), unit)
+        return np.where(np.isnan(counted), times, counted)
 
-    def _all_plain(self, cells: ColumnCells) -> Floats | None:
-        """Most logs have one spelling, and NumPy reads it in one go."""
-        present = cells.present
-        if self._given is not None or not present or not all(map(_PLAIN.fullmatch, present)):
+    def _plain_dates(self, cells: ColumnCells, texts: list[str]) -> Floats | None:
+        """Most logs have one spelling and one offset from UTC, and NumPy reads those in one go."""
+        first = re.fullmatch(rf"{_PLAIN}(Z|[-+]\d\d:?\d\d)?", texts[0])
+        suffix = first and (first[1] or "")
+        if suffix is None or not all_match(_PLAIN + re.escape(suffix), texts):
             return None
         try:
-            seconds = np.array(present, "datetime64[s]").astype(np.int64).tolist()
+            local = np.array([t[: -len(suffix)] for t in texts] if suffix else texts, "M8[us]")
         except ValueError:
             return None
-        for trait in ("dated", "local"):
-            self._seen.setdefault(trait, (cells, present[0]))
-        return cells.spread(dict(zip(present, seconds, strict=True)))
+        seconds: Floats = local.astype(np.int64) / 1e6
+        if self._given is not None and not suffix:
+            days = np.unique(local.astype("M8[D]"))
+            around = np.concatenate([days - 1, days, days + 2]).astype("M8[s]").tolist()
+            if len(set(map(self._given.utcoffset, around))) > 1:
+                return None
+        return seconds + round(self._dated(cells, texts[0]) - float(seconds[0]))
 
-    def _counted(
-        self, cells: ColumnCells, bare: dict[str, float], unit: str | None
-    ) -> dict[str, float]:
-        latest = max(bare, key=bare.__getitem__)
-        low, high = _SPREADSHEET_DAYS
-        days = all(low < value < high for value in bare.values())
+    def _counted(self, cells: ColumnCells, bare: Floats, unit: str | None) -> Floats:
+        latest = cells.text_at(int(np.nanargmax(bare)))
+        least, most = np.nanmin(bare), np.nanmax(bare)
+        days = _SPREADSHEET_DAYS[0] < least and most < _SPREADSHEET_DAYS[1]
         ask = f"Name its unit with --time-unit, or as --columns '{cells.field}={cells.heading}"
-        if unit is None and days and cells.field == "submit" and any(v % 1 for v in bare.values()):
+        if unit is None and days and cells.field == "submit" and (bare % 1 > 0).any():
             raise cells.wrong(latest, f"could be seconds, or a spreadsheet's days. {ask}:d'.")
+        low, high = _UNIX_MILLISECONDS
+        if unit is None and self._alone and low < bare[bare > 0].min(initial=high) <= most < high:
+            unit = "ms"
         scale = UNITS[unit or "s"]
         shift = _SPREADSHEET_EPOCH if days and scale == UNITS["d"] else 0
-        last = bare[latest] * scale - shift
+        last = most * scale - shift
         if last >= _UNIX_TIMES[1]:
             raise cells.wrong(latest, f"is too large for its unit, {unit or 'seconds'}. {ask}:ms'.")
         unix = last >= _UNIX_TIMES[0]
@@ -126,13 +159,12 @@ class Instants:
             self._seen.setdefault("dated" if unix else "counted", (cells, latest))
         elif cells.field == "submit":
             self._seen.setdefault("counted", (cells, latest))
+        since = " since 1900" if shift else " since 1970" * bool(unix)
+        self.read_as.setdefault(cells.field, UNIT_NAMES[scale] + since)
         # Logs write -1 for "never", and on a calendar also 0.
-        zero_is_never = unix or "dated" in self._seen
-        return {
-            text: round(value * scale - shift, 3 if shift else 9)
-            for text, value in bare.items()
-            if value > 0 or (value == 0 and not zero_is_never)
-        }
+        is_told = bare > 0 if unix or "dated" in self._seen else bare >= 0
+        times = bare * scale - shift
+        return np.where(is_told, np.round(times, 3) if shift else times, np.nan)
 
     def _dated(self, cells: ColumnCells, text: str) -> float:
         moment = self._moment(text)
@@ -150,7 +182,7 @@ class Instants:
             return moment.replace(tzinfo=UTC).timestamp()
         moment = moment.replace(tzinfo=self._given)
         if moment.replace(fold=1).timestamp() > moment.timestamp():
-            self.repeated.add(text)
+            self._repeated.add(text)
         return moment.timestamp()
 
     def _moment(self, text: str) -> datetime:
@@ -202,7 +234,7 @@ class Instants:
 
     def _learn_order(self) -> str:
         """A day above 12 anywhere in the file settles it, and dots put the day first."""
-        dates = (_split(text)[0] for cells in self._columns for text in cells.present)
+        dates = (_split(text)[0] for cells in self._columns for text in cells.present())
         found = [three for date in dates if (three := _THREE.fullmatch(date)) and len(three[1]) < 4]
         if any(len(three[4]) < 4 and three[2] == "-" for three in found):
             raise ValueError("could start or end with the year. Give --date-order ymd, dmy or mdy.")

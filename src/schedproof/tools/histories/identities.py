@@ -1,0 +1,78 @@
+"""Rows that share a job's id: copies of each other, or runs of one job."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from schedproof.tools.histories.columns import plain
+from schedproof.tools.histories.doubts import About, Mask
+from schedproof.tools.histories.history import History
+from schedproof.tools.histories.read_options import ReadOptions
+
+
+def characters(names: NDArray[np.bytes_]) -> NDArray[np.uint8]:
+    """A row for each name, filled up with zeros."""
+    return np.ascontiguousarray(names).view(np.uint8).reshape(len(names), names.itemsize)
+
+
+def namesakes(history: History) -> list[list[int]]:
+    """The groups of rows that have one name, each in the file's order."""
+    hashes = np.zeros(len(history), np.uint64)
+    for column in characters(history.name).T:
+        hashes = hashes * np.uint64(1_000_003) + column
+    ordered = np.sort(hashes)
+    repeated = np.isin(hashes, ordered[1:][ordered[1:] == ordered[:-1]]) & (history.name != b"")
+    groups: dict[bytes, list[int]] = {}
+    for row, name in zip(np.flatnonzero(repeated), history.name[repeated].tolist(), strict=True):
+        groups.setdefault(name, []).append(int(row))
+    return [rows for rows in groups.values() if len(rows) > 1]
+
+
+def has_slurm_ids(history: History) -> bool:
+    """sacct's own headings. Under others, the tasks of an array may share their array's id."""
+    return history.format == "sacct" and history.columns.get("name", "").lower() in (
+        "jobid",
+        "jobidraw",
+    )
+
+
+def with_copies_settled(history: History, reading: ReadOptions) -> History:
+    """Exports that overlap list a job twice. But like jobs, too, may share an id and all times."""
+    heading = plain(history.columns.get("name", ""))
+    has_ids = "id" in heading or history.format == "swf"
+    if reading.copies == "keep" or not (has_ids or reading.copies):
+        return history
+    groups = namesakes(history) if "name" in history.columns else [list(range(len(history)))]
+    copies, is_shared = np.zeros(len(history), np.bool_), False
+    for rows in groups:
+        facts = (history.submit, history.start, history.end, history.share, history.tenant)
+        first: dict[tuple[float, ...], int] = {}
+        for row, *key in zip(rows, *(np.nan_to_num(f[rows], nan=-1) for f in facts), strict=True):
+            copies[row] = first.setdefault(tuple(key), row) != row
+        # Different jobs under one id, from one submission, are the tasks of an array.
+        finished = [key for key in first if key[2] >= 0]
+        is_shared |= len({key[0] for key in finished}) < len(finished)
+    if reading.copies == "drop" or has_slurm_ids(history):
+        copies |= _outdated(history, groups) if has_slurm_ids(history) else False
+        return history.without(copies, "copy", "repeats another row, with its id and its times")
+    if is_shared:
+        what = "repeats an earlier row, but counts, since other jobs have its id too"
+        return history.noting(copies, "copy", what)
+    what = (
+        "repeats an earlier row, with its id and its times. --copies keep or drop says if it counts"
+    )
+    return history.doubting(copies, "copy", what, About.ALL)
+
+
+def _outdated(history: History, groups: list[list[int]]) -> Mask:
+    """An earlier export has a job as waiting or running that a later one has as further on."""
+    outdated = np.zeros(len(history), np.bool_)
+
+    def progress(row: int) -> tuple[bool, float]:
+        return not np.isnan(history.end[row]), float(np.nan_to_num(history.duration[row], nan=-1))
+
+    for rows in groups:
+        best: dict[float, int] = {}
+        for row in sorted(rows, key=progress, reverse=True):
+            is_behind = best.setdefault(history.submit[row], row) != row
+            outdated[row] = is_behind and np.isnan(history.end[row])
+    return outdated

@@ -1,0 +1,187 @@
+"""Reads the columns of a table into the fields of a history."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from schedproof.inputs import BadInput, nearest
+from schedproof.tools.histories import columns
+from schedproof.tools.histories.cells import ColumnCells
+from schedproof.tools.histories.choosing import INCIDENTAL, Cells, chosen_cells
+from schedproof.tools.histories.doubts import About, Floats, Mask
+from schedproof.tools.histories.durations import UNIT_NAMES, UNITS, read_spans
+from schedproof.tools.histories.history import History
+from schedproof.tools.histories.needs import NeedReader, Needs, is_allocation
+from schedproof.tools.histories.numbers import Numbers
+from schedproof.tools.histories.read_options import ReadOptions
+from schedproof.tools.histories.run_times import reconciled, settled, state_of
+from schedproof.tools.histories.slurm import steps
+from schedproof.tools.histories.table import Table
+from schedproof.tools.histories.timestamps import Instants
+
+_INSTANTS = ("submit", "eligible", "start", "end")
+_SPANS = ("wait", "duration", "estimate")
+_LABELS = ("name", "tenant", "partition", "state")
+
+
+def read_table(table: Table, reading: ReadOptions) -> History:
+    cells, need_columns, contents = chosen_cells(table, reading)
+    lines, is_slurm = cells["need"].lines, table.from_slurm
+    numeric = (cells[field] for field in cells if field not in (*_LABELS, *INCIDENTAL))
+    decimal = reading.decimal if table.separator else "point"
+    numbers = Numbers.learn(numeric, table.separator or ",", decimal)
+    needs = NeedReader(cells, numbers, reading).read(need_columns)
+    allocated = ~cells["need"].missing() if is_slurm and is_allocation(cells["need"]) else None
+    idle = {"nodes", "workers"}.difference(needs.used)
+    named = {field: column.heading for field, column in cells.items() if field not in idle}
+    used = {"", *named.values(), *(column.heading for column in need_columns)}
+    values, repeated = _times(cells, numbers, reading, is_slurm)
+    priority = _priorities(cells.get("priority"), numbers, reading)
+    if priority is not None:
+        values["priority"] = np.nan_to_num(priority).astype(np.int64)
+    if needs.read_as:
+        values["read_as"]["need"] = needs.read_as
+    history = History.of(
+        lines,
+        path=table.path,
+        format="sacct" if is_slurm else table.format,
+        rows=len(lines) + sum(count.rows for count in contents.counts),
+        columns=named,
+        unused=tuple(heading for heading in table.headings if heading not in used),
+        counts=tuple(contents.counts),
+        share=needs.share,
+        **values,
+        **_labels(cells),
+    )
+    del values
+    jobs = ~steps(history)
+    if "duration" in cells:
+        history = reconciled(history, cells["duration"], jobs, "duration" in dict(reading.columns))
+    history = _with_needs_doubted(settled(history, allocated), needs, jobs)
+    if priority is not None:
+        unranked, what = np.isnan(priority) & jobs, "has no priority, and gets 0"
+        history = history.doubting(unranked, "no-priority", what, About.RANK, priority=np.nan)
+    if repeated is not None:
+        history = history.doubting(
+            repeated & jobs,
+            "repeated-hour",
+            "has a time in the hour that came twice, taken as the first",
+            About.ALL,
+            until=np.nan_to_num(np.fmin(history.start, history.end), nan=np.inf) + 3600,
+            end=np.nan_to_num(history.end, nan=np.inf) + 3600,
+        )
+    if contents.short:
+        history = history.doubting(
+            np.isin(lines, contents.short),
+            "short-row",
+            "has fewer cells than the header; the last are taken as empty",
+            About.ALL,
+            start=np.nan_to_num(np.fmax(history.start, history.submit)),
+        )
+    return history.without(~jobs, "job-step", "a step of a job, not a job")
+
+
+def _with_needs_doubted(history: History, needs: Needs, jobs: Mask) -> History:
+    about = About.GPUS | About.RANK
+    if (vague := jobs & (needs.most > needs.share)).any():
+        history = history.doubting(
+            vague,
+            "need-for-each",
+            needs.doubt,
+            About.GPUS,
+            is_extra=True,
+            share=needs.most - needs.share,
+        )
+        # What it certainly held counts above. Whether it would have fitted is open.
+        rank = replace(history.doubts[-1], about=About.RANK, is_extra=False)
+        history = replace(history, doubts=(*history.doubts, rank))
+    what = (
+        "holds parts of a GPU, and counts as at most one GPU on each node. --shards-per-gpu gives"
+        " their size"
+    )
+    return history.doubting(needs.parts & jobs, "shards", what, about)
+
+
+def _times(
+    cells: Cells, numbers: Numbers, reading: ReadOptions, is_slurm: bool
+) -> tuple[dict[str, Any], Mask | None]:
+    """Takes the columns of instants out of `cells`, since their text is most of the memory."""
+    spans = [cells[field] for field in _SPANS if field in cells]
+    is_bare = {c.field: numbers.quick([next(c.present(), "-")]) is not None for c in spans}
+    alone = all(each.unit or not is_bare[each.field] for each in spans)
+    instants = Instants([cells.pop(f) for f in _INSTANTS if f in cells], numbers, reading, alone)
+    times, read_as, repeated, zone = (
+        instants.times,
+        instants.read_as,
+        instants.repeated(),
+        instants.zone,
+    )
+    del instants
+    for each in spans:
+        unit = each.unit or reading.time_unit
+        times[each.field] = read_spans(each, numbers, unit or "s", is_slurm)
+        if is_bare[each.field] and not unit and _counts_minutes(each, times, is_slurm):
+            unit, times[each.field] = "min", times[each.field] * 60
+        if is_bare[each.field]:
+            read_as[each.field] = UNIT_NAMES[UNITS[unit or "s"]]
+    if (wait := times.pop("wait", None)) is not None and "submit" in times:
+        start = times.get("start", wait * np.nan)
+        times["start"] = np.where(np.isnan(start), times["submit"] + wait, start)
+    return {**times, "read_as": read_as, "zone": zone}, repeated
+
+
+def _counts_minutes(limits: ColumnCells, times: dict[str, Floats], is_slurm: bool) -> bool:
+    """Slurm keeps its time limits in minutes, and so do many logs that were made from its data."""
+    if limits.field != "estimate" or columns.plain(limits.heading) != "timelimit":
+        return False
+    if any(limits.present(":")):
+        return False
+    if is_slurm and limits.heading.lower() == "timelimit":
+        return True
+    took = times["duration"] if "duration" in times else times["end"] - times.get("start", np.nan)
+    over = (took / np.where(times["estimate"] > 0, times["estimate"], np.nan))[took > 0]
+    return len(over) >= 20 and (over > 1.5).mean() > 0.1 and (over > 90).mean() < 0.01
+
+
+def _labels(cells: Cells) -> dict[str, Any]:
+    values: dict[str, Any] = {}
+    if "name" in cells:
+        values["name"] = cells["name"].encoded()
+    for field in ("tenant", "partition"):
+        if field in cells:
+            values[field], values[f"{field}s"] = cells[field].numbered()
+    if "state" in cells:
+        codes, texts = cells["state"].numbered()
+        values["state"] = np.array([state_of(text) for text in texts], np.int8)[codes]
+    if "restarts" in cells:
+        values["restarts"] = cells["restarts"].convert(lambda text: text.strip("0.") != "")
+    return values
+
+
+def _priorities(cells: ColumnCells | None, numbers: Numbers, reading: ReadOptions) -> Floats | None:
+    order = reading.priority_order
+    if cells is None:
+        if order:
+            message = "--priority-order needs a column of priorities: --columns priority=COLUMN"
+            raise BadInput(None, message)
+        return None
+
+    def parse(text: str) -> float:
+        if order:
+            if text not in order:
+                raise ValueError(f"is not in --priority-order. {nearest(text, order)}")
+            return order.index(text)
+        number = numbers.read(text)
+        if number is None or number % 1:
+            raise ValueError(
+                "is not a whole number. List the priorities from the least urgent with"
+                " --priority-order A,B,C, or do without them with --columns priority="
+            )
+        return number
+
+    def quick(texts: list[str]) -> Floats | None:
+        found = None if order else numbers.quick(texts)
+        return None if found is None or (found % 1).any() else found
+
+    return cells.convert(parse, quick)

@@ -1,0 +1,157 @@
+"""A log that lacks something gives the verdict of the whole log, or `unknown`."""
+
+# ruff: noqa: E501 (a case is a line)
+import json
+import random
+from collections import Counter
+from datetime import datetime, timedelta
+from pathlib import Path
+
+import pytest
+
+from schedproof.cli import main
+from schedproof.tools.audit.auditing import audit
+from schedproof.tools.audit.checks import Bounds
+from schedproof.tools.histories.formats import read_history
+
+LOGS = Path(__file__).parents[1] / "histories/logs"
+HEAD = "id,submit,start,end,gpus,priority,state\n"
+SACCT = "JobID|Submit|Eligible|Start|End|AllocTRES|Priority|State\n"
+
+
+@pytest.fixture
+def check(tmp_path, capsys):
+    def check(log, name, flags=""):
+        path = LOGS / log
+        if "\n" in log:
+            (path := tmp_path / "log").write_text(log)
+        status = main(["audit", str(path), "--json", "--property", name, *flags.split()])
+        report = json.loads(capsys.readouterr().out)
+        (result,) = report["results"]
+        assert status == {"holds": 0, "violated": 1}.get(result["verdict"], 3)
+        return {**result, "scope": report["scope"]}
+
+    return check
+
+
+def sacct(*jobs):
+    """Each job is an id, three or four times in minutes from 08:00, GPUs and a priority."""
+    lines = []
+    for name, *times, gpus, priority in jobs:
+        times = times if len(times) == 4 else [times[0], *times]
+        dates = [(datetime(2025, 3, 3, 8) + timedelta(minutes=t)).isoformat() for t in times]
+        lines.append(f"{name}|{'|'.join(dates)}|gres/gpu={gpus}|{priority}|COMPLETED\n")
+    return SACCT + "".join(lines)
+
+
+@pytest.mark.parametrize(
+    ("log", "name", "flags", "verdict", "words"),
+    [
+        ("audit-running-before-log.csv", "capacity", "--gpus 8", "violated", {"peak": 12}),
+        ("array-tasks-dropped-as-copies.csv", "capacity", "--gpus 2", "violated", {"peak": 4}),
+        # Slurm's source adds ReqGRES up over the nodes; --gres, spelled alike, is for each node.
+        ("sacct-reqgres-per-node.txt", "capacity", "--gpus 16", "unknown", "up to 34 GPUs"),
+        ("sacct-reqgres-per-node.txt", "capacity", "--gpus 16 --columns nodes=NNodes", "violated", {"peak": 34}),
+        ("sacct-reqgres-per-node.txt", "capacity", "--gpus 16 --columns nodes=", "holds", {"peak": 10}),
+        ("sacct-reqgres-per-node.txt", "capacity", "--gpus 34", "holds", ""),
+        ("sacct-reqgres-per-node.txt", "capacity", "--gpus 8", "violated", ""),
+        ("swf-preemption-yes.swf", "capacity", "", "violated", {"peak": 12}),
+        ("swf-preemption-double.swf", "capacity", "", "holds", {"peak": 8}),
+        ("swf-preemption-double.swf", "bounded-wait", "--max-wait 49", "violated", {"longest": 50}),
+        ("sacct-requeued-with-duplicates.txt", "bounded-wait", "--max-wait 12h", "violated", "20 h"),
+        ("sacct-requeued-as-documented.txt", "bounded-wait", "--max-wait 12h", "unknown", "--duplicates"),
+        ("sacct-window-whole.txt", "no-inversion", "--gpus 8", "holds", ""),
+        ("sacct-window-from-03-04.txt", "no-inversion", "--gpus 8", "holds", "2025-03-04 02:00"),
+        ("sacct-window-from-03-04.txt", "no-inversion", "--gpus 8 --starttime 2025-03-04", "holds", ""),
+        ("sacct-window-from-03-04.txt", "no-inversion", "--gpus 8 --starttime 2025-03-01", "violated", ""),
+        ("sacct-window-from-03-04.txt", "bounded-overtaking", "--max-overtaken 1", "unknown", "--starttime"),
+        ("sacct-future-eligible.txt", "bounded-wait", "--max-wait 1h", "holds", {"longest": 1200}),
+        ("sacct-future-eligible.txt", "bounded-wait", "--max-wait 1h --endtime 2025-03-03T10:00", "violated", ""),
+        ("sacct-deadline.txt", "no-inversion", "--gpus 8", "holds", ""),
+        ("sacct-het.txt", "capacity", "--gpus 12", "holds", {"peak": 12}),
+        ("sacct-shard.txt", "capacity", "--gpus 1", "unknown", "parts of a GPU"),
+        ("sacct-shard.txt", "capacity", "--gpus 2", "holds", ""),
+        ("sacct-shard.txt", "capacity", "--gpus 1 --shards-per-gpu 8", "violated", {"peak": 1.5}),
+    ],
+)  # fmt: skip
+def test_logs_that_are_easily_misread(check, log, name, flags, verdict, words):
+    result = check(log, name, flags)
+    assert result["verdict"] == verdict
+    assert words.items() <= result.items() if isinstance(words, dict) else words in result["reason"]
+
+
+TWICE = HEAD + "a,0,0,9,1,0,\na,0,0,9,1,0,\n"
+SWF = "; MaxProcs: 8\n1 0 0 9 6 -1 -1 6 9 -1 1 1 1 -1 1 -1 -1 -1\n2 0 0 9 6 -1 -1 6 9 -1 1 2 1 -1 2 -1 -1 -1\n"
+OVERTAKEN = sacct((1, 0, 0, 60, 4, 1), (2, 1, 60, 90, 4, 9), (3, 2, 2, 70, 1, 1))
+
+
+@pytest.mark.parametrize(
+    ("log", "name", "flags", "verdict", "cause"),
+    [
+        (TWICE, "capacity", "--gpus 1", "unknown", "--copies"),
+        (TWICE, "capacity", "--gpus 1 --copies keep", "violated", ""),
+        (TWICE, "capacity", "--gpus 1 --copies drop", "holds", ""),
+        (TWICE, "capacity", "--gpus 2", "holds", ""),
+        (HEAD + "a,0,0,9,1,0,\nb,0,0,9,,0,\n", "capacity", "--gpus 99", "unknown", "what it needs"),
+        (HEAD + "a,0,0,9,1,0,\nb,0,,9,,0,\n", "capacity", "--gpus 1", "holds", ""),
+        (HEAD + "a,0,0,9,1,0,\nb,0,0,9,,0,\n", "bounded-wait", "--max-wait 1", "holds", ""),
+        (HEAD + "a,0,0,9,1,0,\nb,,5,9,1,0,\n", "bounded-wait", "--max-wait 1d", "unknown", "line 3"),
+        (HEAD + "a,0,0,9,1,0,\nb,,5,9,1,0,\n", "capacity", "--gpus 1", "violated", ""),
+        (HEAD + "a,0,0,9,1,0,\nb,1,5,3,1,0,\n", "capacity", "--gpus 1", "unknown", "ends before"),
+        (HEAD + "a,0,0,9,1,0,\nb,1\n", "capacity", "--gpus 1", "unknown", "fewer cells"),
+        (HEAD + "a,0,0,,1,0,FAILED\nb,1,5,9,1,0,\n", "capacity", "--gpus 1", "unknown", "has ended"),
+        (HEAD + "a,,,5,1,0,\nb,,,9,1,0,\n", "capacity", "--gpus 1", "violated", ""),
+        (HEAD + "a,,,,1,0,Pending\nb,0,0,9,1,0,\n", "capacity", "--gpus 1", "holds", ""),
+        (HEAD + "sum,0,0,9,1,0,\nb,0,0,9,1,0,\n", "capacity", "--gpus 1", "violated", ""),
+        ("start,end,gpus\n0,9,1\n5,9,1\n", "capacity", "--gpus 1", "violated", ""),
+        ("start,end,gpus\n0,9,1\n", "bounded-wait", "--max-wait 1", "unknown", "submit=COLUMN"),
+        ("submit,start,end,gres\n0,0,9,gpu:8\n", "capacity", "--gpus 8", "unknown", "each of its nodes"),
+        ("submit,start,end,gpus,workers\n0,0,9,4,2\n", "capacity", "--gpus 4", "unknown", "workers"),
+        (SWF, "capacity", "--only-queue 1", "unknown", "share the 8 GPUs"),
+        (SWF, "capacity", "--only-queue 1 --gpus 6", "holds", ""),
+        ("; Preemption: TS\n" + SWF, "capacity", "", "unknown", "sliced"),
+        (OVERTAKEN, "no-inversion", "--gpus 8", "unknown", "--starttime"),
+        (OVERTAKEN, "no-inversion", "--gpus 8 --starttime 2025-03-03", "violated", ""),
+        (OVERTAKEN, "bounded-overtaking", "--max-overtaken 1", "holds", ""),
+        (sacct((1, 0, 0, 420, 430, 1, 1), (1, 430, 432, 850, 860, 1, 1)), "bounded-wait", "--max-wait 12h", "violated", "13 h 58"),
+    ],
+    ids=lambda value: value[-24:],
+)  # fmt: skip
+def test_what_is_in_doubt_decides_only_if_it_could_matter(check, log, name, flags, verdict, cause):
+    result = check(log, name, flags)
+    assert (result["verdict"], cause in result["reason"]) == (verdict, True), result["reason"]
+
+
+def test_a_backlog_does_not_grow_because_the_export_omits_its_past(check):
+    steady = [(n, n * 10, n * 10 + 100, n * 10 + 105, 1, 1) for n in range(2, 40)]
+    result = check(sacct((1, -20_000, -20_000, 300, 1, 1), *steady), "steady-backlog")
+    assert result["verdict"] == "holds"
+    assert "from 2025-03-03 10:05:00" in result["scope"]
+
+
+@pytest.mark.parametrize("logs", [70, pytest.param(3000, marks=pytest.mark.slow)])
+def test_no_blank_cell_turns_a_verdict_round(tmp_path, logs):
+    def verdicts(rows, bounds):
+        path = tmp_path / "log.csv"
+        path.write_text(HEAD + "".join(",".join(map(str, row)) + "\n" for row in rows))
+        found = audit(read_history(path), bounds).checks
+        return {name: check.verdict.value for name, check in found.items()}
+
+    rng, seen = random.Random(0), Counter()
+    for _ in range(logs):
+        rows = []
+        for n in range(rng.randint(3, 9)):
+            submit = rng.randrange(60)
+            start = submit + rng.choice([0, 0, 0, 3, 11, 30])
+            end = start + rng.randint(1, 15)
+            rows.append([f"j{n}", submit, start, end, rng.choice([1, 2, 4]), n % 3, "COMPLETED"])
+        bounds = Bounds(gpus=7, wait=20, overtaken=rng.randint(0, 2), growth=rng.randint(0, 2))
+        whole = verdicts(rows, bounds)
+        for row in rng.sample(rows[1:], rng.randint(1, 2)):
+            row[rng.randint(1, 5)] = ""
+        for name, verdict in verdicts(rows, bounds).items():
+            seen[name, verdict] += 1
+            # The quarters and the classes of a backlog move with the rows that are known.
+            if name != "steady-backlog":
+                assert verdict in (whole[name], "unknown"), (name, rows, bounds)
+    assert len(seen) >= 14, seen
