@@ -1,4 +1,5 @@
 import json
+import os
 import shutil
 import subprocess
 from pathlib import Path
@@ -45,6 +46,28 @@ def test_the_workflow_installs_this_copy_or_says_what_to_fill_in(
     text = (project.root / WORKFLOW).read_text()
     assert yaml.safe_load(text)["env"] == {"SCHEDPROOF_SOURCE": source}
     assert ("FILL IN" in text) == ("fill in SCHEDPROOF_SOURCE" in ran.out) == (not source)
+
+
+@pytest.mark.parametrize("token", ["", "made-up"])
+def test_a_private_source_gets_the_token_or_the_workflow_says_what_to_do(project, token):
+    source = "git+https://git.example/a/b@1"
+    assert "SCHEDPROOF_TOKEN" in project.run("init", "--source", source).out
+    steps = yaml.safe_load((project.root / WORKFLOW).read_text())["jobs"]["verify"]["steps"]
+    (step,) = (each for each in steps if each.get("name") == "Install schedproof")
+    assert step["env"] == {"SCHEDPROOF_TOKEN": "${{ secrets.SCHEDPROOF_TOKEN }}"}
+    # In place of pip, ask git what it would tell two servers. That connects to neither.
+    ask = "echo url=https://{} | git credential fill".format
+    pip = f"python() {{ {ask('other.example')}; {ask('git.example/a/b')}; }}\n"
+    environment = {"PATH": os.environ["PATH"], "HOME": str(project.root)}
+    environment |= {
+        "GIT_CONFIG_NOSYSTEM": "1",
+        "SCHEDPROOF_SOURCE": source,
+        "SCHEDPROOF_TOKEN": token,
+    }
+    command = ["bash", "-e", "-c", pip + step["run"]]
+    ran = subprocess.run(command, env=environment, capture_output=True, text=True)
+    assert (ran.returncode, ran.stdout.count("password=made-up")) == ((0, 1) if token else (1, 0))
+    assert ("::error::" in ran.stdout and "private" in ran.stdout) == (not token)
 
 
 def test_nothing_is_overwritten(project):

@@ -87,6 +87,17 @@ def test_no_format_looks_green_unless_the_run_was(outcome):
     } == {outcome.status() == 0}
 
 
+def test_github_tells_two_models_on_one_line_apart_and_follows_each():
+    def identities(line, *subjects):
+        results = [replace(UNKNOWN, subject=s, places=(Place("p.py", line),)) for s in subjects]
+        (run,) = json.loads(sarif_report(Verification(results=tuple(results)), None))["runs"]
+        return [alert["partialFingerprints"]["primaryLocationLineHash"] for alert in run["results"]]
+
+    first = identities(3, "a.toml", "b.toml", "b.toml")
+    assert len(set(first)) == 3
+    assert identities(40, "b.toml") == first[1:2]
+
+
 def test_users_text_stays_text():
     result = replace(UNKNOWN, subject=ODD, property=ODD, reason=ODD, places=(Place(ODD, 1),))
     outcome, spelled = Verification(results=(result,)), ODD.encode("unicode_escape").decode()

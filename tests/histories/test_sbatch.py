@@ -12,15 +12,16 @@ from local_slurm import local_slurm, obstacle
 from schedproof.cli import main
 from schedproof.inputs import BadInput
 from schedproof.project.traces import itf
+from schedproof.tools.histories.formats import read_history
 from schedproof.tools.replay.sbatch import sbatch_script
 
 TRACES = Path(__file__).parents[2] / "counterexamples"
 STARVATION = TRACES / "first-fit.no-starvation.itf.json"
 STAND_INS = {
-    "sbatch": 'echo "sbatch $*" >>calls; echo "$(grep -c sbatch calls);cluster"',
+    "sbatch": 'echo "sbatch $*" >>calls; echo "$(grep -c sbatch calls)"',
     "squeue": "echo 1 COMPLETED '2024-01-01T00:00:00|2024-01-01T00:00:01|2024-01-01T00:00:02'\n"
     "echo 2 PENDING '2024-01-01T00:00:00|N/A|N/A'; echo 999 RUNNING 'a|b|c'",
-    "scancel": 'echo "scancel $*" >>calls',
+    "scancel": 'echo "scancel $*$SCANCEL_STATE" >>calls',
     "sleep": "echo tick >>calls",
 }
 
@@ -30,13 +31,15 @@ def emitted(capsys, trace, *flags):
     return status, *capsys.readouterr()
 
 
-def calls_of(script, folder, *arguments):
-    for name, body in STAND_INS.items():
+def calls_of(script, folder, *arguments, status=0, **stand_ins):
+    for name, body in (STAND_INS | stand_ins).items():
         (folder / name).write_text(f"#!/bin/sh\n{body}\n")
         (folder / name).chmod(0o755)
     environment = {"PATH": f"{folder}:/usr/bin:/bin", "HISTORY": "a history.txt"}
+    environment["SCANCEL_STATE"] = "RUNNING"
     command = ["bash", "-c", script, "play", *arguments]
-    subprocess.run(command, env=environment, cwd=folder, check=True, capture_output=True)
+    ran = subprocess.run(command, env=environment, cwd=folder, capture_output=True, text=True)
+    assert ran.returncode == status, ran.stderr
     return (folder / "calls").read_text().splitlines()
 
 
@@ -54,6 +57,45 @@ def test_the_script_submits_the_opening_and_repeats_the_loop(tmp_path, capsys):
     assert (tmp_path / "a history.txt").read_text().splitlines()[2:] == [
         "2|schedproof-victim|gres/gpu=8|0|2024-01-01T00:00:00|N/A|Unknown|PENDING"
     ]
+
+
+def test_jobs_on_another_cluster_are_watched_and_cancelled_there(tmp_path):
+    calls = calls_of(
+        sbatch_script(itf.read(STARVATION), 60, 1),
+        tmp_path,
+        "--clusters=far",
+        sbatch='echo sbatch >>calls; echo "$(grep -c sbatch calls);far"',
+        squeue='echo "squeue $1" >>calls; echo "CLUSTER: far"\n' + STAND_INS["squeue"],
+    )
+    asked = {call for call in calls if call.startswith(("squeue", "scancel"))}
+    assert asked == {"squeue --clusters=far", "scancel --clusters=far 2 3 4"}
+
+
+@pytest.mark.parametrize(
+    ("second", "cancelled"),
+    [
+        ("7;b", ["scancel --clusters=a 7", "scancel --clusters=b 7"]),
+        ("Submitted", ["scancel --clusters=a 7"]),
+    ],
+)
+def test_it_stops_at_a_job_that_it_cannot_follow(tmp_path, second, cancelled):
+    sbatch = f"[ -f one ] && echo '{second}' || echo '7;a'; touch one"
+    script = sbatch_script(itf.read(STARVATION), 60, 1)
+    calls = calls_of(script, tmp_path, status=1, sbatch=sbatch)
+    assert [call for call in calls if call != "tick"] == cancelled
+
+
+@pytest.mark.parametrize("state", ["COMPLETING", "PREEMPTED"])
+def test_a_job_that_is_requeued_as_it_ends_is_still_followed(tmp_path, state):
+    first, start, end, again = (f"2024-01-01T00:0{minute}:00" for minute in range(4))
+    squeue = (
+        f"[ -f looked ] && echo '1 PENDING {again}|N/A|N/A'"
+        f" || echo '1 {state} {first}|{start}|{end}'; touch looked"
+    )
+    calls = calls_of(sbatch_script(itf.read(STARVATION), 60, 1), tmp_path, squeue=squeue)
+    assert calls[-1] == "scancel 1 2 3 4"
+    history = read_history(tmp_path / "a history.txt")
+    assert (history.jobs, list(history.submit), history.duration[0]) == (1, [0, 180], 60)
 
 
 def test_the_less_urgent_job_is_the_nicer_one(tmp_path):

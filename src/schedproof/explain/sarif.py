@@ -4,6 +4,7 @@ import hashlib
 import json
 import os
 import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from importlib.metadata import version
@@ -43,6 +44,7 @@ def sarif_report(outcome: Verification, baseline: Path | None) -> str:
     troubles = [*outcome.faults, *(str(error) for error in outcome.errors)]
     if outcome.results and outcome.settles_nothing():
         troubles.append("nothing was settled")
+    seen: Counter[str] = Counter()
     run = {
         "tool": {
             "driver": {
@@ -63,7 +65,7 @@ def sarif_report(outcome: Verification, baseline: Path | None) -> str:
             }
         ],
         "originalUriBaseIds": {_ROOT: {"uri": root.as_uri().removesuffix("/") + "/"}},
-        "results": [_result(alert, rules.index(alert.rule), root) for alert in alerts],
+        "results": [_result(alert, rules.index(alert.rule), root, seen) for alert in alerts],
     }
     return json.dumps({"$schema": _SCHEMA, "version": "2.1.0", "runs": [run]}, indent=1) + "\n"
 
@@ -98,9 +100,10 @@ def _rule(name: str) -> dict[str, Any]:
     }
 
 
-def _result(alert: _Alert, index: int, root: Path) -> dict[str, Any]:
+def _result(alert: _Alert, index: int, root: Path, seen: Counter[str]) -> dict[str, Any]:
     locations = [_location(place, root) for place in dict.fromkeys(alert.places)]
     identity = hashlib.sha256(ascii((alert.rule, alert.identity)).encode()).hexdigest()
+    seen[identity] += 1
     return {
         "ruleId": printable(alert.rule),
         "ruleIndex": index,
@@ -108,7 +111,12 @@ def _result(alert: _Alert, index: int, root: Path) -> dict[str, Any]:
         "message": _message(alert.text),
         "locations": locations[:1],
         "relatedLocations": [{"id": n, **each} for n, each in enumerate(locations[1:], 1)],
-        "partialFingerprints": {"check/v1": identity},
+        "partialFingerprints": {
+            "check/v1": identity,
+            # GitHub reads only this one. Left out, it becomes a hash of the line's text, and two
+            # models that fail on one line of a policy become one alert.
+            "primaryLocationLineHash": f"{identity[:16]}:{seen[identity]}",
+        },
     }
 
 

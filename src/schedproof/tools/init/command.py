@@ -30,6 +30,12 @@ def run(arguments: Namespace) -> int:
             f"The workflow fails until you fill in {VARIABLE} in {WORKFLOW},",
             "as in git+https://HOST/OWNER/schedproof@COMMIT.",
         ]
+    elif is_new[Path(WORKFLOW).name]:
+        lines += [
+            "",
+            f"The workflow installs schedproof from {VARIABLE}. If that is private, give its",
+            "https URL, and put a token that can read it in the secret SCHEDPROOF_TOKEN.",
+        ]
     move = "" if folder.resolve() == Path.cwd() else f"cd {shlex.quote(shown(folder))} && "
     say(Terminal.of(sys.stdout).lines("\n".join([*lines, "", f"Next: {move}schedproof verify"])))
     return 0

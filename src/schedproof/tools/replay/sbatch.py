@@ -22,6 +22,8 @@ _SCRIPT = _Script("""\
 # It needs an idle pool of exactly @gpus GPUs. One tick is @tick s, and the whole takes about @length.
 # Arguments go to each sbatch, as in: bash THIS_FILE --partition=test
 set -euo pipefail
+# These could hide a job from squeue, or spare it from scancel.
+unset "${!SQUEUE_@@}" "${!SCANCEL_@@}"
 
 TICK=@tick
 REPEAT=@repeat
@@ -37,12 +39,27 @@ loop() {
 
 # submit GPUS TICKS MINUTES PRIORITY NAME [OPTION]...
 submit() {
-  local id
-  id=$(sbatch --parsable --job-name="$5" --gpus="$1" --time="$3" --output=/dev/null \\
+  local n=${#asked[@@]}
+  # One command, so that no signal comes between a job's submission and our note of it.
+  answers[n]=$(sbatch --parsable --job-name="$5" --gpus="$1" --time="$3" --output=/dev/null \\
     "${@@:6}" ${options[@@]+"${options[@@]}"} --wrap="sleep $(($2 * TICK))")
-  id=${id%%;*}
-  asked[id]="$id|$5|gres/gpu=$1|$4"
-  live[id]=$id
+  asked[n]="$5|gres/gpu=$1|$4"
+  identify
+  if [[ ! ${ids[n]:-} ]]; then
+    echo "error: sbatch did not answer with a job's id: ${answers[n]}" >&2
+    exit 1
+  elif [[ ${clusters[n]} != "${clusters[0]}" ]]; then
+    echo "error: the jobs went to more than one cluster, and must share one pool" >&2
+    exit 1
+  fi
+}
+
+# sbatch answers ID or ID;CLUSTER. On any other cluster, that id is somebody else's job.
+identify() {
+  local n=$((${#answers[@@]} - 1)) form='^([0-9]+)(;([^[:space:];]+))?$'
+  if ((n >= 0)) && [[ ! ${ids[n]:-} && ${answers[n]##*$'\\n'} =~ $form ]]; then
+    ids[n]=${BASH_REMATCH[1]} clusters[n]=${BASH_REMATCH[3]} live[n]=1
+  fi
 }
 
 tick() {
@@ -58,38 +75,64 @@ tick() {
 
 # Slurm soon forgets a job that has ended, and not every cluster keeps accounts.
 look() {
-  local listing id state times
-  ((${#live[@@]})) || return 0
-  listing=$(SLURM_TIME_FORMAT=standard squeue --noheader --states=all --user="$(id -u)" \\
-    --format='%i %T %V|%S|%e') || return 0
-  while read -r id state times; do
-    [[ $id =~ ^[0-9]+$ && ${live[id]:-} ]] || continue
+  local listing n id state submitted start end ours=()
+  ((${#ids[@@]})) || return 0
+  for n in "${!ids[@@]}"; do
+    if [[ ${clusters[n]} == "${clusters[0]}" ]]; then ours[ids[n]]=$n; fi
+  done
+  listing=$(SLURM_TIME_FORMAT=standard squeue ${clusters[0]:+"--clusters=${clusters[0]}"} \\
+    --noheader --all --states=all --user="$(id -u)" --format='%i %T %V|%S|%e') || return 0
+  while IFS=' |' read -r id state submitted start end; do
+    [[ $id =~ ^[0-9]+$ && ${ours[id]:-} ]] || continue
+    n=${ours[id]}
+    live[n]=1
+    # A job can be requeued from any state, even as it completes, so none is forgotten.
     case $state in
-      PENDING | RUNNING | SUSPENDED | CONFIGURING) times="${times%|*}|Unknown" ;;
-      *) unset "live[id]" ;;
+      COMPLETED | CANCELLED | FAILED | TIMEOUT | PREEMPTED | NODE_FAIL | BOOT_FAIL | DEADLINE | \\
+        OUT_OF_MEMORY | REVOKED) unset "live[n]" ;;
+      COMPLETING | STAGE_OUT) [[ ! $start < $submitted ]] || state=PENDING end=Unknown ;;
+      REQUEUE* | SPECIAL_EXIT | RESV_DEL_HOLD) state=PENDING end=Unknown ;;
+      *) end=Unknown ;;
     esac
-    seen[id]="$times|$state"
+    # Requeueing resets the time of submission. The earlier run keeps a line, as in sacct -D.
+    if [[ ${seen[n]:-} && ${seen[n]%%|*} != "$submitted" ]]; then
+      earlier+=("$id|${asked[n]}|${ran[n]}|${ended[n]:-$submitted}|REQUEUED")
+    fi
+    seen[n]="$submitted|$start|$end|$state" ran[n]="$submitted|$start" ended[n]=${end#Unknown}
+    [[ $state != PENDING ]] || ran[n]="$submitted|Unknown"
   done <<<"$listing"
 }
 
 finish() {
-  local id
+  local n cluster left
+  identify
   look
-  if ((${#live[@@]})); then
-    echo "cancelling the jobs that have not ended: ${live[*]}" >&2
-    scancel "${live[@@]}" || true
-  fi
+  while ((${#live[@@]})); do
+    left=()
+    for n in "${!live[@@]}"; do
+      ((${#left[@@]})) || cluster=${clusters[n]}
+      [[ ${clusters[n]} == "$cluster" ]] || continue
+      left+=("${ids[n]}")
+      unset "live[n]"
+    done
+    echo "cancelling the jobs that have not ended: ${left[*]}${cluster:+ on $cluster}" >&2
+    scancel ${cluster:+"--clusters=$cluster"} "${left[@@]}" || true
+  done
   ((${#seen[@@]})) || return 0
   {
     echo 'JobID|JobName|ReqTRES|Priority|Submit|Start|End|State'
-    for id in "${!seen[@@]}"; do echo "${asked[id]}|${seen[id]}"; done
+    ((${#earlier[@@]} == 0)) || printf '%s\\n' "${earlier[@@]}"
+    for n in "${!seen[@@]}"; do echo "${ids[n]}|${asked[n]}|${seen[n]}"; done
   } >"$HISTORY.part"
   mv -- "$HISTORY.part" "$HISTORY"
-  printf 'schedproof audit %q --gpus @gpus --property bounded-overtaking --max-overtaken %d\\n' \\
-    "$HISTORY" $((REPEAT / 2))
+  printf 'schedproof audit %q --gpus @gpus --starttime %q %s %d\\n' "$HISTORY" \\
+    "$(tail -n +2 -- "$HISTORY" | cut -d '|' -f 5 | sort | sed -n 1p)" \\
+    '--property bounded-overtaking --max-overtaken' $((REPEAT / 2))
 }
 
-options=("$@@") asked=() live=() seen=() due=$SECONDS
+# All but the first two have an entry for each job, in order of submission.
+options=("$@@") earlier=() answers=() asked=() ids=() clusters=() live=() seen=() ran=() ended=()
+due=$SECONDS
 trap finish EXIT
 trap 'exit 130' INT TERM HUP
 opening
