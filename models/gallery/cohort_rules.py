@@ -71,6 +71,35 @@ def _share(view: View, tenant: int, used: int, exact: bool) -> int:
     return max(borrowed * 1000 // view.gpus // weight, 1) if weight else LARGEST_SHARE + borrowed
 
 
+def below_threshold(view: View, *, threshold: int = 100) -> list[Job]:
+    """The lowest share goes first. It may evict a less urgent borrower with a higher share.
+
+    A borrower whose priority is at most `threshold` may be evicted whatever the shares are.
+    """
+    run = [job for job in view.jobs if job.running]
+    exiting = [job for job in view.jobs if job.exiting > 0]
+
+    def borrowed(tenant: int, jobs: list[Job]) -> int:
+        return max(usage(tenant, jobs) - view.tenants[tenant].guarantee, 0)
+
+    queue = [job for job in view.jobs if not job.running and job.exiting == 0]
+    for job in sorted(queue, key=lambda job: (borrowed(job.tenant, [*run, job]), -job.priority)):
+        if fits(view, job, run + exiting):
+            run.append(job)
+            continue
+
+        def may_evict(other: Job, staying: list[Job], job: Job = job) -> bool:
+            share = borrowed(other.tenant, staying)
+            is_fair = borrowed(job.tenant, [*staying, job]) < share
+            is_target = share > 0 and other.priority < job.priority
+            return is_target and (is_fair or other.priority <= threshold)
+
+        staying = making_room(view, job, run, may_evict)
+        if fits(view, job, staying):
+            return staying
+    return run
+
+
 def best_effort_heads(view: View, *, sticky: bool = False, memory: int = 0) -> Decision:
     """A cycle tries one head of the owner, tenant 0, and then one of the borrower, tenant 1.
 

@@ -2,7 +2,7 @@
 
 from victims import making_room
 
-from schedspec import Grant, Job, View
+from schedspec import Grant, Job, State, View
 from schedspec.placement import fits
 from schedspec.tenants import usage
 
@@ -49,3 +49,22 @@ def driver_first(view: View, *, reserve: bool = False) -> list[Grant]:
             grants.append(Grant(job, 1))
             free -= counted
     return grants
+
+
+def least_held_first(view: View, *, mend_first: bool = False) -> list[Grant]:
+    """A job gets all the pods that it lacks, or none. The one that holds least goes first.
+
+    With `mend_first`, a gang that has lost a pod goes first instead.
+    """
+    free = view.gpus - sum(job.gpus for job in view.jobs)
+    grants = []
+    for job in sorted(view.jobs, key=lambda job: -job.held if mend_first else job.held):
+        lacking = job.need - job.gpus
+        more = lacking if lacking <= free else 0
+        grants.append(Grant(job, job.gpus + more))
+        free -= more
+    return grants
+
+
+def no_gang_is_broken(state: State) -> bool:
+    return all(job.held == 0 for job in state.jobs)

@@ -1,26 +1,66 @@
 """What can happen to the scheduler."""
 
-from dataclasses import dataclass
+from dataclasses import MISSING, dataclass, field
 from typing import TypeAlias
 
-from schedspec.records import Layout
+from schedspec.attributes import asked, attributes_of, part
+from schedspec.features import (
+    deadlines,
+    eviction,
+    growth,
+    host_slots,
+    kinds,
+    nodes,
+    own_attributes,
+    pinning,
+    resources,
+    shares,
+    tenants,
+)
+from schedspec.features.open_ended import ENDLESS, UNKNOWN
+
+
+@part
+class _Basics:
+    __slots__ = ()
+    need: int = asked(MISSING, "needs", least=1)
+    duration: int = asked(
+        UNKNOWN, "durations", least=1, words={"unknown": UNKNOWN, "endless": ENDLESS}
+    )
+    """Its work, of which it does one unit in a tick unless the rules give it another speed."""
+    priority: int = asked(
+        0, "priorities", least=None, is_offered=lambda rules: True, nouns=("priority", "priorities")
+    )
+    estimate: int = asked(0, "estimates", least=1, usual=("exact estimates", "exact"))
+    """The work that its owner declares. In a `Submit`, 0 stands for the duration."""
+
+
+@part
+class Request(
+    own_attributes.Asked,
+    kinds.Asked,
+    resources.Asked,
+    growth.Asked,
+    shares.Asked,
+    eviction.Asked,
+    nodes.Asked,
+    host_slots.Asked,
+    pinning.Asked,
+    deadlines.Asked,
+    tenants.Asked,
+    _Basics,
+):
+    """All that a job asks for. The fields are in the reverse order of the bases."""
+
+    __slots__ = ()
+
+
+ATTRIBUTES = attributes_of(Request)
 
 
 @dataclass(frozen=True, slots=True)
-class Submit:
-    """A job arrives. `Job` explains the fields."""
-
-    need: int
-    duration: int
-    priority: int = 0
-    estimate: int = 0
-    """0 stands for an exact one."""
-    tenant: int = 0
-    deadline: int = 0
-    pinned: bool = False
-    slots: int = 0
-    layout: Layout = Layout.ANYWHERE
-    grace: int = 0
+class Submit(Request):
+    """A job arrives."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,9 +70,22 @@ class Tick:
 
 @dataclass(frozen=True, slots=True)
 class Cancel:
-    """The owner withdraws the live job at this position, counted from the oldest."""
+    """The owner withdraws a live job: `Cancel(job=7)`, by its id.
 
-    position: int
+    A scope has only so many events and ids have no end, so a search goes by `position` instead,
+    which is counted from the oldest live job.
+    """
+
+    position: int = -1
+    job: int | None = field(default=None, kw_only=True)
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Finish:
+    """A job ends by itself. It is named as in `Cancel`."""
+
+    position: int = -1
+    job: int | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -59,5 +112,6 @@ class Recover:
     """The scheduler starts again."""
 
 
-Disturbance: TypeAlias = Cancel | Fail | Return | Crash | Recover
-Event: TypeAlias = Submit | Tick | Disturbance
+Departure: TypeAlias = Cancel | Finish
+Failure: TypeAlias = Fail | Return | Crash | Recover
+Event: TypeAlias = Submit | Tick | Departure | Failure

@@ -1,9 +1,12 @@
-"""Checks what a policy hands out: whole jobs, or parts of their needs."""
+"""Checks what a policy hands out: whole jobs, or a number of GPUs for each."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import replace
+from collections.abc import Iterable
 
+from schedspec.features.pinning import keep_pinned, keep_pinned_share
+from schedspec.features.resources import overdrawn
+from schedspec.features.shares import largest_share, with_share
 from schedspec.records import Grant, Job, View
+from schedspec.rules import Rules
 
 
 class NotLive(Exception):
@@ -11,11 +14,7 @@ class NotLive(Exception):
 
 
 class OverCapacity(Exception):
-    """The chosen jobs need more GPUs than there are."""
-
-
-class EvictedPinned(Exception):
-    """The policy took GPUs from a job that pins them."""
+    """The chosen jobs need more GPUs, or more of another resource, than there are."""
 
 
 def choose(view: View, run: Iterable[Job | Grant]) -> list[int]:
@@ -31,6 +30,7 @@ def choose(view: View, run: Iterable[Job | Grant]) -> list[int]:
     demand = sum(job.need for job in view.jobs if job.id in chosen)
     if demand > view.gpus:
         raise OverCapacity(f"the chosen jobs need {demand} GPUs, and there are {view.gpus}")
+    _check_resources(view, chosen)
     return chosen
 
 
@@ -38,15 +38,17 @@ def accept(view: View, pinning: bool, run: Iterable[Job | Grant]) -> list[int]:
     """The policy's contract: the rest of the machine works for any answer that this accepts."""
     chosen = choose(view, run)
     if pinning:
-        keep_pinned(view.jobs, view.jobs, chosen)
+        keep_pinned(view.jobs, chosen)
     return chosen
 
 
-def grant(view: View, run: Iterable[Job | Grant]) -> tuple[tuple[Job, ...], list[int]]:
-    """The jobs with `held` brought up to date, and the ids of those that have their whole need."""
+def grant(
+    view: View, run: Iterable[Job | Grant], rules: Rules
+) -> tuple[tuple[Job, ...], list[int]]:
+    """The jobs with their new shares, and the ids of those that have their whole need."""
     if run is None:
         raise NotLive("the policy returned None, not a list of jobs and grants")
-    grants = [_checked(view, item) for item in run]
+    grants = [_checked(view, item, rules) for item in run]
     # As a job that is named twice runs once, the largest of its grants counts.
     shares = [
         max((gpus for owner, gpus in grants if owner == job.id), default=0) for job in view.jobs
@@ -54,24 +56,35 @@ def grant(view: View, run: Iterable[Job | Grant]) -> tuple[tuple[Job, ...], list
     if sum(shares) > view.gpus:
         raise OverCapacity(f"the grants come to {sum(shares)} GPUs, and there are {view.gpus}")
     pairs = list(zip(view.jobs, shares, strict=True))
-    jobs = tuple(replace(job, held=share if share < job.need else 0) for job, share in pairs)
-    whole = [job.id for job, share in pairs if share == job.need]
-    # Only host slots care for the policy's order.
-    return jobs, [owner for owner, _ in grants if owner in whole] if view.slots > 0 else whole
+    whole = [job.id for job, share in pairs if share >= job.need]
+    _check_resources(view, whole)
+    for job, share in pairs if rules.pinning else ():
+        keep_pinned_share(job, share)
+    jobs = tuple(with_share(job, share, rules) for job, share in pairs)
+    # Only host slots and nodes care for the policy's order.
+    in_order = view.slots > 0 or rules.has_nodes
+    return jobs, [owner for owner, _ in grants if owner in whole] if in_order else whole
 
 
-def keep_pinned(before: Sequence[Job], after: Sequence[Job], chosen: list[int]) -> None:
-    for old, new in zip(before, after, strict=True):
-        if old.pinned and old.id not in chosen and (old.running or new.held < old.held):
-            raise EvictedPinned("the policy took GPUs from a job that pins them")
+def _check_resources(view: View, chosen: list[int]) -> None:
+    if (
+        view.resources is not None
+        and overdrawn(view, [j for j in view.jobs if j.id in chosen]) >= 0
+    ):
+        raise OverCapacity("the chosen jobs need more of a resource than there is")
 
 
-def _checked(view: View, item: Job | Grant) -> tuple[int, int]:
+def _checked(view: View, item: Job | Grant, rules: Rules) -> tuple[int, int]:
     named = item.job if isinstance(item, Grant) else item
     for job in view.jobs:
         if isinstance(named, Job) and job.id == named.id:
             gpus = item.gpus if isinstance(item, Grant) else job.need
-            if not isinstance(gpus, int) or not 0 <= gpus <= job.need:
+            if not isinstance(gpus, int) or not 0 <= gpus <= largest_share(job, rules):
                 raise ValueError(f"the policy granted {gpus!r} GPUs to a job that needs {job.need}")
+            if not rules.partial_grants and 0 < gpus < job.need:
+                raise ValueError(
+                    f"the policy granted {gpus} GPUs to a job that needs {job.need}, "
+                    "and partial_grants is not set"
+                )
             return job.id, gpus
     raise NotLive(f"the policy returned {item!r}, which is not a live job or a grant to one")

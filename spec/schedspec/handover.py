@@ -1,24 +1,25 @@
 """GPUs change hands: evicted jobs give them up, and chosen jobs start once theirs are free."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 from schedspec.decision import view_of
-from schedspec.leases import issue, revoke
-from schedspec.placement import as_leases, free_gpus, leased, less, place
-from schedspec.records import Job, Lease, State, View
+from schedspec.features.eviction import begin_exits, in_turn, nominate
+from schedspec.features.leases import issue, revoke
+from schedspec.features.nodes import Lease
+from schedspec.features.reshaping import reshape
+from schedspec.features.resources import overdrawn
+from schedspec.placement import as_leases, free_gpus, less, named_place, place
+from schedspec.records import Job, State, View
 from schedspec.rules import Rules
 
 
 def evict(state: State, chosen: list[int], rules: Rules) -> State:
+    if rules.reshapes:
+        return state
     evicted = [job.id for job in state.jobs if job.running and job.id not in chosen]
     if rules.eviction_delay == 0:
         return revoke(state, evicted, rules)
-    jobs = tuple(
-        replace(job, exiting=rules.eviction_delay + job.grace) if job.id in evicted else job
-        for job in state.jobs
-    )
-    return replace(state, jobs=jobs)
+    return begin_exits(state, evicted, rules)
 
 
 def start(
@@ -28,35 +29,45 @@ def start(
 
     Whatever makes room wakes the policy. Until it `is_asked`, the places that it named stand.
     """
-    if rules.eviction_delay == 0 and not rules.has_nodes:
+    if not rules.nominates:
         return state, chosen
+    if rules.reshapes and is_asked:
+        return reshape(state, chosen, places, rules)
     view = view_of(state, rules)
-    in_place = [
-        job for job in state.jobs if (job.running and job.id in chosen) or job.exiting or job.held
-    ]
-    free = free_gpus(view, in_place)
+    occupants = [job for job in state.jobs if _keeps_gpus(job, chosen)]
+    free = free_gpus(view, occupants)
     started: list[int] = []
-    in_order = [job for wanted in chosen for job in state.jobs if job.id == wanted]
-    for job in sorted(in_order, key=lambda job: not job.nominated):
+    for job in in_turn(state, chosen):
         if job.id in started or job.exiting > 0 or not (is_asked or job.running):
             continue
         if not job.running:
             taken = _room(view, job, free, places)
-            if len(taken) == 0:
+            if len(taken) == 0 or _lacks_resources(view, job, chosen, started):
                 continue
             free = less(free, taken)
             state = issue(state, as_leases(job, taken), rules)
         started.append(job.id)
-    jobs = tuple(
-        replace(job, nominated=job.id in chosen and job.id not in started) for job in state.jobs
-    )
-    return replace(state, jobs=jobs), [job for job in chosen if job in started]
+    return nominate(state, chosen, started), [job for job in chosen if job in started]
+
+
+def _keeps_gpus(job: Job, chosen: list[int]) -> bool:
+    return (job.running and job.id in chosen) or job.exiting != 0 or job.held != 0
 
 
 def _room(view: View, job: Job, free: list[int], places: Sequence[Lease]) -> list[int]:
     if len(view.nodes) == 0 or not any(lease.job == job.id for lease in places):
         return place(view, job, free)
-    asked = leased(view, job, places)
-    if place(view, job, asked) != asked:
-        raise ValueError(f"the policy put a job that needs {job.need} on the GPUs {asked} by node")
+    asked = named_place(view, job, places)
     return asked if min(less(free, asked)) >= 0 else []
+
+
+def _lacks_resources(view: View, job: Job, chosen: list[int], started: list[int]) -> bool:
+    """The chosen jobs fit together, but those that are still exiting have resources too."""
+    if view.resources is None:
+        return False
+    holders = [
+        other
+        for other in view.jobs
+        if other.exiting > 0 or other.id in started or (other.running and other.id in chosen)
+    ]
+    return overdrawn(view, [*holders, job]) >= 0

@@ -10,6 +10,9 @@ from schedspec.wording import Wording
 S = TypeVar("S")
 E = TypeVar("E")
 
+IF_SET = {"schedproof": "recorded only if set"}
+"""The metadata of a field that was added later, so that older baselines and digests stay valid."""
+
 # Both marks are hints for record fields. The engines check that they apply before using them.
 Serial: TypeAlias = Annotated[int, "serial"]
 """A number of which only the order matters, such as an id. Engines may renumber it."""
@@ -49,11 +52,13 @@ class EveryJobLeaves:
     `among` limits this to the jobs that it accepts. Its answer must not change while a job lives.
     `work` is a hint for `prove`: of a live job, a positive number that falls when it does not wait.
     `pool` is another: of a state, the number that a proved bound on waits calls G.
+    A job that `served` accepts in endlessly many states need not leave.
     """
 
     among: Callable[[Any], bool] | None = None
     work: Callable[[Any], int] | None = None
     pool: Callable[[Any], int] | None = None
+    served: Callable[[Any], bool] | None = field(default=None, metadata=IF_SET)
 
 
 @dataclass(frozen=True)

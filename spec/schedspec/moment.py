@@ -6,7 +6,7 @@ from functools import partial
 from typing import Any, TypeAlias
 
 from schedspec.decision import view_of
-from schedspec.leases import is_healthy, is_in_force
+from schedspec.features.leases import is_healthy, is_in_force
 from schedspec.records import Job, State, View
 from schedspec.rules import Rules
 

@@ -2,13 +2,17 @@
 
 from collections.abc import Sequence
 
-from schedspec.records import Job, Layout, Lease, View
+from schedspec.features.kinds import speed_on
+from schedspec.features.nodes import Layout, Lease, Node
+from schedspec.features.resources import overdrawn
+from schedspec.records import Job, View
 
 
 def free_gpus(view: View, staying: Sequence[Job]) -> list[int]:
     """What each node has left if only the `staying` jobs keep the GPUs that they have."""
     if len(view.nodes) == 0:
-        return [view.gpus - sum(job.held or job.need for job in staying)]
+        extra = sum(max(job.extra, 0) for job in staying) if view.elastic else 0
+        return [view.gpus - sum(job.held or job.need for job in staying) - extra]
     ids = [job.id for job in staying]
     free = [node.gpus for node in view.nodes]
     for lease in view.leases:
@@ -21,6 +25,9 @@ def place(view: View, job: Job, free: Sequence[int]) -> list[int]:
     """The GPUs that `job` takes of each node, first nodes first. Empty if it does not fit."""
     if len(view.nodes) == 0:
         return [job.need] if job.need <= free[0] else []
+    if len(view.gpu_kinds) > 0:
+        pairs = zip(view.nodes, free, strict=True)
+        free = [left if speed(view, job, node) > 0 else 0 for node, left in pairs]
     taken = [0 for _ in free]
     if job.layout is not Layout.WHOLE_NODES:
         for index, left in enumerate(free):
@@ -42,7 +49,22 @@ def place(view: View, job: Job, free: Sequence[int]) -> list[int]:
 def fits(view: View, job: Job, beside: Sequence[Job]) -> bool:
     """Whether `job` could start if only the jobs `beside` it kept their GPUs."""
     others = [other for other in beside if other != job]
+    if view.resources is not None and overdrawn(view, [job, *_whole(others)]) >= 0:
+        return False
     return len(place(view, job, free_gpus(view, others))) > 0
+
+
+def speed(view: View, job: Job, node: Node) -> int:
+    """The work that `job` does in a tick on the GPUs of `node`. With 0 it cannot run there."""
+    return speed_on(view.gpu_kinds, job, node)
+
+
+def named_place(view: View, job: Job, places: Sequence[Lease]) -> list[int]:
+    """Where the policy puts `job`, which must be just what it needs."""
+    asked = leased(view, job, places)
+    if place(view, job, asked) != asked:
+        raise ValueError(f"the policy put a job that needs {job.need} on the GPUs {asked} by node")
+    return asked
 
 
 def leased(view: View, job: Job, leases: Sequence[Lease]) -> list[int]:
@@ -62,3 +84,7 @@ def as_leases(job: Job, taken: Sequence[int]) -> list[Lease]:
 
 def less(free: Sequence[int], taken: Sequence[int]) -> list[int]:
     return [left - gpus for left, gpus in zip(free, taken, strict=True)]
+
+
+def _whole(jobs: Sequence[Job]) -> list[Job]:
+    return [job for job in jobs if job.held == 0]

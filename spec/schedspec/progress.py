@@ -2,9 +2,18 @@
 
 from dataclasses import replace
 
-from schedspec.leases import is_in_force, revoke
+from schedspec.features.admission import promise_timer
+from schedspec.features.eviction import exit_timer, exited
+from schedspec.features.failures import silence_timer
+from schedspec.features.growth import grown
+from schedspec.features.kinds import gang_speed
+from schedspec.features.leases import is_in_force, revoke
+from schedspec.features.open_ended import counts_down, is_done, next_round
+from schedspec.features.preemption import is_set_up, preempted, setup_timer
+from schedspec.features.shares import speedup
+from schedspec.features.wake_ups import wake_timer
 from schedspec.records import Job, State
-from schedspec.rules import Decisions, Preemption, Rules
+from schedspec.rules import Rules
 
 
 def able_to_work(state: State, holders: list[int], rules: Rules) -> list[int]:
@@ -26,78 +35,52 @@ def able_to_work(state: State, holders: list[int], rules: Rules) -> list[int]:
 
 
 def _is_ready(state: State, job: Job, rules: Rules) -> bool:
-    is_set_up = rules.preemption_cost == 0 or job.setup <= 0
-    return is_set_up and (rules.leases is None or is_in_force(state, job.id))
+    return is_set_up(job, rules) and (rules.leases is None or is_in_force(state, job.id))
 
 
 def elapse(
     state: State, holders: list[int], working: list[int], rules: Rules, ticks: int = 1
 ) -> State:
     """Several `ticks` equal as many single ones, if no decision falls due and no timer ends."""
-    jobs = [later(job, holders, working, rules, ticks) for job in state.jobs]
-    after = replace(state, jobs=tuple(job for job in jobs if job.remaining > 0))
-    done = [job.id for job in jobs if job.remaining <= 0]
+    jobs = [later(state, job, holders, working, rules, ticks) for job in state.jobs]
+    after = replace(state, jobs=tuple(job for job in jobs if not is_done(job, rules)))
+    freed = [job.id for job in jobs if is_done(job, rules)]
     if rules.eviction_delay > 0:
-        done += [job.id for job in state.jobs if 0 < job.exiting <= ticks]
-    after = _hear_workers(revoke(after, done, rules), rules, ticks)
-    if rules.decisions is Decisions.TICKS:
-        return after
-    countdown = max(state.wake_in - ticks, 0) if state.wake_in >= 0 else -1
-    return replace(after, wake_in=0 if len(done) > 0 else countdown)
+        freed += exited(state, ticks)
+    after = silence_timer(revoke(after, freed, rules), rules, ticks)
+    return wake_timer(next_round(state, after, rules), freed, rules, ticks)
 
 
-def later(job: Job, holders: list[int], working: list[int], rules: Rules, ticks: int) -> Job:
+def later(
+    state: State, job: Job, holders: list[int], working: list[int], rules: Rules, ticks: int
+) -> Job:
     if job.id in working:
-        return work(job, ticks)
+        return work(job, speed_of(state, job, rules), rules, ticks)
     return wait(job, rules.can_stall and job.id in holders, rules, ticks)
 
 
-def work(job: Job, ticks: int = 1) -> Job:
-    return replace(
+def speed_of(state: State, job: Job, rules: Rules) -> int:
+    """The units of work that a job does in a tick, on the GPUs that it has."""
+    return speedup(job, rules) * gang_speed(state, job, rules)
+
+
+def work(job: Job, speed: int, rules: Rules, ticks: int = 1) -> Job:
+    done = speed * ticks if rules.has_speeds else ticks
+    after = replace(
         job,
-        remaining=job.remaining - ticks,
-        estimated_remaining=max(job.estimated_remaining - ticks, 0),
+        remaining=job.remaining - done if counts_down(job, rules) else job.remaining,
+        estimated_remaining=max(job.estimated_remaining - done, 0),
         age=job.age + ticks,
         running=True,
         stalled=False,
         start_by=0,
     )
+    return grown(job, after, rules)
 
 
 def wait(job: Job, on_gpus: bool, rules: Rules, ticks: int = 1) -> Job:
-    if on_gpus:
-        job = replace(job, setup=max(job.setup - ticks, 0), start_by=0)
-    else:
-        job = preempted(job, rules)
-    if rules.eviction_delay > 0:
-        job = replace(job, exiting=max(job.exiting - ticks, 0))
-    if rules.admission is not None:
-        job = replace(job, start_by=max(job.start_by - ticks, 0))
+    job = replace(setup_timer(job, ticks), start_by=0) if on_gpus else preempted(job, rules)
+    job = promise_timer(exit_timer(job, rules, ticks), rules, ticks)
     return replace(
         job, waited=job.waited + ticks, age=job.age + ticks, running=on_gpus, stalled=on_gpus
     )
-
-
-def preempted(job: Job, rules: Rules) -> Job:
-    """What is left of a job's work when it loses its GPUs, if it was running."""
-    if rules.preemption_cost > 0 and job.running:
-        job = replace(job, setup=rules.preemption_cost)
-    if rules.preemption is Preemption.RESTART and job.running:
-        return replace(job, remaining=job.duration, estimated_remaining=job.estimate)
-    if rules.preemption is Preemption.CHECKPOINT and job.running:
-        done = job.duration - job.remaining
-        saved = done - done % rules.checkpoint_every
-        left = max(job.estimate - saved, 0)
-        return replace(job, remaining=job.duration - saved, estimated_remaining=left)
-    return job
-
-
-def _hear_workers(state: State, rules: Rules, ticks: int) -> State:
-    if rules.leases is None:
-        return state
-    limit = rules.leases.ticks
-    nodes = tuple(
-        node if node.up else replace(node, silent=min(node.silent + ticks, limit))
-        for node in state.nodes
-    )
-    return replace(state, nodes=nodes)

@@ -1,93 +1,78 @@
 """What the scheduler knows, and what it tells a policy."""
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, field
-from enum import Enum
-from typing import Annotated, Any, TypeAlias
+from dataclasses import dataclass, field, fields
+from typing import Annotated, Any, TypeAlias, TypeVar, get_type_hints
 
+from schedspec.attributes import kept
+from schedspec.events import Request
+from schedspec.features import admission, eviction, open_ended, preemption, shares
+from schedspec.features.kinds import GpuKind
+from schedspec.features.nodes import Lease, Node
+from schedspec.features.tenants import Tenant
 from schedspec.machine import Counter, Serial
+from schedspec.named import Named
 
+T = TypeVar("T")
 Memory: TypeAlias = Annotated[Any, "memory"]
 """An immutable value that a function keeps between calls. If it starts as None, it stays so."""
 
 
-class Layout(Enum):
-    """Where a job's GPUs may lie, on a machine with nodes."""
-
-    ANYWHERE = "anywhere"
-    ONE_NODE = "one-node"
-    WHOLE_NODES = "whole-nodes"
+@kept
+class _Identity:
+    __slots__ = ()
+    id: Serial
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Job:
+@kept
+class _Progress:
+    __slots__ = ()
+    remaining: int
+    estimated_remaining: int
+    waited: Counter = 0
+    running: bool = False
+    age: Counter = 0
+    """Ticks since it arrived."""
+    stalled: bool = False
+    """It held its GPUs in the last tick, but made no progress. That counts as waiting."""
+
+
+def _equal_by_id(cls: type[T]) -> type[T]:
+    """Declares each inherited field again, since `Submit` compares the fields that it shares."""
+    cls.__annotations__ = get_type_hints(cls, include_extras=True)
+    for base in cls.__bases__:
+        for each in fields(base):
+            own = field(default=each.default, kw_only=each.kw_only, compare=each.name == "id")
+            setattr(cls, each.name, own)
+    return cls
+
+
+@dataclass(frozen=True, slots=True)
+@_equal_by_id
+class Job(
+    open_ended.Kept,
+    admission.Kept,
+    eviction.Kept,
+    preemption.Kept,
+    shares.Kept,
+    _Progress,
+    Request,
+    _Identity,
+):
     """A job stays the same job as it runs, so two records are equal when their ids are."""
 
-    id: Serial
-    need: int = field(compare=False)
-    duration: int = field(compare=False)
-    remaining: int = field(compare=False)
-    estimate: int = field(compare=False)
-    estimated_remaining: int = field(compare=False)
-    priority: int = field(default=0, compare=False)
-    waited: Counter = field(default=0, compare=False)
-    running: bool = field(default=False, compare=False)
-    held: int = field(default=0, compare=False)
-    """GPUs that it holds while it waits for the rest of its need. Only under partial grants."""
-    age: Counter = field(default=0, compare=False)
-    """Ticks since it arrived."""
-    tenant: int = field(default=0, compare=False)
-    deadline: int = field(default=0, compare=False)
-    """The age by which it should have ended, or 0 if it names none."""
-    pinned: bool = field(default=False, compare=False)
-    """Once it has GPUs, they cannot be taken from it."""
-    slots: int = field(default=0, compare=False)
-    """Host slots, such as data loaders, without which it makes no progress."""
-    layout: Layout = field(default=Layout.ANYWHERE, compare=False)
-    grace: int = field(default=0, compare=False)
-    """Ticks that it takes to exit, on top of the eviction delay."""
-    stalled: bool = field(default=False, compare=False)
-    """It held its GPUs in the last tick, but made no progress. That counts as waiting."""
-    setup: int = field(default=0, compare=False)
-    """Ticks that it must spend on its GPUs before it makes progress again."""
-    exiting: int = field(default=0, compare=False)
-    """It was evicted, and keeps its GPUs for this many more ticks."""
-    nominated: bool = field(default=False, compare=False)
-    """It was chosen for the last tick, but its GPUs were not free."""
-    start_by: int = field(default=0, compare=False)
-    """It was promised a start in one of this many coming ticks. 0 if no promise stands."""
+    @property
+    def gpus(self) -> int:
+        """How many it was granted for the last tick."""
+        return self.need + self.extra if self.running else self.held
 
 
 @dataclass(frozen=True, slots=True)
 class Grant:
-    """`job` holds `gpus` in the coming tick, and runs only if that is its whole need."""
+    """`job` holds `gpus` in the coming tick, and runs only if that is at least its need."""
 
     job: Job
     gpus: int
-
-
-@dataclass(frozen=True, slots=True)
-class Tenant:
-    weight: int = 1
-    guarantee: int = 0
-
-
-@dataclass(frozen=True, slots=True)
-class Node:
-    gpus: int
-    up: bool = True
-    silent: int = 0
-    """Ticks since its worker last answered, counted until its leases expire."""
-
-
-@dataclass(frozen=True, slots=True)
-class Lease:
-    """The job with the id `job` has `gpus` of the node at index `node`."""
-
-    job: Serial
-    node: int
-    gpus: int
-    committed: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -100,6 +85,10 @@ class View:
     tenants: tuple[Tenant, ...] = ()
     nodes: tuple[Node, ...] = ()
     leases: tuple[Lease, ...] = ()
+    resources: Named = None
+    gpu_kinds: tuple[GpuKind, ...] = ()
+    elastic: bool = False
+    """Whether some jobs may run on more than their need."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -131,6 +120,8 @@ class State:
     memory: Memory = None
     notes: Memory = None
     """The memory of the monitors. No decision depends on it."""
+    calm: int = 0
+    """Ticks in a row in which nothing was down, counted up to `Rules.calm`."""
 
 
 Policy: TypeAlias = Callable[..., Iterable[Job | Grant] | Decision]

@@ -1,55 +1,14 @@
 """The settings of the machine. They are constants, so a feature that is off costs nothing."""
 
 from dataclasses import dataclass
-from enum import Enum
+from typing import Any
 
-from schedspec.records import Tenant
-
-
-class Preemption(Enum):
-    """What a running job keeps when it loses its GPUs."""
-
-    RESUME = "resume"
-    CHECKPOINT = "checkpoint"
-    RESTART = "restart"
-
-
-class Decisions(Enum):
-    """When the policy is asked."""
-
-    TICKS = "ticks"
-    EVENTS = "events"
-
-
-@dataclass(frozen=True, kw_only=True)
-class Queue:
-    """What admission allows the jobs of one priority."""
-
-    priority: int
-    limit: int | None = None
-    """How many of them may be waiting."""
-    promise: int | None = None
-    """The longest wait for a first start that one of them may be promised."""
-
-
-@dataclass(frozen=True, kw_only=True)
-class Admission:
-    longest: int
-    """A job that declares more work is rejected, and one that overruns is stopped there."""
-    queues: tuple[Queue, ...] = ()
-    margin: int = 0
-    """Added to each promise, for a policy that lets later jobs go first."""
-
-
-@dataclass(frozen=True, kw_only=True)
-class Leases:
-    """How grants survive failures. Each switch is there to show what it prevents."""
-
-    ticks: int = 1
-    """How long a worker may be silent before its leases expire."""
-    transactional: bool = True
-    fencing: bool = True
-    reconcile: bool = True
+from schedspec.features.admission import Admission
+from schedspec.features.kinds import GpuKind
+from schedspec.features.leases import Leases
+from schedspec.features.preemption import Preemption
+from schedspec.features.tenants import Tenant
+from schedspec.features.wake_ups import Decisions
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -72,6 +31,19 @@ class Rules:
     decisions: Decisions = Decisions.TICKS
     poll: int = 0
     """Between events, a policy that names no wake-up is asked this often. 0 is never."""
+    resources: Any = None
+    """What the cluster has besides GPUs, as in `Resources(cpu=16, memory=64)`."""
+    gpu_kinds: tuple[GpuKind, ...] = ()
+    speedups: tuple[int, ...] = ()
+    """The work that a job does in a tick on 1, 2, 3 and more GPUs. The last stands for the rest."""
+    unit: str = "GPU"
+    """What scopes and stories call the thing that jobs need."""
+    elastic: bool = False
+    growth: bool = False
+    open_ended: bool = False
+    """These three, like `pinning`, are switched on by a scope that has such jobs."""
+    calm: int = 0
+    """From the scope, where failures recur."""
 
     @property
     def has_nodes(self) -> bool:
@@ -84,6 +56,29 @@ class Rules:
     @property
     def can_stall(self) -> bool:
         return self.slots > 0 or self.preemption_cost > 0 or self.leases is not None
+
+    @property
+    def keeps_work(self) -> bool:
+        return self.preemption is Preemption.RESUME
+
+    @property
+    def nominates(self) -> bool:
+        """Whether a job that is chosen may find no room."""
+        return self.eviction_delay > 0 or self.has_nodes
+
+    @property
+    def resizes(self) -> bool:
+        """Whether a job may hold something other than all of one fixed need, or nothing."""
+        return self.partial_grants or self.elastic or self.growth
+
+    @property
+    def reshapes(self) -> bool:
+        """Whether a job's leases may change while it keeps GPUs."""
+        return self.has_nodes and (self.resizes or len(self.gpu_kinds) > 0)
+
+    @property
+    def has_speeds(self) -> bool:
+        return self.elastic or len(self.speedups) > 0 or len(self.gpu_kinds) > 0
 
 
 PLAIN = Rules()

@@ -1,34 +1,43 @@
 """Which jobs may arrive, and what else may happen."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
+from enum import Enum
 from itertools import product
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
-from schedspec.events import Submit
-from schedspec.records import Layout, State
+from schedspec.events import ATTRIBUTES, Submit
+from schedspec.records import State
 
+T = TypeVar("T")
 DISTURBANCES = ("cancel", "fail", "crash")
+FAILURES = ("stop", "recur", "last")
+
+
+def _with_a_column_for_each_attribute(cls: type[T]) -> type[T]:
+    for attribute in ATTRIBUTES:
+        if not hasattr(cls, attribute.plural):
+            cls.__annotations__[attribute.plural] = Sequence[Any]
+            setattr(cls, attribute.plural, (attribute.default,))
+    return cls
 
 
 @dataclass(frozen=True, kw_only=True)
+@_with_a_column_for_each_attribute
 class Kind:
-    """Jobs may ask for any combination of these. They are in the order of `Submit`'s fields."""
+    """Jobs may ask for any combination of these: `needs`, `durations`, `priorities` and so on."""
 
     needs: Sequence[int] = ()
     durations: Sequence[int] = ()
-    priorities: Sequence[int] = (0,)
-    estimates: Sequence[int] = (0,)
-    tenants: Sequence[int] = (0,)
-    deadlines: Sequence[int] = (0,)
-    pinned: Sequence[bool] = (False,)
-    slots: Sequence[int] = (0,)
-    layouts: Sequence[Layout] = (Layout.ANYWHERE,)
-    graces: Sequence[int] = (0,)
+
+    if TYPE_CHECKING:
+
+        def __init__(self, **columns: Sequence[Any]) -> None: ...
 
     @property
     def columns(self) -> dict[str, tuple[Any, ...]]:
-        return {column.name: _distinct(getattr(self, column.name)) for column in fields(Kind)}
+        """In the order of `Submit`'s fields."""
+        return {each.plural: _distinct(getattr(self, each.plural)) for each in ATTRIBUTES}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -41,8 +50,18 @@ class Scope(Kind):
     """Whether a job may have more work than its estimate."""
     events: Sequence[str] = ()
     """Any of `DISTURBANCES`."""
+    failures: str = "stop"
+    """What liveness assumes: failures "stop" in the end, they "recur", or a node's may "last"."""
+    calm: int = 1
+    """Where failures recur: again and again, nothing is down for this many ticks in a row."""
+    failing: Sequence[int] = ()
+    """The nodes that may fail. With none named, all may."""
     allow: Callable[[State, Submit], bool] | None = None
     """Only the arrivals that this accepts happen."""
+
+    if TYPE_CHECKING:
+
+        def __init__(self, *, jobs: int, **columns_and_settings: Any) -> None: ...
 
     @property
     def requests(self) -> tuple[Submit, ...]:
@@ -52,4 +71,7 @@ class Scope(Kind):
 
 
 def _distinct(values: Sequence[Any]) -> tuple[Any, ...]:
-    return tuple(sorted(set(values), key=lambda v: v.value if isinstance(v, Layout) else v))
+    """Numbers and members of an enum are sorted. Values with named parts stay in their order."""
+    if any(value is None or isinstance(value, tuple) for value in values):
+        return tuple(dict.fromkeys(values))
+    return tuple(sorted(set(values), key=lambda v: v.value if isinstance(v, Enum) else v))

@@ -1,17 +1,20 @@
 """The scheduler's one transition function."""
 
-from schedspec.admission import admit
-from schedspec.decision import decide, is_due
-from schedspec.events import Event, Submit, Tick
-from schedspec.failures import disturb, expire
+from schedspec.arrival import admit, depart
+from schedspec.decision import decide
+from schedspec.events import Cancel, Event, Finish, Submit, Tick
+from schedspec.features.failures import disturb, expire
+from schedspec.features.kinds import nodes_of
+from schedspec.features.leases import advance_grants
+from schedspec.features.nodes import Node
+from schedspec.features.wake_ups import Decisions, is_due
 from schedspec.handover import evict, start
-from schedspec.leases import advance_grants
 from schedspec.machine import default_of
 from schedspec.moment import Moment, Watch
 from schedspec.policies import fcfs
 from schedspec.progress import able_to_work, elapse
-from schedspec.records import Node, Policy, State
-from schedspec.rules import PLAIN, Decisions, Rules
+from schedspec.records import Policy, State
+from schedspec.rules import PLAIN, Rules
 
 
 def initial_state(gpus: int, *, policy: Policy = fcfs, rules: Rules = PLAIN) -> State:
@@ -23,9 +26,7 @@ def initial_state(gpus: int, *, policy: Policy = fcfs, rules: Rules = PLAIN) -> 
         raise ValueError(f"the nodes have {sum(rules.nodes)} GPUs in all, and not {gpus}")
     if rules.leases is not None and not rules.has_nodes:
         raise ValueError("leases need nodes")
-    if rules.has_nodes and rules.partial_grants:
-        raise ValueError("partial grants cannot go with nodes or failures")
-    nodes = tuple(Node(size) for size in rules.nodes)
+    nodes = nodes_of(rules) if rules.gpu_kinds else tuple(Node(size) for size in rules.nodes)
     return State(gpus, nodes=nodes, memory=memory[0] if memory else None)
 
 
@@ -40,6 +41,8 @@ def step(
     """The state after `event`. Raises what the policy raises, or a refusal of its decision."""
     if isinstance(event, Submit):
         return admit(state, event, rules)
+    if isinstance(event, Cancel | Finish):
+        return depart(state, event, rules)
     if not isinstance(event, Tick):
         return disturb(state, event, rules)
     planned, holders = schedule(state, policy, rules)

@@ -1,5 +1,6 @@
 """Counts and lists as English."""
 
+import re
 from collections.abc import Iterable
 
 
@@ -23,3 +24,12 @@ def listed(words: Iterable[str], most: int = 6, last: str = " and ") -> str:
 
 def braced(values: Iterable[object]) -> str:
     return "{" + ", ".join(map(str, values)) + "}"
+
+
+def in_unit(text: str, unit: str) -> str:
+    """`text` with another word for a GPU, such as "block"."""
+    if unit == "GPU":
+        return text
+    article = "an" if unit[:1].lower() in "aeiou" else "a"
+    text = re.sub(r"\ba(?= GPU\b)", article, text)
+    return re.sub(r"\bGPU(?=s?\b)", lambda _: unit, text)

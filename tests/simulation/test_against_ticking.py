@@ -11,10 +11,15 @@ from schedproof.tools.simulate.run import StopReason
 from schedproof.tools.simulate.simulator import Simulator
 from schedproof.tools.simulate.workload import Workload
 from schedspec.events import Submit, Tick
+from schedspec.features.admission import Admission, Queue
+from schedspec.features.leases import Leases
+from schedspec.features.preemption import Preemption
+from schedspec.features.tenants import Tenant
+from schedspec.features.wake_ups import Decisions
 from schedspec.policies import BUILT_IN
 from schedspec.policies.aging import aging
-from schedspec.records import Decision, Grant, Tenant
-from schedspec.rules import Admission, Decisions, Leases, Preemption, Queue, Rules
+from schedspec.records import Decision, Grant
+from schedspec.rules import Rules
 from schedspec.transition import initial_state, step
 
 GPUS, UNTIL = 8, 260

@@ -9,6 +9,7 @@ from schedspec import (
     Breach,
     Crash,
     Fail,
+    GpuKind,
     Grant,
     Kind,
     Leases,
@@ -172,6 +173,20 @@ CASES = [
         {"policy": reference, "tenants": TWO, "eviction_delay": 1},
         {"policy": reference, "tenants": TWO, "eviction_delay": 1, "terms": {"ticks": 1}},
         2,
+    ),
+    (
+        "fastest-free",
+        (Submit(1, 4), T),
+        {"gpu_kinds": (GpuKind("slow", 1), GpuKind("fast", 1, speed=2))},
+        {"gpu_kinds": (GpuKind("fast", 1, speed=2), GpuKind("slow", 1))},
+        0,
+    ),
+    (
+        "work-conserving",
+        (Submit(1, 4, most=2), T),
+        {},
+        {"policy": lambda view: [Grant(job, job.most) for job in view.jobs]},
+        0,
     ),
     ("gang-atomic", (Submit(2, 3), T), on_nodes(transactional=False), on_nodes(), 0),
     (

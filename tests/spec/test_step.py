@@ -13,7 +13,7 @@ from schedspec import (
     Rules,
     State,
     Submit,
-    admission,
+    arrival,
     refusal,
     step,
 )
@@ -76,7 +76,7 @@ def test_only_oversized_jobs_are_rejected_and_only_if_asked():
 
 
 def test_rejecting_everything_is_no_pass(monkeypatch):
-    monkeypatch.setattr(admission, "refusal", lambda *asked: Rejection.OVERSIZED)
+    monkeypatch.setattr(arrival, "refusal", lambda *asked: Rejection.OVERSIZED)
     rule = pool(fcfs, reject_oversized=True).properties["admits-what-fits"]
     with pytest.raises(rule.error):
         after((4, 1), reject_oversized=True)

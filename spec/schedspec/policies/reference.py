@@ -6,9 +6,10 @@ follow by priority, around what each tenant is entitled to. Admission is a rule 
 
 from typing import NamedTuple
 
+from schedspec.features.nodes import Lease
 from schedspec.inheritance import with_inheritance
 from schedspec.placement import as_leases, fits, free_gpus, leased, less, place
-from schedspec.records import Decision, Job, Lease, View
+from schedspec.records import Decision, Job, View
 from schedspec.tenants import entitlements, usage
 
 

@@ -1,7 +1,8 @@
 """A drain for a cluster of nodes, on which free GPUs in the wrong place are of no use."""
 
+from schedspec.features.nodes import Lease
 from schedspec.placement import as_leases, free_gpus, less, place
-from schedspec.records import Decision, Lease, View
+from schedspec.records import Decision, View
 
 
 def node_drain(view: View, *, threshold: int = 4, by_node: bool = True) -> Decision:

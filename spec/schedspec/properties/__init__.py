@@ -2,7 +2,8 @@
 
 from collections.abc import Callable, Mapping
 
-from schedspec.admission import WronglyRejected
+from schedspec.arrival import WronglyRejected
+from schedspec.features.open_ended import served_under
 from schedspec.grants import OverCapacity
 from schedspec.machine import Always, Drains, EveryJobLeaves, NeverRaises, Property
 from schedspec.moment import Monitor
@@ -14,7 +15,7 @@ from schedspec.properties.saved_work import saved_work
 from schedspec.properties.setting import Setting, require
 from schedspec.properties.shares import fair_share, reclaim
 from schedspec.properties.timeliness import bounded_wait, deadlines, keeps_promise
-from schedspec.properties.waste import minimal_eviction, no_livelock, work_conserving
+from schedspec.properties.waste import fastest_free, minimal_eviction, no_livelock, work_conserving
 from schedspec.records import Job, State
 from schedspec.waiting import circular_wait
 
@@ -37,7 +38,10 @@ def default_properties(setting: Setting) -> dict[str, Property]:
         "capacity": NeverRaises(OverCapacity),
         "deadlock-free": Drains(work=work_left),
         "no-starvation": EveryJobLeaves(
-            among=setting.concerns if setting.among else None, work=_remaining, pool=_gpus
+            among=setting.concerns if setting.among else None,
+            work=_remaining,
+            pool=_gpus,
+            served=served_under(setting.rules),
         ),
     }
     if setting.rules.rejects:
@@ -58,6 +62,7 @@ NAMED_PROPERTIES: Mapping[str, Callable[..., Property | Monitor]] = {
     "fair-share": fair_share,
     "reclaim": reclaim,
     "minimal-eviction": minimal_eviction,
+    "fastest-free": fastest_free,
     "gang-atomic": gang_atomic,
     "no-leak": no_leak,
     "deadlines": deadlines,

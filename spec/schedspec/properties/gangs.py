@@ -1,8 +1,10 @@
 """Failures leave the workers and the scheduler's books in agreement."""
 
-from schedspec.leases import covered
+from schedspec.features.leases import covered
 from schedspec.moment import Breach, Moment, Monitor
+from schedspec.progress import speed_of
 from schedspec.properties.setting import Setting, require
+from schedspec.records import Job
 
 
 class TornGang(Breach):
@@ -29,7 +31,9 @@ def gang_atomic(setting: Setting) -> Monitor:
             own = [h for h in state.holds if h.job == job.id and covered(h, state.leases)]
             started = sum(hold.gpus for hold in own if hold.committed)
             answering = sum(h.gpus for h in own if h.committed and state.nodes[h.node].up)
-            if 0 < started < job.need or (job.id in moment.working and answering < job.need):
+            # A job that changes its size has a part committed while the rest is being granted.
+            is_torn = 0 < started < job.need and not moment.rules.resizes
+            if is_torn or (job.id in moment.working and answering < job.need):
                 raise TornGang("{} runs on only a part of its GPUs", job.id)
 
     return Monitor(TornGang, observe)
@@ -42,13 +46,13 @@ def no_leak(setting: Setting) -> Monitor:
     def observe(moment: Moment, memory: None) -> None:
         state = moment.state
         for job in moment.before.jobs:
-            if job not in moment.after.jobs and not (
-                job.id in moment.working and job.remaining == 1
-            ):
+            if job not in moment.after.jobs and not any(job == each for each in _ending(moment)):
                 raise Leak("{} is lost: it leaves with work to do", job.id)
         if state.crashed:
             return
-        owners = [job.id for job in state.jobs if job.id in moment.holders or job.exiting > 0]
+        owners = [
+            job.id for job in state.jobs if job.id in moment.holders or job.exiting or job.held
+        ]
         for lease in state.leases:
             if lease.job not in owners:
                 raise Leak(f"{{}} is gone from node {lease.node}, but its lease stays", lease.job)
@@ -60,3 +64,9 @@ def no_leak(setting: Setting) -> Monitor:
                 raise Leak("{} is lost: it counts as running, but has no GPUs", job.id)
 
     return Monitor(Leak, observe)
+
+
+def _ending(moment: Moment) -> list[Job]:
+    state, rules = moment.state, moment.rules
+    working = [job for job in state.jobs if job.id in moment.working]
+    return [job for job in working if 0 < job.remaining <= speed_of(state, job, rules)]

@@ -1,13 +1,26 @@
 """GPUs are not left idle, and work is not thrown away, for nothing."""
 
+from dataclasses import replace
+
+from schedspec.features.kinds import gang_speed
+from schedspec.features.nodes import Layout
+from schedspec.features.resources import overdrawn
 from schedspec.machine import NeverSpins
 from schedspec.moment import Breach, Moment, Monitor
-from schedspec.placement import fits, free_gpus, leased, less, place
-from schedspec.properties.setting import Setting, yielding, yields
-from schedspec.records import Job, Layout, State
+from schedspec.placement import fits, free_gpus, leased, less, place, speed
+from schedspec.properties.setting import Setting, require, yielding, yields
+from schedspec.records import Job, State, View
 
 
 class IdleGpus(Breach):
+    pass
+
+
+class CrampedJob(IdleGpus):
+    pass
+
+
+class SlowGpus(Breach):
     pass
 
 
@@ -16,7 +29,10 @@ class NeedlessEviction(Breach):
 
 
 def work_conserving(setting: Setting, *, yields_after: int | None = None) -> Monitor:
-    """No job is passed over that would fit in idle GPUs, other than a nominated job's."""
+    """No job is passed over that would fit in idle GPUs, other than a nominated job's.
+
+    Nor does an elastic job run below its greatest size while it could use one of them.
+    """
 
     def observe(moment: Moment, memory: None) -> None:
         if yields(moment, yields_after):
@@ -26,8 +42,29 @@ def work_conserving(setting: Setting, *, yields_after: int | None = None) -> Mon
         for job in moment.passed_over:
             if job.need - job.held <= _unclaimed(moment) and fits(moment.view, job, in_place):
                 raise IdleGpus("{} waits, though it would fit in the idle GPUs", job.id)
+        for job in moment.holding if moment.rules.elastic else ():
+            is_cramped = job.need + job.extra < job.most and _unclaimed(moment) > 0
+            if is_cramped and _could_widen(moment.view, job, in_place):
+                raise CrampedJob("{} runs below its greatest size, though a GPU is idle", job.id)
 
     return Monitor(IdleGpus, observe, terms=yielding(yields_after))
+
+
+def fastest_free(setting: Setting) -> Monitor:
+    """No job runs on a slow kind of GPU while it would fit in idle GPUs of a faster one."""
+    require(len(setting.rules.gpu_kinds) > 1, "there are no two kinds of GPU")
+
+    def observe(moment: Moment, memory: None) -> None:
+        view = moment.view
+        for job in moment.holding:
+            now = gang_speed(moment.state, job, moment.rules)
+            free = free_gpus(view, [other for other in view.jobs if other != job])
+            pairs = zip(view.nodes, free, strict=True)
+            faster = [left if speed(view, job, node) > now else 0 for node, left in pairs]
+            if len(place(view, replace(job, need=job.need + job.extra), faster)) > 0:
+                raise SlowGpus("{} runs on a slow kind of GPU, though a faster one is idle", job.id)
+
+    return Monitor(SlowGpus, observe)
 
 
 def minimal_eviction(setting: Setting) -> Monitor:
@@ -36,7 +73,7 @@ def minimal_eviction(setting: Setting) -> Monitor:
     def observe(moment: Moment, memory: None) -> None:
         for job in moment.evicted:
             is_spare = job.need - job.held <= _unclaimed(moment)
-            if is_spare and not _makes_way_on_its_nodes(moment, job):
+            if is_spare and not (_makes_way_on_its_nodes(moment, job) or _overdraws(moment, job)):
                 raise NeedlessEviction("{} is evicted, though no job needs its GPUs", job.id)
 
     return Monitor(NeedlessEviction, observe)
@@ -67,10 +104,31 @@ def _survivors(before: State, after: State) -> list[tuple[Job, Job]]:
 
 def _unclaimed(moment: Moment) -> int:
     """The GPUs that no chosen job needs, now or once the evicted ones have exited."""
-    return moment.view.gpus - sum(
-        job.need if job.id in moment.holders or job.nominated else job.held
-        for job in moment.state.jobs
+    extra = sum(job.extra for job in moment.holding) if moment.rules.elastic else 0
+    return (
+        moment.view.gpus
+        - extra
+        - sum(
+            job.need if job.id in moment.holders or job.nominated else job.held
+            for job in moment.state.jobs
+        )
     )
+
+
+def _could_widen(view: View, job: Job, in_place: list[Job]) -> bool:
+    free = free_gpus(view, in_place)
+    if job.layout is Layout.ONE_NODE:
+        pairs = zip(free, leased(view, job, view.leases), strict=True)
+        free = [left if own > 0 else 0 for left, own in pairs]
+    return len(place(view, replace(job, need=1), free)) > 0
+
+
+def _overdraws(moment: Moment, job: Job) -> bool:
+    """Whether it lacks another resource beside the jobs that were chosen."""
+    if moment.rules.resources is None:
+        return False
+    chosen = [each for each in moment.state.jobs if each.id in moment.holders or each.nominated]
+    return overdrawn(moment.view, [*chosen, job]) >= 0
 
 
 def _makes_way_on_its_nodes(moment: Moment, job: Job) -> bool:

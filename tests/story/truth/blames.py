@@ -14,7 +14,7 @@ from types import CodeType, FunctionType
 import schedspec
 from schedspec import Decision, Grant, Job
 from schedspec.decision import view_of
-from schedspec.failures import expire
+from schedspec.features.failures import expire
 
 _OUTCOME = r"`([^`]+)` is (true|false)(?:: (.+?))?"
 _TEST = re.compile(rf"{_OUTCOME}(?:, where (.+?))?\.(?: Its last comparison: {_OUTCOME}\.)?")

@@ -4,7 +4,7 @@ import re
 
 from schedspec import Cancel, Crash, Fail, Grant, Recover, Return, View
 from schedspec.decision import view_of
-from schedspec.failures import expire
+from schedspec.features.failures import expire
 from schedspec.tenants import entitlements
 from story.truth.causes import accounts_for, lacks_slots, slot_takers
 from story.truth.grammar import read, says

@@ -107,10 +107,10 @@ class Chart:
             lines = [f"M{_LEFT} {top + row * self._unit:.1f}h{width}" for row in rows]
             lines += [f"M{self._x(n)} {top:.1f}v{height:.1f}" for n in range(1, len(columns))]
             yield tag("path", "grid", d="".join(lines) or None)
-            labels = [f"node {node}"] * (len(self._nodes) > 1) + [counted(size, "GPU")]
+            labels = [story.node_label(node)] * (len(self._nodes) > 1) + [story.amount(size)]
             labels = labels[:1] if height < 30 else labels
             if len(labels[-1]) > 9:
-                labels[-1:] = [f"{size:,}" if size < 10**7 else f"≈{size:.2g}", "GPUs"]
+                labels[-1:] = [f"{size:,}" if size < 10**7 else f"≈{size:.2g}", f"{story.unit}s"]
             for line, label in enumerate(labels):
                 middle = top + height / 2 + 11 + 14 * line - 7 * len(labels)
                 yield text("axis end", _LEFT - 10, middle, label)
@@ -174,7 +174,7 @@ class Chart:
             job, card = bar.what, self._cards[bar.what]
             width = (bar.stop - bar.start) * self._pitch
             area = self._x(bar.start), self._queue_top + row * _ROW, width, _ROW
-            gpus = counted(card.need, "GPU")
+            gpus = self._story.amount(card.need)
             labels = [f"{job} needs {gpus}", job]
             if self._story.victims == (job,):
                 labels.insert(0, f"{job}, the victim, waits for {gpus}")
@@ -200,10 +200,14 @@ class Chart:
     def _names(self, step: Step) -> list[str]:
         if step.kind is StepKind.ARRIVAL and step.job:
             card = self._cards[step.job]
-            gpus = f"+ {card.name}: {counted(card.need, 'GPU')}"
+            gpus = f"+ {card.name}: {self._story.amount(card.need)}"
             # The pitch chooses, so that all arrivals say as much.
-            whole = [f"{gpus}, {counted(card.duration, 'tick')}"] * (self._pitch >= 150)
+            whole = [f"{gpus}, {counted(card.duration, 'tick')}"] * (
+                self._pitch >= 150 and card.duration > 0
+            )
             return [*whole, *[gpus] * (self._pitch >= 90), f"+ {card.name}", card.name]
+        if step.kind is StepKind.FINISH and step.job:
+            return [step.text, f"{step.job} ends", f"-{step.job}"]
         if step.kind is StepKind.CANCEL and step.job:
             return [step.text, f"cancel {step.job}", f"-{step.job}"]
         return [step.text, *_EVENTS.get(step.kind, ("event", "!"))]

@@ -6,7 +6,7 @@ from enum import Enum, auto
 from schedproof.explain.story.facts import RunFacts
 from schedproof.explain.story.tick_replay import Round
 from schedproof.explain.story.words import doing
-from schedspec import Job, Layout
+from schedspec import Job, Layout, View
 from schedspec.waiting import shortfall
 from schedspec.words import counted, listed, plural
 
@@ -26,6 +26,7 @@ class Cause(Enum):
     NODES_DOWN = auto()
     OVERSIZED = auto()
     CROWDED = auto()
+    NO_RESOURCE = auto()
 
 
 _WORDS = {
@@ -52,7 +53,7 @@ _TRAITS: tuple[Trait, ...] = (
     (" of higher priority", lambda rival, victim: rival.priority > victim.priority),
     (" of lower priority", lambda rival, victim: rival.priority < victim.priority),
     (" that name a deadline", lambda rival, victim: rival.deadline > victim.deadline == 0),
-    (" with less work left", lambda rival, victim: rival.remaining < victim.remaining),
+    (" with less work left", lambda rival, victim: 0 < rival.remaining < victim.remaining),
     NARROWER,
     (" that need more GPUs", lambda rival, victim: rival.need > victim.need),
 )
@@ -72,7 +73,9 @@ def cause_of(tick: Round, job: Job) -> Cause:
         return Cause.PASSED_OVER if tick.asked else Cause.NOT_ASKED
     if not tick.has_room(job, beside=[]):
         return Cause.NODES_DOWN if tick.down else Cause.OVERSIZED
-    return Cause.SCATTERED if tick.idle >= shortfall(job) else Cause.CROWDED
+    if tick.idle < shortfall(job):
+        return Cause.CROWDED
+    return Cause.NO_RESOURCE if tick.lacks(job, tick.others(job)) else Cause.SCATTERED
 
 
 def blockers(tick: Round, job: Job) -> list[Job]:
@@ -80,6 +83,11 @@ def blockers(tick: Round, job: Job) -> list[Job]:
     cause = cause_of(tick, job)
     if cause is Cause.NO_SLOTS:
         return [other for other in tick.ran if other.slots and job.slots <= tick.view.slots]
+    if cause is Cause.NO_RESOURCE:
+        name = str(tick.lacks(job, tick.others(job)))
+        return [
+            each for each in tick.others(job) if getattr(each.resources, name) and not each.held
+        ]
     if cause is Cause.NOMINATED:
         return [other for other in tick.others(job) if other.exiting] or tick.others(job)
     return tick.others(job) if cause in (Cause.CROWDED, Cause.SCATTERED) else []
@@ -98,10 +106,21 @@ def in_words(facts: RunFacts, job: Job, cause: Cause, ticks: Sequence[Round]) ->
         case Cause.NOMINATED:
             return "it is chosen, but finds no room"
         case Cause.SCATTERED:
-            return f"enough GPUs are idle, but not{LAYOUTS[job.layout]}"
+            return f"enough GPUs are idle, but not{where(ticks[0].view, job)}"
+        case Cause.NO_RESOURCE:
+            short = {str(tick.lacks(job, tick.others(job))): 0 for tick in ticks}
+            return f"{have} {listed(short, last=' or ')} that it needs"
         case Cause.CROWDED:
             return f"{have} GPUs that it needs"
     return _WORDS[cause]
+
+
+def where(view: View, job: Job) -> str:
+    """Such as " on one node", or " of kind V100" for a job that cannot run on every kind."""
+    speeds = zip(view.gpu_kinds, job.speeds, strict=True) if job.speeds else ()
+    usable = [kind.name for kind, speed in speeds if speed > 0]
+    kinds = f" of kind {listed(usable, last=' or ')}" * (0 < len(usable) < len(view.gpu_kinds))
+    return kinds + LAYOUTS[job.layout]
 
 
 def account(facts: RunFacts, job: Job, ticks: Sequence[Round]) -> str:

@@ -9,6 +9,8 @@ from enum import StrEnum
 
 import msgspec
 
+from schedspec.words import counted
+
 VERSION = 1
 
 
@@ -26,6 +28,7 @@ class StepKind(StrEnum):
     ARRIVAL = "arrival"
     REJECTION = "rejection"
     CANCEL = "cancel"
+    FINISH = "finish"
     FAIL = "fail"
     RETURN = "return"
     CRASH = "crash"
@@ -76,6 +79,7 @@ class JobCard:
     name: str
     need: int
     duration: int
+    """0 where that is not a number of ticks: its length is unknown, or speeds differ."""
     asks: str
     """All of it in words: "8 GPUs for 1 tick, priority 2"."""
     tenant: str = ""
@@ -160,7 +164,7 @@ class Step:
     text: str = ""
     """What happens, with no full stop."""
     job: str | None = None
-    """The one that arrives or is cancelled."""
+    """The one that arrives, finishes or is cancelled."""
     failed: bool = False
     """The step raised, and the run ends."""
     quiet: str = ""
@@ -199,6 +203,9 @@ class Story:
     gpus: int = 0
     nodes: tuple[int, ...] = ()
     """The GPUs of each node, in the order of the spans. Empty for a single pool."""
+    node_kinds: tuple[str, ...] = ()
+    """The kind of each node's GPUs, where there are kinds."""
+    unit: str = "GPU"
     tenants: tuple[str, ...] = ()
     jobs: tuple[JobCard, ...] = ()
     victims: tuple[str, ...] = ()
@@ -224,6 +231,12 @@ class Story:
 
     def ticks(self) -> list[Step]:
         return [step for step in self.steps if step.kind is StepKind.TICK]
+
+    def amount(self, gpus: int) -> str:
+        return counted(gpus, self.unit)
+
+    def node_label(self, node: int) -> str:
+        return self.node_kinds[node] if self.node_kinds else f"node {node}"
 
     def is_in_loop(self, index: int) -> bool:
         return self.loop is not None and self.loop <= index < len(self.steps)

@@ -6,10 +6,14 @@ from schedproof.explain.story.incidents import mishap
 from schedproof.explain.story.tick_replay import Round
 from schedproof.explain.story.words import doing
 from schedspec import Breach, EvictedPinned, Job, NotLive, OverCapacity
+from schedspec.features.kinds import gang_speed
+from schedspec.features.open_ended import is_open_ended
+from schedspec.features.resources import overdrawn
+from schedspec.named import names_in
 from schedspec.properties.gangs import Leak, TornGang
 from schedspec.properties.shares import NotReclaimed, UnfairShare
 from schedspec.properties.timeliness import BrokenPromise, MissedDeadline, WaitedTooLong
-from schedspec.properties.waste import IdleGpus, NeedlessEviction
+from schedspec.properties.waste import CrampedJob, IdleGpus, NeedlessEviction, SlowGpus
 from schedspec.tenants import entitlements, usage
 from schedspec.words import counted, listed, plural
 
@@ -36,6 +40,8 @@ def why_it_ends(facts: RunFacts) -> str | None:
         return _breach(facts, tick, tick.breach)
     opening = f"In tick {tick.number} the policy"
     if issubclass(failure.error, OverCapacity) and tick.decided:
+        if tick.gpus_of(tick.jobs) <= tick.view.gpus and (told := _overdraft(facts, tick)):
+            return f"{opening} {told}."
         shares = {job: tick.gpus_of([job]) for job in tick.occupants}
         chosen = [f"{facts.name(job)} ({gpus:,})" for job, gpus in shares.items()]
         has = "the pool has" if tick.view.gpus == facts.gpus else "it may use only"
@@ -55,6 +61,20 @@ def why_it_ends(facts: RunFacts) -> str | None:
         return f"In tick {tick.number} {failure.message}."
     fault = "gives an answer that is refused with" if tick.answered else "raises"
     return f"{opening} {fault} {failure.what.removesuffix('.')}."
+
+
+def _overdraft(facts: RunFacts, tick: Round) -> str | None:
+    if (index := overdrawn(tick.view, tick.holding)) < 0:
+        return None
+    chosen = [f"{facts.name(job)} ({job.resources[index]:,})" for job in tick.holding]
+    name, total = (
+        names_in(tick.view.resources)[index],
+        sum(j.resources[index] for j in tick.holding),
+    )
+    return (
+        f"hands out {total:,} of {name}, and the cluster has {tick.view.resources[index]:,}: "
+        f"it chooses {listed(chosen)}"
+    )
 
 
 def _breach(facts: RunFacts, tick: Round, breach: Breach) -> str | None:
@@ -78,13 +98,21 @@ def _detail(facts: RunFacts, tick: Round, breach: Breach, victim: Job) -> str:
             return account(facts, victim, facts.rounds) + _overtakers(facts, victim)
         case MissedDeadline():
             left = next(job.remaining for job in tick.moment.after.jobs if job == victim)
-            work = f"it has {counted(left, 'tick')} of work left"
-            if victim.duration > victim.deadline:
+            work = f"it has {facts.work(left).removesuffix(' of work')} of work left"
+            work = "it has not finished" if is_open_ended(victim) else work
+            if victim.duration > victim.deadline and not facts.rules.has_speeds:
                 return f"{work}, and with {victim.duration:,} in all it could never be in time"
             waits = account(facts, victim, facts.rounds)
             return f"{work}, because {waits}" if waits else work
         case UnfairShare() | NotReclaimed():
             return _shares(facts, tick, victim, guaranteed=isinstance(breach, NotReclaimed))
+        case CrampedJob():
+            return (
+                f"it has {tick.gpus_of([victim]):,}, could use {victim.most:,}, and {_idle(tick)}"
+            )
+        case SlowGpus():
+            speed = gang_speed(tick.moment.state, tick.own(victim), facts.rules)
+            return f"it does {facts.work(speed)} in a tick there"
         case IdleGpus():
             held = tick.gpus_of([victim])
             needs = f"it needs {victim.need:,}{f', holds {held:,}' * bool(held)}, and {_idle(tick)}"
@@ -117,7 +145,7 @@ def _shares(facts: RunFacts, tick: Round, victim: Job, *, guaranteed: bool) -> s
     view, tenant = tick.moment.view, victim.tenant
     due = view.tenants[tenant].guarantee if guaranteed else entitlements(view)[tenant]
     own = [job for job in tick.jobs if job.tenant == tenant]
-    words = f"tenant {tenant} is due {counted(due, 'GPU')} and has {tick.gpus_of(own):,}"
+    words = f"{facts.tenant(tenant)} is due {counted(due, 'GPU')} and has {tick.gpus_of(own):,}"
     if (counts := usage(tenant, tick.holding)) != tick.gpus_of(own):
         words += f" (its running jobs need {counts:,})"
     if holders := [job for job in tick.occupants if job.tenant != tenant]:

@@ -10,7 +10,8 @@ from schedproof.explain.story.tick_replay import Round, round_of, settings_of
 from schedproof.kernel.cpython.watchdog import Watchdog
 from schedproof.kernel.replay.violation import Violation
 from schedspec import Event, Job, Machine, Rules, State, Tick
-from schedspec.words import listed
+from schedspec.features.tenants import name_of
+from schedspec.words import counted, listed
 
 _ECHO_TICKS = 4
 
@@ -75,6 +76,17 @@ class RunFacts:
 
     def names(self, jobs: Iterable[Job]) -> str:
         return listed([self.name(job) for job in jobs])
+
+    def tenant(self, index: int) -> str:
+        return f"tenant {name_of(self.rules.tenants, index)}"
+
+    def work(self, amount: int) -> str:
+        """In ticks, where every job does one unit of work in a tick."""
+        return (
+            f"{counted(amount, 'unit')} of work"
+            if self.rules.has_speeds
+            else counted(amount, "tick")
+        )
 
     @property
     def victim(self) -> Job | None:

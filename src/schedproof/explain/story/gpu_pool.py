@@ -19,11 +19,14 @@ from schedproof.explain.story.facts import RunFacts
 from schedproof.explain.story.gpu_places import GpuPlaces
 from schedproof.explain.story.incidents import Incidents
 from schedproof.explain.story.starvation import victims_of, wait_for_cycle
-from schedproof.explain.story.tick_replay import Round
+from schedproof.explain.story.tick_replay import Round, share
 from schedproof.explain.story.words import doing, one_line, shown
 from schedspec import Job
-from schedspec.leases import covered
-from schedspec.words import counted, listed
+from schedspec.features.leases import covered
+from schedspec.features.open_ended import is_open_ended
+from schedspec.named import names_in
+from schedspec.placement import leased
+from schedspec.words import counted, in_unit, listed
 
 _MOST_WAITERS = 6
 _MOST_NOTES = 3
@@ -38,19 +41,33 @@ def pool_story(facts: RunFacts, sentence: str) -> Story:
             steps.append(ticks.step(happening, len(incidents.tenants)))
         else:
             steps.append(incidents.step(happening, steps[-1].tick if steps else 0))
+    unit, kinds = facts.rules.unit, facts.rules.gpu_kinds
+    steps = [_in_unit(step, unit) for step in steps]
     return Story(
         shape=StoryShape.POOL,
         property=facts.violation.property,
         sentence=sentence,
         gpus=facts.gpus,
         nodes=ticks.nodes if len(ticks.nodes) > 1 else (),
+        node_kinds=tuple(kinds[node.kind].name for node in facts.last.nodes if kinds),
+        unit=unit,
         tenants=incidents.tenants,
-        jobs=tuple(incidents.cards),
+        jobs=tuple(replace(card, asks=in_unit(card.asks, unit)) for card in incidents.cards),
         victims=tuple(map(facts.name, ticks.victims)),
         steps=tuple(steps[: len(facts.happenings)]),
         echo=tuple(steps[len(facts.happenings) :]),
         again=_again(facts),
         cycle=tuple(map(facts.name, wait_for_cycle(facts))),
+    )
+
+
+def _in_unit(step: Step, unit: str) -> Step:
+    return replace(
+        step,
+        text=in_unit(step.text, unit),
+        notes=tuple(in_unit(note, unit) for note in step.notes),
+        standings=tuple(replace(each, does=in_unit(each.does, unit)) for each in step.standings),
+        parts=tuple(replace(part, label=in_unit(part.label, unit)) for part in step.parts),
     )
 
 
@@ -115,6 +132,9 @@ class _Ticks:
             spans=tuple(self._spans(tick)),
             waiting=self._names(tick.waiting),
             notes=(f"{counted(excess, 'GPU')} too many",) * (excess > 0),
+            parts=tuple(
+                part for part in _parts(tick, 0) if part.label in names_in(tick.view.resources)
+            ),
             standings=tuple(
                 Standing(self._name(job), job.remaining, job.waited, fates.get(job, "is left out"))
                 for job in tick.view.jobs
@@ -152,7 +172,7 @@ class _Ticks:
         """A refused decision has no places on the nodes, so it fills them in turn."""
         jobs = sorted(tick.occupants, key=lambda job: job not in tick.holding)
         shares: dict[str | None, tuple[int, GpuUse]]
-        shares = {self._name(job): (job.held or job.need, uses[job.id]) for job in jobs}
+        shares = {self._name(job): (share(job), uses[job.id]) for job in jobs}
         if not tick.view.nodes:
             yield from self._layouts[0].place(shares, self._facts.gpus)
             return
@@ -168,7 +188,11 @@ class _Ticks:
 
         def loss(job: Job) -> str:
             lost = tick.lost(job)
-            return f" loses {counted(lost, 'tick')} of work" if lost > 0 else ""
+            return f" loses {facts.work(lost).removesuffix(' of work')} of work" if lost > 0 else ""
+
+        def stop(job: Job) -> str:
+            has_outgrown = job.held and job.held >= next(j for j in tick.view.jobs if j == job).gpus
+            return "outgrows its GPUs" if has_outgrown else "is evicted"
 
         def why(job: Job) -> str:
             return in_words(facts, job, cause_of(tick, job), [tick])
@@ -194,14 +218,20 @@ class _Ticks:
             "leases expire": [
                 f"{name(job)}'s lease expires{loss(job) and ' and it' + loss(job)}"
                 for job in tick.expired
+                if job not in tick.cut
+            ],
+            "lose a part": [
+                f"{name(job)} loses its part on a node that was down, and keeps {job.gpus:,}"
+                for job in tick.cut
             ],
             "are evicted": [
-                f"{name(job)} is evicted{loss(job) and ' and' + loss(job)}" for job in tick.evicted
+                f"{name(job)} {stop(job)}{loss(job) and ' and' + loss(job)}" for job in tick.evicted
             ],
+            "change": [told for job in tick.holding if (told := self._change(tick, job))],
             "overrun": [
                 f"{name(job)} overruns its estimate"
                 for job in tick.ran
-                if job.duration - job.remaining == job.estimate
+                if job.duration - job.remaining == job.estimate and not is_open_ended(job)
             ],
             "stall": [f"{name(job)} stalls: {why(job)}" for job in tick.stalled],
             "are chosen": [
@@ -222,6 +252,16 @@ class _Ticks:
             if len(notes) > _MOST_NOTES:
                 yield f"{len(notes) - _MOST_NOTES} more {verb}"
 
+    def _change(self, tick: Round, job: Job) -> str:
+        """How a job that runs on has changed its size or its place."""
+        if not (job.running and (self._facts.rules.resizes or self._facts.rules.reshapes)):
+            return ""
+        had, has = next(old for old in tick.view.jobs if old == job).gpus, share(job)
+        if had != has:
+            return f"{self._name(job)} {'grows' if has > had else 'shrinks'} to {has:,}"
+        before, now = (leased(view, job, view.leases) for view in (tick.view, tick.moment.view))
+        return f"{self._name(job)} moves" if before != now else ""
+
     def _standing(self, job: Job, tick: Round) -> Standing:
         if job in tick.ran:
             does = "runs and ends" if job in tick.ended else "runs"
@@ -238,6 +278,9 @@ def _parts(tick: Round, tenants: int) -> Iterator[StatePart]:
     if tenants:
         gpus = (tick.gpus_of(job for job in tick.jobs if job.tenant == n) for n in range(tenants))
         yield StatePart("GPUs by tenant", ", ".join(map(str, gpus)))
+    for index, name in enumerate(names_in(tick.view.resources)):
+        used = sum(job.resources[index] for job in tick.occupants if not job.held)
+        yield StatePart(name, f"{used:,} of {tick.view.resources[index]:,}")
     if before.memory is not None:
         changed = shown(before.memory) != shown(after.memory)
         yield StatePart("memory", one_line(shown(after.memory), 200), changed)

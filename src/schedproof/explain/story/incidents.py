@@ -4,9 +4,29 @@ from schedproof.explain.story.causes import LAYOUTS
 from schedproof.explain.story.data import JobCard, Step, StepKind
 from schedproof.explain.story.facts import Incident, RunFacts
 from schedproof.explain.story.words import doing
-from schedspec import Cancel, Crash, Fail, Recover, Return, State, Submit, refusal
-from schedspec.leases import covered
+from schedproof.inputs import printable
+from schedspec import (
+    ENDLESS,
+    UNKNOWN,
+    Cancel,
+    Crash,
+    Fail,
+    Finish,
+    Job,
+    Recover,
+    Return,
+    State,
+    Submit,
+    refusal,
+)
+from schedspec.arrival import leaver
+from schedspec.events import ATTRIBUTES
+from schedspec.features.leases import covered
+from schedspec.features.open_ended import is_open_ended
 from schedspec.words import counted, listed
+
+_LENGTHS = {UNKNOWN: "an unknown time", ENDLESS: "a time that may have no end"}
+_WORDED_ABOVE = ("need", "layout", "duration", "estimate", "tenant", "priority")
 
 
 class Incidents:
@@ -16,12 +36,12 @@ class Incidents:
         requests = [event for event in events if isinstance(event, Submit)]
         self._priorities = any(request.priority for request in requests)
         tenants = max([len(facts.rules.tenants), *(request.tenant + 1 for request in requests)])
-        self.tenants = tuple(f"tenant {n}" for n in range(tenants)) if tenants > 1 else ()
+        self.tenants = tuple(map(facts.tenant, range(tenants))) if tenants > 1 else ()
         self.cards = [
             JobCard(
                 facts.name(job),
                 job.need,
-                job.duration,
+                self._ticks(job),
                 f"{counted(job.need, 'GPU')} from the start",
             )
             for job in facts.states[0].jobs
@@ -40,8 +60,11 @@ class Incidents:
                     f": {why.value}" if why else ""
                 )
                 kind = StepKind.REJECTION
-            case Cancel(position):
-                job = facts.name(before.jobs[position])
+            case Finish() as end:
+                job = facts.name(leaver(before, end))
+                kind, text = StepKind.FINISH, f"{job} finishes"
+            case Cancel() as cancel:
+                job = facts.name(leaver(before, cancel))
                 kind, text = StepKind.CANCEL, f"{job} is cancelled"
             case Fail(node):
                 kind, text = StepKind.FAIL, f"node {node} fails"
@@ -70,36 +93,43 @@ class Incidents:
 
     def _card(self, request: Submit, after: State) -> JobCard:
         job, asks = after.jobs[-1], self._asks(request)
-        if job.duration < request.duration:
-            asks += f", to be stopped after {job.duration:,}"
+        if job.remaining < request.duration or (is_open_ended(job) and job.remaining):
+            asks += f", to be stopped after {job.remaining:,}"
         if job.start_by:
             asks += f", promised a wait of at most {job.start_by - 1:,}"
         tenant = self.tenants[job.tenant] if self.tenants and job.tenant >= 0 else ""
         self.cards.append(
-            JobCard(self._facts.name(job), job.need, job.duration, asks, tenant, job.priority)
+            JobCard(self._facts.name(job), job.need, self._ticks(job), asks, tenant, job.priority)
         )
         return self.cards[-1]
 
+    def _ticks(self, job: Job) -> int:
+        return 0 if self._facts.rules.has_speeds else max(job.duration, 0)
+
     def _asks(self, request: Submit) -> str:
         gpus = counted(request.need, "GPU") + LAYOUTS[request.layout]
+        length = _LENGTHS.get(request.duration) or self._facts.work(request.duration)
         traits = {
-            f"{gpus} for {counted(request.duration, 'tick')}": True,
+            f"{gpus} for {length}": True,
             f"declared as {request.estimate:,}": request.estimate not in (0, request.duration),
-            f"tenant {request.tenant}": self.tenants,
+            self._facts.tenant(request.tenant): self.tenants,
             f"priority {request.priority}": self._priorities,
-            f"deadline in {request.deadline:,}": request.deadline,
-            "pinned": request.pinned,
-            counted(request.slots, "host slot"): request.slots,
-            f"a grace of {request.grace:,}": request.grace,
         }
-        return ", ".join(words for words, applies in traits.items() if applies)
+        told = [words for words, applies in traits.items() if applies]
+        for attribute in ATTRIBUTES:
+            value = getattr(request, attribute.name)
+            if attribute.name not in _WORDED_ABOVE and value != attribute.default:
+                told.append(printable(attribute.in_a_story(value)))
+        return ", ".join(told)
 
 
 def mishap(facts: RunFacts, incident: Incident, jobs: tuple[int, ...]) -> str | None:
     """In the past tense. None for an arrival, and if a job other than `jobs` is cancelled."""
     match incident.event:
-        case Cancel(position) if incident.before.jobs[position].id in jobs:
-            return f"{facts.name(incident.before.jobs[position])} was cancelled"
+        case Cancel() | Finish() as event if (gone := leaver(incident.before, event)).id in jobs:
+            return (
+                f"{facts.name(gone)} {'finished' if isinstance(event, Finish) else 'was cancelled'}"
+            )
         case Fail(node):
             return f"node {node} failed"
         case Return(node):

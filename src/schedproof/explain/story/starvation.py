@@ -3,7 +3,6 @@
 from dataclasses import replace
 
 from schedproof.explain.story.causes import (
-    LAYOUTS,
     NARROWER,
     Cause,
     account,
@@ -11,11 +10,14 @@ from schedproof.explain.story.causes import (
     cause_of,
     described,
     in_words,
+    where,
 )
 from schedproof.explain.story.facts import RunFacts
 from schedproof.explain.story.tick_replay import Round
 from schedproof.explain.story.words import doing
 from schedspec import Drains, Job, Layout, NeverSpins
+from schedspec.features.kinds import speed_on
+from schedspec.features.open_ended import whole_work
 from schedspec.placement import fits, free_gpus
 from schedspec.waiting import circular_wait
 from schedspec.words import counted, listed, plural
@@ -42,17 +44,27 @@ def why_for_ever(facts: RunFacts) -> str | None:
         return _circular(facts, stuck)
     if not loop:
         return None
-    if victim.need > _most_for(facts, victim):
+    if victim.need > _most_for(facts, victim) or loop[0].lacks(victim, []):
         return _oversized(facts, victim)
     if any(victim in tick.evicted + tick.expired for tick in loop):
         return _restarted(facts, victim)
-    if victim in loop[0].holding:
+    if all(victim in tick.holding for tick in loop):
         return _stalled(facts, victim)
-    needs = counted(victim.need, "GPU") + LAYOUTS[victim.layout]
+    needs = counted(victim.need, "GPU") + where(loop[0].view, victim)
     if any(held := {tick.gpus_of([victim]) for tick in loop}):
         needs += f", of which it holds {'at most ' * (len(held) > 1)}{max(held):,}"
     why = _never_yielded(facts, victim) or _passed_over(facts, victim) or _crowded(facts, victim)
     return f"Job {facts.name(victim)} waits for ever for {needs}: {why}."
+
+
+def meanwhile(facts: RunFacts) -> str:
+    """For a goal that is never reached: a job that holds GPUs and waits all the while."""
+    for job in facts.last.jobs if facts.loop else ():
+        held = {tick.own(job).held for tick in facts.loop} if facts.stays(job) else {0}
+        if len(held) == 1 and 0 not in held:
+            holds = f"{facts.name(job)} holds {job.held:,} of its {counted(job.need, 'GPU')}"
+            return f" Meanwhile {holds} for ever: {account(facts, job, facts.loop)}."
+    return ""
 
 
 def wait_for_cycle(facts: RunFacts) -> list[Job]:
@@ -82,8 +94,10 @@ def _circular(facts: RunFacts, stuck: list[Job]) -> str:
 
 def _most_for(facts: RunFacts, job: Job) -> int:
     """The GPUs that an empty system could give it."""
-    on_one_node = job.layout is Layout.ONE_NODE and facts.last.nodes
-    return max(node.gpus for node in facts.last.nodes) if on_one_node else facts.gpus
+    usable = [n.gpus for n in facts.last.nodes if speed_on(facts.rules.gpu_kinds, job, n) > 0]
+    if not facts.last.nodes:
+        return facts.gpus
+    return max(usable, default=0) if job.layout is Layout.ONE_NODE else sum(usable)
 
 
 def _left_waiting(facts: RunFacts, victim: Job) -> list[Job]:
@@ -97,11 +111,17 @@ def _left_waiting(facts: RunFacts, victim: Job) -> list[Job]:
 
 def _oversized(facts: RunFacts, victim: Job) -> str:
     blocked, most = _left_waiting(facts, victim), _most_for(facts, victim)
-    needs = counted(victim.need, "GPU") + LAYOUTS[victim.layout]
+    view = facts.loop[0].view
+    needs = counted(victim.need, "GPU") + where(view, victim)
+    is_by_node = most < facts.gpus and victim.layout is Layout.ONE_NODE
+    has = f"the {'largest node' if is_by_node else 'pool'} has {most:,}"
+    if name := facts.loop[0].lacks(victim, []):
+        needs = f"{name} {getattr(victim.resources, name):,}"
+        has = f"the cluster has {getattr(view.resources, name):,}"
+    elif victim.growth and victim.remaining < whole_work(victim, facts.rules):
+        needs += " by now"
     return (
-        f"Job {facts.name(victim)} waits for ever: it needs {needs}, "
-        f"the {'pool' if most == facts.gpus else 'largest node'} has {most:,}, "
-        "and nothing rejects it."
+        f"Job {facts.name(victim)} waits for ever: it needs {needs}, {has}, and nothing rejects it."
         + (f" {doing(list(map(facts.name, blocked)), 'waits')} for ever too." if blocked else "")
     )
 
@@ -111,7 +131,9 @@ def _restarted(facts: RunFacts, victim: Job) -> str:
     works = any(victim in tick.ran for tick in loop)
     fate = "and loses its work" if works else "before it has made any progress"
     if not any(victim in tick.evicted for tick in loop):
-        return f"Job {name} never finishes: again and again its lease expires, {fate}."
+        told = f"Job {name} never finishes: again and again its lease expires, {fate}."
+        waits = account(facts, victim, loop) if facts.rules.calm else ""
+        return told + f" On each lap, {waits}." * bool(waits)
     rivals = _evictors(loop, victim)
     mutual = [j for j in dict.fromkeys(rivals) if facts.stays(j) and victim in _evictors(loop, j)]
     if mutual:
@@ -181,6 +203,9 @@ def _never_yielded(facts: RunFacts, victim: Job) -> str | None:
     ]
     if not keepers or any(tick.has_room(victim, beside=keepers) for tick in loop):
         return None
+    if name := loop[0].lacks(victim, keepers):
+        hold = doing([facts.name(job) for job in keepers], "always holds")
+        return f"{hold} {name} that it needs"
     for job in keepers:
         if all(job in tick.stalled and not tick.has_room(victim, beside=[job]) for tick in loop):
             below = ", of lower priority," if job.priority < victim.priority else ""
@@ -203,7 +228,8 @@ def _passed_over(facts: RunFacts, victim: Job) -> str | None:
         plain = {*causes} <= {Cause.CROWDED, Cause.SCATTERED}
         return None if plain else f"{account(facts, victim, loop)}; and so on every lap"
     if not any(tick.occupants for tick in loop):
-        return "the whole pool is idle, and the policy starts nothing"
+        idle = "every GPU that is up" if any(tick.down for tick in loop) else "the whole pool"
+        return f"{idle} is idle, and the policy starts nothing"
     tick = loop[causes.index(Cause.PASSED_OVER)]
     idle = counted(tick.idle, "GPU")
     return f"it is passed over though it fits, as in tick {tick.number}, which leaves {idle} idle"
@@ -231,6 +257,10 @@ def _too_few(facts: RunFacts, victim: Job) -> str:
         widest = max(map(max, free))
         place = f"more than {widest:,} on one node"
         place = place if victim.layout is Layout.ONE_NODE else "enough whole nodes"
+        if victim.speeds and 0 in victim.speeds:
+            place = f"{victim.need:,}{where(facts.loop[0].view, victim)}"
+        if short := {name: 0 for t in facts.laps if (name := t.lacks(victim, _kept(t, victim)))}:
+            place = f"with enough {listed(short)}"
         left = f"up to {most:,} are free in all, but never {place}"
     started = [job for tick in facts.loop for job in tick.started]
     if not started:

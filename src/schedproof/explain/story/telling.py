@@ -15,7 +15,7 @@ from schedproof.explain.story.endings import REFUSALS, is_built_in, why_it_ends
 from schedproof.explain.story.executed_lines import Tracer, code_of
 from schedproof.explain.story.facts import RunFacts
 from schedproof.explain.story.gpu_pool import pool_story
-from schedproof.explain.story.starvation import why_for_ever
+from schedproof.explain.story.starvation import meanwhile, why_for_ever
 from schedproof.explain.story.tick_replay import settings_of
 from schedproof.explain.story.words import one_line, shown
 from schedproof.inputs import printable
@@ -26,8 +26,8 @@ from schedproof.project.external.command import CommandPolicy
 from schedproof.project.external.conformance import own_policy
 from schedproof.project.external.messages import CommandError
 from schedproof.project.suite.stateful import keeper_in
-from schedspec import Always, Machine
-from schedspec.words import counted
+from schedspec import Always, Eventually, Machine
+from schedspec.words import counted, in_unit
 
 if TYPE_CHECKING:
     from rich.console import RenderableType
@@ -131,8 +131,13 @@ def _opening(
     teller = MachineTeller(machine, violation, watchdog)
     is_pool = RunFacts.apply_to(machine, violation) and teller.wording.state is None
     facts = RunFacts(machine, violation, watchdog) if is_pool else None
-    told = teller.own_sentence() or (facts and (why_it_ends(facts) or why_for_ever(facts)))
-    told = told or teller.general_sentence(_in_ticks(facts) if facts else None)
+    told = teller.own_sentence()
+    if facts and not told:
+        told = in_unit(why_it_ends(facts) or why_for_ever(facts) or "", facts.rules.unit)
+    if not told:
+        told = teller.general_sentence(_in_ticks(facts) if facts else None)
+        if facts and isinstance(facts.rule, Eventually):
+            told += in_unit(meanwhile(facts), facts.rules.unit)
     return teller, facts, printable(told)
 
 

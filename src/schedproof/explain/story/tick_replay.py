@@ -24,8 +24,11 @@ from schedspec import (
     step,
 )
 from schedspec.decision import view_of
-from schedspec.failures import expire
-from schedspec.leases import covered
+from schedspec.features.failures import expire
+from schedspec.features.leases import covered
+from schedspec.features.resources import overdrawn
+from schedspec.features.shares import with_share
+from schedspec.named import names_in
 from schedspec.placement import fits, free_gpus
 
 
@@ -83,6 +86,18 @@ class Round:
         return [old for old, new in pairs if old.running and not new.running]
 
     @property
+    def cut(self) -> list[Job]:
+        """The jobs that lost some of their GPUs in that way, and kept the rest."""
+        pairs = zip(self.moment.before.jobs, self.view.jobs, strict=True)
+        return [new for old, new in pairs if 0 < new.gpus < old.gpus]
+
+    def lacks(self, job: Job, beside: list[Job]) -> str | None:
+        """The name of a resource that there is too little of for `job`, beside some others."""
+        whole = [other for other in beside if not other.held]
+        index = overdrawn(self.view, [*whole, job])
+        return None if index < 0 else names_in(self.view.resources)[index]
+
+    @property
     def ended(self) -> list[Job]:
         return [job for job in self.jobs if job not in self.moment.after.jobs]
 
@@ -101,7 +116,7 @@ class Round:
         """How many these jobs have between them. Whole nodes may be more than a job needs."""
         asked, leases = set(jobs), self.moment.state.leases
         return sum(
-            sum(lease.gpus for lease in leases if lease.job == job.id) or job.held or job.need
+            sum(lease.gpus for lease in leases if lease.job == job.id) or share(job)
             for job in self.occupants
             if job in asked
         )
@@ -130,6 +145,11 @@ class Round:
         before = next(old for old in self.moment.before.jobs if old == job)
         later = self.view.jobs if job in self.expired else self.moment.after.jobs
         return next((new.remaining - before.remaining for new in later if new == job), 0)
+
+
+def share(job: Job) -> int:
+    """The GPUs of an occupant of a pool, once the decision is made."""
+    return job.held or job.need + max(job.extra, 0)
 
 
 def settings_of(machine: Machine[Any, Any]) -> dict[str, Any]:
@@ -193,7 +213,8 @@ def _refused(before: State, view: View, answer: Any, rules: Rules) -> Moment:
     for item in answer.run if isinstance(answer, Decision) else answer:
         grant = item if isinstance(item, Grant) else Grant(item, needs[item.id])
         shares[grant.job.id] = max(shares[grant.job.id], grant.gpus)
-    jobs = tuple(replace(job, held=shares[job.id] % job.need, exiting=0) for job in view.jobs)
-    holders = [job for job in needs if shares[job] == needs[job]]
+    sized = replace(rules, partial_grants=True)
+    jobs = tuple(replace(with_share(job, shares[job.id], sized), exiting=0) for job in view.jobs)
+    holders = [job for job in needs if shares[job] >= needs[job]]
     state = replace(before, jobs=jobs, leases=(), holds=())
     return Moment(before, state, holders, holders, state, rules)

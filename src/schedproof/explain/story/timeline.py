@@ -11,7 +11,7 @@ from rich.text import Text
 from schedproof.explain.story.data import GpuUse, Span, Step, StepKind, Story, idle_gpus
 from schedproof.explain.story.timeline_grid import Grid, Stretch
 from schedproof.explain.story.words import doing
-from schedspec.words import counted, listed
+from schedspec.words import counted, in_unit, listed
 
 VICTIM = "bold red"
 SEVERAL = "*"
@@ -19,7 +19,13 @@ _COLOURS = ("cyan", "green", "yellow", "blue", "magenta")
 _LEAST_FOR_WAITING = 7
 _MOST_FOR_WAITING = 24
 _MOST_LINES = 36  # for each of the way in and the loop
-_SIGNS = {StepKind.ARRIVAL: "+", StepKind.REJECTION: "x", StepKind.CANCEL: "-", StepKind.GAP: ""}
+_SIGNS = {
+    StepKind.ARRIVAL: "+",
+    StepKind.REJECTION: "x",
+    StepKind.CANCEL: "-",
+    StepKind.FINISH: "-",
+    StepKind.GAP: "",
+}
 _SMALL_LETTERS = {
     GpuUse.HOLDS: "holds while it waits",
     GpuUse.STALLS: "has while it stalls",
@@ -51,7 +57,7 @@ class Timeline:
         self._room = width - self._margin - self._ticks - 2
         most_cells = max(self._room - _LEAST_FOR_WAITING - 2, 8)
         self._grid = grid = Grid(story.nodes or (story.gpus,), most_cells)
-        gpus = counted(story.gpus, "GPU")
+        gpus = story.amount(story.gpus)
         title = gpus + (f" on {len(story.nodes)} nodes" if len(story.nodes) > 1 else "")
         self._title = title if len(title) <= most_cells else gpus
         # An overfull tick is drawn on past the edge of the pool.
@@ -86,6 +92,9 @@ class Timeline:
         named = {span.job for span in spans if span.job}
         sentences = {
             f"A letter is about {grid.scale:,} GPUs.": grid.scale > 1,
+            f"From the left, the nodes are {listed(self._story.node_kinds, 8)}.": (
+                len(self._story.node_kinds) > 1
+            ),
             "The nodes are drawn as one.": len(grid.sizes) < len(self._story.nodes),
             f"A small letter is a GPU that a job {small}.": small,
             "# is a GPU that is down.": GpuUse.DOWN in uses,
@@ -94,7 +103,8 @@ class Timeline:
                 job[1:] and job[0] in row.upper() for job in named for row in rows
             ),
         }
-        return " ".join(sentence for sentence, applies in sentences.items() if applies)
+        said = " ".join(sentence for sentence, applies in sentences.items() if applies)
+        return in_unit(said, self._story.unit)
 
     def _line(self, mark: str, label: str, text: Text, style: str = "") -> Text:
         line = Text.assemble((mark * self._margin, "bold"), f"{label:>{self._ticks}}  ", text)

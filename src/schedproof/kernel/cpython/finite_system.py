@@ -198,7 +198,7 @@ class FiniteSystem:
             outsiders = tuple(map(marks.outsiders, machine.live(before)))
             later = list(map(marks.outsiders, machine.live(after)))
             pairs = zip(moved.positions, outsiders, strict=True)
-            if any(position >= 0 and later[position] != bits for position, bits in pairs):
+            if any(at >= 0 and (later[at] ^ bits) & marks.lasting for at, bits in pairs):
                 raise MachineFault(AMONG_CHANGES)
         own = marks.of(before, machine.events[moved.event], after, is_tick)
         return Moved(*moved[:5], own, outsiders)

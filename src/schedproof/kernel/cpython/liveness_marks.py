@@ -41,7 +41,7 @@ class ViolatingLoops(NamedTuple):
     asked: int = 0
     """A step with this mark leads to the loop, and from it on none is barred but by fairness."""
     outsiders: int = 0
-    """The bit of `Marks.outsiders` for the jobs that may stay."""
+    """The bits of `Marks.outsiders` for the jobs that may stay."""
 
 
 def is_liveness(machine: AnyMachine, name: str) -> bool:
@@ -79,8 +79,10 @@ class Marks:
         self.of: Callable[[State, Event, State, bool], int] = _tick_mark
         """Of the state before, the event, the state after, and whether that was a tick."""
         self.outsiders: Callable[[Any], int] = _no_outsider
-        """Of a job: a bit for each property whose `among` leaves it out."""
+        """Of a job: a bit for each property whose `among` leaves it out, or that it serves."""
         self.has_outsiders = False
+        self.lasting = 0
+        """Those bits that stay the same while a job lives: the ones of `among`."""
         self.loops: dict[str, ViolatingLoops] = {}
         self._used = ASIDE.bit_length()
         rules = {name: machine.properties[name] for name in names if is_liveness(machine, name)}
@@ -111,16 +113,20 @@ class Marks:
             progress, churn = self._mark(_of_step(rule.progress)), self._mark(_of_step(rule.churn))
             return ViolatingLoops(barred | progress, wanted | churn)
         assert isinstance(rule, EveryJobLeaves)
-        if rule.among is None:
-            return self.fair
-        among, others, bit = rule.among, self.outsiders, self._new_bit()
+        among, served = rule.among, rule.served
+        left_out = self._outsider(lambda job: not among(job)) if among else 0
+        self.lasting |= left_out
+        excused = self._outsider(served) if served else 0
+        return ViolatingLoops(barred, wanted, outsiders=left_out | excused)
+
+    def _outsider(self, test: Callable[[Any], Any]) -> int:
+        others, bit = self.outsiders, self._new_bit()
 
         def outsiders(job: Any) -> int:
-            return others(job) if among(job) else others(job) + bit
+            return others(job) + bit if test(job) else others(job)
 
-        self.outsiders = outsiders
-        self.has_outsiders = True
-        return ViolatingLoops(barred, wanted, outsiders=bit)
+        self.outsiders, self.has_outsiders = outsiders, True
+        return bit
 
     def _mark(self, test: _Test, bit: int = 0) -> int:
         """Each bit has one test, so they can be added up, which Z3 can do and `|` it cannot."""

@@ -3,6 +3,8 @@
 import dataclasses
 import typing
 from collections import abc
+from collections.abc import Iterable, Mapping
+from itertools import groupby, product
 from types import NoneType, UnionType
 from typing import Annotated, Any, Literal, get_args, get_origin
 
@@ -20,15 +22,17 @@ _MAX_WIDENINGS = 12
 _SEQUENCES = {list: list, abc.Sequence: list, set: set, frozenset: frozenset}
 
 
-def type_of_hint(hint: Any, memory: Type = NONE, _depth: int = 0) -> Type:
-    """`memory` is the type of a field that is marked as a memory."""
+def type_of_hint(
+    hint: Any, memory: Type = NONE, named: Mapping[str, Type] | None = None, _depth: int = 0
+) -> Type:
+    """`memory` is the type of a field that is marked "memory" or "named", if `named` has none."""
     if _depth > _MAX_NESTING:
         raise Unsupported(f"the type {hint} is recursive, or nested over {_MAX_NESTING} deep")
 
     def inner(*hints: Any) -> tuple[Type, ...]:
-        return tuple(type_of_hint(each, memory, _depth + 1) for each in hints)
+        return tuple(type_of_hint(each, memory, named, _depth + 1) for each in hints)
 
-    if get_origin(hint) is Annotated and "memory" in get_args(hint)[1:]:
+    if _is_marked(hint, "memory") or _is_marked(hint, "named"):
         return memory
     if (plain := unaliased(hint)) is not hint:
         return inner(plain)[0]
@@ -55,12 +59,32 @@ def type_of_hint(hint: Any, memory: Type = NONE, _depth: int = 0) -> Type:
     ):
         return join_all(map(Unit, hint))  # type: ignore[call-overload]
     if isinstance(hint, type) and inspection.is_record_class(hint):
-        record = Struct(hint, inner(*field_hints(hint).values()))
+        types = (
+            named[name] if named and name in named and _is_marked(each, "named") else inner(each)[0]
+            for name, each in field_hints(hint).items()
+        )
+        record = Struct(hint, tuple(types))
         if inspection.has_own_creation(hint) and (hint.__dictoffset__ or issubclass(hint, tuple)):
             # No attribute can be set in the subset, so what compiles leaves only the fields.
             lower(_remade if dataclasses.is_dataclass(hint) else hint, [record])
         return record
     raise Unsupported(f"values of type {getattr(hint, '__name__', hint)} are not compiled")
+
+
+def named_types(records: Iterable[Any]) -> dict[str, Type]:
+    """What these records hold in their fields that are marked "named"."""
+    found: dict[str, Type] = {}
+    for cls, alike in groupby(records, type):
+        hints = field_hints(cls) if inspection.is_record_class(cls) else {}
+        names = [name for name, hint in hints.items() if _is_marked(hint, "named")]
+        for record, name in product(alike, names):
+            own = type_of_value(getattr(record, name))
+            found[name] = join(found.get(name, own), own)
+    return found
+
+
+def _is_marked(hint: Any, mark: str) -> bool:
+    return get_origin(hint) is Annotated and mark in get_args(hint)[1:]
 
 
 def _remade(record: Any) -> Any:
@@ -83,12 +107,13 @@ def event_type(machine: Machine[Any, Any]) -> Type:
     """With a family, any values that the hints of the events' classes allow."""
     seen = join_all(map(type_of_value, machine.events))
     classes = dict.fromkeys(map(type, machine.events)) if machine.family else {}
-    return join_all([seen, *filter(None, map(declared_type, classes))])
+    named = named_types(machine.events)
+    return join_all([seen, *filter(None, (declared_type(cls, named) for cls in classes))])
 
 
-def declared_type(hint: Any) -> Type | None:
+def declared_type(hint: Any, named: Mapping[str, Type] | None = None) -> Type | None:
     try:
-        return type_of_hint(hint)
+        return type_of_hint(hint, named=named)
     except Unsupported:
         return None
 
@@ -97,7 +122,7 @@ def state_type(machine: Machine[Any, Any]) -> Type:
     """The declared type of the state or, failing that, the least that `step` stays within."""
     state, event = type_of_value(machine.initial), event_type(machine)
     try:
-        declared = type_of_hint(type(machine.initial))
+        declared = type_of_hint(type(machine.initial), named=named_types(machine.events))
         if has_type(machine.initial, declared):
             return declared
         state = _with_memories(declared, state)

@@ -82,7 +82,7 @@ class LoopJudge:
         if self.loops is None or not self._has_marks(walk, loop, self.loops):
             return False
         if isinstance(self._rule, EveryJobLeaves):
-            return not set(_stayers(walk, loop)).isdisjoint(self.insiders(walk, loop))
+            return bool(self._staying_inside(walk, loop))
         return not self.loops.asked or self._is_asked(walk, self.loops)
 
     def insiders(self, walk: Walk, index: int) -> list[Any]:
@@ -91,6 +91,13 @@ class LoopJudge:
             return walk.live(index)
         outsiders = self._stepper.outsiders(self.marks, walk.states[index])
         return [job for job, bits in zip(walk.live(index), outsiders, strict=True) if not bits]
+
+    def _staying_inside(self, walk: Walk, loop: int) -> list[Any]:
+        stayers = _stayers(walk, loop)
+        for index in range(loop, len(walk.states)) if self.marks.has_outsiders else ():
+            insiders = set(self.insiders(walk, index) if stayers else ())
+            stayers = [job for job in stayers if job in insiders]
+        return stayers
 
     def _has_marks(self, walk: Walk, loop: int, loops: ViolatingLoops) -> bool:
         seen = 0
@@ -116,8 +123,7 @@ class LoopJudge:
     def _victim(self, walk: Walk, loop: int) -> Any:
         """Of the jobs that end the lap where they began it, the first that waits longest."""
         before, after = walk.live(loop), walk.live(len(walk.events))
-        insiders = set(self.insiders(walk, loop))
-        stayers = [job for job in _stayers(walk, loop) if job in insiders]
+        stayers = self._staying_inside(walk, loop)
         waits = {job: 0 for job in stayers if before.index(job) == after.index(job)}
         for index in range(loop + 1, len(walk.states)):
             if self._stepper.is_tick(walk.events[index - 1]):

@@ -42,7 +42,12 @@ def parameter_of(stand_in: int) -> int:
 
 
 def _is_plain(value: Any) -> bool:
-    return isinstance(value, bool | Enum) or (type(value) is int and abs(value) < UNCHOSEN_LIMIT)
+    """Whether only the same value is equal to it, among those of its class."""
+    if isinstance(value, tuple):
+        return all(type(item) in (int, str) for item in value)
+    if value is None or isinstance(value, bool | Enum):
+        return True
+    return type(value) is int and abs(value) < UNCHOSEN_LIMIT
 
 
 @dataclass(frozen=True)

@@ -143,19 +143,21 @@ class JobGraph:
     def _leaves(self, name: str, loops: ViolatingLoops) -> LivenessAnswer:
         worst: dict[int, int | None] = {}
         lasso, is_kept = None, False
+        # The passes that measure waits know nothing of fairness, nor of jobs that are served.
+        is_choosy = self._assumes or loops.outsiders & ~self._marks.lasting
         for job_class, waits in self.waits_by_class(name):
             wait = waits.control[kernel.WORST]
             worst[job_class] = None if wait == kernel.ENDLESS else wait
             is_kept = is_kept or waits.stuck is not None
-            found = None if self._assumes else self._lasso(waits)
+            found = None if is_choosy else self._lasso(waits)
             if found and (lasso is None or len(found.events) <= len(lasso.events)):
                 lasso = found
         if is_kept or not (loops.outsiders or self.has_doomed_states):
             self.keeps_a_job = is_kept
-        if is_kept and self._assumes:
+        if is_kept and is_choosy:
             lasso = self._lasso(self._pass(loops, self._positions))
         if not worst:
-            which = "that `among` accepts " if loops.outsiders else ""
+            which = "that `among` accepts " if loops.outsiders & self._marks.lasting else ""
             doubt = f"no job {which}is ever live in a tick{self._fairly}, so nothing was checked"
             return LivenessAnswer(lasso, doubt)
         note = "a wait with no bound ends in every fair run, but the assumptions do not say when"
@@ -166,7 +168,8 @@ class JobGraph:
         self, name: str, *, by_cost: bool = False
     ) -> Iterator[tuple[int, ComponentSearch]]:
         """Each class that has a job to follow, with a pass that has just followed them."""
-        store, space, outsiders = self._store, self._space, self._marks.loops[name].outsiders
+        store, space = self._store, self._space
+        outsiders = self._marks.loops[name].outsiders & self._marks.lasting
         arriving = {each: space.values_of(each) for each in store.arriving_classes()}
         arriving |= {each: [each] for each in self._first_classes}
         known = self._viable if self.has_doomed_states else None

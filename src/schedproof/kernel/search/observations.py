@@ -47,7 +47,7 @@ class Observer:
         marks = marks or Marks(machine, ())
         self.marks, self.has_outsiders, outside = marks.of, marks.has_outsiders, marks.outsiders
         live, identity, waits = machine.live, machine.identity, machine.waits
-        job_class, enabled = machine.job_class, machine.enabled
+        job_class, enabled, lasting = machine.job_class, machine.enabled, marks.lasting
 
         def is_enabled(state: State, event: Event) -> bool:
             return bool(enabled(state, event))
@@ -72,7 +72,7 @@ class Observer:
         def outsiders(before: State, after: State, fates: list[int]) -> list[int]:
             found = [outside(job) for job in live(before)]
             for position, fate in enumerate(fates):
-                if fate and outside(live(after)[(fate >> 1) - 1]) != found[position]:
+                if fate and (outside(live(after)[(fate >> 1) - 1]) ^ found[position]) & lasting:
                     raise AssertionError("`among` changes its answer")
             return found
 

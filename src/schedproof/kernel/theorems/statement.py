@@ -16,10 +16,10 @@ from typing import Any, TypeAlias
 
 from schedproof.inputs import BadInput, nearest, shown
 from schedproof.kernel.cpython.failure import is_library
-from schedproof.kernel.cpython.reach.contents import IF_SET
 from schedproof.kernel.cpython.reach.homes import closure_of
 from schedproof.kernel.findings import Verdict
 from schedproof.kernel.python.source import within
+from schedspec.machine import IF_SET
 
 Predicate: TypeAlias = Callable[..., Any]
 _REGISTER = "__theorems__"

@@ -43,6 +43,8 @@ def extent_of(assembly: Assembly, name: str) -> Extent:
     rule = machine.properties[name]
     if isinstance(rule, Liveness):
         premises += machine.assumptions
+    if model.pool and model.pool.failing:
+        premises.append(f"only the nodes {sorted({*model.pool.failing})} fail")
     if isinstance(rule, EveryJobLeaves) or name in NAMED_PROPERTIES:
         premises += [f"{by} in {list(values)}" for by, values in model.among.items()]
     return Extent(

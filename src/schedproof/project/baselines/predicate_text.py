@@ -3,15 +3,17 @@
 import ast
 import inspect
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import fields, is_dataclass
+from dataclasses import is_dataclass
 from enum import Enum
 from functools import partial
 from types import FunctionType, ModuleType
 from typing import Any
 
+from schedproof.kernel.cpython.reach.contents import recorded_fields
 from schedproof.kernel.cpython.reach.homes import closure_of
 from schedproof.kernel.cpython.reach.syntax import outline, source_of
 from schedproof.project.suite.located_toml import Entry
+from schedspec.named import names_in
 
 
 def text_of(predicate: Callable[..., Any]) -> str:
@@ -61,7 +63,9 @@ def as_json(value: Any) -> Any:
     if isinstance(value, Entry | Enum):
         return as_json(value.value)
     if is_dataclass(value):
-        return {field.name: as_json(getattr(value, field.name)) for field in fields(value)}
+        return {name: as_json(item) for name, item in recorded_fields(value).items()}
+    if names_in(value):
+        return as_json(value._asdict())
     if isinstance(value, Mapping):
         return {str(key): as_json(item) for key, item in value.items()}
     if isinstance(value, tuple | list | range | set | frozenset):

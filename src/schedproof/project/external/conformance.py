@@ -6,7 +6,8 @@ from inspect import signature
 from typing import Any
 
 from schedspec import Breach, Decision, Grant, Job, Lease, Moment, Monitor, Policy, View
-from schedspec.rules import Decisions, Rules
+from schedspec.features.wake_ups import Decisions
+from schedspec.rules import Rules
 
 
 class Differs(Breach):

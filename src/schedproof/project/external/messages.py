@@ -10,8 +10,10 @@ import msgspec
 from msgspec import UNSET, Meta, Struct
 
 from schedproof.inputs import nearest
+from schedproof.kernel.cpython.reach.contents import recorded_fields
 from schedproof.project.external.process import Misbehaviour, excerpt
 from schedspec import Decision, Grant, Job, Lease, NotLive, View
+from schedspec.named import names_in
 from schedspec.words import counted
 
 VERSION = 1
@@ -96,10 +98,18 @@ class Terms:
         if view.slots:
             message["slots"] = index(view.slots)
         if view.tenants:
-            message["tenants"] = [asdict(tenant) for tenant in view.tenants]
+            message["tenants"] = list(map(recorded_fields, view.tenants))
+        if view.resources is not None:
+            message["resources"] = view.resources._asdict()
+        if view.gpu_kinds:
+            message["gpu_kinds"] = list(map(asdict, view.gpu_kinds))
         if view.nodes:
             ids = [job.id for job in view.jobs]
             message["nodes"] = [{"gpus": index(n.gpus), "up": bool(n.up)} for n in view.nodes]
+            for told, node in zip(
+                message["nodes"], view.nodes if view.gpu_kinds else (), strict=False
+            ):
+                told["kind"] = index(node.kind)
             message["leases"] = [
                 {"job": ids.index(each.job), "node": index(each.node), "gpus": index(each.gpus)}
                 for each in view.leases
@@ -112,8 +122,10 @@ class Terms:
         value = getattr(job, name)
         if name in self.caps and value >= self.caps[name]:
             return self.caps[name]
-        if type(value) is int or type(value) is bool:
+        if value is None or type(value) is int or type(value) is bool:
             return value
+        if names_in(value):
+            return value._asdict()
         return value.value if isinstance(value, Enum) else index(value)
 
     def answer(self, line: bytes) -> _Answer:

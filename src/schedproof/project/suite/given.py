@@ -18,9 +18,13 @@ from schedproof.project.suite.located_toml import Entry
 from schedproof.project.suite.model import model_in
 from schedproof.project.suite.references import Given
 from schedspec import Always, Eventually, Kind, Machine, Monitor, Preemption, Rules, Scope
+from schedspec.events import ATTRIBUTES
+from schedspec.named import names_in
 from schedspec.properties import NAMED_PROPERTIES
 
 NO_FILE = Path("<arguments>")
+_SWITCHES = ("open_ended", *(each.turns_on for each in ATTRIBUTES if each.turns_on))
+"""Rules for which a file has no key: there only the scope's jobs turn them on."""
 _SCOPE = "Scope(jobs=4, needs=[1, 8], durations=[1, 2])"
 
 
@@ -62,9 +66,8 @@ def given_subject(
         top |= _properties(properties, is_machine=isinstance(subject, Machine))
     model = model_in(Entry(NO_FILE, "", (), top))
     if isinstance(rules, Rules):
-        # A file has no key for this one: there only the scope's jobs turn it on.
-        pinning = argument("pinning", rules.pinning).flag()
-        model = replace(model, rules=replace(model.rules, pinning=pinning))
+        switches: dict[str, Any] = {n: argument(n, getattr(rules, n)).flag() for n in _SWITCHES}
+        model = replace(model, rules=replace(model.rules, **switches))
     return Subject(NO_FILE, SubjectKind.MODEL, label, named=True, model=model)
 
 
@@ -82,6 +85,8 @@ def _plain(value: Any) -> Any:
         return value.value
     if isinstance(value, Integral) and not isinstance(value, bool):
         return int(value)  # such as NumPy's
+    if names_in(value):
+        return _plain(value._asdict())
     if isinstance(value, list | tuple | range | set | frozenset):
         return [_plain(item) for item in value]
     if isinstance(value, Mapping):
@@ -103,6 +108,10 @@ def _scope(scope: object) -> dict[str, Any]:
         table = {key: table[key] for key in table.keys() - {each.name for each in fields(Kind)}}
     for each in table["kinds"] if scope.kinds else [table]:
         each.setdefault("tenants", [0])
+        for attribute in ATTRIBUTES:
+            if attribute.words and isinstance(column := each.get(attribute.plural), list):
+                words = {value: word for word, value in attribute.words.items()}
+                each[attribute.plural] = [words.get(v, v) if type(v) is int else v for v in column]
     return table | ({} if scope.allow is None else {"allow": _given(scope.allow)})
 
 
@@ -111,7 +120,8 @@ def _rules(rules: object) -> dict[str, Any]:
         return {}
     if not isinstance(rules, Rules):
         raise argument("rules", None).error(f"rules takes a schedspec.Rules, not {rules!r:.60}")
-    table: dict[str, Any] = _plain(replace(rules, pinning=False))
+    table: dict[str, Any] = _plain(rules)
+    table = {key: value for key, value in table.items() if key not in _SWITCHES}
     if table.get("preemption") == Preemption.CHECKPOINT.value:
         table["checkpoint_every"] = rules.checkpoint_every
     return table

@@ -124,7 +124,7 @@ def model_in(top: Entry) -> Model:
         rules=rules,
         allow=allow,
         by=by.choice(CLASSES, "class of jobs") if by else "need",
-        among=_among(top),
+        among=_among(top, rules),
         terms={name: read_terms(table) for name, table in termed.items()},
         own=tuple(own),
         params=tuple(params.entries()) if params else (),
@@ -157,12 +157,12 @@ def _refuse_repeated_names(own: list[Entry], conforms_to: Entry | None) -> None:
             raise entry.error(f"{first} gives a property the name '{name}' too. Rename one.")
 
 
-def _among(top: Entry) -> dict[str, tuple[int, ...]]:
+def _among(top: Entry, rules: Rules) -> dict[str, tuple[int, ...]]:
     table = top.get("among")
     if table is None:
         return {}
     table.allow(CLASSES.values(), _ON_TOP)
-    return {by: values_of(table, key) for by, key in CLASSES.items() if table.get(key)}
+    return {by: values_of(table, key, rules) for by, key in CLASSES.items() if table.get(key)}
 
 
 def _other_model(entry: Entry) -> Path:

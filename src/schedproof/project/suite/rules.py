@@ -4,12 +4,20 @@ from collections.abc import Callable, Mapping
 from enum import Enum
 from typing import Any
 
+from schedproof.project.suite.attribute_values import part_name, parts_in
 from schedproof.project.suite.located_toml import MAX_INTEGER, Entry
-from schedspec.records import Tenant
-from schedspec.rules import Admission, Decisions, Leases, Preemption, Queue, Rules
+from schedspec.features.admission import Admission, Queue
+from schedspec.features.kinds import GpuKind
+from schedspec.features.leases import Leases
+from schedspec.features.preemption import Preemption
+from schedspec.features.tenants import Tenant
+from schedspec.features.wake_ups import Decisions
+from schedspec.named import Resources
+from schedspec.rules import Rules
 
 MAX_MEMBERS = 64
-"""Of tenants, of nodes and of queues."""
+"""Of tenants, of nodes, of kinds and of queues."""
+MAX_NAME = 40
 
 _Reader = Callable[[Entry], Any]
 
@@ -45,6 +53,39 @@ def _settings(table: Entry, readers: Mapping[str, _Reader]) -> dict[str, Any]:
     return {key: read(entry) for key, read in readers.items() if (entry := table.get(key))}
 
 
+def _word(entry: Entry) -> str:
+    if not (entry.text().isprintable() and 0 < len(entry.text().strip()) <= MAX_NAME):
+        raise entry.error(f"{entry.name} takes from 1 to {MAX_NAME} printable characters")
+    return entry.text().strip()
+
+
+def _tenants(entry: Entry) -> tuple[Tenant, ...]:
+    """A parent is given by its name or its number, and comes before its children."""
+    tenants: list[Tenant] = []
+
+    def parent(entry: Entry) -> int:
+        names = {each.name: index for index, each in enumerate(tenants) if each.name}
+        if entry.value in ([*names] if isinstance(entry.value, str) else range(len(tenants))):
+            return names[entry.value] if isinstance(entry.value, str) else entry.integer(0)
+        raise entry.error(f"the parent {entry.value!r:.60} is no tenant that is listed before")
+
+    keys = {"weight": _at_least(0), "guarantee": _at_least(0), "name": _word, "parent": parent}
+    for table in _list_of(lambda each: each)(entry):
+        tenants.append(_record(Tenant, keys)(table))
+    return tuple(tenants)
+
+
+def _resources(table: Entry) -> Any:
+    return Resources(**{name: entry.integer(0) for name, entry in parts_in(table).items()})
+
+
+def _gpu_kind(table: Entry) -> GpuKind:
+    table.require("name", 'name = "V100"')
+    keys = {"name": lambda entry: part_name(entry, entry.text()), "gpus": _at_least(1)}
+    kind: GpuKind = _record(GpuKind, {**keys, "speed": _at_least(1)}, required="gpus")(table)
+    return kind
+
+
 _QUEUE = _record(
     Queue,
     {"priority": _at_least(-MAX_INTEGER), "limit": _at_least(1), "promise": _at_least(0)},
@@ -63,7 +104,7 @@ _READERS: Mapping[str, _Reader] = {
         {"longest": _at_least(1), "queues": _list_of(_QUEUE), "margin": _at_least(0)},
         required="longest",
     ),
-    "tenants": _list_of(_record(Tenant, {"weight": _at_least(0), "guarantee": _at_least(0)})),
+    "tenants": _tenants,
     "nodes": _list_of(_at_least(1)),
     "leases": _record(
         Leases,
@@ -74,6 +115,10 @@ _READERS: Mapping[str, _Reader] = {
     ),
     "decisions": _member(Decisions, "time of decisions"),
     "poll": _at_least(0),
+    "resources": _resources,
+    "gpu_kinds": _list_of(_gpu_kind),
+    "speedups": _list_of(_at_least(1)),
+    "unit": _word,
 }
 RULE_KEYS = tuple(_READERS)
 

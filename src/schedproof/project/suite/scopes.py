@@ -1,36 +1,32 @@
 """Reads the size of a model: its pool, `[scope]` and `[fuzz]`."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from math import prod
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from schedproof.project.suite.located_toml import MAX_INTEGER, Entry
-from schedspec.records import Layout
+from schedproof.project.suite.attribute_values import MAX_SUBMISSIONS, column_of
+from schedproof.project.suite.located_toml import Entry
+from schedspec.events import ATTRIBUTES
+from schedspec.features.tenants import leaves
+from schedspec.named import Resources, names_in
 from schedspec.rules import Rules
-from schedspec.scope import DISTURBANCES, Kind, Scope
+from schedspec.scope import DISTURBANCES, FAILURES, Kind, Scope
 
 MAX_JOBS = 1_000
-MAX_SUBMISSIONS = 4_096
 
-
-def _at_least(least: int) -> Callable[[Entry], int]:
-    return lambda entry: entry.integer(least)
-
-
-_COLUMNS: Mapping[str, Callable[[Entry], Any]] = {
-    "needs": _at_least(1),
-    "durations": _at_least(1),
-    "priorities": _at_least(-MAX_INTEGER),
-    "estimates": _at_least(1),
-    "tenants": _at_least(0),
-    "deadlines": _at_least(0),
-    "pinned": Entry.flag,
-    "slots": _at_least(0),
-    "layouts": lambda entry: Layout(entry.choice([each.value for each in Layout], "layout")),
-    "graces": _at_least(0),
-}
-SCOPE_KEYS = ("jobs", *_COLUMNS, "kinds", "overruns", "events", "allow")
+_COLUMNS = {attribute.plural: attribute for attribute in ATTRIBUTES}
+SCOPE_KEYS = (
+    "jobs",
+    *_COLUMNS,
+    "kinds",
+    "overruns",
+    "events",
+    "failures",
+    "calm",
+    "failing",
+    "allow",
+)
 _EXAMPLES = {"needs": "needs = [1, 8]", "durations": "durations = [1, 2]"}
 
 
@@ -39,6 +35,10 @@ class Pool(Scope):
     """The size of a base machine."""
 
     gpus: int
+
+    if TYPE_CHECKING:
+
+        def __init__(self, *, gpus: int, **scope: Any) -> None: ...
 
     @property
     def submissions(self) -> int:
@@ -50,35 +50,44 @@ def read_pools(top: Entry, rules: Rules, on_top: dict[str, str]) -> tuple[Pool, 
     scope = top.require("scope", "[scope] with jobs = 4, needs = [1, 8] and durations = [1, 2]")
     scope.allow(SCOPE_KEYS, on_top)
     kinds, overruns, events = map(scope.get, ("kinds", "overruns", "events"))
-    shared = {"tenants": tuple(range(len(rules.tenants))) or (0,)}
+    failures, calm, failing = map(scope.get, ("failures", "calm", "failing"))
+    shared: dict[str, Any] = {"tenants": leaves(rules.tenants) or (0,)}
+    if rules.resources is not None:
+        shared["resources"] = (Resources(**dict.fromkeys(names_in(rules.resources), 0)),)
     pool = Pool(
         gpus=top.require("gpus", "gpus = 8").integer(1),
         jobs=scope.require("jobs", "jobs = 4").integer(1, MAX_JOBS),
-        **_columns(scope, shared, is_complete=kinds is None),
+        **_columns(scope, shared, rules, is_complete=kinds is None),
         overruns=overruns.flag() if overruns else True,
         events=_events(events) if events else (),
+        failures=failures.choice(FAILURES, "course of failures") if failures else "stop",
+        calm=calm.integer(1) if calm else 1,
+        failing=tuple(each.integer(0) for each in failing.items()) if failing else (),
     )
     if kinds:
-        pool = replace(pool, kinds=tuple(_kind(each, pool, on_top) for each in kinds.items()))
+        each_kind = tuple(_kind(each, pool, rules, on_top) for each in kinds.items())
+        pool = replace(pool, kinds=each_kind)
     fuzz = top.get("fuzz")
     wider = _within_limits(_widen(pool, fuzz, rules, on_top), fuzz) if fuzz else None
     return _within_limits(pool, scope), wider
 
 
-def values_of(table: Entry, key: str) -> tuple[Any, ...]:
+def values_of(table: Entry, key: str, rules: Rules) -> tuple[Any, ...]:
     entry = table.require(key, _EXAMPLES.get(key, f"{key} = [0]"))
-    return tuple(dict.fromkeys(map(_COLUMNS[key], entry.items())))
+    return column_of(_COLUMNS[key], entry, rules)
 
 
-def _columns(table: Entry, given: Mapping[str, Any], *, is_complete: bool) -> dict[str, Any]:
+def _columns(
+    table: Entry, given: Mapping[str, Any], rules: Rules, *, is_complete: bool
+) -> dict[str, Any]:
     wanted = [key for key in _EXAMPLES if is_complete and not given.get(key)]
-    own = {key: values_of(table, key) for key in _COLUMNS if table.get(key) or key in wanted}
+    own = {key: values_of(table, key, rules) for key in _COLUMNS if table.get(key) or key in wanted}
     return Kind(**{**given, **own}).columns
 
 
-def _kind(table: Entry, pool: Pool, on_top: dict[str, str]) -> Kind:
+def _kind(table: Entry, pool: Pool, rules: Rules, on_top: dict[str, str]) -> Kind:
     table.allow(_COLUMNS, {**on_top, **dict.fromkeys(SCOPE_KEYS, "under [scope]")})
-    return Kind(**_columns(table, pool.columns, is_complete=True))
+    return Kind(**_columns(table, pool.columns, rules, is_complete=True))
 
 
 def _events(entry: Entry) -> tuple[str, ...]:
@@ -92,7 +101,13 @@ def _widen(pool: Pool, fuzz: Entry, rules: Rules, on_top: dict[str, str]) -> Poo
         ("gpus", "jobs", "needs", "durations"),
         {**on_top, **dict.fromkeys(SCOPE_KEYS, "under [scope]")},
     )
-    if rules.nodes or rules.leases or pool.kinds or {"fail", "crash"} & {*pool.events}:
+    if (
+        rules.nodes
+        or rules.gpu_kinds
+        or rules.leases
+        or pool.kinds
+        or {"fail", "crash"} & {*pool.events}
+    ):
         raise fuzz.error(
             "[fuzz] cannot widen a model with nodes, failures or kinds of job. "
             'Give the wider scope a model of its own, with engines = ["fuzz"].'
@@ -102,7 +117,7 @@ def _widen(pool: Pool, fuzz: Entry, rules: Rules, on_top: dict[str, str]) -> Poo
         pool,
         gpus=gpus.integer(1) if gpus else pool.gpus,
         jobs=jobs.integer(1, MAX_JOBS) if jobs else pool.jobs,
-        **_columns(fuzz, pool.columns, is_complete=True),
+        **_columns(fuzz, pool.columns, rules, is_complete=True),
     )
     if max(wider.needs) > wider.gpus:
         raise (fuzz.get("needs") or fuzz).error(

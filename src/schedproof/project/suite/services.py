@@ -35,6 +35,7 @@ from schedspec import (
     step,
 )
 from schedspec.progress import work
+from schedspec.rules import PLAIN
 
 CALLS = {"schedule": (), "submit": ("job",), "finish": ("job",), "cancel": ("job",)}
 Notice = tuple[str, Job]
@@ -118,7 +119,9 @@ def service_step(keeper: Keeper, state: State, event: Event, **settings: Any) ->
 def _notices(before: Sequence[Job], now: Sequence[Job], *, are_cancelled: bool) -> list[Notice]:
     old, new = set(before), set(now)
     gone = [job for job in before if job not in new]
-    left = [("cancel", j) if are_cancelled else ("finish", work(j, j.remaining)) for j in gone]
+    left = [
+        ("cancel", j) if are_cancelled else ("finish", work(j, 1, PLAIN, j.remaining)) for j in gone
+    ]
     return left + [("submit", job) for job in now if job not in old]
 
 

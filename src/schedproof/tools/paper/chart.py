@@ -100,7 +100,7 @@ class _Band:
     def _says(self, step: Step) -> list[str]:
         if step.kind is StepKind.ARRIVAL and step.job:
             card = self._cards[step.job]
-            size = f"{card.name} {card.need}\u00d7{card.duration}"
+            size = f"{card.name} {card.need}" + f"\u00d7{card.duration}" * (card.duration > 0)
             has_priorities = any(other.priority for other in self._story.jobs)
             ranked = [f"{size} p{card.priority}"] * (has_priorities and self._pitch >= 46)
             return [*ranked, size, card.name]

@@ -21,7 +21,7 @@ from schedproof.tools.simulate.report_data import classes_csv, series_csv, simul
 from schedproof.tools.simulate.scenario import Scenario
 from schedproof.tools.simulate.simulator import PolicyFailed, Simulator
 from schedproof.tools.simulate.summary import Summary, summarise
-from schedspec.rules import Decisions
+from schedspec.features.wake_ups import Decisions
 
 _PICTURES = (".png", ".svg", ".pdf")
 _MOST_POLICIES = 20

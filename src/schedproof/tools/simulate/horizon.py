@@ -1,7 +1,8 @@
 """How far the machine can be taken in one stride, and which jobs it need not be shown."""
 
+from schedspec.features.wake_ups import Decisions
 from schedspec.records import Job, State
-from schedspec.rules import Decisions, Rules
+from schedspec.rules import Rules
 
 FOR_EVER = 1 << 62
 

@@ -43,8 +43,9 @@ from schedproof.tools.simulate.loop_memory import (
 )
 from schedproof.tools.simulate.meters import Meters, advanced, note, sample
 from schedproof.tools.simulate.policy_traits import Traits
-from schedspec.admission import admit
-from schedspec.decision import is_due, view_of
+from schedspec.arrival import admit
+from schedspec.decision import view_of
+from schedspec.features.wake_ups import is_due
 from schedspec.grants import NotLive
 from schedspec.progress import able_to_work, elapse, later, wait
 from schedspec.records import Decision, Grant, Job, Policy, State, View
@@ -174,7 +175,7 @@ def event_loop(
             # Most jobs just go on as they were. The others get their paperwork afterwards.
             changes = []
             for at, old in enumerate(planned.jobs):
-                new = later(old, holders, working, rules, ticks)
+                new = later(planned, old, holders, working, rules, ticks)
                 is_same = old.running and new.running
                 is_same = is_same and not (rules.can_stall and old.stalled != new.stalled)
                 if new.remaining <= 0 or not is_same:

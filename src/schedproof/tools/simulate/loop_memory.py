@@ -3,7 +3,7 @@
 from typing import Any, NamedTuple
 
 from schedspec.events import Submit
-from schedspec.records import Layout
+from schedspec.features.nodes import Layout
 
 Memory = Any
 DRAINED, BACKLOG, TIME, STUCK, EXHAUSTED, INTERRUPTED = range(6)

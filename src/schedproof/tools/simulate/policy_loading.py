@@ -10,8 +10,9 @@ from schedproof.inputs import BadInput
 from schedproof.project.suite.assembly import assemble
 from schedproof.project.suite.located_toml import Entry, read_toml
 from schedproof.project.suite.model import Model, Pool, read_model
+from schedspec.features.wake_ups import Decisions
 from schedspec.records import Policy
-from schedspec.rules import Decisions, Rules
+from schedspec.rules import Rules
 
 _COMMAND_LINE = Path("the command line")
 

@@ -11,7 +11,8 @@ from schedproof.tools.simulate.pooling import FEW_JOBS, Estimate, PolicyRuns, Po
 from schedproof.tools.simulate.run import StopReason
 from schedproof.tools.simulate.scenario import Scenario
 from schedproof.tools.simulate.summary import Spread
-from schedspec.rules import Decisions, Preemption
+from schedspec.features.preemption import Preemption
+from schedspec.features.wake_ups import Decisions
 from schedspec.words import counted
 
 MOST_CLASSES = 24

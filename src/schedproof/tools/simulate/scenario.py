@@ -22,7 +22,9 @@ from schedproof.tools.simulate.synthetic import (
     theta_needs,
 )
 from schedproof.tools.simulate.workload import MAX_TICKS, Workload, recorded
-from schedspec.rules import Decisions, Preemption, Rules
+from schedspec.features.preemption import Preemption
+from schedspec.features.wake_ups import Decisions
+from schedspec.rules import Rules
 
 _SYNTHETIC = ("theta", "needs", "jobs", "seeds", "durations", "sigma", "noise")
 _DRAWN = ("priorities", "tenants")

@@ -31,8 +31,9 @@ from schedproof.tools.simulate.result_arrays import (
 )
 from schedproof.tools.simulate.run import SimulatedRun
 from schedproof.tools.simulate.workload import Workload
+from schedspec.features.wake_ups import Decisions
 from schedspec.records import Policy, State
-from schedspec.rules import Decisions, Rules
+from schedspec.rules import Rules
 from schedspec.transition import initial_state
 from schedspec.words import counted
 

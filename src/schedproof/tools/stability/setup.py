@@ -14,8 +14,8 @@ from schedproof.tools.stability.arrivals import arrivals_of
 from schedproof.tools.stability.assessment import judge
 from schedproof.tools.stability.statistical import DEFAULT_EFFORT
 from schedproof.tools.stability.verdicts import Judgement
+from schedspec.features.wake_ups import Decisions
 from schedspec.records import Policy
-from schedspec.rules import Decisions
 
 
 @dataclass(frozen=True)

@@ -18,9 +18,9 @@ from schedproof.tools.stability.arrivals import arrivals_of
 from schedproof.tools.stability.setup import Setup, scenario_of, set_up
 from schedproof.tools.stability.verdicts import ClassVerdict
 from schedspec import base_machine
+from schedspec.features.wake_ups import Decisions
 from schedspec.machine import Machine
 from schedspec.policies import BUILT_IN
-from schedspec.rules import Decisions
 from schedspec.scope import Scope
 
 Row = dict[str, Any]

@@ -15,10 +15,9 @@ from types import BuiltinFunctionType, MappingProxyType, MemberDescriptorType, S
 from typing import Any
 
 from schedproof.kernel.cpython.reach.syntax import is_dunder, literal
+from schedspec.machine import IF_SET
 
 ATOMS = (type(None), type(...), bool, int, float, complex, str, bytes, range)
-IF_SET = {"schedproof": "digested only if set"}
-"""The metadata of a field that was added later, so that older digests stay valid."""
 _MAPPINGS = (dict, defaultdict, OrderedDict, MappingProxyType)
 _TUPLE_FIELD = type(vars(namedtuple("_", "a"))["a"])
 _SHOWN_WHOLE = (Fraction, Decimal, attrgetter, timedelta, bytearray, _TUPLE_FIELD)
@@ -92,6 +91,13 @@ def chosen_fields(record: Any) -> dict[str, Any]:
         for field, value in values.items()
         if value != (field.default if field.default_factory is MISSING else field.default_factory())
     }
+
+
+def recorded_fields(record: Any) -> dict[str, Any]:
+    """Those of a dataclass, less the ones that are marked `IF_SET` and are not."""
+    later = {field.name for field in fields(record) if IF_SET.items() <= field.metadata.items()}
+    unset = later - chosen_fields(record).keys() if later else later
+    return {f.name: getattr(record, f.name) for f in fields(record) if f.name not in unset}
 
 
 def _record(value: Any, core: Any, held: dict[str, Any], visit: Visit) -> Any:

@@ -1,10 +1,27 @@
 """Grants of GPUs on nodes. Where workers can fail, a grant is a transaction among them."""
 
-from collections.abc import Sequence
-from dataclasses import replace
+from __future__ import annotations
 
-from schedspec.records import Lease, State
-from schedspec.rules import Rules
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
+
+from schedspec.features.nodes import Lease
+
+if TYPE_CHECKING:
+    from schedspec.records import State
+    from schedspec.rules import Rules
+
+
+@dataclass(frozen=True, kw_only=True)
+class Leases:
+    """How grants survive failures. Each switch is there to show what it prevents."""
+
+    ticks: int = 1
+    """How long a worker may be silent before its leases expire."""
+    transactional: bool = True
+    fencing: bool = True
+    reconcile: bool = True
 
 
 def issue(state: State, leases: Sequence[Lease], rules: Rules) -> State:
@@ -18,14 +35,19 @@ def issue(state: State, leases: Sequence[Lease], rules: Rules) -> State:
 
 
 def revoke(state: State, jobs: Sequence[int], rules: Rules) -> State:
-    """These jobs give up their GPUs. A silent worker and a dead scheduler do not learn of it."""
+    """These jobs give up all their GPUs."""
     if not rules.has_nodes:
         return state
-    kept = tuple(lease for lease in state.leases if lease.job not in jobs)
+    return release(state, [lease for lease in state.leases if lease.job in jobs], rules)
+
+
+def release(state: State, ended: Sequence[Lease], rules: Rules) -> State:
+    """These leases end. A silent worker and a dead scheduler do not learn of it."""
+    kept = tuple(lease for lease in state.leases if not covered(lease, ended))
     if rules.leases is None:
         return replace(state, leases=kept)
-    ended = [lease for lease in state.leases if lease.job in jobs and state.nodes[lease.node].up]
-    holds = tuple(hold for hold in state.holds if not covered(hold, ended))
+    heard = [lease for lease in ended if state.nodes[lease.node].up]
+    holds = tuple(hold for hold in state.holds if not covered(hold, heard))
     return replace(state, leases=state.leases if state.crashed else kept, holds=holds)
 
 

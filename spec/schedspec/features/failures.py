@@ -1,22 +1,19 @@
-"""Cancellation, workers that fall silent, a scheduler that dies, and how each is put right."""
+"""Workers that fall silent, a scheduler that dies, and how each is put right."""
 
 from dataclasses import replace
 
-from schedspec.events import Cancel, Crash, Disturbance, Fail, Return
-from schedspec.leases import covered, revoke
-from schedspec.progress import preempted
-from schedspec.records import Node, State
-from schedspec.rules import Leases, Rules
+from schedspec.events import Crash, Fail, Failure, Return
+from schedspec.features.leases import Leases, covered, is_healthy, release, revoke
+from schedspec.features.preemption import preempted
+from schedspec.features.shares import with_share
+from schedspec.records import State
+from schedspec.rules import Rules
 
 
-def disturb(state: State, event: Disturbance, rules: Rules) -> State:
-    state = replace(state, wake_in=0)
-    if isinstance(event, Cancel):
-        gone = state.jobs[event.position]
-        jobs = tuple(job for job in state.jobs if job != gone)
-        return revoke(replace(state, jobs=jobs), [gone.id], rules)
+def disturb(state: State, event: Failure, rules: Rules) -> State:
     if rules.leases is None:
         raise ValueError("workers and the scheduler can fail only under rules with leases")
+    state = replace(state, wake_in=0, calm=0)
     if isinstance(event, Fail):
         return _with_node(state, event.node, up=False)
     if isinstance(event, Return):
@@ -28,12 +25,37 @@ def disturb(state: State, event: Disturbance, rules: Rules) -> State:
 
 
 def expire(state: State, rules: Rules) -> State:
-    """A lease that a silent worker has not renewed ends, and with it those of the whole gang."""
+    """A lease that a silent worker has not renewed ends, and with it those of a rigid gang."""
     if rules.leases is None or state.crashed:
         return state
     limit = rules.leases.ticks
-    expired = [lease.job for lease in state.leases if state.nodes[lease.node].silent >= limit]
+    lapsed = [lease for lease in state.leases if state.nodes[lease.node].silent >= limit]
+    expired = [lease.job for lease in lapsed]
+    if rules.resizes:
+        return _make_do(release(state, lapsed, rules), expired, rules)
     return _requeue(revoke(state, expired, rules), expired, rules)
+
+
+def silence_timer(state: State, rules: Rules, ticks: int) -> State:
+    if rules.leases is None:
+        return state
+    limit = rules.leases.ticks
+    nodes = tuple(
+        node if node.up else replace(node, silent=min(node.silent + ticks, limit))
+        for node in state.nodes
+    )
+    calm = min(state.calm + ticks, rules.calm) if rules.calm > 0 and is_healthy(state) else 0
+    return replace(state, nodes=nodes, calm=calm)
+
+
+def _make_do(state: State, cut: list[int], rules: Rules) -> State:
+    """A gang that has lost a part runs on if the rest meets its need. Otherwise it waits."""
+    left = [sum(each.gpus for each in state.leases if each.job == job.id) for job in state.jobs]
+    pairs = list(zip(state.jobs, left, strict=True))
+    short = [job.id for job, gpus in pairs if job.id in cut and gpus < job.need]
+    jobs = tuple(with_share(job, gpus, rules) if job.id in cut else job for job, gpus in pairs)
+    state = replace(state, jobs=jobs, wake_in=0 if len(cut) > 0 else state.wake_in)
+    return _requeue(state if rules.partial_grants else revoke(state, short, rules), short, rules)
 
 
 def _fence(state: State, node: int, leases: Leases) -> State:
@@ -67,5 +89,5 @@ def _requeue(state: State, ids: list[int], rules: Rules) -> State:
 
 def _with_node(state: State, index: int, *, up: bool) -> State:
     nodes = list(state.nodes)
-    nodes[index] = Node(nodes[index].gpus, up)
+    nodes[index] = replace(nodes[index], up=up, silent=0)
     return replace(state, nodes=tuple(nodes))
