@@ -6,7 +6,7 @@ from dataclasses import replace
 from schedspec.features.nodes import Lease
 from schedspec.features.wake_ups import as_before, is_due, sleep
 from schedspec.grants import accept, grant
-from schedspec.records import Decision, Policy, State, View
+from schedspec.records import Decision, MixedView, Policy, State, View
 from schedspec.rules import Rules
 
 
@@ -28,15 +28,10 @@ def decide(state: State, policy: Policy, rules: Rules) -> tuple[State, list[int]
 
 
 def view_of(state: State, rules: Rules) -> View:
-    view = View(
-        state.gpus,
-        state.jobs,
-        rules.slots,
-        rules.tenants,
-        resources=rules.resources,
-        gpu_kinds=rules.gpu_kinds,
-        elastic=rules.elastic,
-    )
+    view = View(state.gpus, state.jobs, rules.slots, rules.tenants)
+    if rules.resources is not None or len(rules.gpu_kinds) > 0 or rules.elastic:
+        mix = (rules.resources, rules.gpu_kinds, rules.elastic)
+        view = MixedView(view.gpus, view.jobs, view.slots, view.tenants, (), (), *mix)
     if not rules.has_nodes:
         return view
     # A silent node's GPUs count only for as long as a lease on them stands.

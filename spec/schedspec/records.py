@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, fields
-from typing import Annotated, Any, TypeAlias, TypeVar, get_type_hints
+from typing import Annotated, Any, ClassVar, TypeAlias, TypeVar, get_type_hints
 
 from schedspec.attributes import kept
 from schedspec.events import Request
@@ -85,10 +85,21 @@ class View:
     tenants: tuple[Tenant, ...] = ()
     nodes: tuple[Node, ...] = ()
     leases: tuple[Lease, ...] = ()
-    resources: Named = None
-    gpu_kinds: tuple[GpuKind, ...] = ()
-    elastic: bool = False
-    """Whether some jobs may run on more than their need."""
+    resources: ClassVar[Any] = None
+    gpu_kinds: ClassVar[tuple[GpuKind, ...]] = ()
+    elastic: ClassVar[bool] = False
+
+
+@dataclass(frozen=True, slots=True)
+class MixedView(View):
+    """Of a cluster with other resources, kinds of GPU or elastic jobs.
+
+    It is a class of its own, so that a theorem about any `View` need not rule these out.
+    """
+
+    resources: Named = None  # type: ignore[misc]
+    gpu_kinds: tuple[GpuKind, ...] = ()  # type: ignore[misc]
+    elastic: bool = False  # type: ignore[misc]
 
 
 @dataclass(frozen=True, slots=True)

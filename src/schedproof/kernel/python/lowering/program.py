@@ -39,9 +39,9 @@ def lower_program(
         _until_nothing_is_learnt(attempt, OnObstacle.LIST, builders)
     listed = builders[-1].obstacles
     first.rewrite = first.rewrite or listed.pop(first.where, first).rewrite
-    first.others = tuple(each for each in listed.values() if each.where != first.where)[
-        :_MAX_LISTED
-    ]
+    # What stands in the way inside an installed package is nothing that the user could rewrite.
+    others = [each for each in listed.values() if "site-packages" not in str(each.where)]
+    first.others = tuple(each for each in others if each.where != first.where)[:_MAX_LISTED]
     raise first
 
 
