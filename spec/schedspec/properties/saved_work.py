@@ -1,9 +1,9 @@
 """A job that loses its GPUs keeps the work that it saved, and no more."""
 
+from schedspec.features.preemption import Preemption
 from schedspec.moment import Breach, Moment, Monitor
 from schedspec.properties.setting import Setting, require
 from schedspec.records import Job
-from schedspec.rules import Preemption
 
 
 class WrongWorkKept(Breach):
