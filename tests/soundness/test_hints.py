@@ -14,6 +14,7 @@ from schedproof.project.runner.scripts import theorems_in
 from schedspec.machine import Always, Family, Machine
 
 HEADER = """\
+import enum
 import typing
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -44,6 +45,21 @@ class Derived:
 @dataclass
 class Base:
     n: int
+
+@dataclass
+class Scaled:
+    milli: int
+
+    def __post_init__(self):
+        assert self.milli <= 8
+        self.milli *= 1000
+
+class Level(enum.Enum):
+    LOW = 1
+
+    @classmethod
+    def _missing_(cls, value):
+        return object.__new__(cls)
 
 class Special(Base):
     pass
@@ -95,6 +111,8 @@ def test_a_hint_is_neither_narrowed_nor_widened(tmp_path, hint, body, verdict):
     [
         ("Sequence[int]", "return isinstance(x, list)", "each Sequence is a list"),
         ("Base", "return not isinstance(x, Special)", "no Base is of a subclass"),
+        ("Scaled", "return x.milli <= 8", "each Scaled has fields that its constructor would"),
+        ("Level", "return x is Level.LOW", "each Level is one of its declared members"),
         ("int", "print(x)\nreturn True", "4,300 digits"),
     ],
 )

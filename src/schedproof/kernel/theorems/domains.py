@@ -8,6 +8,7 @@ import dataclasses
 import typing
 from collections import abc
 from collections.abc import Callable, Iterator
+from enum import Enum, EnumType
 from operator import attrgetter
 from types import UnionType
 from typing import Any, Literal, TypeAlias, get_args, get_origin
@@ -49,9 +50,19 @@ def limits_of(hint: Any) -> list[str]:
     for each in _hints_in(hint):
         if (origin := get_origin(each)) in _STAND_INS:
             found.append(f"each {origin.__name__} is a {_STAND_INS[origin].__name__}")
-        elif _is_record(each) and each.__subclasses__():
-            found.append(f"no {each.__name__} is of a subclass")
+        elif _is_record(each):
+            if each.__subclasses__():
+                found.append(f"no {each.__name__} is of a subclass")
+            # A constructor may change what it is given, and a field may change afterwards.
+            if inspection.has_own_creation(each):
+                found.append(f"each {each.__name__} has fields that its constructor would accept")
+        elif isinstance(each, EnumType) and _makes_members(each):
+            found.append(f"each {each.__name__} is one of its declared members")
     return found
+
+
+def _makes_members(cls: type) -> bool:
+    return any("_missing_" in vars(base) for base in cls.__mro__ if base is not Enum)
 
 
 def _is_record(hint: Any) -> bool:
