@@ -1,13 +1,23 @@
 """Policies that overcommit in CPython, and only through state that is easy to lose sight of."""
 
+import argparse
 import array
+import contextvars
+import copy
 import decimal
 import enum
 import functools
+import io
+import itertools
+import logging
+import os
+import queue
 import sys
-from collections import Counter, OrderedDict
+import threading
+import time
+from collections import ChainMap, Counter, OrderedDict, UserDict
 from dataclasses import dataclass
-from types import SimpleNamespace
+from types import MethodType, ModuleType, SimpleNamespace
 
 import pytest
 
@@ -17,7 +27,17 @@ from schedproof.kernel.cpython.purity import impurity
 from schedproof.kernel.findings import Options, Verdict
 from schedproof.project.suite.stateful import with_object_kept
 from schedproof.project.suite.twins import twins_of
-from schedspec import OverCapacity, Scope, Submit, Tick, base_machine, initial_state, step
+from schedspec import (
+    Decision,
+    OverCapacity,
+    Rules,
+    Scope,
+    Submit,
+    Tick,
+    base_machine,
+    initial_state,
+    step,
+)
 
 LATE = 10**6
 
@@ -176,6 +196,119 @@ class IsAKeyOfACache(Flips):
         return _first_flip(self) != self.flip
 
 
+class Attributes(dict):
+    def __init__(self):
+        self.__dict__ = self
+
+
+class Borg:
+    shared = {}  # noqa: RUF012
+
+    def __init__(self):
+        self.__dict__ = self.shared
+
+
+class WritesHereAndReadsThere(Flips):
+    """`make` gives a dict, and a second way to what it holds."""
+
+    def __init__(self, make):
+        self.here, self.there = make()
+        self.here["calls"] = 0
+
+    def is_bad(self, view):
+        self.here["calls"] = min(self.here["calls"] + 1, 100)
+        return self.read() == 100
+
+    def read(self):
+        return self.there.calls
+
+
+class ReadsAnAdapter(WritesHereAndReadsThere):
+    def read(self):
+        return self.there.extra["calls"]
+
+
+class ReadsByACall(WritesHereAndReadsThere):
+    def read(self):
+        return self.there()
+
+
+class ReadsABorg(WritesHereAndReadsThere):
+    def __init__(self):
+        self.borg = Borg()
+        self.borg.calls = 0
+
+    def is_bad(self, view):
+        borg = self.borg
+        borg.calls = min(borg.calls + 1, 100)
+        return Borg().calls == 100
+
+
+def _own_attributes(holder):
+    return vars(holder), holder
+
+
+def _keywords():
+    return (bound := functools.partial(lambda calls: calls)).keywords, bound
+
+
+def _bound_by_hand():
+    books = {}
+    return books, MethodType(lambda _: books["calls"], Tier())
+
+
+def _adapted():
+    books = {}
+    return books, logging.LoggerAdapter(logging.getLogger("books"), books)
+
+
+class Singleton(type):
+    made = {}  # noqa: RUF012
+
+    def __call__(cls):
+        return cls.made[cls] if cls in cls.made else cls.made.setdefault(cls, super().__call__())
+
+
+class Books(metaclass=Singleton):
+    calls = 0
+
+
+class ReadsASingleton(WritesHereAndReadsThere):
+    def __init__(self):
+        self.ledger = Books()
+        self.ledger.calls = 0
+
+    def is_bad(self, view):
+        books = self.ledger
+        books.calls = min(books.calls + 1, 100)
+        return Books().calls == 100
+
+
+@functools.cache
+def _tier(number):
+    return Tier()
+
+
+class HoldsACachedResult(Flips):
+    def __init__(self):
+        self.calls, self.last = 0, None
+        _tier.cache_clear()
+
+    def is_bad(self, view):
+        self.calls = min(self.calls + 1, 100)
+        before, self.last = self.last, _tier(1) if self.calls == 100 else None
+        return before is not None and before == self.last
+
+
+class AsksForTheType(Flips):
+    def __init__(self):
+        self.tickets = itertools.count()
+
+    def is_bad(self, view):
+        return type(self.tickets) is itertools.count and next(self.tickets) > 60
+
+
+OUTLIVES = "outlives the call"
 CHANGED_KEY = "with a key that has changed since it was put in"
 KEPT = {
     "below zero": (CountsFromBelowZero, "violated"),
@@ -191,6 +324,15 @@ KEPT = {
     "ordered": (lambda: ChangesAKey(OrderedDict), CHANGED_KEY),
     "class": (AsksForTheClass, "is used other than by a job's id"),
     "slot": (HidesAnAttribute, "not deterministic"),
+    "own dict": (lambda: WritesHereAndReadsThere(lambda: _own_attributes(Attributes())), OUTLIVES),
+    "vars": (lambda: WritesHereAndReadsThere(lambda: _own_attributes(Tier())), OUTLIVES),
+    "keywords": (lambda: ReadsByACall(_keywords), OUTLIVES),
+    "bound": (lambda: ReadsByACall(_bound_by_hand), "violated"),
+    "adapter": (lambda: ReadsAnAdapter(_adapted), OUTLIVES),
+    "borg": (ReadsABorg, OUTLIVES),
+    "singleton": (ReadsASingleton, OUTLIVES),
+    "flyweight": (HoldsACachedResult, "a Tier that a cache holds too"),
+    "type": (AsksForTheType, "asks for the very class"),
     "cache": (IsAKeyOfACache, "the cache of _first_flip takes a changed IsAKeyOfACache"),
 }
 
@@ -239,7 +381,7 @@ def _record():
 
 
 def _counted(holder):
-    if isinstance(holder, dict | list | array.array):
+    if isinstance(holder, dict | list | array.array | UserDict | ChainMap):
         key = "CALLS" if isinstance(holder, dict) else 0
         holder[key] += 1
         return holder[key]
@@ -254,13 +396,116 @@ def counting(find, when=lambda view: True):
     return policy
 
 
+class LazyRecord:
+    @functools.cached_property
+    def calls(self):
+        return 0
+
+
+def _with_calls(holder):
+    holder.calls = 0
+    return holder
+
+
 @pytest.mark.parametrize(
     "holder",
-    [Record(), Slotted(), SimpleNamespace(calls=0), Mode.ONLY, a_function, array.array("q", [0])],
+    [
+        *(Record(), Slotted(), SimpleNamespace(calls=0), Mode.ONLY, a_function, LazyRecord()),
+        *(array.array("q", [0]), UserDict({0: 0}), ChainMap({0: 0}), argparse.Namespace(calls=0)),
+        *map(_with_calls, (threading.local(), ModuleType("statistics_of_ours"))),
+    ],
     ids=lambda each: type(each).__name__,
 )
 def test_a_change_through_an_alias_is_seen(holder):
     assert "outlives the call" in outcome(counting(lambda: holder))
+
+
+class Logs:
+    of_idle_ticks = []  # noqa: RUF012
+
+
+UNNAMED = []
+
+
+@pytest.mark.parametrize(
+    ("holder", "use"),
+    [
+        (contextvars.ContextVar("calls", default=0), lambda held: held.set(held.get() + 1)),
+        (threading.Semaphore(LATE), lambda held: held.acquire()),
+        (queue.SimpleQueue(), lambda held: held.put(1)),
+        (io.StringIO(), lambda held: held.write("x")),
+        (logging.Logger("calls"), lambda held: held.setLevel(held.level + 1)),
+        ([itertools.count()], lambda held: next(held[0])),
+        ([itertools.cycle("ab")], lambda held: next(held[0])),
+        (Logs, lambda held: list.append(getattr(held, f"of_{'idle'}_ticks"), 1)),
+        (None, lambda held: list.append(globals()["UNNAMED"], 1)),
+    ],
+    ids=lambda each: type(each).__name__,
+)
+def test_state_in_a_library_or_under_no_name_is_seen(holder, use):
+    def policy(view):
+        use(holder)
+        return view.jobs[:1]
+
+    assert OUTLIVES in outcome(policy)
+
+
+@pytest.mark.parametrize(
+    ("is_bad", "expected"),
+    [
+        (lambda: time.localtime().tm_year > 9000, "reads the clock"),
+        (lambda: time.strftime("%Y") > "9000", "reads the clock"),
+        (lambda: os.times().user > LATE, "reads the clock"),
+        (lambda: hash("vision") % LATE**2 == 0, "tested"),
+        (lambda: hash((1, 2)) % LATE == 0, "holds"),
+    ],
+)
+def test_what_differs_from_run_to_run_never_holds(is_bad, expected):
+    assert expected in outcome(lambda view: view.jobs[: 1 + is_bad()])
+
+
+@pytest.mark.parametrize("show", [lambda n: print(n / 1000), lambda n: print(f"{n:.1f}")])
+def test_a_number_that_is_only_printed_can_overflow_a_float(show):
+    def doubling(view, *, memory=1):
+        show(memory)
+        return Decision(view.jobs[:1], memory=1 if view.jobs else memory * 2**32)
+
+    assert search.check(build(doubling), ["no-crash"], Options())[0].verdict is Verdict.VIOLATED
+
+
+@dataclass(unsafe_hash=True)
+class Phase:
+    number: int = 0
+
+    @functools.cached_property
+    def width(self):
+        return 1 + (self.number == 1)
+
+
+def test_a_stale_cached_property_in_a_state_is_not_dropped():
+    def policy(view, *, memory=Phase()):  # noqa: B008
+        if memory.number != 1:
+            return Decision(view.jobs[: memory.width], memory=Phase(1))
+        following = copy.copy(memory)
+        following.number = following.width
+        return Decision(view.jobs[:1], memory=following)
+
+    assert "the cached `width` of a Phase" in outcome(policy)
+
+
+def test_a_kept_policy_may_return_a_set_only_where_order_has_no_effect():
+    class Unordered(Flips):
+        def __call__(self, view):
+            self.flip = not self.flip
+            return set(view.jobs)
+
+    def cause(slots):
+        scope = Scope(jobs=2, needs=[1], durations=[1], slots=[slots])
+        made = functools.partial(base_machine, gpus=2, scope=scope, rules=Rules(slots=slots))
+        return impurity(made(with_object_kept(Unordered(), made)))
+
+    assert cause(0) is None
+    assert "the order of a set" in cause(1)
 
 
 def test_a_change_to_the_globals_or_to_a_cached_result_is_seen():

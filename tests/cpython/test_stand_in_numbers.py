@@ -10,7 +10,7 @@ from schedproof.kernel.cpython.reads import Interrupted, ReadLog
 from schedproof.kernel.cpython.stand_in_numbers import Interval, Rank, RealInterval
 from schedproof.kernel.cpython.structure import Slot
 
-SOURCE = frozenset({Slot("Job", "waited")})
+SOURCE = frozenset({Slot("Job", "waited", "counter")})
 ENDS = (-inf, -3, -1, 0, 2, 5, inf)
 RANGES = [(low, high) for low, high in product(ENDS, ENDS) if low < high]
 CONSTANTS = (-4, -1, 0, 1, 2, True, 0.5, -2.5, inf)

@@ -1,7 +1,6 @@
 import json
 from dataclasses import replace
 from functools import partial
-from itertools import count
 from typing import NamedTuple
 
 import pytest
@@ -168,13 +167,15 @@ def looks_up_a_constant(view):
     return view.jobs if 40 in {job.id for job in view.jobs} else fcfs(view)
 
 
-def hidden_counter(view, calls=count()):  # noqa: B008
-    return view.jobs[: next(calls) % 2]
+def counts_in_a_file(view, *, file):
+    file.write(b".")
+    return view.jobs[: file.tell() % 2]
 
 
-def test_hidden_state_is_caught_by_the_audit():
-    with pytest.raises(AlikeStatesDiffer, match="two results"):
-        search(pool(hidden_counter, jobs=2))
+def test_hidden_state_is_caught_by_the_audit(tmp_path):
+    refusal = pytest.raises(AlikeStatesDiffer, match="two results")
+    with (tmp_path / "calls").open("wb") as file, refusal:
+        search(pool(partial(counts_in_a_file, file=file), jobs=2))
 
 
 @pytest.mark.parametrize("policy", [set_order, looks_up_a_constant])

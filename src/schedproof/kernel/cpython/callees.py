@@ -41,9 +41,8 @@ class Callees(Guards):
             **{key: partial(self._fold, each) for key, each in safe_uses.FOLDS.items()},
             **{key: partial(self._format, each) for key, each in safe_uses.FORMATS.items()},
             **{id(getattr(operator, name)): partial(self.binary, name) for name in _BINARY},
-            id(type): lambda *args: (
-                args[0].__class__ if is_stand_in(self.classified(args[0])) else type(*args)
-            ),
+            id(type): lambda x, *rest: type(x, *rest) if rest else self.class_of(x),
+            id(hash): self._hash,
             id(isinstance): lambda x, of: (
                 issubclass(x.__class__, of)
                 if is_stand_in(self.classified(x))
@@ -81,6 +80,10 @@ class Callees(Guards):
         elif self._is_guarded(getattr(cls, "__call__", None)):  # noqa: B004
             return function
         return partial(self._foreign, function)
+
+    def _hash(self, value: Any) -> Any:
+        self.hash_of(value)
+        return self._foreign(hash, value)
 
     def _builds_plainly(self, cls: type) -> bool:
         if issubclass(cls, (Enum, list, *TABLES)):

@@ -26,6 +26,7 @@ from schedproof.kernel.cpython.holdings import (
 )
 from schedproof.kernel.cpython.identity import is_identity_lost
 from schedproof.kernel.cpython.objects.forgetful import Forgetful
+from schedproof.kernel.cpython.objects.serials import Count, Tagged
 from schedproof.kernel.cpython.reads import ReadLog, is_printing
 from schedproof.kernel.cpython.stand_in_numbers import Interval, StandIn
 
@@ -102,16 +103,32 @@ class Guards:
         """The code asks for its class. A stand-in has an answer, but a `Forgetful` has none."""
         return value.misused() if type(value) is Forgetful else value
 
+    def class_of(self, value: Any) -> Any:
+        if is_stand_in(self.classified(value)):
+            return value.__class__
+        self._tell_apart(value)
+        return type(value)
+
+    def _tell_apart(self, *values: Any) -> None:
+        if any(issubclass(type(each), Tagged | Count) for each in values):
+            self.read_log.lose(
+                f"{_here()} asks for the very class or object of an id or a counter, and an object "
+                "that is kept has a copy of another class; use `isinstance` or `==`"
+            )
+
     def same(self, left: Any, right: Any) -> bool:
         if all(
             issubclass(type(x), StandIn | Number) and type(x) is not bool for x in (left, right)
         ):
             read([each for each in (left, right) if is_stand_in(each)], _BY_IDENTITY)
+            self._tell_apart(left, right)
         self._compare_identity(left, right)
         return left is right
 
     def identified(self, value: Any) -> Any:
         """Its identity may be compared with that of any other value that comes here."""
+        if type(value) is not Count:
+            self._tell_apart(value)
         if self.read_log.rebuilt is not None:
             for other in self.read_log.identified:
                 self._compare_identity(value, other)
@@ -199,6 +216,15 @@ class Guards:
                 "order was searched; sort it"
             )
         return value
+
+    def hash_of(self, value: Any) -> None:
+        """Within a `__hash__` it goes to a table, whose order is watched."""
+        if is_hashed_by_chance(value) and not any(
+            frame.f_code.co_name == "__hash__" for frame, _ in walk_stack(sys._getframe())
+        ):
+            self.read_log.doubt = self.read_log.doubt or (
+                f"{_here()} takes a hash that changes from run to run, and only one was searched"
+            )
 
     def _has_open_order(self, value: Any) -> bool:
         """A set hands its layout on to those made from it, so one rebuilt set puts all in doubt."""

@@ -3,6 +3,7 @@
 import builtins
 import dis
 import importlib
+import inspect
 import os
 import random
 import sys
@@ -28,9 +29,13 @@ _MUTATORS = frozenset(
     | {"add", "discard", "update", "setdefault", "sort", "reverse", "rotate", "subtract"}
 )
 _CLOCKS = ("time", "monotonic", "perf_counter", "process_time", "thread_time", "clock_gettime")
+_CALENDAR = ("localtime", "gmtime", "ctime", "asctime", "strftime")
 _READS_CLOCK = "reads the clock"
 _HIDDEN_INPUTS = {
     **{f"time.{clock}{unit}": _READS_CLOCK for clock in _CLOCKS for unit in ("", "_ns")},
+    **{f"time.{clock}": _READS_CLOCK for clock in _CALENDAR},
+    **dict.fromkeys(("posix.times", "nt.times", "resource.getrusage"), _READS_CLOCK),
+    **dict.fromkeys(("posix.getloadavg", "shutil.disk_usage"), "measures this computer"),
     **dict.fromkeys(("datetime.now", "datetime.utcnow"), _READS_CLOCK),
     **dict.fromkeys(("datetime.today", "date.today"), _READS_CLOCK),
     **dict.fromkeys(("posix.urandom", "nt.urandom", "random.SystemRandom"), "is random"),
@@ -56,6 +61,10 @@ class HiddenInputScan:
         """It has `id` or a clock at hand, in a way that may be harmless."""
         self.packages: set[str] = set()
         """Those that the policy or the machine itself is from."""
+        self.namespaces: dict[int, dict[str, Any]] = {}
+        """The globals of each module that is used as data, so that any of them may be reached."""
+        self.words: set[str] = set()
+        """The attributes and globals that users' code names, and its constant strings."""
         self._named: set[str] = set()
         self._dormant: dict[str, list[tuple[str, Any, bool]]] = defaultdict(list)
         self._seen: dict[int, object] = {}
@@ -97,6 +106,7 @@ class HiddenInputScan:
 
     def _held_module(self, module: ModuleType, by_user: bool) -> None:
         """It is held as data, so no line shows which of its members are used."""
+        self.namespaces[id(vars(module))] = vars(module)
         for key, member in vars(module).items():
             if not key.startswith("__"):
                 self._dormant[key].append((key, member, by_user))
@@ -116,7 +126,7 @@ class HiddenInputScan:
                 if key.startswith("__") or key in self._named:
                     self._wake(key)
         if value is cls or not ours:
-            return []
+            return [(name, type(cls))] if ours and type(cls) is not type else []
         fields = [slot.name for slot in slots_of(cls) or ()] or getattr(value, "__dict__", [])
         return [(key, getattr(value, key, None)) for key in fields]
 
@@ -143,8 +153,10 @@ class HiddenInputScan:
         # Not `__module__`, which a decorator copies from the function that it wraps.
         module = str(function.__globals__.get("__name__"))
         if not self._is_scanned(module, code.co_filename, by_user):
-            wrapped = getattr(function, "__wrapped__", None)
-            self._queue.append((function.__name__, wrapped, by_user))
+            # A wrapper need not say what it wraps.
+            enclosed = (each for each in closure_of(function).values() if _is_code(each))
+            for wrapped in (getattr(function, "__wrapped__", None), *enclosed):
+                self._queue.append((function.__name__, wrapped, by_user))
             return
         by_user = by_user or not module.startswith("schedspec")
         positional = reversed(code.co_varnames[: code.co_argcount])
@@ -166,6 +178,7 @@ class HiddenInputScan:
         for name in code.co_names:
             self._wake(name)
         if by_user and not code.co_filename.startswith("<string>"):
+            self.words.update(code.co_names, _strings_in(code.co_consts))
             self.complaints += unordered_strings(code, listing, module | known)
         starts: dict[object, str] = {}
         label, value = "", _UNKNOWN
@@ -202,6 +215,11 @@ class HiddenInputScan:
                 if outside_input(value) == _READS_CLOCK and not (called_bare and is_named):
                     trouble = None  # such as a default that is never called; the guards see a call
                 self._queue.append((label, value, by_user))
+                if value is globals:
+                    self.namespaces[id(module)] = module
+                is_data = not following.opname.startswith(_NAMING)
+                if is_data and isinstance(value, ModuleType) and self.covers(value.__name__):
+                    self._held_module(value, by_user)
             if trouble:
                 self.complaints.append(f"{place(code.co_filename, line)}: {code.co_name} {trouble}")
         for nested in code.co_consts:
@@ -218,6 +236,22 @@ def _listing(code: CodeType, address: int) -> list[dis.Instruction]:
 
 _PADDING = frozenset({"EXTENDED_ARG", "PUSH_NULL", "PRECALL", "NOP"})
 _STORES_INTO = frozenset({"STORE_SUBSCR", "DELETE_SUBSCR", "STORE_ATTR", "STORE_SLICE"})
+_NAMING = ("LOAD_ATTR", "LOAD_METHOD", "IMPORT_FROM", "STORE_FAST", "STORE_DEREF")
+"""After these the scan still knows which member of a module is used."""
+
+
+def _is_code(value: Any) -> bool:
+    return isinstance(value, FunctionType | MethodType | partial) or (
+        type(inspect.getattr_static(type(value), "__call__", None)) is FunctionType
+    )
+
+
+def _strings_in(constants: tuple[Any, ...]) -> Iterator[str]:
+    for each in constants:
+        if type(each) is tuple:
+            yield from _strings_in(each)
+        elif type(each) is str:
+            yield each
 
 
 def _imported(name: str) -> object:

@@ -1,16 +1,23 @@
 """The objects that outlive a step, and whether one of them has changed.
 
 The scan knows which globals, closures and classes the code names. This follows all that those hold,
-by whatever route, since a change made through an alias shows in no line of the source. The objects
-of a library are gone through but not watched, since many of them cache what they work out.
+by whatever route, since a change made through an alias shows in no line of the source. An object of
+Python's own library is watched too, unless its module is listed as one that only caches. Those of
+other libraries are gone through but not watched, since nothing tells their caches from their state.
 """
 
 import dataclasses
 import gc
+import io
+import itertools
+import logging
+import queue
 import sys
+import weakref
 from collections import OrderedDict, defaultdict, deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
+from contextvars import ContextVar
 from functools import cache, cached_property, partial
 from operator import is_
 from types import CellType, CodeType, FunctionType, MethodType, ModuleType
@@ -18,7 +25,7 @@ from typing import Any
 
 from schedproof.kernel.cpython.failure import is_reference, place
 from schedproof.kernel.cpython.hidden_inputs import HiddenInputScan
-from schedproof.kernel.cpython.objects.kinds import core_of
+from schedproof.kernel.cpython.objects.kinds import LOCKS, core_of
 from schedproof.kernel.cpython.reach.contents import ATOMS, attributes_of, compiled_base
 
 _TABLES = (dict, defaultdict, OrderedDict)
@@ -26,6 +33,25 @@ _COLLECTIONS = (tuple, list, deque, set, frozenset)
 _NEVER_ENTERED = ("schedproof", "schedspec", "logging")
 _compiled_base: Callable[[type], Any] = cache(compiled_base)
 _Contents = Callable[[Any], list[Any]]
+_ONLY_CACHE = frozenset(
+    {"builtins", "abc", "_abc", "typing", "enum", "re", "pathlib", "ipaddress", "urllib", "logging"}
+    | {"fractions", "inspect", "importlib", "_frozen_importlib", "_frozen_importlib_external"}
+)
+"""What changes in their objects is a cache, or the state of a stream."""
+
+
+def _text_of(stream: Any) -> list[Any]:
+    return [] if stream.closed else [stream.getvalue(), stream.tell()]
+
+
+_HIDDEN_STATE: dict[type, _Contents] = {
+    ContextVar: lambda variable: [variable.get(None)],
+    weakref.ref: lambda reference: [reference()],
+    queue.SimpleQueue: lambda waiting: [waiting.qsize()],
+    **dict.fromkeys((io.StringIO, io.BytesIO), _text_of),
+    **dict.fromkeys((itertools.count, *LOCKS), lambda each: [repr(each)]),
+}
+"""What these hold besides their attributes."""
 
 
 class Lasting:
@@ -35,7 +61,15 @@ class Lasting:
         self.objects: dict[int, Any] = {}
         self._scan, self._globals_too = scan, globals_too
         self._watched: dict[int, tuple[str, Any, _Contents, list[Any]]] = {}
-        pending = deque(scan.named)
+        self._iterator = ""
+        named = list(scan.named)
+        for names in scan.namespaces.values():
+            held = self._watch(str(names.get("__name__")), names, _bindings)
+            named += zip(held[::2], held[1::2], strict=True)
+        self._follow(named)
+
+    def _follow(self, named: Iterable[tuple[str, Any]]) -> None:
+        pending = deque(named)
         behind_libraries: list[Any] = []
         while pending:
             name, value = pending.popleft()
@@ -49,15 +83,25 @@ class Lasting:
                 behind_libraries += _referents(value)
 
     def change(self) -> str | None:
-        for name, value, contents, before in self._watched.values():
+        if self._iterator:
+            return f"a global or a class has a {self._iterator}, which outlives the call"
+        for name, value, contents, before in list(self._watched.values()):
             now = contents(value)
-            if len(now) == len(before) and (
-                all(map(is_, now, before)) or all(map(_is_same, now, before))
-            ):
-                continue
+            if all(map(is_, now, before)) or all(map(_is_same, now, before)):
+                if len(now) == len(before):
+                    continue
+                if contents is _held and _are_cached(value, added := now[len(before) :]):
+                    before += added  # From now on they are watched as the others are.
+                    self._follow((name, each) for each in added)
+                    continue
             changed = _rebound(before, now) if contents is _bindings else name
             return f"a step changes `{changed}`, which outlives the call"
         return None
+
+    def holder(self) -> Callable[[Any], bool]:
+        """Whether an object is among these, or has since been put into a cache."""
+        cached = {id(each) for cache in self._scan.caches for each in _results_of(cache)}
+        return lambda value: id(value) in self.objects or id(value) in cached
 
     def stale_cache(self) -> str | None:
         """A cache finds its entries by equality, which may not show that a key has changed."""
@@ -99,10 +143,11 @@ class Lasting:
         """Starts to watch it, and gives what it holds. None for an object of a library."""
         cls = type(value)
         if issubclass(cls, type):
-            # The scan has the members that the code names.
-            for base in filter(self._is_users, value.__mro__):
-                self._watch(base.__name__, base, _members)
-            return []
+            # The scan has the methods that the code names. Data may be reached by `getattr`.
+            bases = list(filter(self._is_users, value.__mro__))
+            held = [self._watch(base.__name__, base, _members)[1::2] for base in bases]
+            data = (each for members in held for each in members if type(each) is not FunctionType)
+            return [cls, *data] if bases else []
         if cls is FunctionType:
             return self._of_function(value)
         if cls is MethodType:
@@ -118,10 +163,25 @@ class Lasting:
         if _compiled_base(cls).__name__ in ("bytearray", "array", "ndarray"):
             self._watch(name, value, _bytes_of)
             return None
-        is_standard = str(cls.__module__).partition(".")[0] in sys.stdlib_module_names
-        if self._is_users(cls) or (is_standard and core_of(cls)):
+        package = str(cls.__module__).partition(".")[0]
+        is_standard = package in sys.stdlib_module_names
+        if self._is_users(cls) or (is_standard and core_of(cls)) or cls is logging.LoggerAdapter:
             return [cls, *self._watch(name, value, _held)]
+        if cls in (logging.Logger, logging.RootLogger):
+            self._watch(name, value, lambda logger: [logger.level, logger.disabled])
+            return [value.parent, *filter(self._is_users_hook, (*value.handlers, *value.filters))]
+        is_output = value is sys.stdout or value is sys.stderr
+        if _compiled_base(cls) in _HIDDEN_STATE and not is_output:
+            return self._watch(name, value, _HIDDEN_STATE[_compiled_base(cls)])
+        if issubclass(cls, Iterator):
+            if not hasattr(cls, "write"):  # How far it has got cannot be seen.
+                self._iterator = self._iterator or cls.__name__
+        elif is_standard and package not in _ONLY_CACHE:
+            return [*self._watch(name, value, _held), *_referents(value)]
         return None
+
+    def _is_users_hook(self, hook: Any) -> bool:
+        return type(hook) in (FunctionType, MethodType) or self._is_users(type(hook))
 
     def _of_function(self, function: FunctionType) -> list[Any]:
         module, file = str(function.__globals__.get("__name__")), function.__code__.co_filename
@@ -149,10 +209,14 @@ def _held(value: Any) -> list[Any]:
     items = list(core.__iter__(value)) if core in (*_TABLES, *_COLLECTIONS) else []
     if core in _TABLES:
         items += dict.values(value)
-    for name, part in attributes_of(value).items():
-        if type(getattr(cls, name, None)) is not cached_property:
-            items += (name, part)
-    return items
+    return items + [each for pair in attributes_of(value).items() for each in pair]
+
+
+def _are_cached(value: Any, added: list[Any]) -> bool:
+    """Whether these are the names and values of cached properties, which come last."""
+    names = list(getattr(value, "__dict__", ()))[-(len(added) // 2) :] if added else []
+    is_cached = (type(getattr(type(value), name, None)) is cached_property for name in names)
+    return bool(names) and len(added) == 2 * len(names) and all(is_cached)
 
 
 def _bytes_of(buffer: Any) -> list[Any]:

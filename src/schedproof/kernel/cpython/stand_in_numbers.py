@@ -15,6 +15,8 @@ from schedproof.kernel.cpython.structure import IDS, Series, Slot
 
 Bounds = tuple[Any, Any]
 _NUMBERS = (int, bool, float)
+_POWER = 8
+"""Up to this power, a count of ticks fits a float in any run that a computer could make."""
 _OTHER_USES = (
     "int float complex index hash bool round floor ceil trunc abs neg invert reduce_ex "
     "add sub mul truediv floordiv mod divmod pow lshift rshift and or xor "
@@ -48,6 +50,8 @@ class StandIn:
     def __format__(self, spec: str) -> str:
         if spec.endswith("c"):  # only some numbers are characters
             self.read()
+        if spec.endswith(tuple("eEfFgG%")) and _may_be_huge(self.sources):
+            self.read()
         format(self.__class__(), spec)  # any other bad spec is bad for every number of the type
         return self.read_log.text(self.sources)
 
@@ -63,6 +67,11 @@ class StandIn:
 
 for _use in _OTHER_USES.split():
     setattr(StandIn, f"__{_use}__", StandIn.read)
+
+
+def _may_be_huge(sources: frozenset[Slot]) -> bool:
+    """A number that doubles in each step is soon too large for a float, which then raises."""
+    return any(slot.role is None for slot in sources)
 
 
 def _sum(a: Bounds, b: Bounds) -> Bounds:
@@ -98,7 +107,7 @@ def _remainder(a: Bounds, b: Bounds) -> Bounds | None:
 
 
 def _power(a: Bounds, b: Bounds) -> Bounds | None:
-    return (a[0] ** b[0], a[1] ** b[0]) if a[0] >= 0 and b[0] == b[1] > 0 else None
+    return (a[0] ** b[0], a[1] ** b[0]) if a[0] >= 0 and 0 < b[0] == b[1] <= _POWER else None
 
 
 def _arithmetic(
@@ -120,7 +129,11 @@ def _arithmetic(
             bounds = rule(theirs, ours) if reflected else rule(ours, theirs)
         except OverflowError:
             bounds = None
-        if bounds is None or (inexact and not floats):
+        if (
+            bounds is None
+            or (inexact and not floats)
+            or ((real or inexact) and _may_be_huge(sources))
+        ):
             self.read(other)
         return _between(*bounds, real or inexact, sources, self.read_log)
 

@@ -32,6 +32,7 @@ from schedproof.kernel.cpython.structure import (
     ROOT,
     Series,
     Slot,
+    exact,
     in_order,
     map_leaves,
     places,
@@ -256,7 +257,7 @@ class StateKeys:
         exec(_compiled(source), names)
         self._freezers[cls], self._thawers[cls] = names["to_shape"], names["to_record"]
         if cls.__dictoffset__:
-            self._freezers[cls] = _with_fields_only(cls, names["to_shape"])
+            self._freezers[cls] = _with_fields_only(cls, names["to_shape"], self._read_log)
         if not issubclass(cls, tuple) and not cls.__dataclass_params__.frozen:  # type: ignore[attr-defined]
             to_shape = self._freezers[cls]
 
@@ -285,10 +286,19 @@ def _beyond_fields(cls: Any) -> str:
     return ""
 
 
-def _with_fields_only(cls: type, freeze: _Freeze) -> _Freeze:
+def _is_stale(record: Any, name: str) -> bool:
+    """A cached property is worked out afresh in a state that is rebuilt, and may have changed."""
+    try:
+        return exact(getattr(type(record), name).func(record)) != exact(vars(record)[name])
+    except Exception:
+        return True
+
+
+def _with_fields_only(cls: type, freeze: _Freeze, read_log: ReadLog) -> _Freeze:
     """A key holds only the fields, so states that differ in another attribute would be one."""
     known = {slot.name for slot in slots_of(cls) or ()}
-    known |= {name for name in dir(cls) if isinstance(getattr(cls, name, None), cached_property)}
+    cached = {name for name in dir(cls) if isinstance(getattr(cls, name, None), cached_property)}
+    cached, known = cached - known, cached | known
 
     def checked(record: Any, serials: list[Any]) -> Hashable:
         if not known.issuperset(vars(record)):
@@ -297,6 +307,12 @@ def _with_fields_only(cls: type, freeze: _Freeze) -> _Freeze:
                 f"a {cls.__name__} in a state has an attribute '{extra}' that is no field; "
                 "declare it as one"
             )
+        for name in sorted(cached & vars(record).keys()) if cached else ():
+            if _is_stale(record, name):
+                read_log.lose(
+                    f"the cached `{name}` of a {cls.__name__} in a state is not what its fields "
+                    "give, and only fields are stored"
+                )
         return freeze(record, serials)
 
     return checked

@@ -10,6 +10,7 @@ from typing import Any, cast
 
 import schedspec
 from schedproof.inputs import nearest
+from schedproof.kernel.cpython.hidden_inputs import HiddenInputScan
 from schedproof.kernel.cpython.liveness_marks import is_tick
 from schedproof.kernel.cpython.structure import exact
 from schedproof.project.external.conformance import conforming
@@ -32,6 +33,7 @@ from schedspec.policies import BUILT_IN
 from schedspec.properties import NAMED_PROPERTIES
 
 _Build = Callable[..., Machine[Any, Any]]
+_USE_A_SERVICE = "Make the policy a `service`, whose invariants are given the object"
 
 
 @dataclass(frozen=True)
@@ -140,18 +142,31 @@ def _scheduler(
     written = _policy(code, model, commands)
     under = _builder(code, model, also, commands)
     policy = with_object_kept(written, partial(under, pool, is_bare=True))
+    is_watched = _reads_memory(code, model)
     kept = (
         policy
-        if model.conforms_to
+        if model.conforms_to or is_watched
         else with_memory_kept(policy, partial(under, pool, is_bare=True))
     )
+    if is_watched and (keeper_in(policy) or model.conforms_to):
+        raise model.reference.error(
+            "a check reads `memory`, but the state holds more there than the policy's own memory. "
+            + ("Check it in a model without conforms-to" if model.conforms_to else _USE_A_SERVICE)
+        )
     if (keeper := keeper_in(policy)) and keeper.is_bypassed_by(under(pool, policy)):
         raise model.reference.error(
             "a check reads the policy's object through a global, but only copies of that object "
-            "are called. Make the policy a `service`, whose invariants are given the object"
+            f"are called. {_USE_A_SERVICE}"
         )
     twins = [] if kept is written else twins_of(written, kept, under(pool, kept, is_bare=True))
     return policy, partial(under, policy=kept), twins
+
+
+def _reads_memory(code: UserCode, model: Model) -> bool:
+    """Whether the model's own checks name it. They must then find there what the policy left."""
+    checks = [own_property(code, entry) for entry in model.own]
+    allow = model.allow and predicate(code, model.allow, "state", "request")
+    return "memory" in HiddenInputScan((checks, allow)).words
 
 
 def _service(code: UserCode, model: Model, pool: Pool) -> Callable[[int], Any]:

@@ -9,6 +9,7 @@ from types import FunctionType, MethodType
 from typing import Any
 
 from schedproof.kernel.cpython.failure import MachineFault, NotDeterministic, is_reference
+from schedproof.kernel.cpython.finite_system import SET_ORDER
 from schedproof.kernel.cpython.hidden_inputs import HiddenInputScan
 from schedproof.kernel.cpython.objects.keeper import Keeper
 from schedproof.kernel.cpython.objects.kinds import CannotKeep
@@ -17,6 +18,7 @@ from schedproof.kernel.cpython.objects.trial import Counters, counters_of, trial
 from schedproof.kernel.cpython.structure import exact, leaves
 from schedproof.kernel.ir.records import within
 from schedspec import Decision, Grant, Job, Lease, Machine, Policy, State, View
+from schedspec.policies import fcfs
 
 Build = Callable[[Policy], Machine[Any, Any]]
 
@@ -38,7 +40,7 @@ def with_object_kept(policy: Policy, build: Build) -> Policy:
     entry = own.__func__ if isinstance(own, MethodType) else type(own).__call__
     if not isinstance(entry, FunctionType) or type(own).__module__.startswith("schedproof."):
         return policy
-    kept = partial(_kept, policy, entry)
+    kept = partial(_kept, policy, entry, _heeds_order(build))
     try:
         plain = kept({})
     except CannotKeep:
@@ -62,7 +64,7 @@ def with_memory_kept(policy: Policy, build: Build) -> Policy:
         return policy
     if HiddenInputScan(policy).complaints or _has_marks(build(policy).initial.memory):
         return policy
-    kept = partial(_kept, policy, own)
+    kept = partial(_kept, policy, own, _heeds_order(build))
     with suppress(MachineFault):  # The engines will say what is wrong.
         plain = kept({})
         try:
@@ -80,12 +82,20 @@ def _unbound(policy: Any) -> Any:
     return _unbound(policy.func) if isinstance(policy, partial) else policy
 
 
-def _kept(policy: Policy, entry: FunctionType, counters: Counters) -> Policy:
+def _heeds_order(build: Build) -> bool:
+    """Whether the machine does otherwise if a policy lists the same jobs in another order."""
+    step = build(fcfs).step
+    assert isinstance(step, partial)
+    rules = step.keywords["rules"]
+    return bool(rules.slots or rules.eviction_delay or rules.has_nodes)
+
+
+def _kept(policy: Policy, entry: FunctionType, heeds_order: bool, counters: Counters) -> Policy:
     memory = inspect.signature(policy).parameters.get("memory")
     if memory and (memory.default is memory.empty or memory.default is None):
         raise CannotKeep("the policy's `memory` has no default")
     keeper = Keeper(Kept(policy, memory and memory.default), [entry], counters)
-    return as_policy(_decide, keeper, keeper.initial)
+    return as_policy(partial(_decide, heeds_order=heeds_order), keeper, keeper.initial)
 
 
 def as_policy(
@@ -106,7 +116,7 @@ def keeper_in(policy: object) -> Keeper | None:
     return first if isinstance(first, Keeper) else None
 
 
-def _decide(keeper: Keeper, view: View, memory: Any) -> Decision:
+def _decide(keeper: Keeper, view: View, memory: Any, *, heeds_order: bool) -> Decision:
     def ask(kept: Kept) -> Decision:
         recalled = {} if kept.memory is None else {"memory": kept.memory}
         answer: Any = kept.policy(with_tags(view), **recalled)
@@ -115,6 +125,8 @@ def _decide(keeper: Keeper, view: View, memory: Any) -> Decision:
             if kept.memory is None:
                 raise TypeError("the policy returned a memory, but has no parameter `memory`")
             kept.memory = decision.memory
+        if heeds_order and isinstance(decision.run, set | frozenset) and len(decision.run) > 1:
+            raise NotDeterministic(SET_ORDER)
         leases = [replace(lease, job=untagged(lease.job)) for lease in decision.leases]
         # A generator runs the policy's code, which may yet change the object.
         return replace(decision, run=_without_tags(decision.run), leases=leases)

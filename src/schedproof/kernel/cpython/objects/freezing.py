@@ -33,6 +33,11 @@ LABELS = ("__name__", "__qualname__", "__module__", "__doc__")
 Holder = tuple[type, str]
 """A class and an attribute."""
 _TOP: Holder = (object, "")
+_INNER_DICTS: dict[type, tuple[str, ...]] = {
+    MethodType: (),  # Its attributes are those of its function.
+    partial: ("__dict__", "keywords"),
+    FunctionType: ("__dict__", "__kwdefaults__"),
+}
 
 
 def freeze(
@@ -63,6 +68,8 @@ class _Freezer:
         self._is_first = first is not None
         self._met: dict[int, tuple[str, Any]] = {}
         self._unfinished: set[int] = set()
+        self._inner: set[int] = set()
+        """The dicts in which objects keep their attributes. A copy always gets one of its own."""
         self.ids: set[Any] = set()
         self.dropped: set[Any] = set()
 
@@ -82,12 +89,29 @@ class _Freezer:
             self._names.is_shared(value) and not self._has_counters(value, at)
         ) or self._is_constant(value):
             return "=", self._names.of(value)
+        if id(value) in self._inner:
+            _refuse(at, "the dict in which another object keeps its attributes")
+        has_identity = getattr(cls, "__hash__", None) in (None, object.__hash__)
+        if has_identity and self._names.is_held_outside(value):
+            _refuse(at, f"a {cls.__name__} that a cache holds too")
         self._met[id(value)] = str(len(self._met)), value
+        self._claim_attributes(value, at)
         if self._is_first and not issubclass(cls, tuple | frozenset):
             self._names.copied[id(value)] = value
         if core := kinds.core_of(cls) if cls not in (Forgetful, Count) else None:
             return self._object(value, core, at)
         return self._special(value, at)
+
+    def _claim_attributes(self, value: Any, at: Holder) -> None:
+        if type(value) is Forgetful:
+            return
+        names = _INNER_DICTS.get(type(value), ("__dict__",))
+        for inner in (getattr(value, name, None) for name in names):
+            if inner is None:
+                continue
+            if id(inner) in self._met or id(inner) in self._inner or self._names.is_shared(inner):
+                _refuse(at, f"a {type(value).__name__} whose attributes are in a shared dict")
+            self._inner.add(id(inner))
 
     def _has_counters(self, value: Any, at: Holder) -> bool:
         """A default such as `memory=(0, 0)` cannot change, so it may be copied."""
@@ -190,6 +214,8 @@ class _Freezer:
 
     def _callable(self, value: Any, at: Holder) -> Any:
         cls = type(value)
+        if cls is MethodType and _is_bound_by_hand(value):
+            return "bound", "", self.value(value.__func__, at), self.value(value.__self__, at)
         if cls is MethodType:
             return "method", self._names.of(value.__func__), self.value(value.__self__, at)
         if cls is BuiltinFunctionType:
@@ -207,6 +233,14 @@ class _Freezer:
         own |= {name: getattr(value, name) for name in LABELS}
         frozen = [self.value(part, at) for part in (*defaults, own, *(value.__closure__ or ()))]
         return "closure", self._names.of(template), *frozen
+
+
+def _is_bound_by_hand(method: MethodType) -> bool:
+    """Then no class leads to its function, and what that holds belongs to the object."""
+    owner = method.__self__
+    bases = (*type(owner).__mro__, *getattr(owner, "__mro__", ()))
+    members = (getattr(each, "__func__", each) for base in bases for each in vars(base).values())
+    return not any(each is method.__func__ for each in members)
 
 
 def _finds_its_keys(table: Any, core: Any) -> bool:

@@ -1,6 +1,6 @@
 """One object's life as a series of immutable values. A call gets a copy, which is then frozen."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
 from types import CellType, FunctionType
 from typing import Any, TypeVar
@@ -36,7 +36,6 @@ class Keeper:
         _refuse_hashes(scan)
         for shared in Lasting(scan).objects.values():
             self._names.share(shared)
-        self._iterators = [e for _, e in scan.named if isinstance(e, Iterator) and not _is_file(e)]
         self.initial = Frozen(freeze(root, self._names, first=counters))
         self.code = self._code_in(self._names)
         """All that the scans for hidden inputs must see."""
@@ -54,12 +53,10 @@ class Keeper:
     ) -> tuple[T, Frozen]:
         """What `use` makes of the object, and the object after that."""
         answer, root = self.look(frozen, lambda root: (use(root), root))
+        self._names.is_held_outside = self._lasting.holder()
         return answer, Frozen(freeze(root, self._names, live))
 
     def look(self, frozen: Frozen, use: Callable[[Any], T]) -> T:
-        if self._iterators:
-            kind = type(self._iterators[0]).__name__
-            raise NotDeterministic(f"a global or a class has a {kind}, which outlives the call")
         thawer = Thawer(self._names)
         try:
             return use(thawer.value(frozen.value))
@@ -79,10 +76,6 @@ def _refuse_hashes(scan: HiddenInputScan) -> None:
         names = {name for code in within(function.__code__) for name in code.co_names}
         if names & {"hash", "__hash__"} and scan.covers(function.__globals__.get("__name__")):
             raise CannotKeep(f"{function.__qualname__} takes a hash, which a copy may not share")
-
-
-def _is_file(iterator: Any) -> bool:
-    return hasattr(iterator, "write")
 
 
 def _without_cells(value: Any) -> Any:

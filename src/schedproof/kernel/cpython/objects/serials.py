@@ -1,7 +1,7 @@
 """Ids and counters are recognised wherever an object keeps them, because they carry a tag.
 
-Assumes: the code does not ask whether `type(job.id) is int`. A tagged number is an `int` in every
-other way, with its true value.
+Assumes: only `type` and `is` can tell a tagged number from an `int` with its value. The guards see
+both, and stop the search.
 
 Sound because a tag forgets nothing. It only says in which marked field the number is frozen. The
 search then puts a `Rank` in its place, and any use that needs more than that is a read.
@@ -26,6 +26,7 @@ class Tagged(int):
     __slots__ = ()
     series: ClassVar[Series]
     sign: ClassVar[int]
+    __class__ = property(lambda self: int)
 
     def __neg__(self) -> int:
         return _tag(self.series, -self.sign)(-int(self))
@@ -77,6 +78,7 @@ class Count(itertools.count):  # type: ignore[type-arg]
     """Takes the place of an `itertools.count`, which would strip its numbers of their tags."""
 
     upcoming: Any
+    __class__ = property(lambda self: itertools.count)
 
     def __next__(self) -> Any:
         number, self.upcoming = self.upcoming, self.upcoming + 1

@@ -70,6 +70,8 @@ class Thawer:
             return self._named[first]()
         if tag == "method":
             return MethodType(self._named[first], rest[0])
+        if tag == "bound":
+            return MethodType(*rest)
         if tag == "built-in":
             return getattr(rest[0], first)
         if tag == "partial":
