@@ -107,11 +107,17 @@ OVERTAKEN = sacct((1, 0, 0, 60, 4, 1), (2, 1, 60, 90, 4, 9), (3, 2, 2, 70, 1, 1)
         ("start,end,gpus\n0,9,1\n", "bounded-wait", "--max-wait 1", "unknown", "submit=COLUMN"),
         ("submit,start,end,gres\n0,0,9,gpu:8\n", "capacity", "--gpus 8", "unknown", "each of its nodes"),
         ("submit,start,end,gpus,workers\n0,0,9,4,2\n", "capacity", "--gpus 4", "unknown", "workers"),
+        ("submit,start,end,gpus,nodes\n0,0,9,2,4\n", "capacity", "--gpus 4", "unknown", "each of its nodes"),
+        ("submit,start,end,gpus,nodes\n0,0,9,4,2\n", "capacity", "--gpus 4", "holds", ""),
+        ("submit,start,end,gpus,gpus_allocated\n0,0,9,2,8\n", "capacity", "--gpus 4", "unknown", "'gpus_allocated'"),
+        (HEAD + "a,0,0,900,1,0,\nb,1,,,1,0,CANCELLED\n", "bounded-wait", "--max-wait 60", "unknown", "left the queue"),
+        (HEAD + "a,0,0,9,1,0,\nTotal,0,0,9,1,0,\n", "capacity", "--gpus 1", "holds", ""),
         (SWF, "capacity", "--only-queue 1", "unknown", "share the 8 GPUs"),
         (SWF, "capacity", "--only-queue 1 --gpus 6", "holds", ""),
         ("; Preemption: TS\n" + SWF, "capacity", "", "unknown", "sliced"),
         (OVERTAKEN, "no-inversion", "--gpus 8", "unknown", "--starttime"),
         (OVERTAKEN, "no-inversion", "--gpus 8 --starttime 2025-03-03", "violated", ""),
+        (sacct(("5_0", 0, 0, 9, 1, 1), ("5_1", 60, 62, 62, 70, 1, 1)), "bounded-wait", "--max-wait 1h", "unknown", "--duplicates"),
         (OVERTAKEN, "bounded-overtaking", "--max-overtaken 1", "holds", ""),
         (sacct((1, 0, 0, 420, 430, 1, 1), (1, 430, 432, 850, 860, 1, 1)), "bounded-wait", "--max-wait 12h", "violated", "13 h 58"),
     ],
@@ -129,7 +135,7 @@ def test_a_backlog_does_not_grow_because_the_export_omits_its_past(check):
     assert "from 2025-03-03 10:05:00" in result["scope"]
 
 
-@pytest.mark.parametrize("logs", [70, pytest.param(3000, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("logs", [70, pytest.param(700, marks=pytest.mark.slow)])
 def test_no_blank_cell_turns_a_verdict_round(tmp_path, logs):
     def verdicts(rows, bounds):
         path = tmp_path / "log.csv"

@@ -117,6 +117,15 @@ def test_slurms_ways_to_count_gpus(read, headings, cells, reading, share):
     assert (list(history.share), history.doubts) == ([share], ())
 
 
+def test_ids_that_a_spreadsheet_wrote_as_floats_are_no_steps(read):
+    assert len(read(f"JobID|Submit|Start|End|AllocTRES\n7.0|{TIMES}|gres/gpu=1\n")) == 1
+
+
+def test_an_swf_job_of_unknown_length_is_not_simulated(read):
+    rest = "-1 -1 4 200 -1 1 3 1 -1 -1 -1 -1 -1\n"
+    assert jobs(read(f"1 0 0 -1 4 {rest}2 5 0 90 4 {rest}")) == [(5, 90, 4)]
+
+
 def test_only_one_partition(read):
     text = f"JobID|Partition|Submit|Start|End|AllocTRES\n1|a|{TIMES}|gres/gpu=1\n"
     text += f"2|b|{TIMES}|gres/gpu=2\n3|a,b|2025-03-03T08:00:00|Unknown|Unknown|gres/gpu=4\n"

@@ -99,6 +99,7 @@ def test_swf(read, pack):
         CLEAN.encode("utf-16"),
         CLEAN.replace(",", ";").replace(".", ","),
         CLEAN.replace(",", "\t").upper(),
+        CLEAN.replace("gpus\n", "gpus\n(text),-,-,-\n"),
         "Jobs of May,,,\n\n" + CLEAN + ",,,\nTotal,,30.5,9\n",
         "Job,Submit Time (min),Run time [ms],NumGPUs\nb,1,20000,8\na,0,10500,1\n",
         "job,created_at,elapsed,gres\na,0,PT10.5S,gpu\nb,60,0 days 00:00:20,gpu:a100:8\n",

@@ -64,7 +64,7 @@ def capacity(queue: RecordedQueue, bounds: Bounds) -> CheckResult:
     history, gpus = queue.history, bounds.gpus
     if not queue.started.any():
         return unknown("no job in the log started")
-    recorded = Usage.of(queue, queue.started)
+    recorded = Usage.of(queue, queue.started & ~np.isnan(history.duration))
     top = int(recorded.gpus.argmax())
     peak = f"{gpus_in_words(recorded.gpus[top])}, at {history.clock(recorded.times[top])}"
     figures = {"peak": float(recorded.gpus[top]), "gpus": gpus}

@@ -7,7 +7,7 @@ import numpy as np
 from schedproof.inputs import BadInput
 from schedproof.tools.histories.cells import ColumnCells
 from schedproof.tools.histories.columns import Column, candidates, choose, plain
-from schedproof.tools.histories.needs import is_allocation, is_need
+from schedproof.tools.histories.needs import is_need
 from schedproof.tools.histories.read_options import ReadOptions
 from schedproof.tools.histories.table import Contents, Table
 
@@ -38,10 +38,7 @@ def chosen_cells(table: Table, reading: ReadOptions) -> tuple[Cells, list[Column
         for other in others:
             if other.rank == first.rank and field not in INCIDENTAL:
                 _refuse_rivals(table, column, cells_of(field, other))
-    # A job that never started was allocated nothing, but it asked for something.
-    has_stand_ins = is_allocation(cells["need"]) or "tres" in plain(cells["need"].heading)
-    needs = [cells_of("need", column) for column in chosen["need"][: None if has_stand_ins else 1]]
-    return cells, needs, contents
+    return cells, [cells_of("need", column) for column in chosen["need"]], contents
 
 
 def _claims(table: Table, reading: ReadOptions) -> dict[str, list[Column]]:

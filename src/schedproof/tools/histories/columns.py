@@ -13,7 +13,7 @@ from schedproof.tools.histories.read_options import ReadOptions
 _WHEN = "(time|timestamp|ts|at|date|datetime|epoch)"
 _COUNT = "(n|num|number|numberof|noof|total)?gpus?(num|count|cnt|total)?"
 _ASKED = "(req|request|requested|required|demand|needed)"
-_GIVEN = "(alloc|allocated|assigned|used)"
+_GIVEN = "(alloc|allocated|assigned)"
 _WALL = "(wall|wallclock|walltime|wallclocktime|time|runtime|duration)"
 _NODES = "(n|num|numberof)?nodes?(num|count)?"
 
@@ -68,6 +68,7 @@ NAMES = {
         "tresperjob",
         f"{_COUNT}{_GIVEN} (num)?{_GIVEN}{_COUNT}",
         f"{_COUNT}{_ASKED}? (num)?{_ASKED}{_COUNT} resourcelistngpus .*nvidiacomgpu",
+        f"{_COUNT}used used{_COUNT}",
         "tres gres",
         f"({_ASKED})?{_COUNT}pernode trespernode",
         f"{_COUNT}per(worker|pod|replica|instance) plangpu gpulimit",

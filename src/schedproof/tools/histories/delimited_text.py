@@ -150,7 +150,9 @@ def _is_remark(row: list[str], width: int, submit: int) -> bool:
     if first[:1].isdigit():
         return False
     if _TOTALS.fullmatch(plain(first)):
-        # A job, too, may be called "sum".
-        return submit == 0 or not any(row[submit : submit + 1])
-    is_note = filled == 1 and (first or not "".join(row).isdecimal())
-    return bool(is_note) or (first[:1] == "#" and len(row) != width)
+        # A job, too, may be called "sum". Dates have no total, but seconds do.
+        time = "".join(row[submit : submit + 1])
+        return submit == 0 or not time or ("total" in plain(first) and ":" not in time)
+    # One word, or only the dashes of a row of units. A lone number may be a job's need.
+    is_note = not "".join(row[1:]).strip("-") or (filled == 1 and not "".join(row)[0].isdigit())
+    return is_note or (first[:1] == "#" and len(row) != width)

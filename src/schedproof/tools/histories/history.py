@@ -86,7 +86,7 @@ class History:
     end: Floats
     """When the job left, having run or not. NaN if it was still there when the log ended."""
     duration: Floats
-    """NaN if the job never ran."""
+    """NaN if the job never ran, or ended nobody knows when."""
     queued: Mask
     """False for a run with no wait in the log: it was running already, or only changed its size."""
     estimate: Floats
@@ -148,7 +148,7 @@ class History:
     def workload(self, gpus: int) -> "History":
         """The jobs that a pool can run again. Each has a duration, an estimate and a need."""
         kept = self._whole_jobs()
-        kept = kept.without(np.isnan(kept.duration), "never-ran", "never ran, so has no duration")
+        kept = kept.without(np.isnan(kept.duration), "never-ran", "never ran, or has no duration")
         why = f"needs more than the {gpus:,} GPUs; the largest needs {kept.need.max(initial=0):,}"
         kept = kept.without(kept.need > gpus, "too-large", why)
         if not len(kept):

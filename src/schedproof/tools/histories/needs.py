@@ -1,11 +1,13 @@
 """A job's GPUs: a number, Kubernetes' `500m`, or Slurm's lists of resources."""
 
 import re
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
 
+from schedproof.inputs import BadInput
 from schedproof.tools.histories.cells import ColumnCells
 from schedproof.tools.histories.columns import plain
 from schedproof.tools.histories.doubts import Floats, Mask
@@ -28,7 +30,7 @@ class Needs:
 
     share: Floats
     most: Floats
-    """Above `share` where a count may be for each node or worker."""
+    """Above `share` where a count may be for each node or worker, or another column has more."""
     parts: Mask
     """Only parts of `share` GPUs were held."""
     read_as: str = ""
@@ -44,7 +46,7 @@ def is_need(cells: ColumnCells) -> bool:
 
 
 def is_allocation(cells: ColumnCells) -> bool:
-    return bool(re.search("alloc|assigned|used", plain(cells.heading)))
+    return bool(re.search("alloc|assigned", plain(cells.heading)))
 
 
 @dataclass(frozen=True)
@@ -55,8 +57,24 @@ class NeedReader:
     reading: ReadOptions
 
     def read(self, columns: list[ColumnCells]) -> Needs:
-        """Later columns serve where earlier ones name no GPU, as for a job that never started."""
+        """`columns` are those that could tell the need, the best first."""
         needs = self._of(columns[0], columns)
+        if is_allocation(columns[0]) or "tres" in plain(columns[0].heading):
+            return self._or_as_asked(needs, columns)
+        for cells in columns[1:]:
+            # A column that turns out to hold something else is no rival.
+            with suppress(BadInput):
+                other = self._of(cells, columns).share
+                if (other > needs.most).any():
+                    needs.most = np.where(other > needs.most, other, needs.most)
+                    needs.doubt = (
+                        f"has more GPUs in '{cells.heading}' than in '{columns[0].heading}', which"
+                        " is used. --columns need=COLUMN chooses"
+                    )
+        return needs
+
+    def _or_as_asked(self, needs: Needs, columns: list[ColumnCells]) -> Needs:
+        """A job that never started was allocated nothing, but it asked for something."""
         for cells in columns[1:]:
             lacks = ~(needs.share > 0)
             if not lacks.any():
@@ -99,6 +117,8 @@ class NeedReader:
         is_listed = bool(re.search("[gt]res", name))
         by_node = _PER_NODE.search(name) or name in _PERHAPS_PER_NODE or given.get("nodes")
         field = "nodes" if by_node and name not in ("alloctres", "reqtres") else "workers"
+        if field == "workers" and not is_listed and self._lacks_gpus_for_its_nodes(needs.share):
+            field = "nodes"
         if given.get(field) == "" or (field == "workers" and is_listed):
             return needs
         surely: Mask | bool = bool(
@@ -116,7 +136,8 @@ class NeedReader:
             times = np.where(surely, times, 1)
         several = (times > 1) & (share > 0)
         # A count for the whole job would divide among its nodes or workers.
-        if 2 * (share[several] % times[several] > 0).sum() > several.sum():
+        is_uneven = 2 * (share[several] % times[several] > 0).sum() > several.sum()
+        if is_uneven and (is_listed or field == "workers"):
             surely = True
         needs.most = share * np.where(share > 0, np.where(times > 0, times, np.inf), 1)
         needs.share = np.where(surely & several, needs.most, share)
@@ -129,6 +150,14 @@ class NeedReader:
             f" --columns {field}={heading} multiplies it, and --columns {field}= does not"
         )
         return needs
+
+    def _lacks_gpus_for_its_nodes(self, share: Floats) -> bool:
+        """A plain count is a total, unless that would often leave a job's nodes without a GPU."""
+        if "nodes" not in self.others or "workers" in self.others:
+            return False
+        nodes = self._count(self.others["nodes"])
+        several = (nodes > 1) & (share > 0)
+        return bool(10 * (share[several] < nodes[several]).sum() > several.sum())
 
     def _nodes(self, columns: list[ColumnCells]) -> Floats:
         """NaN where the file does not say."""

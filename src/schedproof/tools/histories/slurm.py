@@ -26,8 +26,8 @@ def steps(history: History) -> Mask:
         rows = _having(history, ".")
         names = history.name[rows].tolist()
         found[rows] = [bool(_STEP.fullmatch(name)) for name in names]
-        if len(rows) and not has_slurm_ids(history):
-            # Outside Slurm's own output, 12.0 is a step only beside a job 12.
+        if len(rows) and (found.all() or not has_slurm_ids(history)):
+            # A spreadsheet may have written the id 12 as 12.0. Then it has no job 12 beside it.
             found[rows] &= np.isin([name.partition(b".")[0] for name in names], history.name)
     return found
 
@@ -69,7 +69,8 @@ def _requeued(history: History) -> Mask:
     if history.columns.get("name", "").lower() != "jobid":
         return np.zeros(len(history), np.bool_)
     ids = _leading_numbers(history)
-    order = np.lexsort((history.submit, ids))
+    # The tasks of an array share an id and a time of submission.
+    order = np.lexsort((-history.submit, ids))
     if len(gaps := np.diff(ids[order])) and gaps.max() > 10**7:
         # The counter has wrapped.
         order = np.roll(order, -int(gaps.argmax()) - 1)

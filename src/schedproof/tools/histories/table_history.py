@@ -35,7 +35,7 @@ def read_table(table: Table, reading: ReadOptions) -> History:
     allocated = ~cells["need"].missing() if is_slurm and is_allocation(cells["need"]) else None
     idle = {"nodes", "workers"}.difference(needs.used)
     named = {field: column.heading for field, column in cells.items() if field not in idle}
-    used = {"", *named.values(), *(column.heading for column in need_columns)}
+    used = {"", *named.values(), *(c.heading for c in need_columns if is_allocation(cells["need"]))}
     values, repeated = _times(cells, numbers, reading, is_slurm)
     priority = _priorities(cells.get("priority"), numbers, reading)
     if priority is not None:
@@ -87,7 +87,7 @@ def _with_needs_doubted(history: History, needs: Needs, jobs: Mask) -> History:
     if (vague := jobs & (needs.most > needs.share)).any():
         history = history.doubting(
             vague,
-            "need-for-each",
+            "need-unsure",
             needs.doubt,
             About.GPUS,
             is_extra=True,

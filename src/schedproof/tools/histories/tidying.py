@@ -171,13 +171,19 @@ def _with_runs(history: History) -> History:
     has_run |= ~np.isnan(history.duration)
     unplaced, what = np.isnan(history.start) & has_run, "ran at an unknown time"
     history = history.doubting(unplaced, "no-start", what, About.ALL, start=history.submit)
-    endless = ~np.isnan(history.start) & np.isnan(history.end)
-    has_ended = endless & (history.state > State.RUNNING)
-    what = "has ended at an unknown time, and is taken to run until the log ends"
-    history = history.doubting(has_ended, "end-unknown", what, About.GPUS)
-    endless &= np.isnan(history.duration)
-    what = "has no end, and is taken to run until the log ends"
-    history = history.noting(endless & ~has_ended, "no-end", what)
+    has_ended = np.isnan(history.end) & (history.state > State.RUNNING)
+    what = "left the queue unstarted, at an unknown time"
+    gone = has_ended & np.isnan(history.start) & ~has_run
+    history = history.doubting(gone, "leave-unknown", what, About.WAIT)
+    endless = ~np.isnan(history.start) & np.isnan(history.end) & np.isnan(history.duration)
+    what = "started, and has ended at an unknown time"
+    history = history.doubting(
+        has_ended & ~np.isnan(history.start), "end-unknown", what, About.GPUS
+    )
+    endless &= ~has_ended
+    history = history.noting(
+        endless, "no-end", "has no end, and is taken to run until the log ends"
+    )
     surplus = history.duration - (history.end - history.start)
     what = "paused between its start and its end, and the log does not say when"
     history = history.doubting(surplus < -ROUNDING, "paused", what, About.GPUS)
