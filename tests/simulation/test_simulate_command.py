@@ -2,6 +2,7 @@
 
 import csv
 import json
+import re
 import shlex
 from pathlib import Path
 
@@ -87,6 +88,28 @@ def test_a_model_gives_its_policy_pool_parameters_and_rules(simulate):
     found = simulate("--policy m.toml --trace log.csv --json")
     assert (found["gpus"], found["machine"]["preemption_cost"]) == (4, 3)
     assert (found["machine"]["poll"], found["classes"]["4"]["mean_wait"]) == (10, 20)
+
+
+def test_many_needs_are_shown_in_ranges_and_the_largest_alone(simulate):
+    log = Path(__file__).parents[1] / "histories/logs/simulate-hides-big-jobs.csv"
+    text = simulate(f"--policy fcfs --gpus 64 --trace {log} --plot waits.svg")
+    rows = dict(re.findall(r"^  (\d+(?: to \d+)?) +(\d+) ", text, re.MULTILINE))
+    expected = {"1": 2, "2": 2, "3 to 4": 4, "5 to 8": 8, "9 to 16": 16, "17 to 29": 21, "30": 1}
+    assert rows == {name: str(jobs) for name, jobs in expected.items()}
+    assert all(f"<!-- {name} -->" in Path("waits.svg").read_text() for name in expected)
+
+
+def test_the_tenant_of_the_largest_job_is_shown(simulate):
+    rows = "".join(f"{at},1,1,u{at % 30}\n" for at in range(60))
+    Path("many.csv").write_text(f"submit,duration,gpus,user\n{rows}99,1,8,zed\n")
+    text = simulate("--policy fcfs --gpus 8 --trace many.csv --by tenant")
+    assert "  zed " in text and "and 7 tenants with fewer jobs" in text
+
+
+def test_a_trace_needs_no_policy(simulate):
+    found = simulate("--gpus 4 --trace log.csv --json")["results"]
+    assert [each["policy"] for each in found] == ["fcfs", "first-fit", "easy", "greedy-srpt"]
+    assert "give --policy" in simulate(SMALL, status=2)
 
 
 def test_overload_is_said_and_its_figures_are_lower_bounds(simulate):

@@ -1,3 +1,5 @@
+import math
+
 import pytest
 
 CELL = "stability --gpus 64 --theta 0.4 --load 0.85"
@@ -34,6 +36,24 @@ def test_by_tenant_with_a_policy_of_ones_own(command):
 def test_an_expectation_is_not_met_by_undetermined(command):
     assert command(f"{SMALL} --policy fcfs --expect stable").status == 0
     assert command(f"{SMALL} --policy fcfs --expect stable --no-exact --effort 0.01").status == 3
+
+
+def test_the_load_is_stated_as_it_was_drawn(command):
+    coarse = "stability --policy fcfs --gpus 8 --needs 1 --effort 0.01"
+    # An exponential with a mean of 2, rounded and at least 1, has this mean.
+    drawn = 0.95 * (math.exp(-0.25) / (1 - math.exp(-0.5)) + 1 - math.exp(-0.25)) / 2
+    found = command(f"{coarse} --load 0.95 --scale 2 --json").json
+    assert (found["load"], found["load_as_drawn"]) == (0.95, pytest.approx(drawn, abs=1e-3))
+    assert "at load 1.046 as drawn" in found["scope"]
+    assert (found["verdict"], found["method"]) == ("overloaded", "exact")
+    down = command(f"{coarse} --load 1.1 --scale 1.4 --durations constant").out
+    assert "turns the load of 1.1 into 0.7857" in down and "overloaded" not in down
+
+
+def test_the_largest_of_many_needs_is_shown(command):
+    needs = ",".join(map(str, range(1, 31)))
+    out = command(f"stability --policy fcfs --gpus 64 --needs {needs} --load 0.3").out
+    assert "17 to 29 (13 classes)" in out and "\n30 " in out
 
 
 def test_a_trace_is_resampled(command):

@@ -14,9 +14,10 @@ from schedproof.inputs import BadInput, shown, write_output
 from schedproof.kernel.cpython.failure import MachineFault
 from schedproof.project.runner.executor import executor
 from schedproof.project.runner.workers import Link
+from schedproof.tools.simulate.flags import USUAL_POLICIES
 from schedproof.tools.simulate.policy_loading import load_policy, model_settings
 from schedproof.tools.simulate.pooling import PolicyRuns
-from schedproof.tools.simulate.report import Comparison, simulation_text
+from schedproof.tools.simulate.report import Comparison, ranges_of, simulation_text
 from schedproof.tools.simulate.report_data import classes_csv, series_csv, simulation_json
 from schedproof.tools.simulate.scenario import Scenario
 from schedproof.tools.simulate.simulator import PolicyFailed, Simulator
@@ -37,10 +38,12 @@ class _Asked(NamedTuple):
 
 
 def run(arguments: Namespace) -> int:
-    asked = _policies(arguments.asked)
+    asked = _policies(arguments.asked or _usual_policies(arguments))
     _refuse_bad_outputs(arguments, asked)
     scenario = _scenario(arguments, asked)
-    comparison = Comparison(scenario, arguments.by, _outcomes(arguments, asked, scenario))
+    ranges = ranges_of(scenario, arguments.by)
+    outcomes = _outcomes(arguments, asked, scenario, list(ranges))
+    comparison = Comparison(scenario, arguments.by, outcomes, ranges)
     if arguments.json:
         say_json(simulation_json(comparison))
     else:
@@ -54,6 +57,12 @@ def run(arguments: Namespace) -> int:
 
         _write(arguments.plot, picture(comparison, Path(arguments.plot).suffix.lower()[1:]))
     return 0
+
+
+def _usual_policies(arguments: Namespace) -> list[tuple[str, str]]:
+    if arguments.trace is None:
+        raise BadInput(None, "give --policy, as in --policy easy. Only --trace has a usual few")
+    return [("--policy", name) for name in USUAL_POLICIES]
 
 
 def _policies(flags: list[tuple[str, str]]) -> list[_Asked]:
@@ -111,7 +120,9 @@ def _scenario(arguments: Namespace, asked: list[_Asked]) -> Scenario:
     return scenario.finest(arguments.backlog or scenario.usual_backlog)
 
 
-def _outcomes(arguments: Namespace, asked: list[_Asked], scenario: Scenario) -> list[PolicyRuns]:
+def _outcomes(
+    arguments: Namespace, asked: list[_Asked], scenario: Scenario, ranges: list[int]
+) -> list[PolicyRuns]:
     poll, until = (scenario.time_flag(arguments, name) for name in ("poll", "until"))
     backlog = arguments.backlog or scenario.usual_backlog
     simulators: dict[str, Simulator] = {}
@@ -127,7 +138,7 @@ def _outcomes(arguments: Namespace, asked: list[_Asked], scenario: Scenario) -> 
             )
         except (PolicyFailed, MachineFault) as error:
             raise BadInput(None, f"{name_of(task)}: {error}") from None
-        return summarise(run, arguments.by)
+        return summarise(run, arguments.by, ranges)
 
     def name_of(task: tuple[str, int]) -> str:
         return f"{task[0]}, seed {task[1]}" if scenario.mix else task[0]

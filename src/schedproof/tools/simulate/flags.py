@@ -6,6 +6,8 @@ from schedproof.tools.shared_flags import add_classes, whole
 from schedproof.tools.simulate.workload_flags import add_machine_flags, add_workload_flags
 
 PURPOSE = "run policies on a long random or recorded workload, and show which class of jobs pays"
+USUAL_POLICIES = ("fcfs", "first-fit", "easy", "greedy-srpt")
+"""In arrival order, skipping what does not fit, with backfill, and shortest first."""
 
 
 def declare(parser: argparse.ArgumentParser) -> None:
@@ -15,9 +17,9 @@ def declare(parser: argparse.ArgumentParser) -> None:
         type=lambda text: ("--policy", text),
         action="append",
         dest="asked",
-        required=True,
         metavar="P",
-        help="a built-in name, file.py:function or a model; repeat it, or list a,b, to compare",
+        help="a built-in name, file.py:function or a model; repeat it, or list a,b, to compare"
+        f" (default with --trace: {','.join(USUAL_POLICIES)})",
     )
     add(
         "--param",

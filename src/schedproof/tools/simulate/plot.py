@@ -56,6 +56,8 @@ def _title(comparison: Comparison) -> str:
     scenario = comparison.scenario
     if scenario.history is not None:
         what = f"{printable(scenario.history.path.name)}, {len(scenario.history):,} jobs"
+        if "estimate" not in scenario.history.columns:
+            what += ", true durations as estimates"
     else:
         assert scenario.mix is not None
         what = f"load {scenario.mix.load:g}, {len(scenario.seeds)} x {scenario.jobs:,} jobs"
@@ -71,9 +73,9 @@ def _label(comparison: Comparison, outcome: PolicyRuns) -> str:
 
 
 def _waits(axes: Axes, comparison: Comparison, key: str) -> None:
-    classes, outcomes = comparison.shown_classes, comparison.outcomes
+    classes, outcomes = comparison.rows, comparison.outcomes
     found = [
-        {value: c.wait[key] for value, c in outcome.classes.items() if c.wait and value in classes}
+        {value: c.wait[key] for value, c in outcome.rows.items() if c.wait and value in classes}
         for outcome in outcomes
     ]
     longest = max((each.value for waits in found for each in waits.values()), default=0) or 1
@@ -98,18 +100,23 @@ def _waits(axes: Axes, comparison: Comparison, key: str) -> None:
                 label=None if is_rare else _label(comparison, outcome),
                 clip_on=not some,
             )
-        if key == "mean" and outcome.payer in waits:
-            ring = places[outcome.payer], waits[outcome.payer].value
+        if key == "mean" and (paying := comparison.paying_row(outcome)) in waits:
+            assert paying is not None
+            ring = places[paying], waits[paying].value
             axes.plot(*ring, "o", markersize=14, fillstyle="none", color=colour, clip_on=False)
     _time_axis(axes, comparison, longest, [e.value for waits in found for e in waits.values()])
-    names = [f"{comparison.name(value)}\n{comparison.jobs(value):,}" for value in classes]
+    names = [f"{comparison.row_name(value)}\n{comparison.jobs(value):,}" for value in classes]
     axes.set_xticks(range(len(classes)), names)
     axes.set_xlim(-0.6, len(classes) - 0.4)
     has_rare = any(comparison.jobs(value) < FEW_JOBS for value in classes)
     hollow = f"; hollow under {FEW_JOBS} jobs" if has_rare else ""
-    axes.set_xlabel(f"{comparison.by}, and its number of jobs{hollow}")
+    more = len({row for outcome in outcomes for row in outcome.rows}) - len(classes)
+    others = f"; {more:,} tenants with fewer jobs are not drawn" if more else ""
+    axes.set_xlabel(f"{comparison.by}, and its number of jobs{hollow}{others}")
     unit = " in mean durations" if comparison.scenario.mix else ""
-    ringed = "; the class that pays is ringed" if key == "mean" else ""
+    ringed = f"; {'the range of ' * bool(comparison.ranges)}the class that pays is ringed" * (
+        key == "mean"
+    )
     axes.set_title(f"{'Mean' if key == 'mean' else 'p99'} wait{unit}{ringed}")
 
 

@@ -51,6 +51,11 @@ def _spread(seeds: Sequence[Spread | None]) -> dict[str, Estimate]:
     return {name: value for name, value in found.items() if value}
 
 
+def _pooled(seeds: Sequence[dict[int, Figures]]) -> dict[int, Pooled]:
+    values = sorted({value for classes in seeds for value in classes})
+    return {v: Pooled.of([classes[v] for classes in seeds if v in classes]) for v in values}
+
+
 @dataclass(frozen=True)
 class PolicyRuns:
     """Of one policy."""
@@ -68,9 +73,12 @@ class PolicyRuns:
 
     @cached_property
     def classes(self) -> dict[int, Pooled]:
-        seeds = [run.classes for run in self.runs.values()]
-        values = sorted({value for classes in seeds for value in classes})
-        return {v: Pooled.of([classes[v] for classes in seeds if v in classes]) for v in values}
+        return _pooled([run.classes for run in self.runs.values()])
+
+    @cached_property
+    def rows(self) -> dict[int, Pooled]:
+        """Of a table: the ranges if there are any, and otherwise the classes."""
+        return _pooled([run.ranges for run in self.runs.values()]) or self.classes
 
     @property
     def worst_class_jct(self) -> Estimate | None:

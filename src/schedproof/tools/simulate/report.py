@@ -3,6 +3,10 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
+from itertools import groupby
+
+import numpy as np
 
 from schedproof.explain.table import table
 from schedproof.explain.terminal import Terminal
@@ -16,31 +20,70 @@ from schedspec.features.wake_ups import Decisions
 from schedspec.words import counted
 
 MOST_CLASSES = 24
+_PRIORITY_RANGES = 12
 _SECONDS = (("d", 86400), ("h", 3600), ("min", 60), ("s", 1))
+
+
+def ranges_of(scenario: Scenario, by: str) -> dict[int, str]:
+    """The name of each range by its least class. There are none if a table holds the classes.
+
+    Needs are ranged by powers of two, and the largest stands alone, since it is the one to starve.
+    """
+    if mix := scenario.mix:
+        weights = {"need": mix.needs, "priority": mix.priorities}.get(by, {})
+        values = sorted(value for value, weight in weights.items() if weight)
+    else:
+        values = np.unique(scenario.workload(0).column(by)).tolist()
+    if by == "tenant" or len(values) <= MOST_CLASSES:
+        return {}
+
+    def key(at: int) -> int:
+        if by == "priority":
+            return at * _PRIORITY_RANGES // len(values)
+        return -1 if at == len(values) - 1 else int(values[at] - 1).bit_length()
+
+    groups = [[values[at] for at in places] for _, places in groupby(range(len(values)), key)]
+    return {each[0]: " to ".join(map(str, dict.fromkeys([each[0], each[-1]]))) for each in groups}
+
+
+def widest_tenant(scenario: Scenario) -> int | None:
+    """Of a trace, the tenant that has the largest job."""
+    history = scenario.history
+    return None if history is None else int(history.tenant[history.need.argmax()])
 
 
 @dataclass(frozen=True)
 class Comparison:
+    """A row of its tables and plots is a class, or one of the `ranges` if there are any."""
+
     scenario: Scenario
     by: str
     outcomes: list[PolicyRuns]
+    ranges: dict[int, str]
 
     def name(self, value: int) -> str:
         return on_one_line(self.scenario.class_name(self.by, value)[:30])
 
-    @property
-    def classes(self) -> list[int]:
-        return sorted({value for outcome in self.outcomes for value in outcome.classes})
+    def row_name(self, row: int) -> str:
+        return self.ranges.get(row) or self.name(row)
 
-    @property
-    def shown_classes(self) -> list[int]:
-        """If there are too many: each policy's payer, and then those with the most jobs."""
-        payers = {outcome.payer for outcome in self.outcomes}
-        ranked = sorted(self.classes, key=lambda value: (value not in payers, -self.jobs(value)))
-        return sorted(ranked[:MOST_CLASSES])
+    def paying_row(self, outcome: PolicyRuns) -> int | None:
+        payer = outcome.payer
+        if payer is None or not self.ranges:
+            return payer
+        return max(least for least in self.ranges if least <= payer)
 
-    def jobs(self, value: int) -> int:
-        return max(o.classes[value].counts.jobs for o in self.outcomes if value in o.classes)
+    @cached_property
+    def rows(self) -> list[int]:
+        """Of too many tenants: each policy's payer, the owner of the largest job, the busiest."""
+        rows = sorted({row for outcome in self.outcomes for row in outcome.rows})
+        if self.by != "tenant":
+            return rows
+        first = {widest_tenant(self.scenario), *(outcome.payer for outcome in self.outcomes)}
+        return sorted(sorted(rows, key=lambda v: (v not in first, -self.jobs(v)))[:MOST_CLASSES])
+
+    def jobs(self, row: int) -> int:
+        return max(o.rows[row].counts.jobs for o in self.outcomes if row in o.rows)
 
     def time(self, value: float) -> str:
         if self.scenario.mix or value == 0:
@@ -145,13 +188,13 @@ def _remarks(comparison: Comparison, outcome: PolicyRuns) -> Iterator[tuple[str,
                 "red",
             )
     if all(run.ending is StopReason.DRAINED and run.load for run in runs):
-        for value in comparison.shown_classes:
-            counts = outcome.classes[value].counts if value in outcome.classes else None
+        for value in comparison.rows:
+            counts = outcome.rows[value].counts if value in outcome.rows else None
             if counts and counts.jobs >= FEW_JOBS and 2 * counts.left > counts.jobs:
                 share = f"{counts.left / counts.jobs:.0%}"
                 yield (
-                    f"{comparison.by} {comparison.name(value)}: {share} ended only after arrivals"
-                    " had stopped, so its times tell the length of the run",
+                    f"{comparison.by} {comparison.row_name(value)}: {share} ended only after"
+                    " arrivals had stopped, so its times tell the length of the run",
                     "yellow",
                 )
 
@@ -173,29 +216,33 @@ def _class_table(comparison: Comparison, outcome: PolicyRuns, terminal: Terminal
         ]
 
     tail = Spread._fields[1:]
-    shown = [value for value in comparison.shown_classes if value in outcome.classes]
+    shown = [value for value in comparison.rows if value in outcome.rows]
     rows = [[comparison.by, *counts, "mean wait", *tail, "mean JCT", *tail]]
-    rows += [row(comparison.name(value), outcome.classes[value]) for value in shown]
+    rows += [row(comparison.row_name(value), outcome.rows[value]) for value in shown]
     yield from table([*rows, row("all", outcome.overall)], terminal)
-    if more := len(outcome.classes) - len(shown):
-        yield f"and {more:,} smaller classes, which --json and --csv have"
+    if more := len(outcome.rows) - len(shown):
+        yield f"and {more:,} tenants with fewer jobs and none larger, which --json and --csv have"
 
 
 def _side_by_side(comparison: Comparison, terminal: Terminal) -> Iterator[str]:
     def cell(outcome: PolicyRuns, value: int) -> str:
-        pooled = outcome.classes.get(value)
+        pooled = outcome.rows.get(value)
         text = (
             comparison.figure(pooled.wait.get("mean"), pooled.counts.unfinished > 0)
             if pooled
             else "-"
         )
-        return text + ("*" if value == outcome.payer else " ")
+        return text + ("*" if value == comparison.paying_row(outcome) else " ")
 
     outcomes = comparison.outcomes
     rows = [[comparison.by, "jobs", *(f"{outcome.label} " for outcome in outcomes)]]
     rows += [
-        [comparison.name(value), f"{comparison.jobs(value):,}", *(cell(o, value) for o in outcomes)]
-        for value in comparison.shown_classes
+        [
+            comparison.row_name(value),
+            f"{comparison.jobs(value):,}",
+            *(cell(o, value) for o in outcomes),
+        ]
+        for value in comparison.rows
     ]
     return table(rows, terminal)
 
@@ -219,7 +266,9 @@ def _overview(comparison: Comparison, terminal: Terminal) -> Iterator[str]:
 
 def _legend(comparison: Comparison) -> Iterator[str]:
     yield "Worst class is the largest mean JCT of a class. The one with the longest mean wait pays."
-    if any(comparison.jobs(value) < FEW_JOBS for value in comparison.classes):
+    if comparison.ranges:
+        yield f"Rows are ranges. Who pays, --json and --csv go by the exact {comparison.by}."
+    if any(c.counts.jobs < FEW_JOBS for o in comparison.outcomes for c in o.classes.values()):
         yield f"A class of under {FEW_JOBS} jobs pays only if it waits twice as long as the others."
     if len(comparison.scenario.seeds) > 1:
         yield "Over seeds, counts add up, max is the largest, and the rest are means; ± is at 95%."

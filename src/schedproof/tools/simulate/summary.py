@@ -4,6 +4,7 @@ An unfinished job counts with the wait and the age that it had when the run ende
 there is one, the figures are lower bounds.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -45,6 +46,8 @@ class Figures:
 class Summary:
     overall: Figures
     classes: dict[int, Figures]
+    ranges: dict[int, Figures]
+    """Of several classes together, by the least of them. Empty unless ranges were asked for."""
     ending: StopReason
     time: float
     submitted: int
@@ -67,8 +70,8 @@ class Summary:
         return max((each.jct.mean for each in self.classes.values() if each.jct), default=None)
 
 
-def summarise(run: SimulatedRun, by: str = "need") -> Summary:
-    """`by` is need, priority or tenant."""
+def summarise(run: SimulatedRun, by: str = "need", ranges: Sequence[int] = ()) -> Summary:
+    """`by` is need, priority or tenant. `ranges` has the least class of each range, in order."""
     counted, workload = slice(run.warm_up, None), run.workload
     columns = run.end, run.waited, run.jct, run.preemptions
     end, waited, jct, preemptions = (column[counted] for column in columns)
@@ -90,9 +93,12 @@ def summarise(run: SimulatedRun, by: str = "need") -> Summary:
 
     length = int(workload.arrival[-1] - workload.arrival[0])
     work = float(np.einsum("i,i", workload.need, workload.duration, dtype=float, casting="unsafe"))
+    values = run.column(by)[counted]
+    in_ranges = _grouped(np.searchsorted(ranges, values, "right") - 1) if ranges else []
     return Summary(
         overall=figures(slice(None)),
-        classes={value: figures(which) for value, which in _grouped(run.column(by)[counted])},
+        classes={value: figures(which) for value, which in _grouped(values)},
+        ranges={ranges[at]: figures(which) for at, which in in_ranges},
         ending=run.ending,
         time=run.now / workload.scale,
         submitted=len(run.end),

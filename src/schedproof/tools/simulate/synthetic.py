@@ -80,6 +80,14 @@ class Mix:
         duration = in_ticks(sizes, scale, least=1)
         return Workload(arrival, need, duration, more, scale, int(warm_up * jobs), scale)
 
+    def load_as_drawn(self, scale: float) -> float:
+        """Durations are rounded to whole ticks, of which each has at least one.
+
+        What that adds to their mean is measured on a sample, to about 0.001 ticks.
+        """
+        sizes = self._sizes(np.random.default_rng(0), 200_000) * scale
+        return self.load * (1 + float((np.maximum(np.rint(sizes), 1) - sizes).mean()) / scale)
+
     def _sizes(self, random: np.random.Generator, jobs: int) -> Floats:
         shape = self.shape
         match self.durations:

@@ -17,7 +17,7 @@ def add_workload_flags(parser: argparse.ArgumentParser) -> None:
     """A flag that is not given is None."""
     add = parser.add_argument_group("workload").add_argument
     add("--gpus", type=whole(1, 10**7), metavar="N", help="unless a model or the trace states it")
-    add("--trace", metavar="FILE", help="replay a recorded history: SWF, sacct or CSV")
+    add("--trace", metavar="FILE", help="replay a recorded history, such as sacct's or a CSV")
     add("--theta", type=number(0, 1e6), metavar="X", help="needs 1, 2, 4, ... weighted 1, X, X^2")
     add("--needs", type=_weights(1), metavar="N=WEIGHT,...", help="as 1=0.9,8=0.1")
     add(

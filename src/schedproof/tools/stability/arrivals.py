@@ -21,6 +21,10 @@ class Arrivals(Protocol):
     def load(self) -> float: ...
 
     @property
+    def load_as_drawn(self) -> float:
+        """Of the jobs in whole ticks, which is what the machine gets."""
+
+    @property
     def mean_duration(self) -> float:
         """In ticks."""
 
@@ -43,6 +47,10 @@ class DrawnArrivals:
     def load(self) -> float:
         return self.mix.load
 
+    @property
+    def load_as_drawn(self) -> float:
+        return self.mix.load_as_drawn(self.mean_duration)
+
     def work_shares(self, by: str) -> dict[int, float]:
         mix = self.mix
         by_need = {need: need * weight for need, weight in mix.needs.items()}
@@ -61,6 +69,10 @@ class ResampledArrivals:
     trace: Workload
     gpus: int
     load: float
+
+    @property
+    def load_as_drawn(self) -> float:
+        return self.load
 
     @property
     def mean_duration(self) -> float:

@@ -10,6 +10,11 @@ from schedproof.tools.stability.theory import by_theory
 from schedproof.tools.stability.verdicts import ClassVerdict, Judgement, Stability
 from schedspec.records import Policy
 
+SLIGHT = 0.001
+"""A change of the load by rounding that is not worth a word."""
+_SAMPLING = 0.005
+"""Ticks by which a sample may miss the mean of the rounded durations."""
+
 
 def judge(
     policy: Policy,
@@ -26,7 +31,11 @@ def judge(
     if exact and (known := by_theory(policy, simulator, arrivals, by)):
         return known
     found = StatisticalTest(simulator, arrivals, by, seed, effort, progress).judge()
-    if not exact or arrivals.load < 1 or simulator.rules.rejects:
+    # The load as drawn is estimated, so it overrules the stated one only if they clearly differ.
+    load, drawn = arrivals.load, arrivals.load_as_drawn
+    if abs(drawn - load) > SLIGHT * load and abs(drawn - 1) * arrivals.mean_duration > _SAMPLING:
+        load = drawn
+    if not exact or load < 1 or simulator.rules.rejects:
         return found
     classes = found.classes
     if set(classes.values()) == {ClassVerdict.STABLE}:
@@ -34,7 +43,7 @@ def judge(
     return replace(
         found,
         verdict=Stability.OVERLOADED,
-        reason=f"at a load of {arrivals.load:.4g}, no policy can keep up with the work",
+        reason=f"at a load of {load:.4g}, no policy can keep up with the work",
         classes=classes,
         method="exact",
         rests_on="the machine turns no job away. Which classes pay is read from the runs",

@@ -6,9 +6,10 @@ from typing import Any
 
 from schedproof.explain.table import table
 from schedproof.explain.terminal import Terminal
-from schedproof.tools.simulate.report import MOST_CLASSES, number
+from schedproof.tools.simulate.report import MOST_CLASSES, number, ranges_of, widest_tenant
 from schedproof.tools.simulate.scenario import Scenario
 from schedproof.tools.stability.arrivals import arrivals_of
+from schedproof.tools.stability.assessment import SLIGHT
 from schedproof.tools.stability.observation import BLOCKS
 from schedproof.tools.stability.verdicts import (
     ClassVerdict,
@@ -41,6 +42,7 @@ def stability_json(
         "scope": _scope(judgement, scenario),
         "policy": policy,
         "load": arrivals_of(scenario).load,
+        "load_as_drawn": arrivals_of(scenario).load_as_drawn,
         "capacity": judgement.capacity,
         "by": by,
         "classes": {
@@ -58,6 +60,21 @@ def stability_json(
         "workload": {**workload, "unit": "mean duration"},
         "why_not_native": judgement.why_not_native,
     }
+
+
+def _rounding(scenario: Scenario) -> str:
+    """How rounding to ticks changed the load, if enough to matter."""
+    if scenario.mix:
+        exact = scenario.mix.load
+    else:
+        assert scenario.history is not None
+        history = scenario.history
+        length = (history.submit[-1] - history.submit[0]) / scenario.speed
+        exact = float(history.need @ history.duration / (scenario.gpus * length))
+    drawn = arrivals_of(scenario).load_as_drawn
+    if abs(drawn - exact) <= SLIGHT * exact:
+        return ""
+    return f"rounding durations to whole ticks turns the load of {exact:.4g} into {drawn:.4g}"
 
 
 def _run_json(run: Observation) -> dict[str, Any]:
@@ -83,6 +100,10 @@ def stability_text(
     remarks = [judgement.reason, f"scope: {_scope(judgement, scenario)}"]
     if judgement.rests_on:
         remarks.insert(1, f"rests on: {judgement.rests_on}")
+    if rounding := _rounding(scenario):
+        remarks.append(
+            f"note: {rounding}, and the verdict is of that. A larger --scale rounds less"
+        )
     if judgement.why_not_native:
         remarks.append(f"note: ran in CPython, which is far slower: {judgement.why_not_native}")
     if judgement.runs and (rejected := judgement.runs[-1].overall.rejected):
@@ -92,6 +113,10 @@ def stability_text(
         remarks.append("try: a larger --effort, as in --effort 10")
     for remark in remarks:
         yield from terminal.indented(remark)
+    if scenario.history is not None:
+        yield ""
+        for line in scenario.history.summary():
+            yield from terminal.lines(line)
     yield ""
     yield from _classes(judgement, scenario, by, terminal)
     if not judgement.runs:
@@ -119,16 +144,42 @@ def _classes(
     judgement: Judgement, scenario: Scenario, by: str, terminal: Terminal
 ) -> Iterator[str]:
     fates, last = judgement.classes, judgement.runs[-1] if judgement.runs else None
-    worst_first = sorted(
-        fates, key=lambda v: (fates[v] is ClassVerdict.STABLE, fates[v] is not ClassVerdict.GROWING)
-    )
+    ranges, shown = ranges_of(scenario, by), list(fates)
+    if by == "tenant":
+        order = [ClassVerdict.GROWING, ClassVerdict.UNDETERMINED, ClassVerdict.STABLE]
+        widest = widest_tenant(scenario)
+        shown = sorted(
+            sorted(fates, key=lambda v: (v != widest, order.index(fates[v])))[:MOST_CLASSES]
+        )
+    # A range has a row for each verdict in it.
+    groups: dict[tuple[int, ClassVerdict], list[int]] = {}
+    for value in shown:
+        least = max((each for each in ranges if each <= value), default=value)
+        groups.setdefault((least, fates[value]), []).append(value)
     rows = [[by, "verdict", *(_HEADINGS if last else ())]]
-    for value in sorted(worst_first[:MOST_CLASSES]):
-        name = scenario.class_name(by, value)[:30]
-        rows.append([name, fates[value], *(_cells(last.classes[value]) if last else ())])
+    for (_, fate), values in groups.items():
+        name = scenario.class_name(by, values[0])[:30]
+        if len(values) > 1:
+            name += f" to {values[-1]} ({len(values)} classes)"
+        rows.append([name, fate, *(_together([last.classes[v] for v in values]) if last else ())])
     yield from table(rows, terminal)
-    if len(fates) > MOST_CLASSES:
-        yield f"and {len(fates) - MOST_CLASSES:,} classes that fare no worse, which --json has"
+    if more := len(fates) - len(shown):
+        yield f"and {more:,} tenants that fare no worse and have no larger job, which --json has"
+
+
+def _together(courses: list[Course]) -> list[str]:
+    """Classes do not move independently, so a sum has no margin."""
+    if len(courses) == 1:
+        return _cells(courses[0])
+    shortfalls = [each.shortfall.value for each in courses if each.shortfall]
+    return [
+        f"{sum(each.arrivals for each in courses):,}",
+        f"{sum(each.backlog for each in courses):,}",
+        f"{sum(each.drift.value for each in courses):z.4f}",
+        f"{sum(shortfalls):z.2%}" if shortfalls else "-",
+        str(min(each.returns for each in courses)),
+        number(max(each.longest_delay for each in courses)),
+    ]
 
 
 def _cells(course: Course) -> list[str]:
@@ -149,8 +200,10 @@ def _scope(judgement: Judgement, scenario: Scenario) -> str:
         jobs += f" with a mean of {counted(round(scenario.scale), 'tick')}"
     else:
         jobs = f"jobs drawn at random from the trace's {len(scenario.workload(0)):,}"
-    load = arrivals_of(scenario).load
-    scope = f"{scenario.gpus:,} GPUs, Poisson arrivals at load {load:.4g}, {jobs}"
+    load = f"{arrivals_of(scenario).load:.4g}"
+    if _rounding(scenario):
+        load = f"{arrivals_of(scenario).load_as_drawn:.4g} as drawn"
+    scope = f"{scenario.gpus:,} GPUs, Poisson arrivals at load {load}, {jobs}"
     if runs := [*judgement.runs, *filter(None, [judgement.recovery])]:
         longest, peak = max(run.jobs for run in runs), max(run.peak for run in runs)
         scope += f"; runs of up to {longest:,} jobs, with up to {peak:,} live"

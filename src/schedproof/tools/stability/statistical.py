@@ -113,7 +113,8 @@ def _unrecovered(calm: Judgement, recovery: Observation) -> Judgement:
 
 def _reason(verdict: Stability, fates: dict[int, ClassVerdict], last: Observation, by: str) -> str:
     def named(values: list[int]) -> str:
-        return f"{by} {', '.join(map(str, values[:12]))}{', ...' if len(values) > 12 else ''}"
+        some = values if len(values) <= 12 else [*values[:6], "...", *values[-6:]]
+        return f"{by} {', '.join(map(str, some))}"
 
     stable, growing, open_ = ([v for v in fates if fates[v] is fate] for fate in ClassVerdict)
     after = f"after a burst of {last.burst:,} jobs, " if last.burst else ""

@@ -43,6 +43,8 @@ def picture(results: StudyResults, plot: Plot, kind: str) -> bytes:
                 _curves(axes, plot, rows, results.rows)
             axes.set_title(printable(name), fontsize=9)
         title = printable(plot.title or results.study.title)
+        if more := len(groups(results.rows, plot.panel)) - len(panels):
+            title += f" ({more:,} more panels are not drawn)"
         figure.suptitle(title, x=0.01, ha="left", fontweight="bold", fontsize=11)
         if handles := _legend(plot, results.rows):
             figure.legend(handles=handles, loc="outside lower center", ncols=4, frameon=False)
