@@ -17,6 +17,7 @@ _BUILT_IN = {
     "minimal-eviction": "no job is evicted that could have stayed beside all the chosen jobs",
     "fair-share": "every tenant with jobs that fit gets its entitlement",
     "reclaim": "every tenant with jobs that fit gets its guarantee",
+    "fastest-free": "no job runs on a slow kind of GPU while it would fit in idle, faster ones",
     "gang-atomic": "every job starts on all its GPUs or on none, and no GPU has two jobs",
     "no-leak": "no job is lost, and while the scheduler is up each GPU in use has a live owner",
     "inheritance": "no job that a more urgent one depends on stalls for a job between the two",

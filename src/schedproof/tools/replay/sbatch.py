@@ -9,7 +9,8 @@ from schedproof.project.traces.itf import Trace
 
 _NICE_STEP = 10_000
 _EXPRESSED = ("need", "duration", "priority", "estimate", "tenant")
-_UNSET = (0, False, "ANYWHERE")
+_UNSET: tuple[object, ...] = (0, False, "ANYWHERE", {})
+"""The last is how a trace writes None."""
 
 
 class _Script(Template):
@@ -202,6 +203,8 @@ def _refuse_inexpressible(trace: Trace, number: int, tag: str, job: dict[str, An
         problem = f"submits a job with '{extra[0]}', which sbatch is not told"
     elif any(type(job.get(name, 0)) is not int for name in _EXPRESSED):
         problem = "holds something other than whole numbers"
+    elif job.get("duration", 0) < 0:
+        problem = "submits a job of unknown length"
     elif 0 < job.get("estimate", 0) < job.get("duration", 0):
         problem = "submits a job that overruns its estimate, which Slurm would kill"
     else:

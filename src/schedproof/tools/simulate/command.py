@@ -149,7 +149,12 @@ def _outcomes(
             subject = stack.enter_context(load_policy(each.name, params))
             rules = scenario.rules(arguments, subject.rules)
             simulators[each.label] = Simulator(
-                subject.policy, scenario.gpus, rules, poll=poll, twin=subject.twin
+                subject.policy,
+                scenario.gpus,
+                rules,
+                poll=poll,
+                twin=subject.twin,
+                requests=subject.requests,
             )
             if len(scenario.seeds) > 1:
                 simulators[each.label].prepare(scenario.workload(0, jobs=1), scenario.jobs)

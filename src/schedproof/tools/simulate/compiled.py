@@ -10,13 +10,14 @@ from schedproof.kernel.ir.types import INT, Buffer, Seq, Struct, Type
 from schedproof.kernel.native.assembly import Site
 from schedproof.kernel.native.memory import Cells
 from schedproof.kernel.python import lower
-from schedproof.kernel.python.hints import type_of_hint
+from schedproof.kernel.python.hints import named_types, type_of_hint
 from schedproof.kernel.python.intrinsics import Conform, overwrite
 from schedproof.tools.simulate import horizon, loop, loop_memory, meters
 from schedproof.tools.simulate.long_lists import LongListFunction
 from schedproof.tools.simulate.loop import event_loop
-from schedproof.tools.simulate.loop_memory import STOP, JobLists, Requests, ResultArrays, RunLimits
+from schedproof.tools.simulate.loop_memory import STOP, JobLists, ResultArrays, RunLimits
 from schedproof.tools.simulate.policy_traits import Traits
+from schedproof.tools.simulate.requests import Requests, Variety
 from schedspec import progress
 from schedspec.records import Job, Policy, State
 from schedspec.rules import Rules
@@ -29,8 +30,10 @@ _WATCH_SECONDS = 0.2
 class CompiledLoop:
     """Raises `Unsupported`."""
 
-    def __init__(self, policy: Policy, rules: Rules, initial: State, traits: Traits) -> None:
-        job = type_of_hint(Job)
+    def __init__(
+        self, policy: Policy, rules: Rules, initial: State, traits: Traits, variety: Variety
+    ) -> None:
+        job = type_of_hint(Job, named=named_types(variety.requests))
         assert isinstance(job, Struct)
         conform, memory, jobs = Conform(job), Buffer(64), Seq(tuple, job)
 
@@ -43,7 +46,9 @@ class CompiledLoop:
             Struct(ResultArrays, (memory,) * len(ResultArrays._fields)),
             Struct(JobLists, (memory, jobs, memory, jobs, memory, memory, memory, INT, INT)),
         ]
-        program = lower(event_loop(policy, rules, initial, traits, store), params, INT)
+        program = lower(
+            event_loop(policy, rules, initial, traits, variety.request_at, store), params, INT
+        )
         # `progress` only adds and takes away spans of a run, whose length is limited.
         trusted = [str(each.__file__) for each in (loop, horizon, meters, loop_memory, progress)]
         self._function = LongListFunction(program, job, trusted=trusted)

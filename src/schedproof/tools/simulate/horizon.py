@@ -1,18 +1,22 @@
 """How far the machine can be taken in one stride, and which jobs it need not be shown."""
 
 from schedspec.features.wake_ups import Decisions
+from schedspec.progress import speed_of
 from schedspec.records import Job, State
 from schedspec.rules import Rules
 
 FOR_EVER = 1 << 62
 
 
-def first_end(planned: State, working: list[int]) -> int:
+def first_end(planned: State, working: list[int], rules: Rules) -> int:
     """Ticks until a job is done."""
     ticks = FOR_EVER
     for job in planned.jobs:
         if job.id in working:
-            ticks = min(ticks, job.remaining)
+            speed = speed_of(planned, job, rules)
+            ticks = min(ticks, -(-job.remaining // speed) if rules.has_speeds else job.remaining)
+            if rules.growth and job.growth > 0:
+                ticks = 1
     return ticks
 
 
@@ -29,20 +33,22 @@ def first_timer(planned: State, holders: list[int], rules: Rules, just_decided: 
         if rules.eviction_delay > 0 and job.exiting > 0:
             ticks = min(ticks, job.exiting)
         # In the next tick it tries again, in another order and wherever there is room.
-        if _nominates(rules) and just_decided and job.nominated:
+        if rules.nominates and just_decided and job.nominated:
             ticks = 1
     return ticks
 
 
 def may_leave(job: Job, rules: Rules, ticks: int) -> bool:
     """Whether it could give up GPUs within the ticks. Only such jobs bear on the whole state."""
+    if rules.has_speeds or rules.growth:
+        return True
     return job.remaining <= ticks or (rules.eviction_delay > 0 and job.exiting > 0)
 
 
 def is_active(job: Job, rules: Rules) -> bool:
     return (
         job.running
-        or (_nominates(rules) and job.nominated)
+        or (rules.nominates and job.nominated)
         or (rules.partial_grants and job.held > 0)
         or (rules.eviction_delay > 0 and job.exiting > 0)
     )
@@ -50,17 +56,15 @@ def is_active(job: Job, rules: Rules) -> bool:
 
 def is_always_due(rules: Rules) -> bool:
     """Whether every stride ends in a decision."""
-    return rules.decisions is Decisions.TICKS or not (_has_timers(rules) or rules.rejects)
+    return rules.decisions is Decisions.TICKS or not (
+        _has_timers(rules) or rules.rejects or rules.growth
+    )
 
 
 def can_hold_back(rules: Rules) -> bool:
     """Whether a job that the policy names may fail to work."""
-    return rules.can_stall or rules.partial_grants or _nominates(rules)
+    return rules.can_stall or rules.resizes or rules.has_speeds or rules.nominates
 
 
 def _has_timers(rules: Rules) -> bool:
-    return rules.preemption_cost > 0 or _nominates(rules)
-
-
-def _nominates(rules: Rules) -> bool:
-    return rules.eviction_delay > 0 or rules.has_nodes
+    return rules.preemption_cost > 0 or rules.nominates

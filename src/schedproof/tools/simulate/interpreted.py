@@ -9,8 +9,9 @@ from typing import Any
 from schedproof.kernel.cpython.watchdog import Watchdog
 from schedproof.tools.simulate.horizon import FOR_EVER
 from schedproof.tools.simulate.loop import event_loop
-from schedproof.tools.simulate.loop_memory import JobLists, Requests, ResultArrays, RunLimits
+from schedproof.tools.simulate.loop_memory import JobLists, ResultArrays, RunLimits
 from schedproof.tools.simulate.policy_traits import CLOCKS, Traits
+from schedproof.tools.simulate.requests import RequestAt, Requests
 from schedspec.records import Decision, Job, Policy, State
 from schedspec.rules import Rules
 
@@ -39,6 +40,7 @@ def interpret(
     rules: Rules,
     initial: State,
     traits: Traits,
+    request_at: RequestAt,
     arguments: tuple[RunLimits, Requests, ResultArrays],
     watch: Callable[[], None],
 ) -> int:
@@ -72,7 +74,7 @@ def interpret(
                 raise NewTrait(seen)
             return answer
 
-        run = event_loop(ask, rules, initial, traits, records.__setitem__)
+        run = event_loop(ask, rules, initial, traits, request_at, records.__setitem__)
         # Through a memoryview, NumPy's values come as Python's own ints.
         views = Requests(*(a.data for a in requests)), ResultArrays(*(a.data for a in results))
         return run(limits, *views, lists)

@@ -34,15 +34,14 @@ from schedproof.tools.simulate.loop_memory import (
     SUBMITTED,
     TIME,
     JobLists,
-    Requests,
     ResultArrays,
     RunLimits,
     insert_active,
     remove_live,
-    request_at,
 )
 from schedproof.tools.simulate.meters import Meters, advanced, note, sample
 from schedproof.tools.simulate.policy_traits import Traits
+from schedproof.tools.simulate.requests import RequestAt, Requests
 from schedspec.arrival import admit
 from schedspec.decision import view_of
 from schedspec.features.wake_ups import is_due
@@ -56,7 +55,12 @@ Loop = Callable[[RunLimits, Requests, ResultArrays, JobLists], int]
 
 
 def event_loop(
-    policy: Policy, rules: Rules, initial: State, traits: Traits, store: Callable[[int, Job], None]
+    policy: Policy,
+    rules: Rules,
+    initial: State,
+    traits: Traits,
+    request_at: RequestAt,
+    store: Callable[[int, Job], None],
 ) -> Loop:
     """`store` writes the record at an address."""
     always_due = is_always_due(rules)
@@ -95,7 +99,7 @@ def event_loop(
         state, meters = replace(initial, gpus=limits.gpus), Meters(0, 0, 0, 0)
         now = submitted = decisions = peak = 0
         timed, spare, standing = 0, limits.timed, 0
-        low = high = active = holding = busy = vacant = 0
+        low = high = active = holding = busy = in_use = vacant = 0
         fresh, used = lists.first_address, mark()
         ending = -1
         while ending < 0:
@@ -161,12 +165,14 @@ def event_loop(
             ticks = min(next_arrival, limits.until) - now
             if high > low or state.memory is not None:
                 if not named_jobs_work:
-                    least = first_end(planned, working)
+                    least = first_end(planned, working, rules)
                 quiet = min(least, first_timer(planned, holders, rules, is_asked))
                 if quiet == FOR_EVER and timed == limits.timed:
                     ending = STUCK
                     break
                 ticks = min(ticks, quiet)
+            if rules.elastic or rules.growth:
+                in_use = sum(job.need + job.extra for job in planned.jobs if job.id in working)
             # Jobs change below, in place. That comes last, since a policy may remember records.
             leaving = tuple(job for job in planned.jobs if may_leave(job, rules, ticks))
             state = elapse(replace(planned, jobs=leaving), holders, working, rules, ticks)
@@ -203,7 +209,9 @@ def event_loop(
                 active -= 1
                 for hole in range(at, active):
                     lists.active[hole] = lists.active[hole + 1]
-            rates = Meters(1, busy, holding, live - holding)
+            rates = Meters(
+                1, in_use if rules.elastic or rules.growth else busy, holding, live - holding
+            )
             holding, busy = holding - left, busy - freed
             sample(results.samples, meters, rates, now + ticks)
             meters = advanced(meters, rates, ticks)

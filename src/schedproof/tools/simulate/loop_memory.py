@@ -2,9 +2,6 @@
 
 from typing import Any, NamedTuple
 
-from schedspec.events import Submit
-from schedspec.features.nodes import Layout
-
 Memory = Any
 DRAINED, BACKLOG, TIME, STUCK, EXHAUSTED, INTERRUPTED = range(6)
 """Why a run ends."""
@@ -12,23 +9,6 @@ NEVER, REJECTED = -1, -2
 """In place of a time."""
 STOP, NOW, SUBMITTED, DECISIONS, PEAK, PROGRESS_WORDS = range(6)
 """The words of `ResultArrays.progress`."""
-LAYOUTS = tuple(Layout)
-
-
-class Requests(NamedTuple):
-    """By position in the workload. Jobs that arrive on time come first, then those on standby."""
-
-    arrival: Memory
-    need: Memory
-    duration: Memory
-    priority: Memory
-    estimate: Memory
-    tenant: Memory
-    deadline: Memory
-    pinned: Memory
-    slots: Memory
-    layout: Memory
-    grace: Memory
 
 
 class ResultArrays(NamedTuple):
@@ -71,21 +51,6 @@ class RunLimits(NamedTuple):
     warm_up: int
     backlog: int
     until: int
-
-
-def request_at(requests: Requests, at: int) -> Submit:
-    return Submit(
-        need=requests.need[at],
-        duration=requests.duration[at],
-        priority=requests.priority[at],
-        estimate=requests.estimate[at],
-        tenant=requests.tenant[at],
-        deadline=requests.deadline[at],
-        pinned=requests.pinned[at] != 0,
-        slots=requests.slots[at],
-        layout=LAYOUTS[requests.layout[at]],
-        grace=requests.grace[at],
-    )
 
 
 def insert_active(lists: JobLists, count: int, job_id: int) -> int:

@@ -10,6 +10,7 @@ from schedproof.inputs import BadInput
 from schedproof.project.suite.assembly import assemble
 from schedproof.project.suite.located_toml import Entry, read_toml
 from schedproof.project.suite.model import Model, Pool, read_model
+from schedspec.events import Submit
 from schedspec.features.wake_ups import Decisions
 from schedspec.records import Policy
 from schedspec.rules import Rules
@@ -23,6 +24,7 @@ class LoadedPolicy:
     rules: Rules
     """Decisions fall at events, unless a model file says otherwise."""
     twin: Policy | None = None
+    requests: tuple[Submit, ...] = ()
 
 
 @contextmanager
@@ -47,9 +49,12 @@ def load_policy(name: str, params: Mapping[str, Any] | None = None) -> Iterator[
                 raise
             message = error.message.replace("under [params]", "from --param")
             raise BadInput(None, message.replace("the model", "the current folder")) from None
-        assert assembly.policy is not None
+        assert assembly.policy is not None and model.pool is not None
         yield LoadedPolicy(
-            assembly.policy, replace(model.rules, decisions=decisions), assembly.twin_policy
+            assembly.policy,
+            replace(model.rules, decisions=decisions),
+            assembly.twin_policy,
+            model.pool.requests,
         )
 
 

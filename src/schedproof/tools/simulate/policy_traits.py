@@ -1,6 +1,6 @@
 """What a policy does that decides how it must be simulated."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -12,10 +12,11 @@ from schedproof.kernel.ir.leaves import everything, leaves_of, offset
 from schedproof.kernel.ir.taint import Taint
 from schedproof.kernel.ir.types import Struct, Type
 from schedproof.kernel.python import lower
-from schedproof.kernel.python.hints import type_of_hint
+from schedproof.kernel.python.hints import named_types, type_of_hint
 from schedproof.kernel.python.value_types import type_of_value
 from schedproof.project.suite.stateful import keeper_in
 from schedspec.decision import view_of
+from schedspec.events import Submit
 from schedspec.records import Decision, Grant, Job, Policy, State
 from schedspec.rules import Rules
 
@@ -35,11 +36,14 @@ class Traits(NamedTuple):
         return self.reads_clocks and not self.names_wake_ups
 
 
-def traits_of(policy: Policy, rules: Rules, initial: State) -> Traits:
+def traits_of(
+    policy: Policy, rules: Rules, initial: State, requests: Sequence[Submit] = ()
+) -> Traits:
     """From the IR. Raises `Unsupported`."""
     if keeper_in(policy):
         raise Unsupported(NOT_COMPILED)
-    jobs, memory = type_of_hint(tuple[Job, ...]), type_of_value(initial.memory)
+    jobs = type_of_hint(tuple[Job, ...], named=named_types(requests))
+    memory = type_of_value(initial.memory)
     nodes, leases = (type_of_hint(State.__annotations__[name]) for name in ("nodes", "leases"))
     for _ in range(_MAX_WIDENINGS):
         program = lower(_outcome(policy, rules, initial), [jobs, nodes, leases, memory])

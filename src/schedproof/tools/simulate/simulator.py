@@ -1,7 +1,8 @@
 """One policy under one set of rules, ready for any number of workloads."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -18,11 +19,11 @@ from schedproof.tools.simulate.loop_memory import (
     DECISIONS,
     NOW,
     SUBMITTED,
-    Requests,
     ResultArrays,
     RunLimits,
 )
 from schedproof.tools.simulate.policy_traits import Traits, traits_of
+from schedproof.tools.simulate.requests import Requests, Variety
 from schedproof.tools.simulate.result_arrays import (
     DEFAULT_BACKLOG,
     limits_of,
@@ -31,13 +32,16 @@ from schedproof.tools.simulate.result_arrays import (
 )
 from schedproof.tools.simulate.run import SimulatedRun
 from schedproof.tools.simulate.workload import Workload
+from schedspec.events import ATTRIBUTES, Submit
 from schedspec.features.wake_ups import Decisions
+from schedspec.fitting import completed, flaws_of_rules
 from schedspec.records import Policy, State
 from schedspec.rules import Rules
 from schedspec.transition import initial_state
 from schedspec.words import counted
 
 AT_EVENTS = Rules(decisions=Decisions.EVENTS)
+_FINEST_FOR_GROWTH = 100_000
 _LONGEST_REPLAY = 20_000
 """Decisions that CPython goes through again, to have an exception's own words."""
 
@@ -58,10 +62,17 @@ class Simulator:
         poll: int | None = None,
         native: bool = True,
         twin: Policy | None = None,
+        requests: Sequence[Submit] = (),
     ) -> None:
-        """A `twin` is compiled in the place of a policy that keeps state on its object."""
-        if rules.leases is not None and not rules.has_nodes:
-            rules = replace(rules, nodes=(gpus,))
+        """A `twin` is compiled in the place of a policy that keeps state on its object.
+
+        Jobs draw what a workload does not give them, such as their resources, from `requests`.
+        """
+        self._variety = Variety(requests, rules)
+        rules = completed(rules, gpus, self._variety.requests)
+        # Guarantees that no longer fit a smaller pool are cut down by `entitlements`.
+        for flaw in flaws_of_rules(replace(rules, tenants=()), gpus):
+            raise BadInput(None, flaw)
         try:
             self._initial = initial_state(gpus, policy=policy, rules=rules)
         except ValueError as error:
@@ -76,7 +87,9 @@ class Simulator:
             initial = initial_state(gpus, policy=twin, rules=rules)
             self._to_compile = self._to_compile if _starts_with_ids(initial) else (twin, initial)
         try:
-            self._traits = traits_of(self._to_compile[0], rules, self._to_compile[1])
+            self._traits = traits_of(
+                self._to_compile[0], rules, self._to_compile[1], self._variety.requests
+            )
         except Unsupported as error:
             self._why_not_native = str(error)
 
@@ -112,7 +125,13 @@ class Simulator:
         timed = len(workload)
         if standby is not None:
             workload = workload.followed_by(standby)
-        gpus = self._initial.gpus
+        workload, gpus = self._variety.added_to(workload), self._initial.gpus
+        if self.rules.growth and workload.typical > _FINEST_FOR_GROWTH:
+            raise BadInput(
+                None,
+                "a need grows with each unit of work, so say how many units a job has, "
+                f"as in --scale 10. The limit is {_FINEST_FOR_GROWTH:,} in a typical job",
+            )
         limits = limits_of(workload, gpus, timed, depth if standby else 0, backlog, until)
         requests = Requests(
             *(np.ascontiguousarray(workload.column(name), np.int64) for name in Requests._fields)
@@ -148,7 +167,15 @@ class Simulator:
             rules, results = self._rules_for(workload, traits), new_results(limits.total)
             arguments, watch = (limits, requests, results), _watching(results, progress)
             try:
-                ending = interpret(self._policy, rules, self._initial, traits, arguments, watch)
+                ending = interpret(
+                    self._policy,
+                    rules,
+                    self._initial,
+                    traits,
+                    self._variety.request_at,
+                    arguments,
+                    watch,
+                )
             except NewTrait as new:
                 traits = new.traits
             except (KeyboardInterrupt, BadInput, MachineFault):
@@ -164,14 +191,17 @@ class Simulator:
             poll = 0
         elif poll is None:
             poll = usual_poll(workload) if (traits or self._traits).needs_polling else 0
-        pins = "pinned" in workload.more and bool(workload.more["pinned"].any())
-        return replace(rules, poll=poll, pinning=rules.pinning or pins)
+        asked = [each for each in ATTRIBUTES if each.turns_on and each.name in workload.more]
+        switches: dict[str, Any] = {a.turns_on: True for a in asked if workload.more[a.name].any()}
+        return replace(rules, poll=poll, **switches)
 
     def _native(self, rules: Rules) -> CompiledLoop | None:
         if rules not in self._compiled and not self._why_not_native:
             try:
                 policy, initial = self._to_compile
-                self._compiled[rules] = CompiledLoop(policy, rules, initial, self._traits)
+                self._compiled[rules] = CompiledLoop(
+                    policy, rules, initial, self._traits, self._variety
+                )
             except Unsupported as error:
                 self._why_not_native = str(error)
         return self._compiled.get(rules)

@@ -54,7 +54,20 @@ def set_up(
     with load_policy(policy, values) as subject:
         rules = scenario.rules(arguments, subject.rules)
         poll = scenario.time_flag(arguments, "poll")
-        simulator = Simulator(subject.policy, scenario.gpus, rules, poll=poll, twin=subject.twin)
+        simulator = Simulator(
+            subject.policy,
+            scenario.gpus,
+            rules,
+            poll=poll,
+            twin=subject.twin,
+            requests=subject.requests,
+        )
+        if simulator.rules.has_speeds or simulator.rules.growth or rules.resources is not None:
+            raise BadInput(
+                policy,
+                "stability goes by the load on GPUs, which says too little where speeds differ, "
+                "needs grow or other resources count. Use `schedproof simulate`",
+            )
         try:
             yield Setup(arguments, scenario, subject.policy, simulator)
         except MachineFault as fault:

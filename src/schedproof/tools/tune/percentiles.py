@@ -58,10 +58,15 @@ class Percentiles:
     def judged(self, trial: Trial, assembly: Assembly, by: str, link: Link) -> Trial:
         """`trial` with the figures, and with the worse of its fit and theirs."""
         scenario = self.scenario
-        if assembly.policy is None:
+        if assembly.policy is None or assembly.model.pool is None:
             raise BadInput(assembly.model.path, "--max-p99 simulates a policy, and this has none")
         simulator = Simulator(
-            assembly.policy, scenario.gpus, self.rules, poll=self.poll, twin=assembly.twin_policy
+            assembly.policy,
+            scenario.gpus,
+            self.rules,
+            poll=self.poll,
+            twin=assembly.twin_policy,
+            requests=assembly.model.pool.requests,
         )
         runs = {}
         for seed in scenario.seeds:
