@@ -42,6 +42,7 @@ benchmark: $(READY)
 	$(BIN)/python benchmarks/natural_code.py
 	$(BIN)/python benchmarks/cross_check_cost.py
 	$(BIN)/python benchmarks/simulation_speed.py --large
+	$(BIN)/python benchmarks/audit_speed.py
 
 # DATA names a folder with the recorded traces. Without it, the studies that need one are skipped.
 studies: $(READY)

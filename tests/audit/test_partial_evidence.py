@@ -128,6 +128,16 @@ def test_what_is_in_doubt_decides_only_if_it_could_matter(check, log, name, flag
     assert (result["verdict"], cause in result["reason"]) == (verdict, True), result["reason"]
 
 
+def test_the_table_hides_no_large_job(tmp_path, capsys):
+    rows = "".join(f"0,{at},99,1,u{at}\n" for at in range(1, 21))
+    (path := tmp_path / "log").write_text(
+        f"submit,start,end,gpus,user\n{rows}0,0,9,8,zed\n,,9,64,a\n"
+    )
+    main(["audit", str(path), "--by", "tenant"])
+    out = capsys.readouterr().out
+    assert "\nzed " in out and "and 1 job of up to 64 GPUs" in out and "and 5 more" in out
+
+
 def test_a_backlog_does_not_grow_because_the_export_omits_its_past(check):
     steady = [(n, n * 10, n * 10 + 100, n * 10 + 105, 1, 1) for n in range(2, 40)]
     result = check(sacct((1, -20_000, -20_000, 300, 1, 1), *steady), "steady-backlog")

@@ -7,7 +7,7 @@ from schedproof.kernel.findings import Verdict
 from schedproof.tools.audit.backlog import steady_backlog
 from schedproof.tools.audit.capacity import capacity
 from schedproof.tools.audit.checks import Bounds, CheckResult, unknown
-from schedproof.tools.audit.classes import ClassFigures, figures
+from schedproof.tools.audit.classes import ClassFigures, figures, unlisted
 from schedproof.tools.audit.inversion import no_inversion
 from schedproof.tools.audit.overtaking import bounded_overtaking
 from schedproof.tools.audit.queue import RecordedQueue
@@ -33,6 +33,8 @@ class Audit:
     checks: dict[str, CheckResult]
     by: str
     classes: list[ClassFigures]
+    unlisted: str = ""
+    """Of the jobs that are in no class's figures."""
 
     def status(self) -> int:
         verdicts = {check.verdict for check in self.checks.values()}
@@ -59,7 +61,7 @@ def audit(
         name: CHECKS[name](queue, bounds) if name == "capacity" or queue.known.any() else no_waits
         for name in names
     }
-    return Audit(history, scope, checks, by, figures(queue))
+    return Audit(history, scope, checks, by, figures(queue), unlisted(queue))
 
 
 def _scope(queue: RecordedQueue, bounds: Bounds) -> str:

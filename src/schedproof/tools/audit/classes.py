@@ -5,7 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from schedproof.tools.audit.backlog import Backlog
+from schedproof.tools.audit.checks import gpus_in_words
 from schedproof.tools.audit.queue import RecordedQueue
+from schedspec.words import counted
 
 
 @dataclass(frozen=True)
@@ -37,3 +39,12 @@ def figures(queue: RecordedQueue) -> list[ClassFigures]:
                 ClassFigures(name, len(jobs), never, p50, p95, longest, most, backlog, largest)
             )
     return found
+
+
+def unlisted(queue: RecordedQueue) -> str:
+    history = queue.history
+    runs = ~np.isin(history.job, history.job[queue.shown])
+    if not runs.any():
+        return ""
+    jobs, largest = len(np.unique(history.job[runs])), float(history.share[runs].max())
+    return f"and {counted(jobs, 'job')} of up to {gpus_in_words(largest)}, with no known wait"

@@ -89,6 +89,8 @@ def _classes(audit: Audit, terminal: Terminal) -> Iterator[str]:
         for figures in shown
     ]
     yield from table(rows, terminal)
+    if audit.unlisted:
+        yield audit.unlisted
     if len(shown) < len(audit.classes):
         more = len(audit.classes) - len(shown)
         yield f"and {more:,} more, with no longer wait and no larger job; --json has them all"
