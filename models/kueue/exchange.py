@@ -12,7 +12,7 @@ from itertools import product
 from schedspec import Machine, NeverRaises, Serial
 from schedspec.kueue.preemption import victims
 from schedspec.kueue.quota import available, usage
-from schedspec.kueue.records import Cohort, Phase, Submit, Workload
+from schedspec.kueue.records import Phase, Submit, Tree, Workload
 from schedspec.kueue.settings import cohort_of
 from schedspec.kueue.telling import joined, name_of
 from schedspec.wording import Counterexample, Wording
@@ -45,12 +45,12 @@ def arrival(state: State, event: Submit) -> Workload:
     )
 
 
-def fits(cohort: Cohort, running: Sequence[Workload], workload: Workload) -> bool:
+def fits(cohort: Tree, running: Sequence[Workload], workload: Workload) -> bool:
     return workload.need <= available(cohort, usage(cohort, running), workload.queue)
 
 
 def answer(
-    cohort: Cohort, running: Sequence[Workload], preemptor: Workload, *, one_for_one: bool
+    cohort: Tree, running: Sequence[Workload], preemptor: Workload, *, one_for_one: bool
 ) -> list[Workload]:
     """The victims of `preemptor` that would evict it in turn."""
     evicted = victims(cohort, running, preemptor)
@@ -92,10 +92,15 @@ def exchanges(
         for quotas, shares, own in settings
     )
 
+    def cohort_in(state: State) -> Tree:
+        """Only the numbers differ. With the rest constant, far less code is compiled."""
+        own = cohorts[state.cohort]
+        return replace(cohorts[0], cells=own.cells, weights=own.weights, lendable=own.lendable)
+
     def step(state: State, event: Choose | Submit) -> State:
         if isinstance(event, Choose):
             return replace(state, cohort=event.cohort)
-        cohort, new = cohorts[state.cohort], arrival(state, event)
+        cohort, new = cohort_in(state), arrival(state, event)
         if not fits(cohort, state.running, new):
             if answer(cohort, state.running, new, one_for_one=one_for_one):
                 raise Retaliation
@@ -111,7 +116,7 @@ def exchanges(
 
     def sentence(run: Counterexample) -> str:
         state = run.states[-1]
-        cohort, new = cohorts[state.cohort], arrival(state, run.events[-1])
+        cohort, new = cohort_in(state), arrival(state, run.events[-1])
         evicted = joined(map(told, victims(cohort, state.running, new)))
         avenger = answer(cohort, state.running, new, one_for_one=one_for_one)[0]
         return (
@@ -144,6 +149,7 @@ def exchanges(
         step=step,
         properties={"no-crash": NeverRaises(), "no-retaliation": NeverRaises(Retaliation)},
         scope=(
+            f"Kueue 0.19 (default feature gates), "
             f"preemption by {' then '.join(rules)}, and withinClusterQueue {within}; "
             f"queues with the nominal quotas {either(nominal)}, the weights {either(weights)} and "
             f"a cohort quota of {either(cohort_quota)}; "

@@ -61,5 +61,5 @@ def roster(
             LIVELOCK: machine.properties[LIVELOCK],
             "no-ping-pong": NeverSpins(churn=last_is_evicted, progress=comes_or_goes),
         },
-        scope=f"Kueue with fair sharing, endless workloads of {listed}, {order}",
+        scope=f"{machine.scope.partition(', at most')[0]}, endless workloads of {listed}, {order}",
     )

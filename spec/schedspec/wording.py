@@ -38,3 +38,5 @@ class Wording:
     """The function whose lines the HTML page follows, with all that it calls. Else `step`."""
     remarks: Callable[[Mapping[str, str]], Mapping[str, str]] | None = None
     """From the verdicts by property, a note for some of them: what they mean taken together."""
+    has_other_jobs: bool = False
+    """`live` gives only some of the jobs, so there is no warning if none of those ever waits."""

@@ -3,7 +3,7 @@
 import pytest
 
 from schedspec.kueue import cohort_machine
-from schedspec.kueue.records import Cycle, Release, Submit
+from schedspec.kueue.records import Cycle, Release, Submit, Tie, Wake
 
 ANY = {"reclaimWithinCohort": "Any"}
 WITHIN = {"withinClusterQueue": "LowerPriority"}
@@ -101,6 +101,58 @@ def test_a_head_that_cannot_count_on_reclaiming_holds_later_heads_back(policy, e
     cluster = Cluster({"nominalQuota": 3, **policy}, {"nominalQuota": 0}, cohort_quota=2)
     cluster.cycle((0, 3))
     assert cluster.cycle((0, 3, 5), (1, 1)) == expected
+
+
+def test_the_parked_sleep_on_until_the_wake_up_comes():
+    cluster = Cluster({"nominalQuota": 2})
+    cluster.cycle((0, 2), (0, 1))
+    assert cluster.cycle() == "running parked"
+    assert not cluster.machine.enabled(cluster.state, Wake())
+    assert cluster.do(Release(0, wakes_later=True)) == "parked"
+    assert cluster.cycle((0, 2)) == "parked running"
+    assert cluster.do(Wake()) == "waiting running"
+
+
+@pytest.mark.parametrize(("gate", "expected"), [(True, "parked"), (False, "waiting")])
+def test_a_workload_like_a_parked_one_is_parked_untried(gate, expected):
+    cluster = Cluster({"nominalQuota": 2}, feature_gates={"SchedulingEquivalenceHashing": gate})
+    cluster.cycle((0, 2), (0, 1), (0, 1))
+    assert cluster.cycle() == f"running parked {expected}"
+    assert cluster.do(Submit(0, 1)) == f"running parked {expected} {expected}"
+
+
+def test_of_two_admitted_in_one_second_either_may_be_the_victim():
+    def after(*events):
+        cluster = Cluster({"nominalQuota": 2, **WITHIN})
+        cluster.cycle((0, 1), (0, 1))
+        cluster.cycle()
+        for event in events:
+            assert cluster.machine.enabled(cluster.state, event)
+            cluster.do(event)
+        phases = cluster.cycle((0, 1, 5))
+        assert not cluster.machine.enabled(cluster.state, Tie(1))
+        return phases
+
+    assert (after(), after(Tie(1))) == ("running exiting waiting", "exiting running waiting")
+
+
+@pytest.mark.parametrize(("release", "last"), [("0.19", "running"), ("ff69552", "exiting")])
+def test_only_the_later_release_searches_again_when_victims_overlap(release, last):
+    owner = {"nominalQuota": 1, **ANY}
+    cluster = Cluster(owner, owner, {"nominalQuota": 0}, release=release)
+    cluster.cycle((2, 1), (2, 1))
+    cluster.cycle()
+    assert cluster.cycle((0, 1), (1, 1)) == f"{last} exiting waiting waiting"
+    assert f"Kueue {release} (default feature gates)" in cluster.machine.scope
+
+
+def test_a_scope_that_cannot_fill_its_cohort_says_so():
+    def scope(needs):
+        queues = {name: {"nominalQuota": 20, "needs": needs} for name in "abcdef"}
+        return cohort_machine(queues=queues, workloads=3).scope
+
+    assert "cannot fill" in scope([1, 5, 20])
+    assert "cannot fill" not in scope([20, 100])
 
 
 def test_two_heads_never_share_a_victim():

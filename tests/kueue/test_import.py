@@ -1,49 +1,31 @@
-"""`schedproof import kueue`, from YAML to model files."""
+"""Reading Kueue's YAML, and `schedproof import kueue`."""
 
 import io
 import json
-import tomllib
 from pathlib import Path
 
 import pytest
 import yaml
 
+from kueue.objects import (
+    BOTH,
+    CASES,
+    EXAMPLE,
+    GPU,
+    check_at,
+    configuration,
+    groups,
+    kueue,
+    queue,
+    written,
+)
 from schedproof.cli import main
-from schedspec.kueue import cohort_machine
-
-EXAMPLE = Path(__file__).parents[2] / "examples/kueue/cluster.yaml"
-GPU = "nvidia.com/gpu"
-BOTH = ["LessThanOrEqualToFinalShare", "LessThanInitialShare"]
-
-
-def kueue(kind, name, version="v1beta2", **rest):
-    return {
-        "apiVersion": f"kueue.x-k8s.io/{version}",
-        "kind": kind,
-        "metadata": {"name": name},
-        **rest,
-    }
-
-
-def groups(*quotas):
-    """Each quota is a resource, a flavor, a nominal quota and any limits."""
-    return [
-        {"flavors": [{"name": f, "resources": [{"name": r, "nominalQuota": n, **limits}]}]}
-        for r, f, n, limits in quotas
-    ]
-
-
-def queue(name, nominal=4, *, resource=GPU, limits=None, version="v1beta2", **spec):
-    base = {
-        "cohortName" if version == "v1beta2" else "cohort": "lab",
-        "namespaceSelector": {},
-        "resourceGroups": groups((resource, "h100", nominal, limits or {})),
-    }
-    return kueue("ClusterQueue", name, version, spec=base | spec)
-
-
-def configuration(version="v1beta2", **rest):
-    return {"apiVersion": f"config.kueue.x-k8s.io/{version}", "kind": "Configuration", **rest}
+from schedproof.inputs import BadInput
+from schedproof.project.suite.assembly import assemble
+from schedproof.project.suite.model import read_model
+from schedspec.kueue.quota import ceiling
+from schedspec.kueue.records import Policy, Reach
+from schedspec.kueue.tree import Quota
 
 
 class Importer:
@@ -51,17 +33,13 @@ class Importer:
         self._capsys = capsys
 
     def run(self, source, *flags):
-        text = source if isinstance(source, str | bytes) else yaml.safe_dump_all(source)
-        Path("in.yaml").write_bytes(text if isinstance(text, bytes) else text.encode())
-        status = main(["import", "kueue", "in.yaml", *flags])
+        status = main(["import", "kueue", str(written(source)), *flags])
         self.out, self.err = self._capsys.readouterr()
         return status
 
-    def params(self, source, *flags, model="lab"):
+    def check(self, source, *flags, model="lab"):
         assert self.run(source, "--force", *flags) == 0, self.err
-        params = tomllib.loads(Path(f"models/{model}.toml").read_text())["params"]
-        self.scope = cohort_machine(**params).scope
-        return params
+        return check_by_model(Path(f"models/{model}.toml"))
 
     def refusal(self, source, *flags):
         assert self.run(source, *flags) == 2
@@ -69,21 +47,16 @@ class Importer:
         return self.err
 
 
-@pytest.fixture
+def check_by_model(path):
+    with assemble(read_model(path)) as assembly:
+        return assembly.cohort
+
+
+@pytest.fixture(autouse=True)
 def importer(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     monkeypatch.delenv("COLUMNS", raising=False)
     return Importer(capsys)
-
-
-@pytest.mark.slow
-def test_the_example_goes_from_yaml_to_verdicts_in_two_commands(importer, capsys):
-    assert importer.run(EXAMPLE.read_text()) == 0
-    assert main(["verify", "--json", "--workers", "1"]) == 1
-    results = {each["property"]: each for each in json.loads(capsys.readouterr().out)["results"]}
-    assert results["no-livelock"]["verdict"] == "violated"
-    assert results["reclaim"]["verdict"] == results["capacity"]["verdict"] == "holds"
-    assert all("left out: quotas of memory" in each["scope"] for each in results.values())
 
 
 def test_every_setting_of_a_queue_reaches_the_model(importer):
@@ -99,33 +72,31 @@ def test_every_setting_of_a_queue_reaches_the_model(importer):
         queueingStrategy="StrictFIFO",
         fairSharing={"weight": "750m"},
         preemption=preemption,
+        flavorFungibility={"whenCanBorrow": "TryNextFlavor", "whenCanPreempt": "MayStopSearch"},
     )
     cohort = kueue("Cohort", "lab", spec={"resourceGroups": groups((GPU, "h100", 5, {}))})
-    params = importer.params([first, queue("b", version="v1beta1"), cohort])
-    settings = params["queues"]["team.a"]
-    assert max(settings.pop("needs")) == 10
-    assert settings == {
-        "nominalQuota": 8,
-        "borrowingLimit": 2,
-        "lendingLimit": 3,
-        "weight": 0.75,
-        "queueingStrategy": "StrictFIFO",
-        "withinClusterQueue": "LowerOrNewerEqualPriority",
-        "reclaimWithinCohort": "LowerPriority",
-        "borrowWithinCohort": "LowerPriority",
-        "maxPriorityThreshold": -5,
-    }
-    assert params["cohort_quota"] == 5
-    assert max(params["queues"]["b"]["needs"]) == 4 + 3 + 5
-    assert params["priorities"][0] <= -5 < params["priorities"][-1]
-    assert params["left_out"] == []
+    check = importer.check([first, queue("b", version="v1beta1"), cohort])
+    node = check.layout.nodes[0]
+    assert (node.quotas, node.weight) == ({(GPU, "h100"): Quota(8, 2, 3)}, 0.75)
+    assert node.policy == Policy(
+        strict=True,
+        within=Reach.LOWER_OR_NEWER,
+        reclaim=Reach.LOWER_PRIORITY,
+        preempts_to_borrow=True,
+        threshold=-5,
+        stops_to_borrow=False,
+        stops_to_preempt=True,
+    )
+    assert [ceiling(check.layout.tree, index) for index in (0, 1)] == [10, 4 + 3 + 5]
+    assert "priorities {-5, -4, 0}" in check.machine.scope
+    assert "premises" not in check.machine.scope
     assert "weights do nothing" in importer.out
 
 
 def test_every_form_of_the_same_objects_gives_the_same_model(importer, monkeypatch):
     text = EXAMPLE.read_text()
-    expected, objects = importer.params(text), list(yaml.safe_load_all(text))
-    assert expected["fair_sharing"] == BOTH
+    expected, objects = importer.check(text).layout, list(yaml.safe_load_all(text))
+    assert [rule.value for rule in expected.tree.rules] == BOTH
     listed = {"apiVersion": "v1", "kind": "List", "items": [o | {"status": {}} for o in objects]}
     forms = [
         [listed],
@@ -136,9 +107,9 @@ def test_every_form_of_the_same_objects_gives_the_same_model(importer, monkeypat
         text.replace("spec:\n  cohortName: lab", "spec:\n  <<: {cohortName: lab}"),
     ]
     for form in forms:
-        assert importer.params(form) == expected
+        assert check_at(written(form)).layout == expected
     monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(text.encode())))
-    assert importer.params("", "-") == expected
+    assert importer.check("", "-").layout == expected
 
 
 @pytest.mark.parametrize(
@@ -151,63 +122,65 @@ def test_every_form_of_the_same_objects_gives_the_same_model(importer, monkeypat
         ("v1beta2", None, []),
     ],
 )
-def test_each_version_turns_fair_sharing_on_in_its_own_way(importer, version, fair, rules):
-    objects = [queue("a"), configuration(version, fairSharing=fair)]
-    assert importer.params(objects)["fair_sharing"] == rules
+def test_each_version_turns_fair_sharing_on_in_its_own_way(version, fair, rules):
+    check = check_at(written([queue("a"), configuration(version, fairSharing=fair)]))
+    assert [rule.value for rule in check.layout.tree.rules] == rules
 
 
 @pytest.mark.parametrize(
-    ("resource", "quotas", "unit", "amounts"),
+    ("resource", "quota", "amount"),
     [
-        ("cpu", ["500m", 2], "mCPUs", [500, 2000]),
-        ("cpu", ["1k", "1e2"], "CPUs", [1000, 100]),
-        ("memory", ["36Gi", "0.5Ti"], "Gi of memory", [36, 512]),
-        ("memory", ["1Gi", "512Mi"], "Mi of memory", [1024, 512]),
-        (GPU, ["1500m", "+2"], "GPUs", [2, 2]),
+        ("cpu", "500m", 500),
+        ("cpu", "1e2", 100_000),
+        ("memory", "0.5Ti", 512 << 30),
+        ("memory", "38654705664", 36 << 30),
+        (GPU, "1500m", 2),
+        (GPU, "+2", 2),
     ],
 )
-def test_quantities_become_whole_units(importer, resource, quotas, unit, amounts):
-    params = importer.params(
-        [queue(n, q, resource=resource) for n, q in zip("ab", quotas, strict=True)]
-    )
-    assert params["unit"] == unit
-    assert [each["nominalQuota"] for each in params["queues"].values()] == amounts
+def test_quantities_are_counted_as_kueue_counts_them(resource, quota, amount):
+    check = check_at(written([queue("a", quota, resource=resource)]))
+    assert ceiling(check.layout.tree, 0) == amount
 
 
-def test_all_that_is_left_out_is_named_and_reaches_the_scope(importer):
-    quotas = groups((GPU, "h100", 4, {}), (GPU, "l4", 2, {}), ("cpu", "x86", 64, {}))
+def test_all_that_is_left_out_is_a_premise(importer):
+    flavors = [groups((GPU, name, 4, {}))[0]["flavors"][0] for name in ("h100", "l4")]
+    quotas = [{"flavors": flavors}, *groups(("cpu", "x86", 64, {}))]
     objects = [
         queue("a", resourceGroups=quotas, admissionChecksStrategy={"admissionChecks": [{}]}),
-        queue("b", admissionScope={"admissionMode": "x"}, namespaceSelector={"matchLabels": {}}),
-        queue("c", resource="cpu"),
+        queue("b", admissionScope={"admissionMode": "x"}, somethingNew=1),
         queue("d", stopPolicy="Hold"),
         kueue("ResourceFlavor", "h100", spec={"topologyName": "racks"}),
-        kueue("LocalQueue", "mine"),
+        *(kueue("ResourceFlavor", name) for name in ("l4", "x86")),
+        kueue("Topology", "racks"),
         configuration(
-            waitForPodsReady={"timeout": "5m"}, featureGates={"Other": False}, health={"a": 1}
+            waitForPodsReady={"timeout": "5m"},
+            featureGates={"Other": False, "PrioritySortingWithinCohort": False},
+            health={"a": 1},
         ),
     ]
-    left_out = importer.params(objects)["left_out"]
-    assert left_out == [
-        "quotas of cpu",
-        f"{GPU} in the flavors l4",
-        f"queues with no {GPU} in h100: c",
-        "the topology of h100",
-        "admissionChecksStrategy of a",
-        "admissionScope of b",
-        "namespaceSelector of b",
-        "stopPolicy of d",
-        "waitForPodsReady of the Configuration",
-        "feature gate Other=false",
-        "the queues d, which neither borrow nor lend",
-    ]
-    assert all(each in importer.out and each in importer.scope for each in left_out)
-    assert "not read: 1 LocalQueue" in importer.out
-    assert list(importer.params(objects, "--flavor", "l4")["queues"]) == ["a"]
-    assert importer.params(objects, "--resource", "cpu", "--flavor", "x86")["unit"] == "CPUs"
+    check = importer.check(objects)
+    assert check.premises == (
+        "the admission checks of a pass at once",
+        "admissionScope does not reorder the workloads of b",
+        "somethingNew of b has no effect",
+        "what fits the quota of h100 fits its topology",
+        "nothing is still running in d",
+        "a workload may use any flavor of its queue",
+        "waitForPodsReady of the Configuration has no effect",
+        "the feature gate Other=false has no effect",
+    )
+    assert all(each in importer.out and each in check.machine.scope for each in check.premises)
+    assert "(default feature gates but PrioritySortingWithinCohort=false)" in check.machine.scope
+    assert not check.layout.tree.gates.sorts_by_priority
+    assert "not read: 1 Topology" in importer.out
+    assert importer.check(objects, "--flavor", "l4").layout.tree.flavors == 1
+    narrow = importer.check(objects, "--resource", "cpu")
+    assert narrow.sizes.startswith(f"no {GPU}; cpu")
+    assert "no workloads in b" in narrow.machine.scope
 
 
-def test_a_hierarchy_is_refused_unless_it_is_flattened_or_another_cohort_is_chosen(importer):
+def test_a_tree_is_one_model_with_or_without_flatten(importer):
     objects = [
         kueue("Cohort", "lab", spec={"parentName": "org"}),
         kueue("Cohort", "org", spec={"resourceGroups": groups((GPU, "h100", 3, {}))}),
@@ -215,29 +188,24 @@ def test_a_hierarchy_is_refused_unless_it_is_flattened_or_another_cohort_is_chos
         queue("b", cohortName="org"),
         queue("alone", cohortName=None),
     ]
-    assert "in.yaml:1: lab has a parent" in importer.refusal(objects)
-    assert list(importer.params(objects, "--cohort", "alone", model="alone")["queues"]) == ["alone"]
-    params = importer.params(objects, "--flatten", model="org")
-    assert (list(params["queues"]), params["cohort_quota"]) == (["a", "b"], 3)
-    assert "the hierarchy of lab, flattened into org" in importer.scope
+    assert importer.check(objects, "--cohort", "alone", model="alone").layout.queues == ("alone",)
+    assert not Path("models/org.toml").exists()
+    for flags in ((), ("--flatten",), ("--cohort", "lab")):
+        assert importer.check(objects, *flags, model="org").layout.tree.parents == (2, 3, 3, -1)
 
 
-def test_a_large_cohort_is_cut_to_queues_that_can_contend(importer):
-    objects = [queue(f"q{n}", 8, limits={"borrowingLimit": 4}) for n in range(40)]
-    objects.append(queue("strict", 2, queueingStrategy="StrictFIFO"))
-    params = importer.params(objects)
-    queues = params["queues"].values()
-    assert "strict" in params["queues"]
-    widest = sorted(max(each["needs"]) for each in queues)[-params["workloads"] :]
-    assert sum(widest) > sum(each["nominalQuota"] for each in queues)
-    assert "more, which neither borrow nor lend" in importer.scope
-    assert list(importer.params(objects, "--queue", "q7", "--queue", "q9")["queues"]) == [
-        "q7",
-        "q9",
-    ]
+def test_twins_stand_for_each_other_and_other_idle_queues_are_named(importer):
+    twins = [queue(f"q{n}", 8) for n in range(40)]
+    assert "no workloads" not in importer.check(twins).machine.scope
+    unlike = [queue(f"q{n}", 8 + n) for n in range(12)]
+    assert "no workloads in q8, q9, q10, q11" in importer.check(unlike).machine.scope
+    chosen = importer.check(twins, "--queue", "q7", "--queue", "q9", "--workloads", "3")
+    assert {kind.queue for choice in chosen.choices for kind in choice.kinds} == {7, 9}
+    assert "3 live workloads" in chosen.machine.scope
+    assert "no workloads in q0, q1" in chosen.machine.scope
 
 
-def test_priorities_are_the_extremes_and_one_that_a_threshold_sets_apart(importer):
+def test_priorities_are_the_extremes_and_one_that_a_threshold_sets_apart():
     borrow = {"policy": "LowerPriority", "maxPriorityThreshold": 10}
     classes = [kueue("WorkloadPriorityClass", f"p{v}", value=v) for v in (5, 20, 30, 40)]
     pods = {"apiVersion": "scheduling.k8s.io/v1", "kind": "PriorityClass"}
@@ -246,19 +214,77 @@ def test_priorities_are_the_extremes_and_one_that_a_threshold_sets_apart(importe
         {**pods, "metadata": {"name": "system-node-critical"}, "value": 2000001000},
     ]
     tiered = queue("a", preemption={"reclaimWithinCohort": "Any", "borrowWithinCohort": borrow})
-    assert importer.params([queue("a"), *classes])["priorities"] == [1, 40]
-    assert importer.params([tiered, *classes])["priorities"] == [1, 20, 40]
-    assert "but not p5, p30" in importer.out
+    assert "priorities {1, 20, 40}" in check_at(written([tiered, *classes])).machine.scope
 
 
-def test_an_edited_model_is_not_replaced_unasked(importer):
-    assert importer.run([queue("a")]) == importer.run([queue("a")]) == 0
+def test_every_size_is_claimed_only_where_it_is_so():
+    assert "every size" in check_at(written([queue("a", 5)])).machine.scope
+    for objects in ([queue("a", 500)], [queue("a", 2, resource="cpu")], [queue("a", 10**9)]):
+        assert "chosen sizes" in check_at(written(objects)).machine.scope
+
+
+def test_a_model_follows_its_yaml_and_keeps_what_it_expects(importer):
+    assert importer.run([queue("a")]) == 0
     model = Path("models/lab.toml")
-    model.write_text(edited := model.read_text() + "# mine\n")
-    assert importer.run([queue("a"), queue("z", cohortName="another")]) == 2
-    assert "--force" in importer.err
+    model.write_text(edited := model.read_text() + '\n[expect]\n# known\nreclaim = "violated"\n')
+    written([queue("a", 7)])
+    assert ceiling(check_by_model(model).layout.tree, 0) == 7
+    assert importer.run([queue("a")]) == 0
     assert model.read_text() == edited
+    assert importer.run([queue("a"), queue("z", cohortName="another")], "--workloads", "2") == 2
+    assert "--force" in importer.err
     assert not Path("models/another.toml").exists()
+    assert importer.run([queue("a")], "--workloads", "2", "--force") == 0
+    assert model.read_text().endswith('workloads = 2\n\n[expect]\n# known\nreclaim = "violated"\n')
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ('kueue = "none.yaml"', "m.toml:1: there is no none.yaml"),
+        ('kueue = "in.yaml"', 'm.toml:1: say which cohort, as in cohort = "lab"'),
+        ('kueue = "in.yaml"\ncohort = "lap"', "Did you mean 'lab'?"),
+        ('kueue = "in.yaml"\ngpus = 8', "m.toml:2: 'gpus' cannot go with 'kueue'"),
+        ('kueue = "in.yaml"\ncohort = "lab"\nparams.needs = [9]', "m.toml:3: no queue could ever"),
+        ('kueue = "in.yaml"\ncohort = "lab"\nparams.need = [1]', "Did you mean 'needs'?"),
+        ('kueue = "in.yaml"\ncohort = "lab"\nparams.release = "0.2"', "m.toml:3: unknown release"),
+        ('kueue = "in.yaml"\ncohort = "lab"\nparams.feature_gates.X = true', "is not modelled"),
+    ],
+)
+def test_a_mistake_in_a_model_is_named(text, message):
+    written([queue("a"), queue("z", cohortName="another")])
+    with pytest.raises(BadInput) as raised:
+        check_by_model(written(text, "m.toml"))
+    assert message in str(raised.value)
+
+
+def test_a_quota_that_stands_for_no_limit_is_unlimited():
+    flex = check_at(CASES / "infinite-flavor-green.yaml")
+    assert f"unlimited {GPU} in flex" in flex.machine.scope
+    assert max(kind.request[0] for choice in flex.choices for kind in choice.kinds) == 16
+    assert (
+        "unlimited ephemeral-storage" in check_at(CASES / "huge-quota-refused.yaml").machine.scope
+    )
+
+
+def test_an_inactive_queue_admits_nothing_and_lends_all_its_quota():
+    with pytest.raises(BadInput, match=r"small admits nothing.*FlavorNotFound"):
+        check_at(CASES / "inactive-queue.yaml")
+    check = check_at(CASES / "stopped-lender.yaml")
+    assert (check.layout.queues, ceiling(check.layout.tree, 0)) == (("small",), 8)
+    assert "big admits nothing, and lends its quota" in check.notices[0]
+
+
+def test_the_gpu_leads_and_its_memory_is_checked_too():
+    check = check_at(CASES / "wrong-resource.yaml")
+    assert {kind.request[1] for kind in check.choices[0].kinds} == {0}
+    assert any(kind.request[1] == 4096 for choice in check.choices for kind in choice.kinds)
+
+
+def test_other_yaml_in_a_folder_gets_a_note_and_an_empty_fair_sharing_is_refused():
+    assert "config.yaml: skipped" in check_at(CASES / "folder-with-other-yaml").notices[0]
+    with pytest.raises(BadInput, match=":25: Kueue refuses a fairSharing without"):
+        check_at(CASES / "empty-fairsharing.yaml")
 
 
 @pytest.mark.parametrize(
@@ -266,7 +292,11 @@ def test_an_edited_model_is_not_replaced_unasked(importer):
     [
         ("nominalQuota: 4", "nominalQuota: 4GB", ":29: nominalQuota takes a quantity"),
         ("nominalQuota: 4", "nominalQuota: -4", ":29: nominalQuota takes a quantity"),
-        ("nominalQuota: 4", "nominalQuota: 9e99", ":29: nominalQuota is over the limit"),
+        (
+            "gpu, memory]",
+            "gpu, cpu]",
+            ":27: the flavor h100 and its group's coveredResources differ",
+        ),
         (", nominalQuota: 4", "", ":29: nominalQuota is missing"),
         ("nominalQuota: 4", "nominalQuota: 4, borowingLimit: 1", "mean 'borrowingLimit'?"),
         ("nominalQuota: 4", "nominalQuota: 4, lendingLimit: 5", ":29: lendingLimit is above"),

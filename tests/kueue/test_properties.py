@@ -4,7 +4,8 @@ The machine says each in one pair of predicates, by way of the oldest workload a
 holder. Here every workload is followed on its own, and so is every holder's duty to let go.
 """
 
-from dataclasses import replace
+from dataclasses import fields, replace
+from operator import attrgetter
 
 import networkx as nx
 import pytest
@@ -14,7 +15,7 @@ from schedproof.kernel.findings import Options, Verdict
 from schedproof.kernel.replay.judge import judge
 from schedproof.kernel.search import check
 from schedspec.kueue import cohort_machine
-from schedspec.kueue.records import Cycle, Phase, Release, State, Submit
+from schedspec.kueue.records import Cycle, Phase, Release, State, Submit, Workload
 from schedspec.kueue.telling import remarks
 
 BOTH = ("LessThanOrEqualToFinalShare", "LessThanInitialShare")
@@ -76,24 +77,33 @@ CASES = {
 }
 
 
+FIELDS = attrgetter(*(each.name for each in fields(Workload)[1:]))
+
+
+def key_of(state):
+    return tuple(map(FIELDS, state.workloads)), state.wake_is_due
+
+
 def graph_of(machine):
     """Nodes are states with ids as places. An edge has its event and the place that it frees."""
-    graph, states = nx.MultiDiGraph(), {repr(machine.initial): machine.initial}
+    graph, states = nx.MultiDiGraph(), {key_of(machine.initial): machine.initial}
     todo = list(states.items())
     for key, state in todo:
         for event in filter(lambda event: machine.enabled(state, event), machine.events):
             after = machine.step(state, event)
-            kept = tuple(replace(w, id=place) for place, w in enumerate(after.workloads))
-            renumbered = State(kept, len(kept))
-            if (target := repr(renumbered)) not in states:
+            if (target := key_of(after)) not in states:
+                kept = tuple(replace(w, id=place) for place, w in enumerate(after.workloads))
+                renumbered = State(kept, len(kept), wake_is_due=after.wake_is_due)
                 states[target] = renumbered
                 todo.append((target, renumbered))
-            freed = [w for w in state.workloads if w.holds and event == Release(w.turn)]
+            turn = event.turn if isinstance(event, Release) else None
+            freed = [w for w in state.workloads if w.holds and w.turn == turn]
             evicts = any(
                 old.phase is Phase.RUNNING and new.phase is Phase.EXITING and old == new
                 for old, new in zip(state.workloads, after.workloads, strict=False)
             )
-            graph.add_edge(key, target, event=event, freed=next(iter(freed), None), evicts=evicts)
+            edge = {"event": event, "freed": next(iter(freed), None), "evicts": evicts}
+            graph.add_edge(key, target, is_awake=not after.wake_is_due, **edge)
     return graph, states
 
 
@@ -110,6 +120,7 @@ def has_fair_loop(graph, states, *, allowed, wanted=lambda edge: True, lets_go):
     return any(
         any(edge["event"] == Cycle() for edge in loop)
         and any(map(wanted, loop))
+        and any(edge["is_awake"] for edge in loop)
         and all(
             any(edge["freed"] and edge["freed"].turn <= holder.turn for edge in loop)
             for holder in state.workloads
@@ -155,7 +166,9 @@ def violated_by_meaning(machine):
     return {name for name, is_violated in found.items() if is_violated}
 
 
-@pytest.mark.parametrize("case", CASES)
+@pytest.mark.parametrize(
+    "case", [pytest.param(name, marks=[pytest.mark.slow] * ("loop" in name)) for name in CASES]
+)
 def test_the_cases_violate_what_they_are_meant_to(case):
     build, expected = CASES[case]
     assert violated_by_meaning(build()) == expected
@@ -163,7 +176,7 @@ def test_the_cases_violate_what_they_are_meant_to(case):
 
 @pytest.mark.parametrize(
     "case",
-    [name if "arrivals" in name else pytest.param(name, marks=pytest.mark.slow) for name in CASES],
+    [pytest.param(name, marks=[pytest.mark.slow] * (name != "no reclaiming")) for name in CASES],
 )
 def test_explore_agrees_natively_and_tells_it_in_the_queues_names(case):
     build, expected = CASES[case]

@@ -3,14 +3,14 @@
 import gzip
 import json
 import os
-from itertools import pairwise
+from itertools import product
 from pathlib import Path
 
 import pytest
 
-from schedspec.kueue.preemption import victims
-from schedspec.kueue.quota import share
-from schedspec.kueue.records import Phase, Workload
+from schedspec.kueue.preemption import is_fair, victims
+from schedspec.kueue.quota import share, usage
+from schedspec.kueue.records import Cohort, Phase, Queue, Rule, Workload
 from schedspec.kueue.settings import cohort_of
 
 RECORDED = Path(__file__).with_name("recorded") / "victims.jsonl.gz"
@@ -27,7 +27,6 @@ def chosen_names(case):
         },
         cohort_quota=case["cohort_quota"],
         fair_sharing=case["strategies"],
-        usages=range(2 * (sum(case["nominal"]) + case["cohort_quota"]) + 1),
     )
     names = sorted(each["name"] for each in (*case["running"], case["incoming"]))
 
@@ -146,16 +145,27 @@ def test_a_borrower_of_weight_zero_yields_to_any_other_and_compares_with_its_lik
     assert taken(0, 0, need=4) == []
 
 
-@pytest.mark.parametrize("pool", [9, 11, 13, 24])
-def test_shares_are_ordered_as_floats_order_them(pool):
-    weights, amounts = [1, 3, 0.3, 7], range(1, pool + 1)
-    queues = {str(weight): queue(0, weight=weight) for weight in weights}
-    cohort = cohort_of(queues, cohort_quota=pool, fair_sharing=[FINAL], usages=amounts)
-    pairs = sorted(
-        (used * 1000.0 / pool / weight, share(cohort, index, used))
-        for index, weight in enumerate(weights)
-        for used in amounts
-    )
-    assert cohort.rounding
-    for (rounded, ours), (next_rounded, next_ours) in pairwise(pairs):
-        assert ours < next_ours if rounded < next_rounded else ours == next_ours
+def test_shares_that_are_equal_can_come_apart_as_kueues_floats_do():
+    queues = {"a": queue(0, weight=1), "b": queue(0, weight=3)}
+    cohort = cohort_of(queues, cohort_quota=11, fair_sharing=[FINAL])
+
+    def of(index, need):
+        return share(cohort, usage(cohort, [Workload(id=0, queue=index, need=need)]), index)
+
+    assert [of(0, n) for n in (1, 2, 3)] == [n * 1000.0 / 11 for n in (1, 2, 3)]
+    assert any(of(0, need) != of(1, 3 * need) for need in (1, 2, 3))
+
+
+@pytest.mark.parametrize("rule", Rule)
+def test_the_rule_of_the_theorems_is_the_one_that_chooses_victims(rule):
+    exact = Cohort(queues=(Queue(nominal=0, most=8), Queue(nominal=1, most=8)), shared=8)
+    queues, seen = [queue(0, reclaim="Any"), queue(1)], set()
+    for own, held in product(range(1, 9), range(2, 9)):
+        if own + held > 8:
+            a, b = Workload(id=0, queue=0, need=own), Workload(id=1, queue=1, need=held)
+            taken = places(
+                queues, [(1, held, 0)], (0, own, 0), cohort_quota=7, fair_sharing=[rule.value]
+            )
+            assert bool(taken) == is_fair(exact, rule, [0, held], a, b)
+            seen.add(bool(taken))
+    assert seen == {False, rule is Rule.INITIAL_SHARE}

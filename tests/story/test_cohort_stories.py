@@ -76,7 +76,7 @@ def check(queues, machine, violation):
     for event in lap * 3:
         states.append(machine.step(states[-1], event))
     named = {f"w{each.id + 1}": each for state in states for each in state.workloads}
-    told, _, fed = sentence(machine, violation).rpartition(" This loop ")
+    told, _, fed = sentence(machine, violation).partition(" Cause: ")[0].rpartition(" This loop ")
     arriving = {"ab"[event.queue] for event in lap if isinstance(event, Submit)}
     assert set(re.findall(r"\b[ab]\b", fed)) == arriving and ("no fresh" in fed) != bool(arriving)
     for name, queue in re.findall(r"(w\d+) of (\w)", told):

@@ -1,5 +1,5 @@
-"""A model of Kueue 0.19: one resource, shared by the ClusterQueues of one flat cohort."""
+"""A model of Kueue's scheduler: the ClusterQueues under one root cohort, and their workloads."""
 
-from schedspec.kueue.assembly import cohort_machine
+from schedspec.kueue.flat import cohort_machine
 
 __all__ = ["cohort_machine"]

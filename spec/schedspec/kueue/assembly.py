@@ -1,116 +1,160 @@
-"""A cohort and a scope, as a machine that the engines check."""
+"""A tree and a scope, as a machine that the engines check."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any
 
-from schedspec.kueue.properties import entitled, exits_move_on, properties
-from schedspec.kueue.quota import ceiling
-from schedspec.kueue.records import Cycle, Event, Release, State, Submit
-from schedspec.kueue.settings import cohort_of, whole, wholes
+from schedspec.kueue.properties import OF_WASTE, entitled, exits_move_on, no_wake_is_due
+from schedspec.kueue.quota import ceiling, request
+from schedspec.kueue.records import (
+    Choose,
+    Cycle,
+    Event,
+    Phase,
+    Release,
+    State,
+    Submit,
+    Tie,
+    Wake,
+    Workload,
+)
 from schedspec.kueue.telling import Teller
-from schedspec.kueue.transition import step
-from schedspec.machine import AgainAndAgain, Machine
-from schedspec.params import BadParam
-from schedspec.words import braced, counted
+from schedspec.kueue.transition import rival_of, step
+from schedspec.kueue.tree import Layout
+from schedspec.machine import AgainAndAgain, Assumption, Machine, Property
 
 MOST_WORKLOADS = 12
-MOST_KINDS = 4_096
-_MOST_USAGES = 100_000
 
 
-def cohort_machine(
-    *,
-    queues: Mapping[str, Mapping[str, Any]],
-    workloads: int,
-    priorities: Sequence[int] = (0,),
-    cohort_quota: int = 0,
-    fair_sharing: Sequence[str] = (),
-    unit: str = "GPUs",
-    left_out: Sequence[str] = (),
+@dataclass(frozen=True, kw_only=True)
+class Part:
+    """A set of runs. A scope of several parts has the runs of each."""
+
+    workloads: int
+    """Live at once."""
+    kinds: tuple[Submit, ...]
+    is_calm: bool = False
+    """Nothing finishes, and a workload arrives only after a cycle, while none is exiting."""
+
+
+def tree_machine(
+    layout: Layout,
+    parts: Sequence[Part],
+    asked: Mapping[str, Property],
+    scope: str,
+    twins: Sequence[int] = (),
 ) -> Machine[State, Event]:
-    """`queues` has each ClusterQueue's settings under Kueue's names, and its workloads' `needs`."""
-    if whole(workloads, "workloads", least=1) > MOST_WORKLOADS:
-        raise BadParam(f"workloads is over the limit of {MOST_WORKLOADS}", "workloads")
-    if not isinstance(left_out, list | tuple):
-        raise BadParam("left_out must be a list of texts", "left_out")
-    build = partial(cohort_of, queues, cohort_quota=cohort_quota, fair_sharing=fair_sharing)
-    exact = build()
-    levels = wholes(priorities, "priorities")
-    needs = {
-        name: wholes(each.get("needs"), "queues", name, "needs", least=1)
-        for name, each in queues.items()
-    }
-    most = [ceiling(exact, queue) for queue in range(len(queues))]
-    for (name, sizes), limit in zip(needs.items(), most, strict=True):
-        if sizes and sizes[-1] > limit:
-            message = f"{name} can never have more than {limit}, so no need of {sizes[-1]}"
-            raise BadParam(message, "queues", name, "needs")
-    if not 0 < len(levels) * sum(map(len, needs.values())) <= MOST_KINDS:
-        raise BadParam(f"needs and priorities must make 1 to {MOST_KINDS:,} kinds of workload")
-    cohort = build(usages=_sums(needs, workloads, 2 * max(most)))
+    """Where there are several parts, each kind of workload must have a shape of its own.
+
+    `twins` has for each queue the last one before it that differs only in name, or -1. An empty
+    queue has no state, so in a calm part its first workload goes to the first empty one of its
+    twins. Every run is then still there, under other names.
+    """
+    tree = replace(
+        layout.tree,
+        watches_waste=any(name in asked for name in OF_WASTE),
+        ranked=layout.tree.ranked or (True,) * len(layout.queues),
+    )
+    earlier = tuple(twins) or (-1,) * len(tree.policies)
+    has_parts = len(parts) > 1 or parts[0].is_calm
+    shapes = len(tree.shapes) // tree.resources
+    limits = tuple(part.workloads for part in parts)
+    calm = tuple(part.is_calm for part in parts)
+    offered = tuple(
+        shape in own for own in ({kind.shape for kind in part.kinds} for part in parts)
+        for shape in range(shapes)
+    )  # fmt: skip
+
+    def may_arrive(state: State, event: Submit) -> bool:
+        if len(state.workloads) >= limits[state.part]:
+            return False
+        if has_parts and not offered[state.part * shapes + event.shape]:
+            return False
+        if not calm[state.part]:
+            return True
+        return _is_settled(state) and _is_first_choice(earlier, state, event.queue)
 
     def enabled(state: State, event: Event) -> bool:
+        if isinstance(event, Choose):
+            return state.part < 0
         if isinstance(event, Submit):
-            return len(state.workloads) < workloads
+            return state.part >= 0 and may_arrive(state, event)
         if isinstance(event, Release):
-            return any(each.holds and each.turn == event.turn for each in state.workloads)
-        return True
+            return any(
+                each.holds
+                and each.turn == event.turn
+                and (each.phase is Phase.EXITING or not calm[state.part])
+                for each in state.workloads
+            )
+        if isinstance(event, Tie):
+            return any(
+                each.may_tie and each.turn == event.turn and rival_of(state.workloads, each) >= 0
+                for each in state.workloads
+            )
+        return state.wake_is_due or not isinstance(event, Wake)
 
-    # Wide ones first: of equally short counterexamples, those on a full cohort tell the most.
-    submissions = (
-        Submit(queue, need, priority)
-        for queue, sizes in enumerate(needs.values())
-        for need in reversed(sizes)
-        for priority in levels
-    )
+    def step_in_part(state: State, event: Event) -> State:
+        after = step(state, event, tree=tree)
+        is_calm = state.part >= 0 and calm[state.part] and len(state.workloads) < limits[state.part]
+        has_cycled = isinstance(event, Cycle) or (state.has_cycled and isinstance(event, Tie))
+        return replace(after, has_cycled=is_calm and has_cycled)
+
+    turns = range(max(limits))
+    assumed: dict[str, Assumption] = {
+        "an evicted workload exits in the end": AgainAndAgain(exits_move_on)
+    }
+    if tree.parks:
+        assumed["a wake-up that is due comes"] = AgainAndAgain(no_wake_is_due)
     return Machine(
-        initial=State(),
-        events=(Cycle(), *map(Release, range(workloads)), *submissions),
-        step=partial(step, cohort=cohort),
-        properties=properties(cohort),
+        initial=State(part=-1 if has_parts else 0),
+        events=(
+            Cycle(),
+            *map(Release, turns),
+            *([*(Release(turn, True) for turn in turns), Wake()] if tree.parks else ()),
+            *(map(Tie, turns[1:]) if tree.preempts else ()),
+            *(map(Choose, range(len(parts))) if has_parts else ()),
+            *dict.fromkeys(kind for part in parts for kind in part.kinds),
+        ),
+        step=step_in_part if has_parts else partial(step, tree=tree),
+        properties=asked,
         enabled=enabled,
         tick=Cycle(),
-        live=partial(entitled, cohort),
+        live=entitled,
         identity=lambda workload: workload.id,
-        assumptions={"an evicted workload exits in the end": AgainAndAgain(exits_move_on)},
-        max_live=workloads,
-        scope=_scope(needs, workloads, levels, unit, fair_sharing, left_out),
-        wording=Teller(cohort, tuple(queues), unit).wording(),
+        assumptions=assumed,
+        max_live=max(limits),
+        scope=scope,
+        wording=Teller(layout).wording(),
     )
 
 
-def _sums(needs: Mapping[str, Sequence[int]], workloads: int, most: int) -> set[int]:
-    """Every usage that some queue can have."""
-    found: set[int] = set()
-    for sizes in set(map(tuple, needs.values())):
-        sums = {0}
-        for _ in range(workloads):
-            sums |= {total + size for total in sums for size in sizes if total + size <= most}
-            if len(sums) > _MOST_USAGES:
-                raise BadParam("there are too many needs for this many workloads", "workloads")
-        found |= sums
-    return found
+def _is_settled(state: State) -> bool:
+    if len(state.workloads) == 0:
+        return not state.has_cycled
+    return state.has_cycled and not any(each.phase is Phase.EXITING for each in state.workloads)
 
 
-def _scope(
-    needs: Mapping[str, Sequence[int]],
-    workloads: int,
-    priorities: Sequence[int],
-    unit: str,
-    fair_sharing: Sequence[str],
-    left_out: Sequence[str],
-) -> str:
-    sharing: dict[Sequence[int], list[str]] = {}
-    for name, sizes in needs.items():
-        sharing.setdefault(sizes, []).append(name)
-    asks = [
-        f"{f'{braced(sizes)} {unit}' if sizes else 'nothing'} in {' and '.join(names)}"
-        for sizes, names in sharing.items()
-    ]
-    return (
-        f"Kueue with {'fair sharing' if fair_sharing else 'classic preemption'}, "
-        f"at most {counted(workloads, 'live workload')} of any duration, "
-        f"needing {', '.join(asks)}, priorities {braced(priorities)}"
-        + (f"; left out: {'; '.join(map(str, left_out))}" if left_out else "")
+def _is_first_choice(earlier: Sequence[int], state: State, queue: int) -> bool:
+    twin = -1 if any(each.queue == queue for each in state.workloads) else earlier[queue]
+    while twin >= 0 and any(each.queue == twin for each in state.workloads):
+        twin = earlier[twin]
+    return twin < 0
+
+
+def can_fill(layout: Layout, parts: Sequence[Part]) -> bool:
+    """False if what the queues share cannot run out, whatever of these workloads is live."""
+    tree, root = layout.tree, len(layout.nodes) - 1
+    for resource, name in enumerate(layout.resources):
+        slots = [number for number, slot in enumerate(layout.slots) if slot[0] == name]
+        least = min(filter(None, (ceiling(tree, root, slot) for slot in slots)), default=0)
+        for part in parts:
+            asks = [request(tree, workload_of(kind), resource) for kind in part.kinds]
+            if max(asks) * part.workloads > least:
+                return True
+    return False
+
+
+def workload_of(kind: Submit) -> Workload:
+    return Workload(
+        id=0, queue=kind.queue, need=kind.need, priority=kind.priority, shape=kind.shape
     )

@@ -1,13 +1,12 @@
-"""From Kueue's own words for its settings to a `Cohort`. Mistakes raise `BadParam`."""
+"""From Kueue's own words for its settings to the model's. Mistakes raise `BadParam`."""
 
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import replace
 from difflib import get_close_matches
-from fractions import Fraction
-from math import inf, lcm
+from math import inf
 from typing import Any
 
-from schedspec.kueue.records import Cohort, Queue, Reach, Rule
+from schedspec.kueue.records import Gates, Policy, Reach, Rule, Tree
+from schedspec.kueue.tree import Group, Layout, Node, Quota, layout_of
 from schedspec.params import BadParam
 
 CHOICES: Mapping[str, tuple[str, ...]] = {
@@ -15,13 +14,28 @@ CHOICES: Mapping[str, tuple[str, ...]] = {
     "withinClusterQueue": ("Never", "LowerPriority", "LowerOrNewerEqualPriority"),
     "reclaimWithinCohort": ("Never", "LowerPriority", "Any"),
     "borrowWithinCohort": ("Never", "LowerPriority"),
+    "whenCanBorrow": ("MayStopSearch", "TryNextFlavor", "Borrow"),
+    "whenCanPreempt": ("TryNextFlavor", "MayStopSearch", "Preempt"),
+    "preference": ("BorrowingOverPreemption", "PreemptionOverBorrowing"),
 }
-"""The first of each is the default."""
+"""The first of each is the default. Borrow and Preempt are v1beta1's words for MayStopSearch."""
 RULE_LISTS = (
     (Rule.FINAL_SHARE.value, Rule.INITIAL_SHARE.value),
     (Rule.FINAL_SHARE.value,),
     (Rule.INITIAL_SHARE.value,),
 )
+GATES = {
+    "RecomputeAssignmentUponPreemptionTargetsOverlap": "searches_again",
+    "SchedulingEquivalenceHashing": "parks_equals",
+    "PrioritySortingWithinCohort": "sorts_by_priority",
+    "FairSharingPreemptWithinNominal": "reclaims_within_nominal",
+    "FairSharingPrioritizeNonBorrowing": "borrowers_last",
+    "FlavorFungibilityPreserveScanProgress": "keeps_scan",
+    "PrioritizePreemptorWorkloads": "preemptors_first",
+}
+RELEASES = {"0.19": Gates(), "ff69552": Gates(searches_again=True)}
+"""The second is a commit between 0.19.2 and 0.20, from which the tests' runs were recorded."""
+DEFAULT_RELEASE = "0.19"
 _KEYS = (
     "nominalQuota",
     "borrowingLimit",
@@ -40,28 +54,66 @@ def cohort_of(
     cohort_quota: int = 0,
     fair_sharing: Sequence[str] = (),
     usages: Collection[int] = (),
-) -> Cohort:
-    """Shares are exact, except that at `usages` they are rounded as Kueue's floats are."""
+) -> Tree:
+    """A flat cohort with one resource. `usages` has no effect: shares are always Kueue's floats."""
+    return flat_layout(queues, cohort_quota, fair_sharing, RELEASES[DEFAULT_RELEASE]).tree
+
+
+def flat_layout(
+    queues: Mapping[str, Mapping[str, Any]],
+    cohort_quota: int,
+    fair_sharing: Sequence[str],
+    gates: Gates,
+    unit: str = "GPUs",
+) -> Layout:
     if not isinstance(queues, Mapping) or not queues:
         raise _bad("must be tables by name, as in [params.queues.team-a]", "queues")
     if fair_sharing and tuple(fair_sharing) not in RULE_LISTS:
         lists = " or ".join(str(list(rules)) for rules in RULE_LISTS)
         raise _bad(f"must be empty or {lists}", "fair_sharing")
-    total = whole(cohort_quota, "cohort_quota")
-    for name, settings in queues.items():
-        _check_keys(name, settings)
-        total += whole(settings.get("nominalQuota"), "queues", name, "nominalQuota")
-    # No usage passes twice the total, even with a waiting workload counted in.
-    unlimited = 2 * total + 1
-    plain = [_queue(name, settings, unlimited) for name, settings in queues.items()]
-    weights = [_weight(name, settings) for name, settings in queues.items()]
-    costs = _costs(weights, unlimited)
-    cohort = Cohort(
-        queues=tuple(replace(queue, cost=cost) for queue, cost in zip(plain, costs, strict=True)),
-        shared=total - sum(queue.kept for queue in plain),
-        rules=tuple(map(Rule, fair_sharing)),
+    root = Node(name="the cohort", quotas={(unit, ""): Quota(whole(cohort_quota, "cohort_quota"))})
+    nodes = [_queue(name, settings, root.name, unit) for name, settings in queues.items()]
+    return layout_of([*nodes, root], tuple(map(Rule, fair_sharing)), gates)
+
+
+def policy_of(settings: Mapping[str, Any]) -> Policy:
+    """Of settings that are valid."""
+    return Policy(
+        strict=settings.get("queueingStrategy") == "StrictFIFO",
+        within=Reach(settings.get("withinClusterQueue", "Never")),
+        reclaim=Reach(settings.get("reclaimWithinCohort", "Never")),
+        preempts_to_borrow=settings.get("borrowWithinCohort", "Never") != "Never",
+        threshold=settings.get("maxPriorityThreshold", -_LEAST_PRIORITY),
+        stops_to_borrow=settings.get("whenCanBorrow") != "TryNextFlavor",
+        stops_to_preempt=settings.get("whenCanPreempt", "TryNextFlavor") != "TryNextFlavor",
+        prefers_preempting=settings.get("preference") == "PreemptionOverBorrowing",
     )
-    return replace(cohort, rounding=_rounding(cohort, weights, usages)) if cohort.rules else cohort
+
+
+def gates_of(release: str, feature_gates: Mapping[str, bool]) -> Gates:
+    if release not in RELEASES:
+        raise _bad(f"must be {' or '.join(map(repr, RELEASES))}, not {release!r}", "release")
+    if not isinstance(feature_gates, Mapping):
+        raise _bad("must be a table of true and false by name", "feature_gates")
+    values = {part: getattr(RELEASES[release], part) for part in GATES.values()}
+    for name, value in feature_gates.items():
+        if name not in GATES:
+            close = get_close_matches(name, GATES, n=1) or GATES
+            raise _bad(f"is not modelled. Try {', '.join(close)}", "feature_gates", name)
+        if type(value) is not bool:
+            raise _bad("must be true or false", "feature_gates", name)
+        values[GATES[name]] = value
+    return Gates(**values)
+
+
+def version_in_words(release: str, gates: Gates) -> str:
+    changed = [
+        f"{name}={str(getattr(gates, part)).lower()}"
+        for name, part in GATES.items()
+        if getattr(gates, part) != getattr(RELEASES[release], part)
+    ]
+    but = f" but {', '.join(changed)}" if changed else ""
+    return f"Kueue {release} (default feature gates{but})"
 
 
 def whole(value: object, *keys: str, least: int = 0) -> int:
@@ -92,60 +144,26 @@ def _check_keys(name: str, settings: object) -> None:
             raise _bad(f"must be {' or '.join(CHOICES[key])}, not {value!r}", "queues", name, key)
 
 
-def _queue(name: str, settings: Mapping[str, Any], unlimited: int) -> Queue:
-    def number(key: str, default: int, least: int = 0) -> int:
-        return whole(settings.get(key, default), "queues", name, key, least=least)
+def _queue(name: str, settings: Mapping[str, Any], parent: str, unit: str) -> Node:
+    def number(key: str, least: int = 0) -> int | None:
+        return whole(settings[key], "queues", name, key, least=least) if key in settings else None
 
-    nominal = settings["nominalQuota"]
-    queue = Queue(
-        nominal=nominal,
-        most=nominal + min(number("borrowingLimit", unlimited), unlimited),
-        kept=nominal - number("lendingLimit", nominal),
-        strict=settings.get("queueingStrategy") == "StrictFIFO",
-        within=Reach(settings.get("withinClusterQueue", "Never")),
-        reclaim=Reach(settings.get("reclaimWithinCohort", "Never")),
-        preempts_to_borrow=settings.get("borrowWithinCohort", "Never") != "Never",
-        threshold=number("maxPriorityThreshold", -_LEAST_PRIORITY, _LEAST_PRIORITY),
-    )
-    if queue.kept < 0:
+    _check_keys(name, settings)
+    nominal = whole(settings.get("nominalQuota"), "queues", name, "nominalQuota")
+    quota = Quota(nominal, number("borrowingLimit"), number("lendingLimit"))
+    number("maxPriorityThreshold", _LEAST_PRIORITY)
+    policy, weight = policy_of(settings), settings.get("weight", 1)
+    if (quota.lending_limit or 0) > nominal:
         raise _bad("is above its nominalQuota", "queues", name, "lendingLimit")
-    if queue.preempts_to_borrow and queue.reclaim is Reach.NEVER:
+    if policy.preempts_to_borrow and policy.reclaim is Reach.NEVER:
         raise _bad("needs a reclaimWithinCohort", "queues", name, "borrowWithinCohort")
-    return queue
-
-
-def _weight(name: str, settings: Mapping[str, Any]) -> Fraction:
-    weight = settings.get("weight", 1)
     if type(weight) not in (int, float) or not 0 <= weight < inf:
         raise _bad(f"must be a number of at least 0, not {weight!r}", "queues", name, "weight")
-    return Fraction(str(weight))
-
-
-def _costs(weights: Sequence[Fraction], unlimited: int) -> list[int]:
-    """Weight 0 costs more for one unit than any other weight does for all.
-
-    Costs are multiples of the number of queues, which leaves room for rounding between shares.
-    """
-    scale = len(weights) * lcm(*(weight.numerator for weight in weights if weight))
-    costs = [int(scale / weight) if weight else 0 for weight in weights]
-    return [cost or max(*costs, scale) * (unlimited + 1) for cost in costs]
-
-
-def _rounding(
-    cohort: Cohort, weights: Sequence[Fraction], usages: Collection[int]
-) -> tuple[tuple[int, int, int], ...]:
-    """Kueue divides in floats, so with weights such as 1 and 3 equal shares can come out apart."""
-    equals: dict[int, dict[tuple[int, int], float]] = {}
-    for index, (queue, weight) in enumerate(zip(cohort.queues, weights, strict=True)):
-        for borrowed in (used - queue.nominal for used in usages):
-            if borrowed > 0 and weight and cohort.shared:
-                rounded = borrowed * 1000.0 / cohort.shared / float(weight)
-                equals.setdefault(borrowed * queue.cost, {})[index, borrowed] = rounded
-    return tuple(
-        sorted(
-            (index, borrowed, excess)
-            for group in equals.values()
-            for (index, borrowed), rounded in group.items()
-            if (excess := sorted(set(group.values())).index(rounded))
-        )
+    return Node(
+        name=name,
+        parent=parent,
+        groups=(Group((unit,), ("",)),),
+        quotas={(unit, ""): quota},
+        weight=float(weight),
+        policy=policy,
     )

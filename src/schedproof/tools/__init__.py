@@ -18,5 +18,6 @@ COMMANDS = {
     "study": "study",
     "audit": "audit",
     "import": "kueue",
+    "fix": "fix",
 }
 """The folder of each command, in the order of `--help`."""

@@ -85,3 +85,11 @@ def size(text: str) -> int:
     if match is None or float(match[1]) == 0:
         raise argparse.ArgumentTypeError(f"'{text}' is not a size with a unit, such as 512M or 8G")
     return int(float(match[1]) * (1024 << 10 * "KMGT".index(match[2].upper())))
+
+
+def add_kueue_release(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--kueue-release",
+        **choice("0.19", "ff69552"),
+        help="the version of Kueue that YAML is run on (default 0.19)",
+    )

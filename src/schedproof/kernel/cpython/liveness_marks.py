@@ -84,6 +84,8 @@ class Marks:
         self.lasting = 0
         """Those bits that stay the same while a job lives: the ones of `among`."""
         self.loops: dict[str, ViolatingLoops] = {}
+        self._tests: tuple[tuple[_Test, int], ...] = ()
+        self._job_tests: tuple[tuple[Callable[[Any], Any], int], ...] = ()
         self._used = ASIDE.bit_length()
         rules = {name: machine.properties[name] for name in names if is_liveness(machine, name)}
         wanted, stops = TICK, None
@@ -120,21 +122,28 @@ class Marks:
         return ViolatingLoops(barred, wanted, outsiders=left_out | excused)
 
     def _outsider(self, test: Callable[[Any], Any]) -> int:
-        others, bit = self.outsiders, self._new_bit()
+        bit = self._new_bit()
+        tests = self._job_tests = (*self._job_tests, (test, bit))
 
         def outsiders(job: Any) -> int:
-            return others(job) + bit if test(job) else others(job)
+            bits = 0
+            for each, own in tests:
+                bits += own if each(job) else 0
+            return bits
 
         self.outsiders, self.has_outsiders = outsiders, True
         return bit
 
     def _mark(self, test: _Test, bit: int = 0) -> int:
         """Each bit has one test, so they can be added up, which Z3 can do and `|` it cannot."""
-        others, mark = self.of, bit or self._new_bit()
+        mark = bit or self._new_bit()
+        tests = self._tests = (*self._tests, (test, mark))
 
         def of(before: State, event: Event, after: State, is_tick: bool) -> int:
-            own = mark if test(before, event, after, is_tick) else 0
-            return others(before, event, after, is_tick) + own
+            marks = _tick_mark(before, event, after, is_tick)
+            for each, own in tests:
+                marks += own if each(before, event, after, is_tick) else 0
+            return marks
 
         self.of = of
         return mark

@@ -130,6 +130,7 @@ class NativeSpace:
             for worker in workers:
                 control = worker.control.view
                 if worker.stop is not None:
+                    workers.close()  # No other thread may be reading the layout while it changes.
                     self._recover(worker, worker.stop)
                 if is_on_trial and control[ex.STATE] >= TRIAL_STATES:
                     is_on_trial = False

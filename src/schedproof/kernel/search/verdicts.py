@@ -84,6 +84,7 @@ def _doubt(machine: AnyMachine, name: str, result: SearchResult) -> str:
 def _warnings(machine: AnyMachine, result: SearchResult) -> tuple[str, ...]:
     if cut := _cut_by(result):
         return (f"some runs end early in {cut}, and what would follow is not checked",)
-    if _has_jobs(machine) and not result.endings.had_waits:
+    has_others = machine.wording is not None and machine.wording.has_other_jobs
+    if _has_jobs(machine) and not (result.endings.had_waits or has_others):
         return ("no job ever had to wait, so this scope may be too small to show a fault",)
     return ()

@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 _NO_SETTINGS = frozenset(
     {"path", "reference", "pool", "wider", "params", "engines", "properties", "expect", "claims"}
     | {"worst_wait", "worst_wait_entry", "fixed_by", "featured", "mentions"}
-    | {"by", "allow", "among", "terms", "own"}
+    | {"by", "allow", "among", "terms", "own", "kueue"}
 )
 
 
@@ -47,8 +47,14 @@ def extent_of(assembly: Assembly, name: str) -> Extent:
         premises.append(f"only the nodes {sorted({*model.pool.failing})} fail")
     if isinstance(rule, EveryJobLeaves) or name in NAMED_PROPERTIES:
         premises += [f"{by} in {list(values)}" for by, values in model.among.items()]
+    scope = as_json(model.pool) or {}
+    if cohort := assembly.cohort:
+        # The YAML is what is checked, as a policy is. It may change while the verdicts stand.
+        scope, settings = cohort.extent, settings | {"release": cohort.release}
+        settings.pop("workloads", None)
+        premises += cohort.premises
     return Extent(
-        scope=as_json(model.pool) or {},
+        scope=scope,
         settings=as_json(settings),
         terms=as_json(_terms(model, name)),
         premises=tuple(premises),

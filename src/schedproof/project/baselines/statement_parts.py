@@ -55,7 +55,7 @@ def parts_of_theorem(theorem: "Theorem") -> Iterator[Part]:
 def stated_by_model(assembly: Assembly, name: str) -> tuple[list[str], list[str], list[Part]]:
     """The premises and the conclusions of a property that are the user's own, and its parts."""
     model = assembly.model
-    if model.pool is None:
+    if model.pool is None and model.kueue is None:
         is_ours = model.reference.text().partition(":")[0].partition(".")[0] in TRUSTED
         return [], [], [] if is_ours else list(_of_machine(assembly.machine, name))
     premises: list[str] = []

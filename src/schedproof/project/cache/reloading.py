@@ -44,7 +44,7 @@ def digest_here(subject: Subject, link: Link) -> str | None:
             with theorems_in(subject.path, {}) as stated:
                 reach = Reach(stated, trusted=TRUSTED)
         elif subject.kind is Kind.MODEL:
-            with assemble(read_model(subject.path)) as assembly:
+            with assemble(read_model(subject.path, subject.kueue)) as assembly:
                 reach = Reach(assembly.machine, trusted=TRUSTED)
         else:
             return None

@@ -56,9 +56,14 @@ def tell(
         return Told(sentence, story, document=itf.document_of(machine, violation))
     trace, warnings = write_trace(
         task,
-        violation.property + ("" if counts else "-beyond-scope"),
+        violation.property + ("" if counts else "-beyond-scope") + "-trial" * settings.trial,
         lambda path: itf.write(
-            path, machine, violation, model=model.path, survivors=model.fixed_by
+            path,
+            machine,
+            violation,
+            model=model.path,
+            survivors=model.fixed_by,
+            kueue=task.subject.kueue,
         ),
         save=settings.save and counts,
     )

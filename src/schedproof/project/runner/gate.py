@@ -29,9 +29,9 @@ _ROUNDS_TO_REHEARSE = 2
 
 
 def verify(subjects: Sequence[Subject], settings: Settings, show: ShowProgress) -> Verification:
-    stems = Counter(s.path.stem.lower() for s in subjects if s.kind is not Kind.TRACE)
+    stems = Counter(s.stem.lower() for s in subjects if s.kind is not Kind.TRACE)
     tasks = [
-        Task(subject, (index,), shares_stem=stems[subject.path.stem.lower()] > 1)
+        Task(subject, (index,), shares_stem=stems[subject.stem.lower()] > 1)
         for index, subject in enumerate(subjects)
     ]
     run = _Run(settings, show)

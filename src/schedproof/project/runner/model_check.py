@@ -24,7 +24,7 @@ from schedspec.machine import EveryJobLeaves
 
 
 def check_model(task: Task, settings: Settings, link: Link) -> Verification:
-    model = task.subject.model or read_model(task.subject.path)
+    model = task.subject.model or read_model(task.subject.path, task.subject.kueue)
     engines = (settings.engine,) if settings.engine else model.engines
     if not task.subject.named and not set(engines) <= set(model.engines):
         return Verification(skipped=(task.subject.label,))
@@ -45,7 +45,12 @@ def check_model(task: Task, settings: Settings, link: Link) -> Verification:
     def answers(assembly: Assembly, names: list[str]) -> dict[str, Result]:
         check = _Check(assembly, engines, task, settings, link)
         check.inquiry.meter = meter
-        return {result.property: result for result in check.results(names)} if names else {}
+        ask: Callable[[list[str]], Sequence[Result]] = check.results
+        if assembly.cohort:
+            from schedproof.project.kueue.verdicts import for_an_operator
+
+            ask = partial(for_an_operator, ask, assembly, settings)
+        return {result.property: result for result in ask(names)} if names else {}
 
     # An own machine starts whole, as a proof of one invariant may need the others.
     with loaded(is_wanted if model.pool else lambda name: True) as assembly:
@@ -67,7 +72,8 @@ def check_model(task: Task, settings: Settings, link: Link) -> Verification:
         with loaded(heeded.__contains__) as assembly:
             faults = answers(assembly, names)
         results |= {name: r for name, r in faults.items() if r.verdict is Verdict.VIOLATED}
-    found = Verification(results=tuple(results.values()), offered=offered)
+    notices = assembly.cohort.notices if assembly.cohort else ()
+    found = Verification(results=tuple(results.values()), offered=offered, notices=notices)
     return replace(found, coverage=meter.coverage()) if meter and results else found
 
 

@@ -16,7 +16,7 @@ def guessed_seconds(task: Task) -> float:
     if task.subject.kind is not Kind.MODEL:
         return _THEOREM_SECONDS if task.theorem else 0.0
     try:
-        model = task.subject.model or read_model(task.subject.path)
+        model = task.subject.model or read_model(task.subject.path, task.subject.kueue)
     except BadInput:
         return 0.0
     seconds = sum(_ENGINE_SECONDS[engine] for engine in model.engines)

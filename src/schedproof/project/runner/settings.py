@@ -49,6 +49,9 @@ class Settings:
     edits: Mapping[Path, str] = field(default_factory=dict)
     """Text that stands in for users' source files."""
 
+    trial: bool = False
+    """The traces are of edited text, so they must not replace those of the files."""
+
     def wants(self, *names: str | None) -> bool:
         return not self.properties or any(name in self.properties for name in names)
 
@@ -89,7 +92,7 @@ def file_stem(task: Task, *, tagged: bool = False) -> str:
     from zlib import crc32
 
     tag = f"-{crc32(task.subject.label.encode(errors='replace')):08x}"
-    return task.subject.path.stem + (tag if tagged or task.shares_stem else "")
+    return task.subject.stem + (tag if tagged or task.shares_stem else "")
 
 
 ENGINES = {

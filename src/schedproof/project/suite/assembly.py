@@ -6,7 +6,7 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import Any, cast
+from typing import TYPE_CHECKING, Any, cast
 
 import schedspec
 from schedproof.inputs import nearest
@@ -32,6 +32,9 @@ from schedspec.params import BadParam
 from schedspec.policies import BUILT_IN
 from schedspec.properties import NAMED_PROPERTIES
 
+if TYPE_CHECKING:
+    from schedproof.project.kueue.machine import CohortCheck
+
 _Build = Callable[..., Machine[Any, Any]]
 _USE_A_SERVICE = "Make the policy a `service`, whose invariants are given the object"
 
@@ -49,10 +52,13 @@ class Assembly:
     twins: Twins | None = None
     twin_policy: schedspec.Policy | None = None
     """That of `twins.to_search`."""
+    cohort: "CohortCheck | None" = None
+    """What the machine was made of, if that is Kueue's YAML."""
 
     @property
     def properties(self) -> tuple[str, ...]:
-        return self.model.properties or tuple(self.machine.properties)
+        causes = self.cohort.causes if self.cohort else ()
+        return self.model.properties or tuple(n for n in self.machine.properties if n not in causes)
 
     @property
     def offered(self) -> tuple[str, ...]:
@@ -79,7 +85,13 @@ def assemble(
     """
     folders = import_folders(model.path) if model.has_file else ()
     with UserCode(folders, edits) as code, ExitStack() as commands:
-        if model.pool is None:
+        if model.kueue:
+            from schedproof.project.kueue.machine import check_of
+
+            own = {entry.keys[-1]: predicate(code, entry, "cluster") for entry in model.own}
+            cohort = check_of(model, own, edits)
+            assembly = replace(_heeding(model, cohort.machine, heeds), cohort=cohort)
+        elif model.pool is None:
             assembly = _heeding(model, _own_machine(code, model), heeds)
         else:
             policy, build, twins = _scheduler(code, model, model.pool, also, commands)

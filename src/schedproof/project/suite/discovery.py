@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from schedproof.inputs import BadInput, nearest, read_bytes, read_text, shown
+from schedproof.project.kueue.source import KueueSource
 from schedproof.project.suite.script_signs import ScriptSigns
 
 if TYPE_CHECKING:
@@ -33,12 +34,18 @@ class Subject:
     """The user gave this very file, and not a folder that holds it."""
     model: "Model | None" = field(default=None, compare=False, repr=False)
     """In place of a file."""
+    kueue: KueueSource | None = None
+    """A cohort in YAML that no model names. `path` is then its first file or folder."""
+
+    @property
+    def stem(self) -> str:
+        return self.kueue.cohort.replace("/", "_") if self.kueue else self.path.stem
 
 
 _OTHER_TOML = {"pyproject", "ruff", "uv", "pixi", "poetry", "hatch", "pdm", "Cargo", "mise", "tox"}
 _NOT_SEARCHED = {"__pycache__", "node_modules", "site-packages"}
-_MODEL_KEYS = frozenset({"policy", "machine", "command", "service", "scope"})
-_MODEL_KEY = re.compile(rb"(?m)\[scope\]|^\W*(policy|machine|command|service|scope)\W*=")
+_MODEL_KEYS = frozenset({"policy", "machine", "command", "service", "scope", "kueue"})
+_MODEL_KEY = re.compile(rb"(?m)\[scope\]|^\W*(policy|machine|command|service|scope|kueue)\W*=")
 
 
 def bundled_suite() -> Path:
@@ -127,9 +134,9 @@ def is_plain_python(path: Path) -> bool:
 
 
 def without_repeats(subjects: Sequence[Subject]) -> list[Subject]:
-    unique: dict[Path, Subject] = {}
+    unique: dict[tuple[Path, KueueSource | None], Subject] = {}
     for subject in subjects:
-        unique.setdefault(subject.path.resolve(), subject)
+        unique.setdefault((subject.path.resolve(), subject.kueue), subject)
     return list(unique.values())
 
 

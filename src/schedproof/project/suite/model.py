@@ -2,12 +2,13 @@
 
 import os
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from schedproof.inputs import nearest
+from schedproof.inputs import nearest, shown
 from schedproof.kernel.findings import Verdict
+from schedproof.project.kueue.source import KueueSource
 from schedproof.project.suite.asked_properties import OWN_TABLES, class_of, read_terms
 from schedproof.project.suite.commands import CONFORMS, command_in, name_of
 from schedproof.project.suite.located_toml import Entry, read_toml
@@ -35,7 +36,7 @@ _POOL_KEYS = (
     *("policy", "service", "command", "conforms-to", "gpus", "scope", "fuzz", "by", "among"),
     *(*RULE_KEYS, *OWN_TABLES, *NAMED_PROPERTIES),
 )
-_ON_TOP = dict.fromkeys((*_POOL_KEYS, *_SHARED_KEYS, "machine"), "above the first [table]")
+_ON_TOP = dict.fromkeys((*_POOL_KEYS, *_SHARED_KEYS, "machine", "kueue"), "above the first [table]")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -43,6 +44,7 @@ class Model:
     path: Path
     reference: Entry
     """The policy, the service or the command or, where there is no pool, the machine."""
+    kueue: KueueSource | None = None
     conforms_to: Entry | None = None
     pool: Pool | None = None
     wider: Pool | None = None
@@ -78,15 +80,23 @@ class Model:
         return bool(self.reference.source)
 
 
-def read_model(path: Path) -> Model:
+def read_model(path: Path, kueue: KueueSource | None = None) -> Model:
+    """YAML that is checked as it is has no model file, and gets all the defaults."""
+    if kueue:
+        reference = Entry(path, "\n", ("kueue",), "Kueue")
+        return Model(path=path, reference=reference, kueue=kueue, engines=("explore",))
     return model_in(read_toml(path))
 
 
 def model_in(top: Entry) -> Model:
-    top.allow((*_POOL_KEYS, "machine", *_SHARED_KEYS), dict.fromkeys(SCOPE_KEYS, "under [scope]"))
+    known = (*_POOL_KEYS, "machine", "kueue", "cohort", *_SHARED_KEYS)
+    top.allow(known, dict.fromkeys(SCOPE_KEYS, "under [scope]"))
     pool = wider = allow = None
     rules = PLAIN
-    if reference := top.get("machine"):
+    reference: Entry | None
+    if kueue := _kueue_in(top):
+        reference = replace(top.require("kueue", ""), value="Kueue")
+    elif reference := top.get("machine"):
         for key in _POOL_KEYS:
             if entry := top.get(key):
                 raise entry.error(f"'{key}' cannot go with 'machine'. Pass settings as [params].")
@@ -118,6 +128,7 @@ def model_in(top: Entry) -> Model:
     return Model(
         path=top.path,
         reference=reference,
+        kueue=kueue,
         conforms_to=conforms_to,
         pool=pool,
         wider=wider,
@@ -128,7 +139,7 @@ def model_in(top: Entry) -> Model:
         terms={name: read_terms(table) for name, table in termed.items()},
         own=tuple(own),
         params=tuple(params.entries()) if params else (),
-        engines=_engines(engines) if engines else ENGINES,
+        engines=_engines(engines) if engines else ("explore",) if kueue else ENGINES,
         properties=tuple(dict(listed)) if listed else None,
         expect={name: Verdict(entry.choice(verdicts, "verdict")) for name, entry in expect.items()},
         claims={name: entry.text() for name, entry in claims.items()},
@@ -138,6 +149,23 @@ def model_in(top: Entry) -> Model:
         featured=story.flag() if story else False,
         mentions=(*listed, *named),
     )
+
+
+def _kueue_in(top: Entry) -> KueueSource | None:
+    given, cohort = top.get("kueue"), top.get("cohort")
+    if given is None:
+        if cohort:
+            raise cohort.error("'cohort' goes only with 'kueue', which names the YAML")
+        return None
+    for key in ("machine", *_POOL_KEYS):
+        if key != "invariants" and (entry := top.get(key)):
+            raise entry.error(f"'{key}' cannot go with 'kueue'")
+    entries = given.items() if isinstance(given.value, list) else [given]
+    paths = tuple(Path(os.path.normpath(top.folder / entry.text())) for entry in entries)
+    for path in paths:
+        if not os.path.exists(path):  # noqa: PTH110 (it never raises)
+            raise given.error(f"there is no {shown(path)}. Paths are relative to the model.")
+    return KueueSource(paths, cohort.text() if cohort else "")
 
 
 def _service_in(top: Entry) -> Entry | None:

@@ -14,6 +14,7 @@ from schedproof.kernel.cpython.structure import exact
 from schedproof.kernel.findings import Run
 from schedproof.kernel.replay.violation import Violation
 from schedproof.kernel.replay.wait_limits import MAX_WAIT, WaitLimits
+from schedproof.project.kueue.source import KueueSource
 from schedproof.project.traces.itf_values import BadValue, Decoder, check, encode
 from schedspec.machine import Machine
 
@@ -39,6 +40,7 @@ _META: dict[str, tuple[type, str]] = {
     "params": (dict, "an object"),
     "by": (str, "a string"),
     "max-wait": (dict, "an object"),
+    "kueue": (dict, "an object"),
 }
 
 
@@ -71,6 +73,8 @@ class Trace:
     events: tuple[Any, ...]
     loop: int | None
     tuned: Tuned = field(default_factory=Tuned)
+    kueue: KueueSource | None = None
+    """If it is a run of YAML that no model names."""
 
     def run(self, machine: Machine[Any, Any]) -> Run:
         """The recorded events, as this machine's values."""
@@ -115,9 +119,14 @@ def write(
     model: Path,
     survivors: Sequence[Path] = (),
     tuned: Tuned | None = None,
+    kueue: KueueSource | None = None,
 ) -> None:
     others = [relative(survivor, path) for survivor in survivors]
-    save(path, document_of(machine, violation, relative(model, path), others, tuned))
+    document = document_of(machine, violation, relative(model, path), others, tuned)
+    if kueue:
+        files = [relative(each, path) for each in kueue.paths]
+        document["#meta"]["kueue"] = {**vars(kueue), "paths": files}
+    save(path, document)
 
 
 def document_of(
@@ -218,6 +227,7 @@ def read(path: Path) -> Trace:
             events=tuple(state["event"] for state in states[1:]),
             loop=loop,
             tuned=Tuned(meta.get("params", {}), meta.get("by"), _limits(meta)),
+            kueue=_kueue(meta, path),
         )
     except BadValue as error:
         raise TraceError(path, str(error)) from None
@@ -242,6 +252,15 @@ def _meta(document: dict[str, Any]) -> dict[str, Any]:
         if not meta.get(key):
             raise BadValue(f"#meta names no {key}")
     return meta
+
+
+def _kueue(meta: dict[str, Any], trace: Path) -> KueueSource | None:
+    match meta.get("kueue"):
+        case None:
+            return None
+        case {"paths": [_, *_] as paths, "cohort": str(cohort), "release": str(release)}:
+            return KueueSource(tuple(_resolved(each, trace) for each in paths), cohort, release)
+    raise BadValue("#meta.kueue must give paths, a cohort and a release")
 
 
 def _limits(meta: dict[str, Any]) -> WaitLimits | None:

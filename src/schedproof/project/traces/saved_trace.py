@@ -34,8 +34,10 @@ def model_of(
     trace: itf.Trace, model: Path, edits: Mapping[Path, str], *, as_recorded: bool = False
 ) -> Iterator[Assembly]:
     """A trace of `tune` replays with its own params, and as a regression with the model's."""
-    _require(trace.path, "model", model)
-    read, tuned = read_model(model), trace.tuned
+    kueue = trace.kueue if model == trace.model else None
+    if kueue is None:
+        _require(trace.path, "model", model)
+    read, tuned = read_model(model, kueue), trace.tuned
     if tuned != itf.Tuned():
         read = variant(read, tuned.params if as_recorded else {}, tuned.by)
     alone = [trace.property]

@@ -1,1 +1,1 @@
-"""From Kueue's YAML to model files."""
+"""`schedproof import kueue`, and the part of `simulate` that runs Kueue."""

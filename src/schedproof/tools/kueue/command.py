@@ -3,128 +3,133 @@
 import os
 import shlex
 import sys
+import tomllib
 from argparse import Namespace
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 from schedproof.explain.output import say
 from schedproof.explain.terminal import Terminal
-from schedproof.inputs import (
-    BadInput,
-    decode,
-    nearest,
-    read_text,
-    shown,
-    write_output,
-)
+from schedproof.inputs import BadInput, decode, nearest, read_text, shown, write_output
+from schedproof.project.kueue.cohorts import Cohort, chosen, cohorts_in, name_list, notes_on
+from schedproof.project.kueue.located_yaml import MAX_BYTES
+from schedproof.project.kueue.machine import CohortCheck, check_in
+from schedproof.project.kueue.manifests import Manifests, read_manifests
 from schedproof.project.runner.results import Status
-from schedproof.tools.kueue.located_yaml import MAX_BYTES
-from schedproof.tools.kueue.manifests import Manifests
-from schedproof.tools.kueue.model_file import model_text
-from schedproof.tools.kueue.reduction import Reduction, Selection, name_list, reductions
-from schedproof.tools.kueue.scope import CohortScope, choose
+from schedproof.project.suite.located_toml import Entry
+from schedproof.tools.kueue.model_file import model_text, with_own_tables
+from schedspec.kueue.amounts import amount_in_words
+from schedspec.words import counted
+
+_FROM_STDIN = "kueue.yaml"
 
 
 def run(arguments: Namespace) -> int:
-    manifests, sources = Manifests(), []
-    for path, text in _inputs(arguments.files):
-        manifests.read(path, text)
-        sources.append(path.name)
-    for name in arguments.queue:
-        if name not in manifests.queues:
-            raise BadInput(None, f"no ClusterQueue is '{name}'. {nearest(name, manifests.queues)}")
-    wishes = Selection(
-        cohort=arguments.cohort,
-        resource=arguments.resource,
-        flavor=arguments.flavor,
-        flatten=arguments.flatten,
-    )
-    found, skipped = reductions(manifests, wishes)
-    models: dict[Path, tuple[Reduction, CohortScope]] = {}
-    for reduction in found:
-        path = Path(arguments.into) / f"{reduction.name.replace('/', '_')}.toml"
-        if scope := choose(reduction, manifests, arguments.workloads, arguments.queue):
-            models[path] = reduction, scope
-        else:
-            skipped.append(reduction.name)
-    if not models:
-        raise BadInput(
-            None,
-            f"no queue of {name_list(skipped)} can admit anything: each is stopped or has no quota "
-            "to use. If a Cohort holds the quota, give its file too.",
-        )
-    _write({path: model_text(*model, sources) for path, model in models.items()}, arguments.force)
+    into = Path(arguments.into)
+    sources = [into / _FROM_STDIN if name == "-" else Path(name) for name in arguments.files]
+    sources = list(dict.fromkeys(sources))
+    texts = {into / _FROM_STDIN: _stdin()} if "-" in arguments.files else {}
+    manifests = read_manifests(sources, {path.resolve(): text for path, text in texts.items()})
+    cohorts = cohorts_in(manifests)
+    wanted = [chosen(manifests, arguments.cohort)] if arguments.cohort else list(cohorts.values())
+    _refuse_unknown(arguments, wanted)
+    checks: dict[Path, CohortCheck] = {}
+    for cohort in wanted:
+        if (params := _params(arguments, cohort)) is not None:
+            path = into / f"{cohort.name.replace('/', '_')}.toml"
+            texts[path] = model_text(path, sources, cohort.name, params)
+            checks[path] = _check(manifests, cohort, path, texts[path])
+    if not checks:
+        raise BadInput(None, "no cohort has the queues, the resource and the flavor together")
+    _write(texts, arguments.force)
     terminal = Terminal.of(sys.stdout)
-    for path, (reduction, scope) in models.items():
+    for path, check in checks.items():
         say(terminal.lines(f"Wrote {shown(path)}", style="bold"))
-        for label, text in _summary(reduction, scope, manifests):
-            lines = terminal.lines(text, indent=12)
-            say(f"  {'' if index else label:<10}{line}" for index, line in enumerate(lines))
-    for note in _notes(manifests, skipped):
+        for text in (check.machine.scope, *_parts(check)):
+            say(terminal.indented(text))
+    notes = [*notes_on(manifests, cohorts)]
+    if skipped := [each.name for each in wanted if _params(arguments, each) is None]:
+        notes.append(f"no model of {name_list(skipped)}, which lacks what the flags choose")
+    if arguments.flatten:
+        notes.append("--flatten is no longer needed: a tree of cohorts is checked as it is")
+    for note in notes:
         say(terminal.lines(f"note: {note}"))
-    target = next(iter(models)) if len(models) == 1 else Path(arguments.into)
+    target = next(iter(checks)) if len(checks) == 1 else into
     say(["", f"Next: schedproof verify {shlex.quote(shown(target))}"])
     return Status.AS_EXPECTED
 
 
-def _inputs(names: Sequence[str]) -> Iterator[tuple[Path, str]]:
-    for name in dict.fromkeys(names):
-        if name == "-":
-            path, data = Path("stdin"), sys.stdin.buffer.read(MAX_BYTES + 1)
-            if len(data) > MAX_BYTES:
-                raise BadInput(path, f"the input is over the limit of {MAX_BYTES >> 20} MiB")
-            yield path, decode(path, data)
-            continue
-        paths = [Path(name)]
-        if os.path.isdir(name):  # noqa: PTH112 (it never raises)
-            suffixes = (".yaml", ".yml", ".json")
-            paths = sorted(path for path in paths[0].iterdir() if path.suffix.lower() in suffixes)
-            if not paths:
-                raise BadInput(name, "this folder has no .yaml, .yml or .json file")
-        yield from ((path, read_text(path, MAX_BYTES)) for path in paths)
+def _stdin() -> str:
+    path, data = Path("stdin"), sys.stdin.buffer.read(MAX_BYTES + 1)
+    if len(data) > MAX_BYTES:
+        raise BadInput(path, f"the input is over the limit of {MAX_BYTES >> 20} MiB")
+    return decode(path, data)
 
 
-def _write(texts: dict[Path, str], force: bool) -> None:
-    """Nothing is written unless all of it may be."""
+def _refuse_unknown(arguments: Namespace, cohorts: Sequence[Cohort]) -> None:
+    queues = [queue for cohort in cohorts for queue in cohort.queues]
+    slots = [slot for queue in queues for slot in queue.quotas]
+    for noun, names, valid in (
+        ("is", arguments.queue, [queue.name for queue in queues]),
+        ("has the resource", [arguments.resource], sorted({resource for resource, _ in slots})),
+        ("has the flavor", [arguments.flavor], sorted({flavor for _, flavor in slots})),
+    ):
+        for name in (name for name in names if name is not None and name not in valid):
+            raise BadInput(None, f"no active ClusterQueue {noun} '{name}'. {nearest(name, valid)}")
+
+
+def _params(arguments: Namespace, cohort: Cohort) -> dict[str, Any] | None:
+    """None if the flags leave nothing of this cohort."""
+    queues = [
+        queue.name
+        for queue in cohort.queues
+        if queue.name in arguments.queue or not arguments.queue
+        if any(
+            arguments.resource in (None, r) and arguments.flavor in (None, f)
+            for r, f in queue.quotas
+        )
+    ]
+    params = {
+        "release": arguments.kueue_release,
+        "workloads": arguments.workloads,
+        "resource": arguments.resource,
+        "flavor": arguments.flavor,
+        "queues": queues if len(queues) < len(cohort.queues) else None,
+    }
+    return {key: value for key, value in params.items() if value} if queues else None
+
+
+def _check(manifests: Manifests, cohort: Cohort, path: Path, text: str) -> CohortCheck:
+    params = Entry(path, text, (), tomllib.loads(text)).get("params")
+    return check_in(manifests, cohort, tuple(params.entries()) if params else ())
+
+
+def _write(texts: Mapping[Path, str], force: bool) -> None:
+    """Nothing is written unless all of it may be. What a model expects is kept."""
+    final = {}
     for path, text in texts.items():
-        if not force and os.path.lexists(path) and read_text(path, MAX_BYTES) != text:
+        earlier = read_text(path, MAX_BYTES) if os.path.lexists(path) else None
+        final[path] = with_own_tables(text, earlier) if earlier and path.suffix == ".toml" else text
+        if earlier not in (None, final[path]) and not force:
             raise BadInput(path, "this file is there and differs. --force replaces it.")
-    for path, text in texts.items():
+    for path, text in final.items():
         write_output(path, text)
 
 
-def _summary(
-    reduction: Reduction, scope: CohortScope, manifests: Manifests
-) -> list[tuple[str, str]]:
-    quotas = [f"{name} {reduction.queues[name]['nominalQuota']}" for name in scope.needs]
-    quotas += [f"the cohort {reduction.cohort_quota}"] if reduction.cohort_quota else []
-    rules = f"fair sharing, {' then '.join(reduction.fair_sharing)}"
-    needs = "; ".join(f"{', '.join(map(str, n))} in {name}" for name, n in scope.needs.items())
-    priorities = ", ".join(f"{value} ({origin})" for value, origin in scope.priorities.items())
-    unused = [name for name, value in manifests.classes.items() if value not in scope.priorities]
-    rows = [
-        ("models", f"{reduction.resource} in the flavor {reduction.flavor}"),
-        ("", f"nominal {reduction.unit}: {', '.join(quotas)}"),
-        ("", rules if reduction.fair_sharing else "classic preemption"),
-        ("scope", f"at most {scope.workloads} live workloads, of any duration"),
-        ("", f"needs {needs}"),
-        ("", f"priorities {priorities}" + (f", but not {name_list(unused)}" if unused else "")),
-    ]
-    if not any(reduction.queues[name]["nominalQuota"] for name in scope.needs):
-        rows.append(("", "no queue has nominal quota, so reclaim is not asked"))
-    left_out = (*reduction.left_out, *scope.left_out)
-    return rows + [("" if index else "left out", text) for index, text in enumerate(left_out)]
-
-
-def _notes(manifests: Manifests, skipped: Sequence[str]) -> Iterator[str]:
-    if not manifests.has_configuration:
-        weighted = any(queue.weight is not None for queue in manifests.queues.values())
-        yield (
-            "the input has no Configuration, so fair sharing is taken to be off"
-            + (" and the weights do nothing" if weighted else "")
-            + ". To include it: kubectl get configmap -n kueue-system kueue-manager-config -o yaml"
-        )
-    if skipped:
-        yield f"no model of {name_list(skipped)}: no chosen queue there can admit the resource"
-    if manifests.unread:
-        yield f"not read: {name_list(f'{n} {kind}' for kind, n in manifests.unread.items())}"
+def _parts(check: CohortCheck) -> Iterator[str]:
+    """Every kind of workload in the scope."""
+    layout = check.layout
+    for choice in check.choices:
+        queues: dict[str, dict[str, list[int]]] = {}
+        for queue, request, priority in sorted(choice.kinds):
+            asks = zip(layout.resources, request, strict=True)
+            size = " + ".join(amount_in_words(name, amount) for name, amount in asks if amount)
+            queues.setdefault(layout.queues[queue], {}).setdefault(size, []).append(priority)
+        sharing: dict[str, list[str]] = {}
+        for name, kinds in queues.items():
+            words = (f"{size} at {'/'.join(map(str, levels))}" for size, levels in kinds.items())
+            sharing.setdefault(", ".join(words), []).append(name)
+        runs = "calm runs" if choice.is_calm else "every run"
+        listing = "; ".join(f"in {name_list(names)}: {kinds}" for kinds, names in sharing.items())
+        yield f"- {runs} of {counted(choice.workloads, 'live workload')}, {listing}"

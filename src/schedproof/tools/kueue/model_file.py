@@ -1,49 +1,54 @@
-"""The text of an imported model."""
+"""The text of an imported model. It points at the YAML, so it cannot go stale."""
 
 import json
-from collections.abc import Sequence
+import os
+import re
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
 
-from schedproof.inputs import on_one_line, printable
-from schedproof.tools.kueue.reduction import Reduction, name_list
-from schedproof.tools.kueue.scope import CohortScope
+from schedproof.inputs import printable
 
-_HOW_TO_EDIT = """\
-# You may edit all of this. More workloads, needs or priorities cover more and take longer.
+_ADVICE = """\
 # To accept a violation, list it at the end of the file:
 #
 #   [expect]
-#   no-starvation = "violated"
+#   reclaim = "violated"
 """
+_OWN_TABLES = ("expect", "invariants", "claim")
+_HEADER = re.compile(r"^[ \t]*\[+[ \t]*[\"']?([\w-]+)", re.MULTILINE)
 
 
-def model_text(reduction: Reduction, scope: CohortScope, sources: Sequence[str]) -> str:
-    origin = on_one_line(name_list(sources))
-    left_out = "".join(f"  {_toml(each)},\n" for each in (*reduction.left_out, *scope.left_out))
-    classic = "" if reduction.fair_sharing else "  # none: classic preemption"
+def model_text(model: Path, sources: Sequence[Path], cohort: str, params: Mapping[str, Any]) -> str:
+    folder = model.resolve().parent
+    paths = [Path(os.path.relpath(each.resolve(), folder)).as_posix() for each in sources]
     lines = [
-        f"# Kueue's {reduction.name}: {reduction.resource} in the flavor {reduction.flavor}.",
-        f"# Imported from {origin}.",
-        _HOW_TO_EDIT,
-        'machine = "schedspec.kueue:cohort_machine"',
-        'engines = ["explore"]',
-        "",
-        "[params]",
-        f"unit = {_toml(reduction.unit)}",
-        f"cohort_quota = {reduction.cohort_quota}  # on top of the queues' own",
-        f"fair_sharing = {_toml(reduction.fair_sharing)}{classic}",
-        f"workloads = {scope.workloads}  # live at once, in all queues together",
-        f"priorities = {_toml(list(scope.priorities))}  # {'; '.join(scope.priorities.values())}",
-        "# What the input has and the model has not. Every verdict repeats it.",
-        f"left_out = [\n{left_out}]" if left_out else "left_out = []",
+        f"# Kueue's {printable(cohort)}. The YAML is read again at every check.",
+        _ADVICE,
+        f"kueue = {_toml(paths)}",
+        f"cohort = {_toml(cohort)}",
     ]
-    for name, needs in scope.needs.items():
-        key = name if name.replace("-", "").replace("_", "").isalnum() else _toml(name)
-        lines += ["", f"[params.queues.{key}]"]
-        lines += [f"{field} = {_toml(value)}" for field, value in reduction.queues[name].items()]
-        lines.append(f"needs = {_toml(needs)}  # what its workloads may ask for")
+    if params:
+        lines += ["", "[params]", *(f"{key} = {_toml(value)}" for key, value in params.items())]
     return "\n".join(lines) + "\n"
 
 
+def with_own_tables(text: str, earlier: str) -> str:
+    """The new text, and from the earlier one what the user asks and expects, comments included."""
+    headers = list(_HEADER.finditer(earlier))
+    ends = [*(each.start() for each in headers[1:]), len(earlier)]
+    top = earlier[: headers[0].start()] if headers else earlier
+    keys = re.findall(rf"(?m)^[ \t]*(?:{'|'.join(_OWN_TABLES)})[ \t]*[.=].*\n?", top)
+    tables = [
+        earlier[h.start() : end]
+        for h, end in zip(headers, ends, strict=False)
+        if h[1] in _OWN_TABLES
+    ]
+    head, params, rest = text.partition("\n[params]")
+    text = head + "".join(key.rstrip() + "\n" for key in keys) + params + rest
+    return text + "".join(f"\n{table.rstrip()}\n" for table in tables)
+
+
 def _toml(value: object) -> str:
-    """JSON's numbers, strings and lists are TOML's too, once control characters are spelled out."""
-    return json.dumps(printable(value) if isinstance(value, str) else value, ensure_ascii=False)
+    """JSON's numbers, strings and lists are TOML's too."""
+    return json.dumps(value, ensure_ascii=False).replace("\x7f", "\\u007f")

@@ -24,7 +24,7 @@ def emit(path: Path, arguments: Namespace) -> int:
     if not isinstance(trace, Trace):
         raise BadInput(path, "this is the input of a theorem, not a run, so it has no workload")
     difference = replay_file(path, Storyteller()).difference
-    if read_model(trace.model).pool is None:
+    if read_model(trace.model, trace.kueue).pool is None:
         message = "its model has a machine of its own, and only the reference machine's jobs"
         raise BadInput(path, f"this trace cannot be played on Slurm: {message} are known")
     if difference is not None:

@@ -38,6 +38,12 @@ class _Asked(NamedTuple):
 
 
 def run(arguments: Namespace) -> int:
+    if arguments.kueue:
+        from schedproof.tools.kueue.what_if import compare
+
+        return compare(arguments)
+    if arguments.queue_of or arguments.resource or arguments.kueue_release:
+        raise BadInput(None, "--queue-of, --resource and --kueue-release need --kueue")
     asked = _policies(arguments.asked or _usual_policies(arguments))
     _refuse_bad_outputs(arguments, asked)
     scenario = _scenario(arguments, asked)

@@ -2,7 +2,7 @@
 
 import argparse
 
-from schedproof.tools.shared_flags import add_classes, whole
+from schedproof.tools.shared_flags import add_classes, add_kueue_release, whole
 from schedproof.tools.simulate.workload_flags import add_machine_flags, add_workload_flags
 
 PURPOSE = "run policies on a long random or recorded workload, and show which class of jobs pays"
@@ -39,3 +39,26 @@ def declare(parser: argparse.ArgumentParser) -> None:
     add("--workers", type=whole(1, 256), metavar="N", help="runs at once (default: all cores)")
     add_machine_flags(parser)
     add_workload_flags(parser)
+    add = parser.add_argument_group("Kueue, in place of a policy").add_argument
+    add(
+        "--kueue",
+        action="append",
+        metavar="YAML",
+        help="a file, a folder or a,b to run --trace through; repeat it to compare",
+    )
+    add(
+        "--queue-of",
+        type=_homes,
+        action="extend",
+        metavar="NAME=QUEUE,...",
+        help="where the jobs of the log's queues or tenants go; * is all others",
+    )
+    add("--resource", metavar="NAME", help="what the log's needs count (default: a GPU, else cpu)")
+    add_kueue_release(parser)
+
+
+def _homes(text: str) -> list[tuple[str, str]]:
+    parts = [part.partition("=") for part in text.split(",")]
+    if not all(name.strip() and queue.strip() for name, _, queue in parts):
+        raise argparse.ArgumentTypeError(f"'{text[:80]}' is not NAME=QUEUE, such as vision=team-a")
+    return [(name.strip(), queue.strip()) for name, _, queue in parts]

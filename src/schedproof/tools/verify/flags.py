@@ -2,9 +2,16 @@
 
 import argparse
 
-from schedproof.tools.shared_flags import add_budgets, add_classes, add_cluster, add_engine, seconds
+from schedproof.tools.shared_flags import (
+    add_budgets,
+    add_classes,
+    add_cluster,
+    add_engine,
+    add_kueue_release,
+    seconds,
+)
 
-PURPOSE = "check models, proof scripts and saved traces"
+PURPOSE = "check models, proof scripts, saved traces and Kueue's YAML"
 _EXIT_STATUS = """exit status:
   0   every verdict is as expected
   1   violated where that was not expected, or holds or proved where it was,
@@ -21,6 +28,7 @@ def declare(parser: argparse.ArgumentParser) -> None:
     add_engine(parser, "use only this one")
     add("--property", action="append", default=[], metavar="NAME", help="check only this; repeats")
     add_classes(parser, default=None)
+    add_kueue_release(parser)
     add("--json", action="store_true", help="print one JSON object in place of the report")
     add("-v", "--verbose", action="store_true", help="show every note and every story")
     add("--html", metavar="FILE", help="write the matrix and every counterexample as one page")

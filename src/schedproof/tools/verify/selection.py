@@ -10,6 +10,7 @@ from schedproof.explain.output import say
 from schedproof.explain.terminal import Terminal
 from schedproof.inputs import BadInput
 from schedproof.kernel.findings import Options
+from schedproof.project.kueue.source import files_in, is_yaml
 from schedproof.project.runner.settings import Settings
 from schedproof.project.suite import discovery
 from schedproof.project.suite.discovery import Subject
@@ -19,18 +20,44 @@ def chosen_subjects(arguments: Namespace) -> tuple[list[Subject], list[BadInput]
     """A path that is wrong does not keep the others from being checked."""
     subjects: list[Subject] = []
     errors = []
+    configurations: dict[str, list[Path]] = {}
     for path in arguments.paths:
         try:
             if not path:
                 raise BadInput(None, "one of the paths is empty")
-            subjects += discovery.subjects_at(Path(path))
+            if is_yaml(Path(path)) and not os.path.isdir(path):  # noqa: PTH112 (never raises)
+                configurations.setdefault("", []).append(Path(path))
+            elif _holds_only_yaml(Path(path)):
+                configurations[path] = [Path(path)]
+            else:
+                subjects += discovery.subjects_at(Path(path))
         except BadInput as error:
             errors.append(error)
+    release = getattr(arguments, "kueue_release", None)
+    if release and not configurations:
+        errors.append(
+            BadInput(None, "--kueue-release is for YAML. A model has `release` in [params]")
+        )
+    if configurations:
+        from schedproof.project.kueue.subjects import subjects_of
+
+        found, refusals = subjects_of(list(configurations.values()), release or "")
+        subjects, errors = subjects + found, errors + refusals
     if arguments.bundled:
         subjects += _bundled(arguments, "Checking the bundled suite.")
     elif not arguments.paths:
         subjects = _default(arguments)
     return discovery.without_repeats(subjects), errors
+
+
+def _holds_only_yaml(path: Path) -> bool:
+    if not os.path.isdir(path) or discovery.is_suite(path):  # noqa: PTH112 (never raises)
+        return False
+    try:
+        discovery.subjects_at(path)
+    except BadInput:
+        return any(map(is_yaml, files_in(path)[0]))
+    return False
 
 
 def passed_over(arguments: Namespace, subjects: list[Subject]) -> tuple[str, ...]:

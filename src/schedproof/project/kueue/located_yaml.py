@@ -93,10 +93,7 @@ class YamlNode:
         if parts is None or Fraction(parts[1]) < 0:
             raise self._mistyped("a quantity of at least 0, such as 8, 500m or 36Gi")
         amount = Fraction(parts[1]) * Fraction(10) ** int(parts[2] or 0)
-        amount *= SUFFIXES[parts[3] or " "]
-        if amount >= 2**63:
-            raise self.error(f"{self.name} is over the limit of 2^63")
-        return amount
+        return amount * SUFFIXES[parts[3] or " "]
 
     def _mistyped(self, wanted: str) -> BadInput:
         if self.value is None:

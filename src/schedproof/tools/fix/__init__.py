@@ -1,0 +1,1 @@
+"""`schedproof fix`: the smallest change to Kueue's settings that makes a property hold."""
