@@ -174,7 +174,7 @@ class Chart:
             job, card = bar.what, self._cards[bar.what]
             width = (bar.stop - bar.start) * self._pitch
             area = self._x(bar.start), self._queue_top + row * _ROW, width, _ROW
-            gpus = self._story.amount(card.need)
+            gpus = self._story.amount(self._story.need_of(job, self._columns[bar.start].tick))
             labels = [f"{job} needs {gpus}", job]
             if self._story.victims == (job,):
                 labels.insert(0, f"{job}, the victim, waits for {gpus}")

@@ -160,7 +160,10 @@ def _state(story: Story, legend: Legend, step: Step) -> Content:
                 "tr",
                 "",
                 tag("th", "", tag("span", f"chip {legend.colour(s.job)}", s.job), scope="row"),
-                (tag("td", "", cell) for cell in (asks[s.job], s.remaining, s.waited, s.does)),
+                (
+                    tag("td", "", cell)
+                    for cell in (asks[s.job], s.remaining or "?", s.waited, s.does)
+                ),
             )
             for s in step.standings
         )

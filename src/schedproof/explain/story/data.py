@@ -94,6 +94,8 @@ class Standing:
     remaining: int
     waited: int
     does: str
+    need: int = 0
+    """It may have grown since the job arrived."""
 
 
 @dataclass(frozen=True)
@@ -237,6 +239,10 @@ class Story:
 
     def node_label(self, node: int) -> str:
         return self.node_kinds[node] if self.node_kinds else f"node {node}"
+
+    def need_of(self, job: str, tick: Step | None) -> int:
+        own = (each.need for each in (tick.standings if tick else ()) if each.job == job)
+        return next(own, 0) or next(card.need for card in self.jobs if card.name == job)
 
     def is_in_loop(self, index: int) -> bool:
         return self.loop is not None and self.loop <= index < len(self.steps)

@@ -270,7 +270,7 @@ class _Ticks:
         else:
             why = in_words(self._facts, job, cause_of(tick, job), [tick])
             does = f"{'stalls' if job in tick.holding else 'waits'}: {why}"
-        return Standing(self._name(job), job.remaining, job.waited, does)
+        return Standing(self._name(job), job.remaining, job.waited, does, job.need)
 
 
 def _parts(tick: Round, tenants: int) -> Iterator[StatePart]:

@@ -15,7 +15,6 @@ from schedproof.explain.story.data import GpuUse, Step, StepKind, Story, StorySh
 from schedproof.tools.paper import tex
 from schedproof.tools.paper.entries import placeless
 from schedproof.tools.paper.picture import Picture, colour_of, fitting
-from schedspec.words import counted
 
 _LEFT, _ROOM, _ROW, _GAP = 40, 330, 11, 4
 _MOST_COLUMNS, _MOST_BANDS, _MOST_ROWS, _MOST_STEPS, _MOST_PARTS = 20, 3, 6, 40, 5
@@ -125,7 +124,7 @@ class _Band:
                 across = (each.stop - each.start) * self._pitch
                 picture.fill("spIdle", self._x(each.start), y(firsts[node]), across, size * unit)
             if size * unit >= 7:
-                name = f"node {node}" if len(nodes) > 1 else counted(size, "GPU")
+                name = story.node_label(node) if len(nodes) > 1 else story.amount(size)
                 self._heading(y(firsts[node]) + (size * unit - _ROW) / 2, name)
         if drawn > story.gpus:
             picture.fill("spAlarm", _LEFT, y(story.gpus) - gap / 2 - 0.4, width, 0.8)
@@ -157,7 +156,8 @@ class _Band:
             rows = max(rows, row + 1)
             if row < _MOST_ROWS:
                 job, width = bar.what, (bar.stop - bar.start) * self._pitch
-                labels = [f"{job} waits for {counted(self._cards[job].need, 'GPU')}", job]
+                need = self._story.need_of(job, self._columns[bar.start].tick)
+                labels = [f"{job} waits for {self._story.amount(need)}", job]
                 area = self._x(bar.start), top + row * _ROW, width, _ROW
                 self._box(f"{colour_of(story, job)}!35", *area, labels)
         if rows:

@@ -4,6 +4,7 @@ import os
 import sys
 from argparse import Namespace
 from contextlib import ExitStack
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -15,7 +16,7 @@ from schedproof.kernel.cpython.failure import MachineFault
 from schedproof.project.runner.executor import executor
 from schedproof.project.runner.workers import Link
 from schedproof.tools.simulate.flags import USUAL_POLICIES
-from schedproof.tools.simulate.policy_loading import load_policy, model_settings
+from schedproof.tools.simulate.policy_loading import load_policy, model_settings, shared_tenants
 from schedproof.tools.simulate.pooling import PolicyRuns
 from schedproof.tools.simulate.report import Comparison, ranges_of, simulation_text
 from schedproof.tools.simulate.report_data import classes_csv, series_csv, simulation_json
@@ -121,6 +122,7 @@ def _scenario(arguments: Namespace, asked: list[_Asked]) -> Scenario:
     when = [arguments.decisions or decisions.value for _, decisions in settings]
     ticking = Decisions.TICKS.value in when
     scenario = Scenario.of(arguments, min(pools, default=None), ticking)
+    scenario = replace(scenario, tenants=shared_tenants(each.name for each in asked))
     if arguments.scale or ticking:
         return scenario
     return scenario.finest(arguments.backlog or scenario.usual_backlog)

@@ -1,6 +1,6 @@
 """Loads a policy by what a model's `policy` may be, or from a model file."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -11,6 +11,7 @@ from schedproof.project.suite.assembly import assemble
 from schedproof.project.suite.located_toml import Entry, read_toml
 from schedproof.project.suite.model import Model, Pool, read_model
 from schedspec.events import Submit
+from schedspec.features.tenants import Tenant
 from schedspec.features.wake_ups import Decisions
 from schedspec.records import Policy
 from schedspec.rules import Rules
@@ -67,6 +68,12 @@ def model_settings(name: str) -> tuple[int | None, Decisions]:
         raise model.reference.error("only a model with a 'policy' can be simulated")
     says_when = read_toml(model.path).get("decisions") is not None
     return model.pool.gpus, model.rules.decisions if says_when else Decisions.EVENTS
+
+
+def shared_tenants(names: Iterable[str]) -> tuple[Tenant, ...]:
+    """Those of the model files among `names`, if they all have the same."""
+    found = {read_model(Path(name)).rules.tenants for name in names if _is_model(name)}
+    return found.pop() if len(found) == 1 else ()
 
 
 def _is_model(name: str) -> bool:

@@ -23,6 +23,7 @@ from schedproof.tools.simulate.synthetic import (
 )
 from schedproof.tools.simulate.workload import MAX_TICKS, Workload, recorded
 from schedspec.features.preemption import Preemption
+from schedspec.features.tenants import Tenant, name_of
 from schedspec.features.wake_ups import Decisions
 from schedspec.rules import Rules
 
@@ -49,6 +50,8 @@ class Scenario:
     replayed: Workload | None = None
     speed: float = 1.0
     """By how much a history's arrivals were sped up."""
+    tenants: tuple[Tenant, ...] = ()
+    """Those of a model, for their names."""
 
     @classmethod
     def of(cls, arguments: Namespace, gpus: int | None = None, ticking: bool = False) -> "Scenario":
@@ -88,7 +91,7 @@ class Scenario:
     def class_name(self, by: str, value: int) -> str:
         if by == "tenant" and self.history is not None and self.history.tenants:
             return self.history.tenants[value]
-        return str(value)
+        return name_of(self.tenants if by == "tenant" else (), value)
 
     def ticks(self, text: str) -> int | None:
         """Of a time that carries a unit. None if `text` is no such thing."""
