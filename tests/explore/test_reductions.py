@@ -36,7 +36,7 @@ MISSES = [
 MISSES += ["free //= len(view.jobs) - 3"]
 
 
-def generated(seed):
+def generated(seed, *, wide=False):
     random = Random(seed)
     pick = random.choice
     source = f"""
@@ -53,14 +53,14 @@ def policy(view):
             {pick(MISSES)}
     return run
 """
-    gpus = pick([2, 3, 4])
+    gpus = pick([2, 3, 4]) + 2 * wide
     machine = pool(
         programs.compiled(source, f"policy {seed}")["policy"],
         gpus=gpus,
-        jobs=3,
-        needs=random.sample(range(1, gpus + 1), 2),
-        durations=pick([(1, 2), (2,), (1, 3)]),
-        priorities=(0, 1) if "priority" in source else (0,),
+        jobs=3 + (wide and "priority" not in source and "waited" not in source),
+        needs=random.sample(range(1, gpus + 1), 2 + 2 * wide),
+        durations=pick([(1, 2, 3), (4, 1, 2)] if wide else [(1, 2), (2,), (1, 3)]),
+        priorities=(0, 1, 2)[: 2 + wide] if "priority" in source else (0,),
         preemption=pick([Preemption.RESUME, Preemption.RESUME, Preemption.RESTART]),
     )
     return machine, source
@@ -134,3 +134,27 @@ def test_generated_policies(seed):
 @pytest.mark.parametrize("seed", range(5, 300))
 def test_many_generated_policies(seed):
     compare(seed)
+
+
+def compare_wide(seed):
+    """Ranges need more values than the oracle can take, so the plain search stands in for it."""
+    machine, source = generated(seed, wide=True)
+    asked, context = list(machine.properties), f"{machine.scope}{source}"
+    reduced, plain = (search.check(machine, asked, Options(reduce=r)) for r in (True, False))
+    for one, other in zip(reduced, plain, strict=True):
+        assert not one.notes and (one.verdict, one.worst_wait) == (
+            other.verdict,
+            other.worst_wait,
+        ), context
+        assert not one.counterexample or judge(machine, one.property, one.counterexample), context
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_generated_policies_with_many_kinds_of_job(seed):
+    compare_wide(seed)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("seed", range(2, 120))
+def test_many_generated_policies_with_many_kinds_of_job(seed):
+    compare_wide(seed)

@@ -122,18 +122,3 @@ def test_open_ints_answer_only_what_is_true_of_all_their_members(op):
                 assert value >= low or answer <= -stand_ins.LIMIT
                 assert value <= high or answer >= stand_ins.LIMIT
     assert decided > 100
-
-
-@pytest.mark.parametrize("op", stand_ins.OF_UNCHOSEN)
-def test_unchosen_ints_answer_only_what_is_true_of_their_whole_range(op):
-    ranges = {value: [value] for value in range(-3, 4)}
-    for low, high in [(-2, -1), (-1, 1), (1, 3), (2, 3)]:
-        ranges[stand_ins.unchosen(low, high) + 77] = list(range(low, high + 1))
-    decided = 0
-    for left, right in product(ranges, ranges):
-        answer = stand_ins.OF_UNCHOSEN[op](left, right)
-        if answer != stand_ins.UNDECIDED:
-            decided += 1
-            pairs = product(ranges[left], ranges[right])
-            assert {MEANINGS[op.name](*pair) for pair in pairs} == {answer}
-    assert decided > 60

@@ -240,6 +240,10 @@ class Program:
     """In words, what must be true for the program to do as CPython does."""
     lowered: frozenset[Location] = frozenset()
     """The places in those functions that the front end did not take for dead."""
+    tables: frozenset[Statement] = frozenset()
+    """The statements at the start of `body` that only build constants."""
+    has_parts: bool = False
+    """It shares statements with other programs, so nothing may change them."""
 
     @property
     def result(self) -> Var:

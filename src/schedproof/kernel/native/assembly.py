@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from enum import Enum
@@ -14,7 +14,6 @@ class Stop(Enum):
     RAISED = "raised"
     GAVE_UP = "gave up"
     UNDECIDED = "undecided"
-    UNCHOSEN = "unchosen"
 
 
 @dataclass(frozen=True)
@@ -46,6 +45,8 @@ class Assembly:
         """Where the memory that is being handed out ends."""
         self.sites: list[Site] = []
         self.declarations: set[str] = set()
+        self.routines: dict[Callable[..., int], None] = {}
+        """The functions of `choices` that it calls."""
         self.stop = self.junction(2)
         """Takes the number of the site, from 1, and a value."""
 

@@ -32,6 +32,7 @@ from schedproof.kernel.native.guards import Guards
 from schedproof.kernel.native.layout import (
     ARGUMENTS,
     BY_VALUE,
+    CHOICES,
     SCRATCH_END,
     SCRATCH_START,
     STOP_SITE,
@@ -40,7 +41,7 @@ from schedproof.kernel.native.layout import (
     word_count,
 )
 from schedproof.kernel.native.sequences import Sequences, Words
-from schedproof.kernel.python import lower
+from schedproof.kernel.python import lower, part
 
 MAX_LAPS = 2_000_000
 """For the loops of one step that do not just go through a list."""
@@ -65,6 +66,7 @@ def emit(emitter: Emitter, resume: bool) -> str:
     """With `resume`, a stop is written to the frame and the program starts again."""
     code, program = emitter.code, emitter.program
     code.do(f"%limit = load i64, ptr {code.address('%frame', SCRATCH_END)}")
+    code.do(f"%choices = load i64, ptr {code.address('%frame', CHOICES)}")
     start = code.junction()
     code.jump(start)
     code.enter(start)
@@ -81,7 +83,22 @@ def emit(emitter: Emitter, resume: bool) -> str:
     for word, slot in zip(code.enter(code.stop), (STOP_SITE, STOP_VALUE), strict=True):
         code.store(word, code.address("%frame", slot))
     code.jump(start) if resume else code.end("ret void")
-    return _MODULE.format(body=code.text()) + "\n".join(sorted(code.declarations))
+    rest = [*sorted(code.declarations), *map(_routine, code.routines)]
+    return _MODULE.format(body=code.text()) + "\n".join(rest)
+
+
+@cache
+def _routine(function: Callable[..., int]) -> str:
+    """Trusted code that takes a buffer and ints, and neither stops nor makes a list."""
+    code, count = Assembly(), function.__code__.co_argcount
+    program = part(function, [Buffer(64), *[INT] * (count - 1)], INT).program
+    names = [f"%argument{number}" for number in range(count)]
+    emitter = Emitter(code, program, [function.__code__.co_filename])
+    code.end(f"ret i64 {emitter.call([[name] for name in names])[0]}")
+    code.enter(code.stop)
+    code.end("unreachable")
+    head = f"i64 @{function.__name__}({', '.join(f'i64 {name}' for name in names)})"
+    return f"define internal {head} nounwind {{\nentry:\n{code.text()}\n}}"
 
 
 @cache
@@ -117,8 +134,8 @@ class Emitter:
     def _keep_whole(self, type_: Type) -> None:
         if isinstance(type_, Seq):
             self._wanted[type_.item] = everything(type_.item)
-        for part in parts(type_):
-            self._keep_whole(part)
+        for inner in parts(type_):
+            self._keep_whole(inner)
 
     def call(self, arguments: list[Words]) -> Words:
         self._words.update(zip(self.program.params, arguments, strict=True))
@@ -200,15 +217,16 @@ class Emitter:
 
     def _loop(self, loop: Loop) -> None:
         code, is_trusted = self.code, self._guards.trusts(loop.where)
-        if loop.count is not None:
-            self._guards.insist((loop.count,), loop.where)
+        count = loop.count and self._guards.exact((loop.count,), loop.where).get(loop.count)
         first = [*self._row(loop.initial), self._first_lap(loop)]
         head = code.junction(len(first))
         code.jump(head, first)
         self._bind((*loop.label.params, loop.index), code.enter(head))
         self._junctions[loop.label] = head, head.words[-1]
         if loop.count is not None:
-            done, body = code.fork(code.test("sge", head.words[-1], self._word(loop.count)))
+            done, body = code.fork(
+                code.test("sge", head.words[-1], count or self._word(loop.count))
+            )
             code.enter(done)
             self._closed(loop.done)
             code.enter(body)
@@ -238,8 +256,8 @@ class Emitter:
         code, op, type_ = self.code, let.op, let.target.type
         if op in integers.OPERATIONS:
             return [self._guards.compute(let)]
-        self._guards.insist(operands(let), let.where)
-        args = [self._of(arg) for arg in let.args]
+        exact = self._guards.exact(operands(let), let.where)
+        args = [[exact[arg]] if arg in exact else self._of(arg) for arg in let.args]
         match op:
             case Op.SELECT:
                 bit = code.test("ne", args[0][0], 0)
@@ -253,7 +271,7 @@ class Emitter:
                 words[self._layout.span(type_, let.index)] = args[0]
                 return words
             case Op.FLOAT:
-                return floats.compute(code, let.index, self._row(let.args))
+                return floats.compute(code, let.index, [word for arg in args for word in arg])
             case Op.FLAG:
                 return args[0]
             case Op.TAG | Op.LEN:

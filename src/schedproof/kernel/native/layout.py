@@ -7,7 +7,7 @@ from schedproof.kernel.ir.leaves import everything, width
 from schedproof.kernel.ir.types import Seq, Struct, Type
 
 # The frame is how a caller and a compiled program talk. The arguments follow, then the result.
-SCRATCH_START, SCRATCH_END, STOP_SITE, STOP_VALUE, ARGUMENTS = range(5)
+SCRATCH_START, SCRATCH_END, STOP_SITE, STOP_VALUE, CHOICES, ARGUMENTS = range(6)
 
 
 class Layout:

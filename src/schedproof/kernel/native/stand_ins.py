@@ -3,7 +3,7 @@
 Assumes: ordinary ints stay below LIMIT in size, which native code checks, so the range beyond is
 free for two kinds of stand-in. An *open* int is "at least n" (OPEN_BASE + n) or "at most n"
 (-OPEN_BASE + n); it is what a counter becomes at the threshold. An *unchosen* int (UNCHOSEN_BASE
-and up) holds a name and the range of its values; see `search.late_choice`.
+and up) is a choice that is still to be made; see `choices`.
 
 Sound because: a function here answers only what is true of every int that its arguments stand for,
 and otherwise UNDECIDED. `guards` stops the program at any other use of a stand-in. So all the
@@ -25,38 +25,6 @@ UNDECIDED = -(1 << 62)
 MUTUAL = UNDECIDED - 1
 """Undecided between two open ints, which a higher threshold seldom cures."""
 _FACTOR_LIMIT = 1 << 29
-
-NAME_BITS = 16
-NAME_MASK = (1 << NAME_BITS) - 1
-_END_BITS = 22
-UNCHOSEN_LIMIT = 1 << _END_BITS - 1
-"""The values of an unchosen int are smaller than this in size."""
-
-
-def unchosen(low: int, high: int) -> int:
-    """Add a name to this."""
-    ends = (high + UNCHOSEN_LIMIT << _END_BITS) + low + UNCHOSEN_LIMIT
-    return UNCHOSEN_BASE + (ends << NAME_BITS)
-
-
-def _end(value: int, which: int) -> int:
-    end = (value >> NAME_BITS + which * _END_BITS & (1 << _END_BITS) - 1) - UNCHOSEN_LIMIT
-    return end if value >= UNCHOSEN_BASE else value
-
-
-def _unchosen_less(left: int, right: int) -> int:
-    if _end(left, 1) < _end(right, 0):
-        return 1
-    return 0 if _end(right, 1) <= _end(left, 0) else UNDECIDED
-
-
-def _unchosen_at_most(left: int, right: int) -> int:
-    greater = _unchosen_less(right, left)
-    return greater if greater < 0 else 1 - greater
-
-
-def _unchosen_equal(left: int, right: int) -> int:
-    return 0 if _end(left, 1) < _end(right, 0) or _end(right, 1) < _end(left, 0) else UNDECIDED
 
 
 def _side(value: int) -> int:
@@ -115,7 +83,6 @@ def equal(left: int, right: int) -> int:
     return 0 if less(left, right) == 1 or less(right, left) == 1 else _undecided(left, right)
 
 
-OF_UNCHOSEN = {Op.LT: _unchosen_less, Op.LE: _unchosen_at_most, Op.EQ: _unchosen_equal}
 OF_OPEN = {
     Op.ADD: add,
     Op.SUB: subtract,

@@ -10,8 +10,9 @@ from typing import Any
 from schedproof.kernel.ir import Program, Unsupported
 from schedproof.kernel.ir.cone_of_influence import NOTHING_WATCHED, Watched, without_dead_code
 from schedproof.kernel.ir.types import Type
+from schedproof.kernel.python.intrinsics import Part
 
-__all__ = ["Program", "Unsupported", "lower", "recording", "tolerating"]
+__all__ = ["Program", "Unsupported", "lower", "part", "recording", "tolerating"]
 
 _recordings: ContextVar[tuple[list[Program], ...]] = ContextVar("recordings", default=())
 _is_tolerated: ContextVar[Callable[[], bool]] = ContextVar("is_tolerated", default=lambda: False)
@@ -27,6 +28,20 @@ def lower(
 
     Whatever the function closes over or finds in its module is a compile-time constant.
     """
+    program = _lowered(function, params, result, watched)
+    for programs in _recordings.get():
+        programs.append(program)
+    return program
+
+
+def part(function: Callable[..., Any], params: Sequence[Type], result: Type | None = None) -> Part:
+    """It is recorded, and so cross-checked, within each program that calls it."""
+    return Part(_lowered(function, params, result, NOTHING_WATCHED))
+
+
+def _lowered(
+    function: Callable[..., Any], params: Sequence[Type], result: Type | None, watched: Watched
+) -> Program:
     # Imported here so that the IR's data types load without the front end.
     from schedproof.kernel.python.coverage import noting
     from schedproof.kernel.python.lowering.program import lower_program
@@ -34,10 +49,7 @@ def lower(
     with noting() as lowered:
         program = lower_program(function, params, result, _is_tolerated.get())
     program.lowered = frozenset(lowered)
-    program = without_dead_code(program, watched)
-    for programs in _recordings.get():
-        programs.append(program)
-    return program
+    return program if program.has_parts else without_dead_code(program, watched)
 
 
 @contextmanager

@@ -2,6 +2,7 @@
 
 from typing import Any, NoReturn
 
+from schedproof.kernel.ir import Program
 from schedproof.kernel.ir.records import NUMBERS, field_values
 from schedproof.kernel.ir.types import Type
 
@@ -68,6 +69,16 @@ def by_position(items: Any) -> Any:
 def give_up(cause: str, premise: str = "") -> NoReturn:
     """Leaves to CPython what a model of the library does not cover. See `ir.GiveUp`."""
     raise NotImplementedError("the library's models are only compiled")
+
+
+class Part:
+    """A function that is lowered once, for several programs. Each may call it in one place."""
+
+    def __init__(self, program: Program) -> None:
+        self.program = program
+
+    def __call__(self, *args: Any) -> Any:
+        return self.program.sources[0](*args)
 
 
 class Conform:

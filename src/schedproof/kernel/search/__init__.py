@@ -18,8 +18,9 @@ from schedproof.kernel.python import recording
 from schedproof.kernel.python.unreached import tolerating_unreached_code
 from schedproof.kernel.search.breadth_first import Search, SearchResult
 from schedproof.kernel.search.budget import Budget
+from schedproof.kernel.search.late_choice import LateChoices
 from schedproof.kernel.search.native_space import NativeSpace
-from schedproof.kernel.search.observations import Observer
+from schedproof.kernel.search.observations import following_jobs, lowered_step
 from schedproof.kernel.search.reductions import plan_for
 from schedproof.kernel.search.verdicts import findings_of
 from schedspec.machine import Always
@@ -104,20 +105,21 @@ def _natively(
     options = budget.options
     follows_jobs = machine.tick is not None and any(is_liveness(machine, n) for n in properties)
     marks = Marks(machine, properties, costs=costs) if follows_jobs else None
-    plan = plan_for(machine, Observer(machine, marks), reduce=options.reduce)
+    step = lowered_step(machine)
+    step = following_jobs(machine, step, marks) if marks else step
+    plan, earlier = plan_for(machine, step, reduce=options.reduce), None
     if plan.counters and machine.tick is not None and not follows_jobs:
         # Only following the jobs tells a counter that is endless from one that is merely large.
         marks = Marks(machine, ())
-        plan = plan_for(machine, Observer(machine, marks), reduce=options.reduce)
-    observer, earlier = Observer(machine, marks), None
+        plan = plan_for(machine, following_jobs(machine, step, marks), reduce=options.reduce)
     while True:
-        space = NativeSpace(machine, observer, plan, options)
+        space = NativeSpace(machine, plan, options)
         result = Search(machine, properties, space, budget, marks, earlier).run()
         if result.wants_gaps:
             plan = replace(plan, by_gaps=True)
-        elif result.has_doomed_states and plan.choices:
+        elif result.has_doomed_states and plan.choices.parameters:
             # Whether a fair run goes on from a state may depend on what is still unchosen in it.
-            plan = replace(plan, choices=None, unchosen=0, deferrable=0)
+            plan = replace(plan, choices=LateChoices(plan.choices.events))
         else:
             return result
         earlier, result.graph = result, None

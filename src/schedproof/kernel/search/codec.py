@@ -58,17 +58,26 @@ class Codec:
         masks = {"serial": plan.serials, "counter": plan.counters, "deferred": plan.deferrable}
         return next((kind for kind, mask in masks.items() if mask >> leaf & 1), "plain")
 
-    def _write(self, value: str, type_: Type, leaf: int) -> Iterator[str]:
+    def _write(self, value: str, type_: Type, leaf: int, reasons: str = "0") -> Iterator[str]:
+        """`reasons` gives a bit for each of the plan's oblivions that applies to the value."""
         plan = self._plan
         if not self._has(plan.kept, type_, leaf):
             return
         if isinstance(type_, Struct):
             value = f"stored_items({value})" if type_.cls in NUMBERS else value
-            for index, part in enumerate(type_.fields):
-                access = (
-                    f".{field_names(type_.cls)[index]}" if is_record(type_.cls) else f"[{index}]"
-                )
-                yield from self._write(value + access, part, leaf + offset(type_, index))
+            names = field_names(type_.cls) if is_record(type_.cls) else ()
+            fields = [
+                (value + (f".{names[n]}" if names else f"[{n}]"), part, leaf + offset(type_, n))
+                for n, part in enumerate(type_.fields)
+            ]
+            flags = {at: field for field, part, at in fields if part is BOOL}
+            for field, part, at in fields:
+                bits = [
+                    f"({flags[each.flag]} << {number})"
+                    for number, each in enumerate(plan.oblivions)
+                    if each.field == at and part is INT
+                ]
+                yield from self._write(field, part, at, " | ".join(bits) or "0")
         elif isinstance(type_, Seq):
             item = self._fresh()
             yield f"plain({leaf}, len({value}))"
@@ -87,9 +96,10 @@ class Codec:
                 yield from _indented([f"plain({leaf}, {index})", *inner])
         else:
             kind = self._kind(leaf)
-            may_stand_in = type_ is INT and (plan.counters or plan.unchosen >> leaf & 1)
-            checked = f"exact({value})" if may_stand_in and kind in ("plain", "serial") else value
-            yield f"{kind}({leaf}, {checked})"
+            if kind in ("counter", "deferred"):
+                yield f"{kind}({leaf}, {value}, {reasons})"
+            else:
+                yield f"{kind}({leaf}, {f'exact({value})' if type_ is INT else value})"
 
     def _test(self, value: str, member: Type) -> str:
         if isinstance(member, Unit):

@@ -6,7 +6,7 @@ from functools import cache
 from schedproof.kernel.ir.types import INT, Buffer, Type
 from schedproof.kernel.native.function import NativeFunction
 from schedproof.kernel.python import lower
-from schedproof.kernel.search import cycle_ratio, interning, strong_components
+from schedproof.kernel.search import cycle_ratio, interning, rows, strong_components
 
 WIDE, NARROW = Buffer(64), Buffer(32)
 
@@ -20,5 +20,5 @@ _PARAMS: dict[Callable[..., int], list[Type]] = {
 
 @cache
 def compiled(kernel: Callable[..., int], use_cache: bool) -> NativeFunction:
-    trusted = [kernel.__code__.co_filename]
+    trusted = [kernel.__code__.co_filename, rows.__file__]
     return NativeFunction(lower(kernel, _PARAMS[kernel]), trusted=trusted, cache=use_cache)

@@ -119,7 +119,7 @@ class ComponentSearch:
             target, label = edges[2 * edge], edges[2 * edge + 1]
             fate = kernel.fate_of(self.control, labels, label, node.position)
             if fate > 0 and (self._viable is None or self._viable.value(Node(target))):
-                step = StoredStep(node.state, labels[label + rows.CODE])
+                step = StoredStep(node.state, labels[label + rows.CODE], edge=edge)
                 marks = kernel.marks_of(labels, label)
                 yield Edge(step, Node(target, (fate >> 1) - 1), marks, fate & 1)
 
@@ -129,7 +129,7 @@ class ComponentSearch:
         first_edges, edges, labels = store.first_edges.view, store.edges.view, store.labels.view
         for edge in range(first_edges[state], first_edges[state + 1]):
             target, label = edges[2 * edge], edges[2 * edge + 1]
-            step = StoredStep(state, labels[label + rows.CODE])
+            step = StoredStep(state, labels[label + rows.CODE], edge=edge)
             first = label + rows.FATES + labels[label + rows.LIVE]
             for at in range(labels[label + rows.ARRIVED] & rows.COUNT_MASK):
                 yield step, Node(target, labels[first + 2 * at]), labels[first + 2 * at + 1]

@@ -20,14 +20,16 @@ from schedproof.kernel.search import rows
     LABELS_END,
     MOST_LIVE,
     CLASSES,
-    COUNTER_WORDS,
+    _HASHES,
 ) = range(11)
 
-LABEL_CACHE = 1 << 16
+LABEL_CACHE, EDGE_CACHE = 1 << 18, 1 << 12
+"""The two parts of `cache`. They forget, which costs only a second copy of a label or an edge."""
 MAX_CLASSES = 4096
 _INDEX_BITS = 31
 _INDEX_MASK = (1 << _INDEX_BITS) - 1
-_AHEAD = 24
+_AHEAD = 32
+COUNTER_WORDS = _HASHES + _AHEAD
 
 Memory = Any
 
@@ -66,7 +68,7 @@ def _label_at(
     at: int,
     size: int,
 ) -> int:
-    """Where the label is kept. The cache forgets, which costs only a second copy."""
+    """Where the label is kept."""
     slot = _hash(out, at, size) & LABEL_CACHE - 1
     start = int(cache[slot])
     if start and _same(labels, start, out, at, size):
@@ -102,16 +104,20 @@ def enter(
     """An edge is two cells: its target, and where its label is kept."""
     _refill(counters, table, keys)
     words, mask, states = counters[KEY_WORDS], counters[TABLE_MASK], counters[STATES]
-    row = ahead = lead = 0
+    row = ahead = entered = hashed = 0
     while row < size:
-        # The table is far larger than any cache, so ask for its slots well before they are needed.
-        while lead < _AHEAD and ahead < size:
-            prefetch(table, _hash(out, ahead + rows.KEY, words) & mask)
+        # The table and the keys are far larger than any cache, so ask for them well ahead.
+        while hashed < entered + _AHEAD and ahead < size:
+            counters[_HASHES + hashed % _AHEAD] = code = _hash(out, ahead + rows.KEY, words)
+            prefetch(table, code & mask)
             ahead += rows.KEY + words + out[ahead + rows.LABEL_WORDS]
-            lead += 1
-        lead -= 1
+            hashed += 1
+        soon = counters[_HASHES + (entered + _AHEAD // 2) % _AHEAD]
+        if (entry := table[soon & mask]) ^ soon <= _INDEX_MASK:
+            prefetch(keys, ((entry & _INDEX_MASK) - 1) * words)
         key, source = row + rows.KEY, out[row + rows.SOURCE]
-        code = _hash(out, key, words)
+        code = counters[_HASHES + entered % _AHEAD]
+        entered += 1
         slot, target = code & mask, states
         while entry := table[slot]:
             state = (entry & _INDEX_MASK) - 1
@@ -131,12 +137,15 @@ def enter(
             while counters[SOURCES] <= source:
                 first_edges[counters[SOURCES]] = edge
                 counters[SOURCES] += 1
-            edges[2 * edge] = target
-            edges[2 * edge + 1] = _label_at(
-                counters, cache, labels, classes, out, key + words, length
-            )
-            counters[EDGES] = edge + 1
-            first_edges[counters[SOURCES]] = edge + 1
+            label = _label_at(counters, cache, labels, classes, out, key + words, length)
+            # Outcomes that differ only in jobs that leave are one edge.
+            slot = LABEL_CACHE + (mix(target << _INDEX_BITS, label) & EDGE_CACHE - 1)
+            twin = cache[slot]
+            is_own = first_edges[source] <= twin < edge
+            if not (is_own and edges[2 * twin] == target and edges[2 * twin + 1] == label):
+                edges[2 * edge], edges[2 * edge + 1], cache[slot] = target, label, edge
+                edge += 1
+            counters[EDGES] = first_edges[counters[SOURCES]] = edge
         row = key + words + length
     counters[STATES] = counters[ENTERED] = states
     return 0

@@ -3,13 +3,13 @@
 Assumes: the events of a class are every combination of their fields' values, so that the fields can
 be chosen one by one. `packing` keeps all copies of one choice within one item, such as a job.
 
-One event with *unchosen* fields stands for the whole class. An unchosen value may be copied, and
-compared where its whole range gives one answer. Any other use abandons the step, and the state gets
-one successor for each value, in which only that step is enabled.
+One event with *unchosen* fields stands for the whole class. A step narrows their ranges as far as
+it needs to (see `native.choices`), and has one edge for each way that it can go. So no state in the
+middle of a step is stored, and arrivals that differ only in unread fields are one, in any order.
 
-Sound because: no step so far depended on the choice, so each way to fill in a stored state is
-reachable, and each real run follows some path. `concrete_runs` writes the choices back into the
-events that brought them.
+Sound because: no step so far depended on what is left to choose, so each way to fill in a stored
+state is reachable, and each real run follows some path. `concrete_runs` writes the choices back
+into the events that brought them.
 
 Example: under `fcfs`, nothing reads the duration of a job that waits behind another. A queue of
 five such jobs with three durations is one stored state, and not 243.
@@ -25,20 +25,11 @@ from typing import Any
 
 from schedproof.kernel.any_machine import AnyMachine, Event
 from schedproof.kernel.ir.records import build, field_values, is_record
-from schedproof.kernel.native.stand_ins import UNCHOSEN_BASE, UNCHOSEN_LIMIT, unchosen
-
-PARAMETER_BITS = 4
-MAX_PARAMETERS = 1 << PARAMETER_BITS
-FRESH_SLOT = 4095
-"""A stand-in names its parameter and the slot of the item that holds it. An event's has this."""
-
-
-def slot_of(stand_in: int) -> int:
-    return stand_in >> PARAMETER_BITS & FRESH_SLOT
-
-
-def parameter_of(stand_in: int) -> int:
-    return stand_in & MAX_PARAMETERS - 1
+from schedproof.kernel.native import choices
+from schedproof.kernel.native.choices import FRESH_SLOT, MAX_PARAMETERS, PARAMETER_BITS
+from schedproof.kernel.native.memory import Cells
+from schedproof.kernel.native.stand_ins import UNCHOSEN_BASE
+from schedproof.kernel.search.rows import CLASS_LIMIT
 
 
 def _is_plain(value: Any) -> bool:
@@ -47,7 +38,11 @@ def _is_plain(value: Any) -> bool:
         return all(type(item) in (int, str) for item in value)
     if value is None or isinstance(value, bool | Enum):
         return True
-    return type(value) is int and abs(value) < UNCHOSEN_LIMIT
+    return type(value) is int and abs(value) < CLASS_LIMIT
+
+
+def _fresh(parameter: int) -> int:
+    return (FRESH_SLOT << PARAMETER_BITS) + parameter
 
 
 @dataclass(frozen=True)
@@ -55,17 +50,16 @@ class Parameter:
     cls: type
     field: int
     values: tuple[int, ...]
-    stand_in: int
-    """For slot 0."""
+    """In rising order."""
 
 
 @dataclass(frozen=True)
 class LateChoices:
     events: tuple[Event, ...]
-    parameters: tuple[Parameter, ...]
+    parameters: tuple[Parameter, ...] = ()
 
     @staticmethod
-    def of(machine: AnyMachine) -> LateChoices | None:
+    def of(machine: AnyMachine) -> LateChoices:
         """A class of events has parameters if it holds every combination of its fields' values."""
         rows: dict[type, list[tuple[Any, ...]]] = {}
         for event in machine.events:
@@ -77,14 +71,11 @@ class LateChoices:
                 continue
             if any(len(set(map(type, column))) > 1 for column in zip(*table, strict=True)):
                 continue  # True equals 1, and would be taken for it
-            columns = [tuple(dict.fromkeys(column)) for column in zip(*table, strict=True)]
+            columns = [set(column) for column in zip(*table, strict=True)]
             if len(set(table)) == prod(map(len, columns)):
                 for field, values in enumerate(columns):
                     if len(values) > 1 and all(type(value) is int for value in values):
-                        stand_in = unchosen(min(values), max(values)) + len(parameters)
-                        parameters.append(Parameter(cls, field, values, stand_in))
-        if not parameters:
-            return None
+                        parameters.append(Parameter(cls, field, tuple(sorted(values))))
         return LateChoices(tuple(machine.events), tuple(parameters[:MAX_PARAMETERS]))
 
     def templates(self, deferred: Iterable[int]) -> list[Event]:
@@ -92,9 +83,8 @@ class LateChoices:
         stand_ins: dict[type, dict[int, int]] = {}
         for number in deferred:
             parameter = self.parameters[number]
-            stand_ins.setdefault(parameter.cls, {})[parameter.field] = parameter.stand_in + (
-                FRESH_SLOT << PARAMETER_BITS
-            )
+            stand_in = choices.unchosen(_fresh(number), 0)
+            stand_ins.setdefault(parameter.cls, {})[parameter.field] = stand_in
         found, seen = [], set()
         for event in self.events:
             if (cls := type(event)) not in stand_ins:
@@ -107,9 +97,28 @@ class LateChoices:
         return found
 
     def filled(self, template: Event, picks: Mapping[int, int]) -> Event:
-        """The real event. A parameter that nothing ever read takes its first value."""
+        """The real event. A parameter that nothing ever read takes its least value."""
         row = list(field_values(template)) if is_record(type(template)) else []
         for number, parameter in enumerate(self.parameters):
             if parameter.cls is type(template) and row[parameter.field] >= UNCHOSEN_BASE:
-                row[parameter.field] = parameter.values[picks.get(number, 0)]
+                row[parameter.field] = picks.get(number, parameter.values[0])
         return build(type(template), row) if row else template
+
+    @property
+    def owners(self) -> tuple[int, ...]:
+        """For each value in a table, its parameter."""
+        return tuple(n for n, each in enumerate(self.parameters) for _ in each.values)
+
+    def new_table(self) -> Cells:
+        """For `native.choices`. Each split takes at least one value from one name."""
+        count = len(self.owners)
+        table = Cells(choices.VALUES + count + choices.SPLIT_WORDS * count * (FRESH_SLOT + 1))
+        view, at = table.view, choices.VALUES
+        for number, parameter in enumerate(self.parameters):
+            cell = choices.range_of(_fresh(number))
+            view[cell + choices.LOW] = at
+            for value in parameter.values:
+                view[at], view[cell + choices.HIGH] = value, at
+                at += 1
+        view[choices.TRAIL] = at
+        return table

@@ -2,105 +2,90 @@
 
 from __future__ import annotations
 
-from collections.abc import Generator, Iterator, Sequence
+from collections import Counter
+from collections.abc import Generator, Sequence
 from contextlib import closing
 from functools import partial
-from itertools import accumulate, pairwise
+from itertools import pairwise
 
 from schedproof.kernel.any_machine import AnyMachine
 from schedproof.kernel.cpython.failure import MachineFault, blamed
 from schedproof.kernel.cpython.liveness_marks import is_tick
-from schedproof.kernel.findings import Options, Run
+from schedproof.kernel.findings import InternalFault, Options, Run
 from schedproof.kernel.ir import Op, Unsupported, walk
-from schedproof.kernel.ir.types import NEVER, NONE, Seq
-from schedproof.kernel.native import gap_arithmetic
+from schedproof.kernel.ir.types import INT, NEVER, NONE, Seq
+from schedproof.kernel.native import choices, gap_arithmetic
 from schedproof.kernel.native.assembly import Site, Stop
 from schedproof.kernel.native.function import NativeFunction
-from schedproof.kernel.native.layout import STOP_VALUE
 from schedproof.kernel.native.marshal import to_words
 from schedproof.kernel.native.memory import Cells
 from schedproof.kernel.native.stand_ins import UNCHOSEN_BASE
-from schedproof.kernel.python import lower
+from schedproof.kernel.python import lower, part
 from schedproof.kernel.search import counter_gaps, packing, rows
 from schedproof.kernel.search import expansion as ex
+from schedproof.kernel.search.budget import OutOfBudget
 from schedproof.kernel.search.codec import Codec
 from schedproof.kernel.search.compiled_routines import WIDE
 from schedproof.kernel.search.concrete_runs import PathStep, concrete_run
-from schedproof.kernel.search.late_choice import MAX_PARAMETERS, parameter_of
-from schedproof.kernel.search.observations import Observer, invariant_names
+from schedproof.kernel.search.observations import invariant_names
 from schedproof.kernel.search.reductions import ReductionPlan
 from schedproof.kernel.search.space import Batch, EndingSteps, StartAgain, StoredStep, UndecidedStep
 from schedproof.kernel.search.store import Store
 from schedproof.kernel.search.threads import TRIAL_STATES, Worker, in_order
 
-_SITE_KINDS = {
-    Stop.RAISED: ex.RAISES,
-    Stop.UNDECIDED: ex.UNDECIDED,
-    Stop.UNCHOSEN: ex.READS_UNCHOSEN,
-}
+_SITE_KINDS = {Stop.RAISED: ex.RAISES, Stop.UNDECIDED: ex.UNDECIDED}
+_FUTILE_ALONE, _FUTILE_TOGETHER = 200, 5
+"""Splits for each time that a parameter outlives a tick. Of the built-in policies, those that sort
+by duration have 8 or more for all parameters together, and the others under 4."""
+_TRUSTED = (ex, packing, rows, counter_gaps, gap_arithmetic, choices)
 
 
 class NativeSpace:
     cheap_states = 300_000
 
-    def __init__(
-        self, machine: AnyMachine, observer: Observer, plan: ReductionPlan, options: Options
-    ) -> None:
+    def __init__(self, machine: AnyMachine, plan: ReductionPlan, options: Options) -> None:
         self._machine, self._plan = machine, plan
         self.by_gaps, self.may_use_gaps = plan.by_gaps, plan.scale > 0 and not plan.by_gaps
         codec = Codec(plan)
-        self._pack = packing.packer(plan, codec)
+        self._pack = part(packing.packer(plan, codec), [plan.state, *[WIDE] * 4, INT])
+        unpack = part(packing.unpacker(plan, codec), [*[WIDE] * 3, INT], plan.state)
         self._layout = packing.BitLayout(plan)
-        self._events_type = Seq(tuple, NONE if plan.event is NEVER else plan.event)
-        program = lower(
-            ex.expander(machine, observer, plan, codec), [*[WIDE] * 8, self._events_type]
-        )
+        self._events_type = Seq(tuple, NONE if plan.step.event is NEVER else plan.step.event)
+        expand = ex.expander(machine, plan, self._pack, unpack)
+        program = lower(expand, [*[WIDE] * 9, self._events_type])
         self.has_floats = any(
             getattr(each, "op", None) is Op.FLOAT for each in walk([program.body])
         )
-        trusted = [
-            ex.__file__,
-            packing.__file__,
-            counter_gaps.__file__,
-            gap_arithmetic.__file__,
-            parameter_of.__code__.co_filename,
-            codec.write.__code__.co_filename,
-        ]
+        trusted = {*(str(each.__file__) for each in _TRUSTED), codec.write.__code__.co_filename}
         self._function = NativeFunction(program, trusted=trusted, resume=True, cache=options.cache)
         sites = self._function.sites
         self._sites = Cells.holding([0, *(_SITE_KINDS.get(site.stop, ex.FATAL) for site in sites)])
         self._ways = len(machine.properties) + 2 * len(sites) + 2
-        self._deferred = set(range(len(plan.choices.parameters))) if plan.choices else set()
+        self._deferred = set(range(len(plan.choices.parameters)))
         self._arrange_events()
 
     def _arrange_events(self) -> None:
-        choices, tick = self._plan.choices, self._machine.tick
-        events = choices.templates(self._deferred) if choices else self._machine.events
+        tick, events = self._machine.tick, self._plan.choices.templates(self._deferred)
         others = tuple(event for event in events if not is_tick(self._machine, event))
-        if len(others) >= rows.FIELD_MASK:
-            raise Unsupported(f"the machine has more than {rows.FIELD_MASK:,} events")
+        if len(others) >= rows.MAX_EVENTS:
+            raise Unsupported(f"the machine has more than {rows.MAX_EVENTS:,} events")
         self._events = others if tick is None else (tick, *others)
         self._event_memory: list[Cells] = []
         self._event_words = to_words(others, self._events_type, self._event_memory)
-        values = [
-            choices.parameters[number].values if choices and number in self._deferred else ()
-            for number in range(MAX_PARAMETERS)
-        ]
-        starts = accumulate(map(len, values), initial=MAX_PARAMETERS + 1)
-        self._options = Cells.holding([*starts, *(value for each in values for value in each)])
 
     def _choose_early(self, parameters: set[int]) -> None:
         self._deferred -= parameters
         self._arrange_events()
+        self._layout.clear()
         raise StartAgain
 
     def first_key(self, threshold: int) -> Sequence[int]:
-        layout = self._layout.cells.view
+        layout, table = self._layout.cells.view, self._plan.choices.new_table().view
         layout[packing.THRESHOLD] = threshold
         report, key = [0] * packing.REPORT_WORDS, [0] * packing.MAX_KEY_WORDS
         while True:
             try:
-                self._pack(self._machine.initial, 0, layout, report, key, 0)
+                self._pack(self._machine.initial, layout, table, report, key, 0)
                 return key[: layout[packing.KEY_WORDS]]
             except packing.OutgrewLayout:
                 self._layout.widen(report[packing.MISFIT_COLUMN], report[packing.MISFIT_VALUE])
@@ -110,46 +95,87 @@ class NativeSpace:
                 raise Unsupported("the counters of the initial state are too many") from None
 
     def values_of(self, job_class: int) -> Sequence[int]:
-        if job_class < UNCHOSEN_BASE or self._plan.choices is None:
+        if job_class < UNCHOSEN_BASE or not self._deferred:
             return [job_class]
-        return self._plan.choices.parameters[parameter_of(job_class)].values
+        parameter = self._plan.choices.parameters[rows.parameter_of(job_class)]
+        return [value for value in parameter.values if rows.includes(job_class, value)]
 
     def _new_worker(self) -> Worker:
-        return Worker(self._function, self._ways)
+        return Worker(self._function, self._plan.choices.new_table(), self._ways)
 
-    def _expand(self, store: Store, worker: Worker) -> None:
-        worker.control.view[ex.WRITTEN] = worker.control.view[ex.COUNT] = 0
-        buffers = (worker.control, self._layout.cells, self._sites, self._options, worker.endings)
-        memory = (worker.frame, *buffers, store.keys, worker.out)
+    def _call(self, worker: Worker, stored_layout: Cells, keys: Cells, out: Cells) -> None:
+        worker.make_room()
+        tables = (stored_layout, self._layout.cells, worker.table, self._sites, worker.endings)
+        memory = (worker.frame, worker.control, *tables, keys, out)
         result = self._function.run(worker.frame, *memory, *self._event_words)
         worker.stop = result if isinstance(result, Site) else None
 
-    def batches(self, store: Store, endings: EndingSteps) -> Generator[Batch, None, None]:
-        is_on_trial = True
-        with closing(in_order(store, self._new_worker, partial(self._expand, store))) as workers:
-            for worker in workers:
-                control = worker.control.view
-                if worker.stop is not None:
-                    workers.close()  # No other thread may be reading the layout while it changes.
-                    self._recover(worker, worker.stop)
-                if is_on_trial and control[ex.STATE] >= TRIAL_STATES:
-                    is_on_trial = False
-                    # A parameter that no tick leaves unread is cheaper chosen at once.
-                    always_read = control[ex.READ_PARAMETERS] & ~control[ex.UNREAD_PARAMETERS]
-                    if early := {number for number in self._deferred if always_read >> number & 1}:
-                        self._choose_early(early)
-                self._collect(worker, endings)
-                yield Batch(worker.out, control[ex.WRITTEN], control[ex.COUNT])
+    def _expand(self, store: Store, worker: Worker) -> None:
+        self._call(worker, self._layout.cells, store.keys, worker.out)
 
-    def _recover(self, worker: Worker, site: Site) -> None:
-        """Mend what stopped the program, and start again; or leave the machine to CPython."""
-        control = worker.control.view
-        if site.error is packing.OutgrewLayout:
-            self._layout.widen(control[packing.MISFIT_COLUMN], control[packing.MISFIT_VALUE])
+    def batches(self, store: Store, endings: EndingSteps) -> Generator[Batch, None, None]:
+        expanded, tally = 0, Counter[int]()
+        expand = partial(self._expand, store)
+        while True:
+            with closing(in_order(store, expanded, self._new_worker, expand)) as workers:
+                for worker in workers:
+                    control = worker.control.view
+                    self._require_memory(worker, is_on_trial=expanded < TRIAL_STATES)
+                    if worker.stop and worker.stop.error is packing.OutgrewLayout:
+                        break
+                    if worker.stop:
+                        self._give_way(worker.stop)
+                    if expanded < TRIAL_STATES:
+                        self._judge_choices(worker, tally, control[ex.STATE] >= TRIAL_STATES)
+                    self._collect(worker, endings)
+                    expanded = control[ex.STATE]
+                    yield Batch(worker.out, control[ex.WRITTEN], control[ex.COUNT])
+                else:
+                    return
+            self._repack(store, worker, expanded)
+
+    def _judge_choices(self, worker: Worker, tally: Counter[int], is_due: bool) -> None:
+        """What ticks seldom leave unchosen is cheaper chosen at once, as ranges overlap."""
+        table = worker.table.view
+        for cell in range(choices.SPLITS, choices.ORIGINS):
+            tally[cell], table[cell] = tally[cell] + table[cell], 0
+
+        def is_futile(numbers: set[int], splits_a_survival: int) -> bool:
+            splits = sum(tally[choices.SPLITS + number] for number in numbers)
+            return splits > splits_a_survival * sum(tally[choices.SURVIVALS + n] for n in numbers)
+
+        split = {number for number in self._deferred if tally[choices.SPLITS + number]}
+        alone = {number for number in split if is_futile({number}, _FUTILE_ALONE)}
+        if is_due and (early := split if is_futile(split, _FUTILE_TOGETHER) else alone):
+            self._choose_early(early)
+
+    def _require_memory(self, worker: Worker, *, is_on_trial: bool) -> None:
+        """Start again if a step looked at what was forgotten. That is cheap only early on."""
+        if missed := worker.table.view[choices.MISSED]:
+            self._layout.cells.view[packing.FORGETTING] &= ~missed if is_on_trial else 0
+            self._layout.clear()
             raise StartAgain
-        if site.stop is Stop.UNCHOSEN:
-            self._choose_early({parameter_of(worker.frame.view[STOP_VALUE])})
-        if self._deferred and (site.error is ex.ClassChanges or control[ex.CHOSEN]):
+
+    def _repack(self, store: Store, worker: Worker, expanded: int) -> None:
+        """Make room for what the worker could not pack, and keep all that has been found."""
+        layout, control = self._layout.cells.view, worker.control.view
+        stored_layout = Cells.holding(layout.tolist())
+        try:
+            while worker.stop:
+                if worker.stop.error is not packing.OutgrewLayout:
+                    raise InternalFault("explore cannot pack a state that it has stored")
+                self._layout.widen(control[packing.MISFIT_COLUMN], control[packing.MISFIT_VALUE])
+                keys = store.room_for_keys(layout[packing.KEY_WORDS])
+                worker.assign(0, len(store), ex.REPACKING)
+                self._call(worker, stored_layout, store.keys, keys)
+        except (OutOfBudget, MemoryError):
+            layout[:] = stored_layout.view  # The stored states may yet be read for a lasso.
+            raise
+        store.rekey(keys, layout[packing.KEY_WORDS], expanded)
+
+    def _give_way(self, site: Site) -> None:
+        """Mend what stopped the program, and start again; or leave the machine to CPython."""
+        if site.error is ex.ClassChanges and self._deferred:
             self._choose_early(set(self._deferred))
         if site.error is packing.IssuerNotLargest:
             raise _not_largest()
@@ -164,9 +190,9 @@ class NativeSpace:
         if not any(cells):
             return
         invariants = len(self._machine.properties)
-        found = zip(cells[:: ex.ENDING_WORDS], cells[1 :: ex.ENDING_WORDS], strict=True)
+        found = zip(*(cells[n :: ex.ENDING_WORDS] for n in range(ex.ENDING_WORDS)), strict=True)
         for step, way in sorted(
-            (StoredStep(at - 1, event), way) for way, (at, event) in enumerate(found) if at
+            (StoredStep(at - 1, *how), way) for way, (at, *how) in enumerate(found) if at
         ):
             if way < invariants:
                 endings.broken.setdefault(invariant_names(self._machine)[way], step)
@@ -184,33 +210,54 @@ class NativeSpace:
         self, store: Store, state: int, then: Sequence[StoredStep], *, loop: int | None = None
     ) -> Run:
         worker = self._new_worker()
-        worker.control.view[ex.WANTS_ORIGINS] = 1
+        path = pairwise(store.path_to(state))
+        steps = [*(self._step_to(store, worker, *pair) for pair in path)]
+        start = len(steps) + (loop or 0)
+        for step in then:
+            edge = store.edges.view[2 * step.edge : 2 * step.edge + 2] if step.edge >= 0 else None
+            steps.append(self._step_to(store, worker, step.state, *edge) if edge else step)
+        taken = [self._traced(store, worker, step) for step in steps]
+        initial, late = self._machine.initial, self._plan.choices
+        return concrete_run(initial, late, taken[:start], taken[start:], loop is not None)
 
-        def steps_from(source: int) -> Iterator[tuple[list[int], PathStep]]:
-            worker.assign(source, source + 1)
-            while not worker.is_done:
-                self._expand(store, worker)
-                out, row = worker.out.view[: worker.control.view[ex.WRITTEN]].tolist(), 0
-                while row < len(out):
-                    label = row + rows.KEY + store.key_words
-                    end = label + out[row + rows.LABEL_WORDS]
-                    yield out[row + rows.KEY : label], PathStep(out[label], out[label + 1 : end])
-                    row = end
+    def _step_to(
+        self, store: Store, worker: Worker, source: int, target: int, label: int = 0
+    ) -> StoredStep:
+        """The first outcome that leads there, with the label that is kept there if one is named."""
+        key, out, labels = store.key(target), worker.out.view, store.labels.view
+        worker.assign(source, source + 1, ex.TRACING)
+        while not worker.is_done:
+            self._expand(store, worker)
+            row = 0
+            while row < worker.control.view[ex.WRITTEN]:
+                start, size = row + rows.KEY + len(key), out[row + rows.LABEL_WORDS]
+                if out[row + rows.KEY : start].tolist() == key and (
+                    not label or out[start : start + size] == labels[label : label + size]
+                ):
+                    return StoredStep(source, out[start + rows.CODE], out[row + rows.SOURCE])
+                row = start + size
+        raise InternalFault("explore stored a step that it cannot take again")
 
-        prefix = [
-            next(taken for key, taken in steps_from(source) if key == store.key(target))
-            for source, target in pairwise(store.path_to(state))
-        ]
-        rest = [
-            next(
-                (t for _, t in steps_from(step.state) if t.code == step.code),
-                PathStep(step.code, []),
-            )
-            for step in then
-        ]
-        prefix, rest = prefix + rest[: loop or 0], rest[loop or 0 :]
-        initial, choices = self._machine.initial, self._plan.choices
-        return concrete_run(initial, self._events, choices, prefix, rest, loop is not None)
+    def _traced(self, store: Store, worker: Worker, step: StoredStep) -> PathStep:
+        """Takes the step again, to see what it chooses."""
+        control, table = worker.control.view, worker.table.view
+        if not self._deferred:
+            return PathStep(self._events[step.code], {}, [])
+        worker.assign(step.state, step.state + 1, ex.TRACING)
+        control[ex.EVENT], control[ex.LAST_OUTCOME] = step.code, step.outcome
+        while True:
+            self._expand(store, worker)
+            # A call that only ran out of room has undone its splits.
+            if (
+                control[ex.OUTCOME] == step.outcome
+                and table[choices.DEPTH] == table[choices.LENGTH]
+            ):
+                break
+        first = table[choices.TRAIL] + choices.SPLIT_RANGE
+        cells = table[first :: choices.SPLIT_WORDS][: table[choices.DEPTH]]
+        picks = {choices.name_at(cell): table[table[cell + choices.LOW]] for cell in cells}
+        origins = table[choices.ORIGINS : choices.ORIGINS + control[packing.ITEMS]].tolist()
+        return PathStep(self._events[step.code], picks, origins)
 
 
 def _not_largest() -> Unsupported:

@@ -5,15 +5,28 @@ They use no `assert`, which `python -O` would drop.
 """
 
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from schedproof.kernel.any_machine import AnyMachine, Event, State
+from schedproof.kernel.cpython import liveness_marks
 from schedproof.kernel.cpython.liveness_marks import Marks
+from schedproof.kernel.ir import Unsupported
+from schedproof.kernel.ir.joins import join_all
+from schedproof.kernel.ir.records import within
+from schedproof.kernel.ir.types import BOOL, INT, NEVER, Seq, Struct, Type
+from schedproof.kernel.native.stand_ins import LIMIT
+from schedproof.kernel.python import part
+from schedproof.kernel.python.hints import state_type
+from schedproof.kernel.python.intrinsics import Conform
+from schedproof.kernel.python.value_types import type_of_value
 from schedspec.machine import Always
+
+Function = Callable[..., Any]
+_FLAGS = Seq(list, BOOL)
 
 
 def exact(value: int) -> int:
-    """Looks at the value, which stops native code if it is a stand-in."""
+    """Looks at the value, so native code chooses it if it is unchosen, and stops if it is open."""
     return value ^ 0
 
 
@@ -40,10 +53,7 @@ def first_broken(machine: AnyMachine) -> Callable[[Any], int]:
 
 
 class Observer:
-    """Without `marks`, the search follows no jobs and keeps no edges."""
-
     def __init__(self, machine: AnyMachine, marks: Marks | None) -> None:
-        self.follows_jobs = marks is not None
         marks = marks or Marks(machine, ())
         self.marks, self.has_outsiders, outside = marks.of, marks.has_outsiders, marks.outsiders
         live, identity, waits = machine.live, machine.identity, machine.waits
@@ -52,10 +62,9 @@ class Observer:
         def is_enabled(state: State, event: Event) -> bool:
             return bool(enabled(state, event))
 
-        def fates(before: State, after: State, is_tick: bool) -> list[int]:
+        def fates(before: State, after: State, waited: list[bool]) -> list[int]:
             """For each job: twice its new position from 1, or 0, plus 1 if it waited."""
-            later = live(after)
-            ids = [identity(job) for job in later]
+            ids = [identity(job) for job in live(after)]
             is_rising = all(ids[at - 1] < ids[at] for at in range(1, len(ids)))
             if not is_rising and len(set(ids)) != len(ids):
                 raise AssertionError("two live jobs have one identity")
@@ -64,7 +73,7 @@ class Observer:
                 fate = 0
                 for position, other in enumerate(ids):
                     if other == identity(job):
-                        fate = 2 * position + (3 if is_tick and waits(later[position]) else 2)
+                        fate = 2 * position + (3 if waited and waited[position] else 2)
                         break
                 found.append(fate)
             return found
@@ -84,7 +93,88 @@ class Observer:
             jobs: Sequence[Any] = live(after)
             return 3 if any(waits(job) for job in jobs) else 1 if len(live(before)) else 0
 
-        self.fates, self.classes, self.activity = fates, classes, activity
-        self.outsiders = outsiders
-        self.first_broken = first_broken(machine)
-        self.step, self.enabled = machine.step, is_enabled
+        def jobs(before: State, after: State, waited: list[bool]) -> tuple[list[int], ...]:
+            """`waited` is empty unless the step was a tick."""
+            found = fates(before, after, waited)
+            outside = outsiders(before, after, found) if has_outsiders else found
+            return found, outside, classes(before), classes(after)
+
+        def waiting(after: State) -> list[bool]:
+            return [bool(waits(job)) for job in live(after)]
+
+        has_outsiders, self.waiting = self.has_outsiders, waiting
+        self.jobs, self.activity, self.enabled = jobs, activity, is_enabled
+
+
+def _never_called(*args: Any) -> Any:
+    raise AssertionError("the machine has no such event")
+
+
+class LoweredStep(NamedTuple):
+    """All that the search does with a state, in parts that the analyses and native code share."""
+
+    state: Type
+    event: Type
+    """Of the events other than the tick."""
+    first_broken: Function
+    tick: Function = _never_called
+    activity: Function = _never_called
+    enabled: Function = _never_called
+    other: Function = _never_called
+    jobs: Function = _never_called
+    tick_marks: Function = _never_called
+    """Also gives who waited."""
+    other_marks: Function = _never_called
+    follows_jobs: bool = False
+    """If not, the search keeps no edges."""
+    has_outsiders: bool = False
+
+
+def lowered_step(machine: AnyMachine) -> LoweredStep:
+    if any(type(each) is int and abs(each) >= LIMIT for each in within(list(machine.events))):
+        raise Unsupported("an int in an event is too large for native code")
+    state = state_type(machine)
+    others = [event for event in machine.events if not liveness_marks.is_tick(machine, event)]
+    event = join_all(map(type_of_value, others))
+    conform, step, tick, observer = (
+        Conform(state),
+        machine.step,
+        machine.tick,
+        Observer(machine, None),
+    )
+
+    def after_tick(before: State) -> Any:
+        return conform(step(before, tick))  # type: ignore[arg-type]
+
+    def after_other(before: State, other: Event) -> Any:
+        return conform(step(before, other))
+
+    parts: dict[str, Any] = {}
+    if tick is not None:
+        parts["tick"] = part(after_tick, [state], state)
+        parts["activity"] = part(observer.activity, [state, state], INT)
+    if event is not NEVER:
+        parts["enabled"] = part(observer.enabled, [state, event], BOOL)
+        parts["other"] = part(after_other, [state, event], state)
+    return LoweredStep(state, event, part(first_broken(machine), [state], INT), **parts)
+
+
+def following_jobs(machine: AnyMachine, step: LoweredStep, marks: Marks) -> LoweredStep:
+    observer, state, has_others = Observer(machine, marks), step.state, step.event is not NEVER
+    marks_of, waiting = observer.marks, observer.waiting
+    tick: Any = machine.tick
+
+    def tick_marks(before: State, after: State) -> tuple[int, list[bool]]:
+        return marks_of(before, tick, after, True), waiting(after)
+
+    def other_marks(before: State, other: Event, after: State) -> int:
+        return marks_of(before, other, after, False)
+
+    if has_others:
+        step = step._replace(other_marks=part(other_marks, [state, step.event, state], INT))
+    return step._replace(
+        jobs=part(observer.jobs, [state, state, _FLAGS]),
+        tick_marks=part(tick_marks, [state, state], Struct(tuple, (INT, _FLAGS))),
+        follows_jobs=True,
+        has_outsiders=observer.has_outsiders,
+    )

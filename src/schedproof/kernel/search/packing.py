@@ -1,7 +1,7 @@
 """States as a few words of tightly packed bits. The functions here are compiled, and trusted.
 
 Nobody declares the range of a field. `BitLayout` starts with no room at all, and whenever a value
-does not fit, it makes room and the search starts again.
+does not fit, it makes room and the stored states are packed again.
 """
 
 from __future__ import annotations
@@ -12,30 +12,24 @@ from typing import Any, TypeAlias
 from schedproof.kernel.any_machine import State
 from schedproof.kernel.ir import Unsupported
 from schedproof.kernel.ir.leaves import width
-from schedproof.kernel.native import gap_arithmetic
+from schedproof.kernel.native import choices, gap_arithmetic
 from schedproof.kernel.native.memory import Cells
 from schedproof.kernel.native.stand_ins import LIMIT, OPEN, OPEN_BASE, TIED, UNCHOSEN, UNCHOSEN_BASE
 from schedproof.kernel.python.intrinsics import WORD_BITS, Conform, flag
 from schedproof.kernel.search import counter_gaps
 from schedproof.kernel.search.codec import Codec
-from schedproof.kernel.search.late_choice import (
-    FRESH_SLOT,
-    MAX_PARAMETERS,
-    PARAMETER_BITS,
-    parameter_of,
-    slot_of,
-)
 from schedproof.kernel.search.observations import exact
 from schedproof.kernel.search.reductions import ReductionPlan
 
 MAX_KEY_WORDS = 256
 
-# The layout buffer: these, each parameter's stand-in, then each column's least value and width.
-KEY_WORDS, THRESHOLD, _STAND_INS = range(3)
-_COLUMNS = _STAND_INS + MAX_PARAMETERS
-# The report buffer, which says what did not fit and which stand-ins outlived a step.
-MISFIT_COLUMN, MISFIT_VALUE, SURVIVORS, REPORT_WORDS = range(4)
+# The layout buffer: these, then each column's least value and width. FORGETTING has a bit for each
+# of the plan's oblivions that still stands.
+KEY_WORDS, THRESHOLD, FORGETTING, _COLUMNS = range(4)
+# The report buffer, which says what did not fit, whether a tick is packed, and how many items.
+MISFIT_COLUMN, MISFIT_VALUE, IS_TICK, ITEMS, REPORT_WORDS = range(5)
 
+_ALONE = -1
 Memory: TypeAlias = MutableSequence[int]
 
 
@@ -52,14 +46,27 @@ class TooManyGaps(Exception):
 
 
 class BitLayout:
-    """A column for each leaf, one for its stand-in or level, and one for the pending event."""
+    """Each leaf has four columns: its value, its kind, and if unchosen its range and its offset.
+
+    The kind is 0 for a plain int, the size of the range for an unchosen one, and the level for a
+    counter. For a forgotten int it is below `_ALONE`.
+    """
 
     def __init__(self, plan: ReductionPlan) -> None:
-        columns = 2 * width(plan.state) + 1
+        self.cells = Cells(_COLUMNS + 2 * 4 * width(plan.state))
+        self.cells.view[FORGETTING] = (1 << len(plan.oblivions)) - 1
+        self.clear()
+
+    def clear(self) -> None:
+        """For when other things are to be stored, which may need less room."""
         self._ranges: dict[int, tuple[int, int]] = {}
-        stand_ins = [each.stand_in for each in plan.choices.parameters] if plan.choices else []
-        stand_ins += [0] * (MAX_PARAMETERS - len(stand_ins))
-        self.cells = Cells.holding([1, 0, *stand_ins, *[LIMIT, 0] * columns])
+        view = self.cells.view
+        view[KEY_WORDS] = 1
+        for cell in range(_COLUMNS, len(view), 2):
+            view[cell], view[cell + 1] = LIMIT, 0
+
+    def bits_of(self, leaf: int) -> int:
+        return self.cells.view[_COLUMNS + 2 * leaf + 1]
 
     def widen(self, column: int, value: int) -> None:
         view = self.cells.view
@@ -93,7 +100,13 @@ def _skip(*ignored: int) -> None:
     pass
 
 
-def packer(plan: ReductionPlan, codec: Codec) -> Callable[..., list[int]]:
+def _forgettable(plan: ReductionPlan) -> int:
+    """A counter that is stored by its gaps is a part of the others' order, and so is kept."""
+    fields = sum({1 << each.field for each in plan.oblivions})
+    return fields & ~plan.counters if plan.by_gaps else fields
+
+
+def packer(plan: ReductionPlan, codec: Codec) -> Callable[..., None]:
     write, leaves = codec.write, width(plan.state)
     (ids, *others), shifted = plan.series, sum(e.leaves for e in plan.series if e.is_shifted)
     id_leaves, issuers = ids.leaves, sum(each.issuers for each in plan.series)
@@ -101,12 +114,12 @@ def packer(plan: ReductionPlan, codec: Codec) -> Callable[..., list[int]]:
         next((n for n, each in enumerate(others) if each.leaves >> leaf & 1), -1)
         for leaf in range(leaves)
     )
-    by_gaps, scale = plan.by_gaps, plan.scale
+    by_gaps, scale, forgettable = plan.by_gaps, plan.scale, _forgettable(plan)
 
     def pack(
-        state: State, pending: int, layout: Memory, report: Memory, out: Memory, at: int
-    ) -> Any:
-        """Write the key at `out[at]`. Gives, for each slot, the slot that its stand-ins had."""
+        state: State, layout: Memory, table: Memory, report: Memory, out: Memory, at: int
+    ) -> None:
+        """Write the key at `out[at]`, and into `table` the slot that each item's stand-ins had."""
         end = at + layout[KEY_WORDS]
         word = used = 0
 
@@ -155,7 +168,20 @@ def packer(plan: ReductionPlan, codec: Codec) -> Callable[..., list[int]]:
             put(leaf, 0 if is_ascending else _rank(serials, value) - position)
             position += 1
 
-        def put_counter(leaf: int, value: int) -> None:
+        def forgets(leaf: int, reasons: int) -> bool:
+            if not forgettable >> leaf & 1 or not (reasons := reasons & layout[FORGETTING]):
+                return False
+            reason = 0
+            while not reasons >> reason & 1:
+                reason += 1
+            put(leaves + leaf, _ALONE - 1 - reason)
+            return True
+
+        def put_counter(leaf: int, value: int, reasons: int) -> None:
+            if forgets(leaf, reasons):
+                return
+            if forgettable >> leaf & 1:
+                put(leaves + leaf, 0)
             threshold = layout[THRESHOLD]
             is_saturated = OPEN_BASE + threshold <= value < OPEN_BASE + LIMIT
             put(leaf, threshold if is_saturated else min(exact(value), threshold))
@@ -163,10 +189,10 @@ def packer(plan: ReductionPlan, codec: Codec) -> Callable[..., list[int]]:
         counters: counter_gaps.Counters = []
         counted = 0
 
-        def note_counter(leaf: int, value: int) -> None:
+        def note_counter(leaf: int, value: int, reasons: int) -> None:
             counters.append((leaf, exact(value) if value >= UNCHOSEN_BASE else value))
 
-        def put_gap(leaf: int, value: int) -> None:
+        def put_gap(leaf: int, value: int, reasons: int) -> None:
             nonlocal counted
             level, bound = places[counted]
             counted += 1
@@ -177,49 +203,60 @@ def packer(plan: ReductionPlan, codec: Codec) -> Callable[..., list[int]]:
                 )
             if len(counters) >= gap_arithmetic.LEVELS or abs(bound) >= gap_arithmetic.BOUNDS:
                 raise TooManyGaps
-            put(leaves + leaf, -1 if level == counter_gaps.ALONE else level)
+            put(leaves + leaf, _ALONE if level == counter_gaps.ALONE else level)
             put(leaf, bound)
 
-        origins: list[int] = []
-        origin = earlier = -1
+        items, origin, latest = 0, -1, -1
 
         def next_item() -> None:
-            nonlocal origin, earlier
-            origins.append(origin)
-            origin, earlier = -1, max(earlier, origin)
+            nonlocal items, origin, latest
+            items, origin, latest = items + 1, -1, max(latest, origin)
+            if items <= choices.FRESH_SLOT:
+                table[choices.ORIGINS + items - 1] = -1
 
-        def put_deferred(leaf: int, value: int) -> None:
+        def may_stay(slot: int) -> bool:
+            """One choice must stay in one item, as the key does not say which items share one."""
+            if origin >= 0 or items > choices.FRESH_SLOT:
+                return origin == slot
+            earlier = range(choices.ORIGINS, choices.ORIGINS + items - 1)
+            return slot > latest or all(table[place] != slot for place in earlier)
+
+        def put_deferred(leaf: int, value: int, reasons: int) -> None:
             nonlocal origin
-            slot = slot_of(value) if value >= UNCHOSEN_BASE else -1
-            # One choice must stay in one item, since the key does not say which items share one.
-            stays = slot > earlier and (origin < 0 or origin == slot) and len(origins) < FRESH_SLOT
-            parameter = parameter_of(value)
-            put(leaves + leaf, 1 + parameter if stays else 0)
+            if forgets(leaf, reasons):
+                return
+            name, low, size = choices.name_of(value), 0, 0
+            if value >= UNCHOSEN_BASE and name < choices.FORGOTTEN:
+                low = table[choices.range_of(name) + choices.LOW]
+                size = table[choices.range_of(name) + choices.HIGH] - low
+            stays = size > 0 and may_stay(name >> choices.PARAMETER_BITS)
+            put(leaves + leaf, size if stays else 0)
             if stays:
-                origin = slot
-                report[SURVIVORS] |= 1 << parameter
+                table[choices.ORIGINS + items - 1] = origin = name >> choices.PARAMETER_BITS
+                table[choices.SURVIVALS + (name & choices.MAX_PARAMETERS - 1)] += report[IS_TICK]
+                put(2 * leaves + leaf, low)
+                put(3 * leaves + leaf, choices.offset_of(value))
             else:
                 put(leaf, exact(value))
 
-        put(2 * leaves, pending)
         write(state, _skip, note_serial, note_counter if by_gaps else _skip, _skip, _skip)
         places = counter_gaps.stored(counters, layout[THRESHOLD], scale) if by_gaps else []
         write(state, put, put_serial, put_gap if by_gaps else put_counter, put_deferred, next_item)
         out[at] = word
         for rest in range(at + 1, end):
             out[rest] = 0
-        next_item()
-        return origins[1:]
+        report[ITEMS] = min(items, choices.FRESH_SLOT)
 
     return pack
 
 
-def unpacker(plan: ReductionPlan, codec: Codec) -> Callable[..., tuple[Any, int]]:
+def unpacker(plan: ReductionPlan, codec: Codec) -> Callable[..., Any]:
     read, conform, leaves = codec.read, Conform(plan.state), width(plan.state)
     by_gaps, scale, id_leaves = plan.by_gaps, plan.scale, plan.series[0].leaves
+    forgettable, owners = _forgettable(plan), plan.choices.owners
 
-    def unpack(layout: Memory, keys: Memory, at: int, chosen: int, choice: int) -> tuple[Any, int]:
-        """The state and its pending event, with `choice` in place of the stand-in `chosen`."""
+    def unpack(layout: Memory, table: Memory, keys: Memory, at: int) -> Any:
+        """The state. The ranges of its stand-ins go into `table`."""
         word, used = keys[at], 0
         position = slot = -1
 
@@ -242,11 +279,16 @@ def unpacker(plan: ReductionPlan, codec: Codec) -> Callable[..., tuple[Any, int]
             position += 1
             return take(leaf) + position
 
+        def forgotten(kind: int) -> Any:
+            return flag(choices.unchosen(choices.FORGOTTEN + _ALONE - 1 - kind, 0), UNCHOSEN)
+
         def take_counter(leaf: int) -> Any:
             if by_gaps:
                 level, bound = take(leaves + leaf), take(leaf)
                 tag = gap_arithmetic.tag_of(leaf, level, scale) if level > 0 else 0
                 return flag(gap_arithmetic.made(1 if level else 0, bound, tag), OPEN | TIED)
+            if forgettable >> leaf & 1 and (kind := take(leaves + leaf)):
+                return forgotten(kind)
             value = take(leaf)
             return flag(value + OPEN_BASE if value == layout[THRESHOLD] else value, OPEN)
 
@@ -255,13 +297,18 @@ def unpacker(plan: ReductionPlan, codec: Codec) -> Callable[..., tuple[Any, int]
             slot += 1
 
         def take_deferred(leaf: int) -> Any:
-            parameter = take(leaves + leaf) - 1
-            if parameter < 0:
+            size = take(leaves + leaf)
+            if size < 0:
+                return forgotten(size)
+            if size == 0:
                 return take(leaf)
-            stand_in = layout[_STAND_INS + parameter] + (slot << PARAMETER_BITS)
-            return flag(choice if stand_in == chosen else stand_in, UNCHOSEN)
+            low = take(2 * leaves + leaf)
+            name = (slot << choices.PARAMETER_BITS) + owners[low - choices.VALUES]
+            cell = choices.range_of(name)
+            table[cell + choices.LOW], table[cell + choices.HIGH] = low, low + size
+            table[cell + choices.FIRST_SIZE] = size
+            return flag(choices.unchosen(name, take(3 * leaves + leaf)), UNCHOSEN)
 
-        pending = take(2 * leaves)
-        return conform(read(take, take_serial, take_counter, take_deferred, next_item)), pending
+        return conform(read(take, take_serial, take_counter, take_deferred, next_item))
 
     return unpack

@@ -3,61 +3,55 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from itertools import islice
 from math import lcm
 from typing import Any
 
 from schedproof.kernel.any_machine import AnyMachine, Event, State
-from schedproof.kernel.cpython import liveness_marks
 from schedproof.kernel.ir import Const, Let, Op, Program, Unsupported, largest_constant, walk
 from schedproof.kernel.ir.cone_of_influence import ConeOfInfluence
-from schedproof.kernel.ir.joins import join_all
 from schedproof.kernel.ir.leaves import Leaf, everything, leaves_of, width
-from schedproof.kernel.ir.records import within
 from schedproof.kernel.ir.taint import Taint
 from schedproof.kernel.ir.types import BOOL, INT, NEVER, NONE, Seq, Type
 from schedproof.kernel.native import gap_arithmetic
+from schedproof.kernel.native.choices import MAX_FORGOTTEN
+from schedproof.kernel.native.guards import shift_of
 from schedproof.kernel.native.stand_ins import LIMIT
 from schedproof.kernel.python import lower
-from schedproof.kernel.python.hints import state_type
-from schedproof.kernel.python.intrinsics import Conform
-from schedproof.kernel.python.value_types import type_of_value
+from schedproof.kernel.search.forgetting import Oblivion, guesses_in
 from schedproof.kernel.search.late_choice import LateChoices
-from schedproof.kernel.search.observations import Observer
+from schedproof.kernel.search.observations import LoweredStep
 from schedproof.kernel.search.serials import Series, series_in
 
 _ARITHMETIC = (Op.ADD, Op.SUB, Op.MUL, Op.FLOORDIV)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class ReductionPlan:
     """Each mask is a set of the state's leaves."""
 
-    state: Type
-    event: Type
-    """Of the events other than the tick."""
+    step: LoweredStep
     kept: int
     serials: int
     counters: int
-    unchosen: int
-    """Leaves that can hold a parameter of an event that nothing has read yet."""
     deferrable: int
-    """Those of them that may be stored so. They all belong to the items of one sequence."""
+    """Leaves that may be stored unchosen. They all belong to the items of one sequence."""
     series: tuple[Series, ...]
     """What the serials belong to. The ids come first."""
-    choices: LateChoices | None
+    choices: LateChoices
+    oblivions: tuple[Oblivion, ...]
     scale: int
     """If counters can be stored by their gaps, a multiple of what divides them; or else 0."""
     by_gaps: bool
     """They are stored so. At first that is only where a remainder is taken of one."""
 
+    @property
+    def state(self) -> Type:
+        return self.step.state
 
-def plan_for(machine: AnyMachine, observer: Observer, *, reduce: bool) -> ReductionPlan:
-    if any(type(part) is int and abs(part) >= LIMIT for part in within(list(machine.events))):
-        raise Unsupported("an int in an event is too large for native code")
-    state = state_type(machine)
-    others = [event for event in machine.events if not liveness_marks.is_tick(machine, event)]
-    event = join_all(map(type_of_value, others))
-    program = _one_step(machine, observer, state, event)
+
+def plan_for(machine: AnyMachine, step: LoweredStep, *, reduce: bool) -> ReductionPlan:
+    state, program = step.state, _one_step(step, has_tick=machine.tick is not None)
     leaves = leaves_of(state)
     kept = _read_leaves(program, leaves, frozenset() if reduce else machine.essential)
 
@@ -70,12 +64,23 @@ def plan_for(machine: AnyMachine, observer: Observer, *, reduce: bool) -> Reduct
     if counters and not has_room:
         raise Unsupported(f"a constant of {LIMIT:,} or more is used beside a counter")
     chooses_late = reduce and has_room and machine.tick is not None
-    choices = LateChoices.of(machine) if chooses_late else None
-    unchosen = kept & _copies_of_event(program, leaves) if choices else 0
+    choices = LateChoices.of(machine) if chooses_late else LateChoices(tuple(machine.events))
+    unchosen = kept & _copies_of_event(program, leaves) if choices.parameters else 0
     deferrable = _in_one_sequence(leaves, unchosen & ~serials & ~counters)
     scale, has_remainder = _divisions(program, leaves, counters)
-    masks = (kept, serials, counters, unchosen, deferrable)
-    return ReductionPlan(state, event, *masks, series, choices, scale, has_remainder and scale > 0)
+    guesses = guesses_in(state, counters | deferrable, kept) if chooses_late else iter(())
+    return ReductionPlan(
+        step=step,
+        kept=kept,
+        serials=serials,
+        counters=counters,
+        deferrable=deferrable,
+        series=series,
+        choices=choices,
+        oblivions=tuple(islice(guesses, MAX_FORGOTTEN)),
+        scale=scale,
+        by_gaps=has_remainder and scale > 0,
+    )
 
 
 def _divisions(program: Program, leaves: list[Leaf], counters: int) -> tuple[int, bool]:
@@ -101,27 +106,28 @@ def _mask(flags: list[bool]) -> int:
     return sum(1 << index for index, flag in enumerate(flags) if flag)
 
 
-def _one_step(machine: AnyMachine, observer: Observer, state: Type, event: Type) -> Program:
+def _one_step(step: LoweredStep, *, has_tick: bool) -> Program:
     """All that the search does with a state. The next state comes first in the result."""
-    conform, tick = Conform(state), machine.tick
-    has_others = event is not NEVER
-
-    def observed(before: State, event: Event, after: State, is_tick: bool) -> Any:
-        seen = [observer.first_broken(after), observer.activity(before, after) if is_tick else 0]
-        if observer.follows_jobs:
-            fates = observer.fates(before, after, is_tick)
-            seen += fates + observer.classes(after) + observer.classes(before)
-            seen.append(observer.marks(before, event, after, is_tick))
-            if observer.has_outsiders:
-                seen += observer.outsiders(before, after, fates)
-        return after, seen
+    state, event, first_broken, tick, activity, enabled, other_step = step[:7]
+    jobs, tick_marks, other_marks = step.jobs, step.tick_marks, step.other_marks
+    has_others, follows_jobs = event is not NEVER, step.follows_jobs
 
     def one_step(before: State, other: Event, is_tick: bool) -> Any:
-        if tick is not None and is_tick:
-            return observed(before, tick, conform(observer.step(before, tick)), True)
-        if has_others and observer.enabled(before, other):
-            return observed(before, other, conform(observer.step(before, other)), False)
-        return before, [0]
+        # What is asked only of a tick stays in its branch, or the other events would seem to count.
+        if has_tick and is_tick:
+            after = tick(before)
+            marks, waited = tick_marks(before, after) if follows_jobs else (0, [])
+            seen = [marks, activity(before, after)]
+        elif has_others and enabled(before, other):
+            after, waited = other_step(before, other), []
+            seen = [other_marks(before, other, after) if follows_jobs else 0]
+        else:
+            return before, [0]
+        seen.append(first_broken(after))
+        if follows_jobs:
+            fates, outsiders, earlier, classes = jobs(before, after, waited)
+            seen += fates + outsiders + earlier + classes
+        return after, seen
 
     return lower(one_step, [state, event if has_others else NONE, BOOL])
 
@@ -146,7 +152,8 @@ def _copies_of_event(program: Program, leaves: list[Leaf]) -> int:
     while copies != known:
         known = copies
         inputs = {before: copies, event: [1] * width(event.type)}
-        copies = Taint(program, inputs, lambda let, tags: 0).of(program.result)[: len(leaves)]
+        moved = Taint(program, inputs, lambda let, tags: bool(shift_of(let)) and max(tags))
+        copies = moved.of(program.result)[: len(leaves)]
     return _mask([bool(tag) and leaf.type is INT for tag, leaf in zip(copies, leaves, strict=True)])
 
 

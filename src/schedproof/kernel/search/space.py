@@ -18,7 +18,10 @@ class StartAgain(Exception):
 class StoredStep(NamedTuple):
     state: int
     code: int
-    """As in a label: the event, or a choice."""
+    """The event, as in a label."""
+    outcome: int = 0
+    """Which of the ways that the event's step can go, if `edge` does not say it."""
+    edge: int = -1
 
 
 class UndecidedStep(NamedTuple):

@@ -22,7 +22,7 @@ class Store:
         self.key_words = len(first_key)
         self.keys, self.labels = Cells(_FIRST_ROOM), Cells(_FIRST_ROOM)
         self._parents, self.first_edges, self.edges = (Cells(_FIRST_ROOM, 32) for _ in range(3))
-        self._label_cache = Cells(kernel.LABEL_CACHE, 32)
+        self._label_cache = Cells(kernel.LABEL_CACHE + kernel.EDGE_CACHE, 32)
         self._classes = Cells(kernel.MAX_CLASSES + 1)
         self._table = Cells(_FIRST_TABLE)
         self._counters = Cells(kernel.COUNTER_WORDS)
@@ -95,6 +95,20 @@ class Store:
             self.first_edges = self.first_edges.with_room(states + 1, count)
             self.edges = self.edges.with_room(2 * view[kernel.EDGES], 2 * count)
             self.labels = self.labels.with_room(view[kernel.LABELS_END], words)
+
+    def rekey(self, keys: Cells, key_words: int, expanded: int) -> None:
+        """Take the same states in another layout, and drop the edges from state `expanded` on."""
+        view = self._counters.view
+        self.keys, self.key_words, view[kernel.KEY_WORDS] = keys, key_words, key_words
+        size = len(self._table.view)
+        self.close()
+        self._table, view[kernel.ENTERED] = Cells(size, scattered=True), 0
+        if expanded < self.sources:
+            view[kernel.SOURCES], view[kernel.EDGES] = expanded, self.first_edges.view[expanded]
+
+    def room_for_keys(self, key_words: int) -> Cells:
+        self._budget.need_memory(self.bytes_used() + 8 * key_words * len(self))
+        return Cells(max(4 * key_words * len(self), _FIRST_ROOM), scattered=len(self) > _FIRST_ROOM)
 
     def close(self) -> None:
         """Free the table, for when no more states will come."""

@@ -8,8 +8,7 @@ that is still to come, or how the node stands to the loops that have every wante
 from typing import Any
 
 from schedproof.kernel.cpython.liveness_marks import MOST_MARKS
-from schedproof.kernel.native.stand_ins import UNCHOSEN_BASE
-from schedproof.kernel.python.intrinsics import mark, release
+from schedproof.kernel.python.intrinsics import mark, prefetch, release
 from schedproof.kernel.search import rows
 
 (
@@ -33,7 +32,7 @@ from schedproof.kernel.search import rows
     SEEN_ABOVE_ZERO,
     CONTROL_WORDS,
 ) = range(19)
-"""Jobs that arrive with the class ARRIVING, which may be a stand-in, are followed as JOB_CLASS.
+"""Jobs that arrive with the class ARRIVING, which may be a range, are followed as JOB_CLASS.
 
 `known` has an earlier pass's value for each state. With HEEDS_KNOWN, waits count only on the way
 to a state whose value is above 0, and a search for loops takes such a state to lead to one.
@@ -57,11 +56,11 @@ def fate_of(control: Memory, labels: Memory, label: int, position: int) -> int:
         return -1
     if not control[FOLLOWS_JOB]:
         return 2
-    if labels[label + rows.CODE] > rows.FIELD_MASK and control[MEASURES_WAITS]:
-        job_class = labels[label + rows.FATES + labels[label + rows.LIVE] + position]
-        if job_class < UNCHOSEN_BASE and job_class != control[JOB_CLASS]:
-            return -1
     fate: int = labels[label + rows.FATES + position]
+    if (narrowed := fate >> rows.NARROWED_SHIFT) and control[MEASURES_WAITS]:
+        fate = fate if rows.includes(labels[label + narrowed], control[JOB_CLASS]) else -1
+    if fate < 0:
+        return -1
     return -1 if fate >> rows.FATE_BITS & control[OUTSIDERS] else fate & rows.FATE_MASK
 
 
@@ -138,6 +137,8 @@ def measure(
                 path[2 * depth], path[2 * depth + 1] = count, first_edges[state]
                 values[state * positions + position] = count + 1
                 depth, count, is_new = depth + 1, count + 1, False
+                for edge in range(first_edges[state], edges_end(state)):
+                    prefetch(values, edges[2 * edge] * positions)
             place, edge = path[2 * depth - 2], path[2 * depth - 1]
             source, own = open_nodes[2 * place], open_nodes[2 * place + 1]
             low, last = values[source * positions + own], edges_end(source)

@@ -46,10 +46,10 @@ def rehearse(settings: Settings) -> None:
             settings.narrator.story(broken, violation)
     if settings.engine in (None, "explore"):
         from schedproof.kernel.search import compiled_routines, interning, strong_components
-        from schedproof.kernel.search.observations import Observer
+        from schedproof.kernel.search.observations import lowered_step
         from schedproof.kernel.search.reductions import plan_for
 
-        plan_for(machine, Observer(machine, None), reduce=True)
+        plan_for(machine, lowered_step(machine), reduce=True)
         for kernel in (interning.enter, strong_components.measure):
             compiled_routines.compiled(kernel, settings.options.cache).optimise()
     if settings.engine in (None, "fuzz"):

@@ -119,6 +119,7 @@ class Builder:
         self.code: Code = []
         self.preamble: Code = []
         """Builds the constant tables, once."""
+        self.has_parts = False
         self.constants: dict[int, tuple[object, Atom]] = {}
         self.environment: Environment = {}
         self.where: Location | None = None

@@ -14,6 +14,7 @@ from schedproof.kernel.python.lowering import (
     floats,
     heap,
     lists,
+    parts,
     snapshots,
     storage,
 )
@@ -38,6 +39,8 @@ def known_object(b: Builder, target: Any) -> Value | None:
     """The meaning of a callable object of one of this tool's own classes."""
     if type(target) is intrinsics.Conform:
         return Primitive(lambda args, _: storage.coerce(b, heap.detached(b, args[0]), target.type))
+    if type(target) is intrinsics.Part:
+        return Primitive(lambda args, _: parts.call(b, target.program, args))
     if type(target) is Snapshot:
         return Primitive(lambda args, _: snapshots.snapshot(b, args[0], target.tables))
     if type(target) is Restore:

@@ -75,8 +75,12 @@ def _attempt(
         returned = storage.coerce(b, value, result or storage.checked_type(b, value))
         label.params = (b.variable(returned.type),)
         code.append(Jump(label, (returned,)))
-    body, sources = Block(label, _flat([b.preamble, code])), (function, *b.inlined)
-    return Program(variables, body, sources, frozenset(b.premises))
+    tables = _flat(b.preamble)
+    body, sources = Block(label, tables + _flat(code)), (function, *b.inlined)
+    premises = frozenset(b.premises)
+    return Program(
+        variables, body, sources, premises, tables=frozenset(tables), has_parts=b.has_parts
+    )
 
 
 def _flat(code: Code) -> list[Statement]:
