@@ -5,7 +5,7 @@ import ctypes
 from schedproof.kernel.ir.records import build
 from schedproof.kernel.ir.types import BOOL, Seq, Struct, Union, Unit
 from schedproof.kernel.native.assembly import Site
-from schedproof.kernel.native.function import NativeFunction
+from schedproof.kernel.native.function import NativeFunction, emitted
 from schedproof.kernel.native.layout import word_count, word_span
 from schedproof.kernel.native.marshal import to_words
 from schedproof.kernel.python import lower
@@ -20,7 +20,7 @@ def natively(function, types, optimise=False):
 
 def native_call(program, optimise=False):
     types = [param.type for param in program.params]
-    native = NativeFunction(program)
+    native = NativeFunction(emitted(program))
     if optimise:
         native.optimise()
     frame = native.new_frame()

@@ -2,13 +2,13 @@ import pytest
 
 from schedproof.kernel.ir.types import INT
 from schedproof.kernel.native import jit
-from schedproof.kernel.native.function import NativeFunction
+from schedproof.kernel.native.function import NativeFunction, emitted
 from schedproof.kernel.python import lower
 
 
 def tripled(number):
     jit.machine_code.cache_clear()
-    function = NativeFunction(lower(lambda value: 3 * value, [INT]), cache=True)
+    function = NativeFunction(emitted(lower(lambda value: 3 * value, [INT])), cache=True)
     function.optimise()
     return function.run(function.new_frame(), number)
 

@@ -4,8 +4,11 @@ from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
 from enum import StrEnum
 from pathlib import Path
+from typing import Any, Generic, TypeVar
 
 from schedproof.kernel.any_machine import Event, State
+
+T = TypeVar("T")
 
 
 class Verdict(StrEnum):
@@ -20,6 +23,7 @@ MAY_END_EARLY = (
     "some runs may end early, with an exception or a broken invariant; this holds up to that point"
 )
 """The warning of an engine that could not rule it out. A whole search knows better."""
+GAVE_WAY = "a number keeps growing and the states may never repeat, so the budget was not used up"
 
 
 @dataclass(frozen=True)
@@ -50,14 +54,23 @@ class Finding:
     """A violation by another member of the machine's family."""
     states: int | None = None
     worst_wait: Mapping[int, int | None] | None = None
+    is_worst_wait_replayed: bool = False
     wait_bound: str | None = None
     """For `proved`: no job waits longer, with Q live jobs of up to D work each in a pool of G."""
     proof_sketch: tuple[str, ...] = ()
     """With a `wait_bound`: the ranking that was found and why it gives that bound, in sentences."""
 
 
-def _ignore(message: str) -> None:
+def _ignore(message: object = None) -> None:
     pass
+
+
+@dataclass(frozen=True)
+class Later(Generic[T]):
+    """Work that is done when its result is asked for, unless another core has begun it."""
+
+    result: Callable[[], T]
+    cancel: Callable[[], None] = _ignore
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -78,6 +91,11 @@ class Options:
     """A folder for the obligations of proofs, as SMT-LIB 2."""
     settled: Collection[str] = ()
     """The properties that an earlier engine has shown within the scope. Only more is news."""
+    gives_way: bool = False
+    """Other engines follow, so a search that seems endless may stop with `GAVE_WAY`."""
+    replays_worst_wait: bool = False
+    aside: Callable[[Callable[[], Any]], Later[Any]] = Later
+    """Takes work that changes nothing, and whose result can be pickled."""
     progress: Callable[[str], None] = _ignore
 
 

@@ -2,6 +2,7 @@
 
 import math
 import os
+import re
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -20,6 +21,12 @@ def usable_cores(root: Path = Path("/")) -> int:
         if len(quota) == 2 and min(quota) > 0:
             limits.append(math.ceil(quota[0] / quota[1]))
     return min(limits)
+
+
+def has_idle_core(root: Path = Path("/")) -> bool:
+    """Besides the one that asks. Only Linux tells."""
+    running = re.search(r"(\d+)/", _text(root / "proc/loadavg"))
+    return bool(running and usable_cores(root) > 1 and int(running[1]) < (os.cpu_count() or 1))
 
 
 def usable_memory(root: Path = Path("/")) -> int:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection
+from typing import NamedTuple
 
 from schedproof.kernel.ir import Program, Unsupported, largest_constant
 from schedproof.kernel.native.assembly import Assembly, Site
@@ -31,30 +32,38 @@ class Frame(Cells):
         self.view[SCRATCH_END] = self._scratch.address + 8 * scratch_words
 
 
+class Emitted(NamedTuple):
+    text: str
+    sites: list[Site]
+    result: slice
+    """Where in the frame the result lies."""
+
+
+def emitted(
+    program: Program,
+    *,
+    trusted: Collection[str] = (),
+    resume: bool = False,
+    emitter: Emitter | None = None,
+) -> Emitted:
+    if largest_constant(program) >= 1 << 63:
+        raise Unsupported("a constant is too large for native code")
+    emitter = emitter or Emitter(Assembly(), program, trusted)
+    start = ARGUMENTS + sum(word_count(param.type) for param in program.params)
+    result = slice(start, start + word_count(program.result.type))
+    return Emitted(emit(emitter, resume), emitter.code.sites, result)
+
+
 class NativeFunction:
-    def __init__(
-        self,
-        program: Program,
-        *,
-        trusted: Collection[str] = (),
-        resume: bool = False,
-        cache: bool = False,
-        thorough: bool = False,
-        emitter: Emitter | None = None,
-    ) -> None:
-        if largest_constant(program) >= 1 << 63:
-            raise Unsupported("a constant is too large for native code")
-        emitter = emitter or Emitter(Assembly(), program, trusted)
-        self._code = machine_code(emit(emitter, resume), cache=cache, thorough=thorough)
-        self.sites = emitter.code.sites
-        self._result = ARGUMENTS + sum(word_count(param.type) for param in program.params)
-        self._end = self._result + word_count(program.result.type)
+    def __init__(self, code: Emitted, *, cache: bool = False, thorough: bool = False) -> None:
+        self._code = machine_code(code.text, cache=cache, thorough=thorough)
+        self.sites, self._result = code.sites, code.result
 
     def optimise(self) -> None:
         self._code.optimise()
 
     def new_frame(self) -> Frame:
-        return Frame(self._end)
+        return Frame(self._result.stop)
 
     def site(self, number: int) -> Site:
         return self.sites[number - 1]
@@ -68,4 +77,4 @@ class NativeFunction:
         self._code.run(frame.address)
         if view[STOP_SITE]:
             return self.site(view[STOP_SITE])
-        return view[self._result : self._end].tolist()
+        return view[self._result].tolist()

@@ -16,15 +16,19 @@ from schedproof.kernel.findings import Finding, Options, Run
 from schedproof.kernel.ir import Unsupported
 from schedproof.kernel.python import recording
 from schedproof.kernel.python.unreached import tolerating_unreached_code
+from schedproof.kernel.search import interning, strong_components
 from schedproof.kernel.search.breadth_first import Search, SearchResult
 from schedproof.kernel.search.budget import Budget
+from schedproof.kernel.search.compiled_routines import begin_compiling
 from schedproof.kernel.search.late_choice import LateChoices
+from schedproof.kernel.search.long_waits import with_replayed_wait
 from schedproof.kernel.search.native_space import NativeSpace
 from schedproof.kernel.search.observations import following_jobs, lowered_step
-from schedproof.kernel.search.reductions import plan_for
+from schedproof.kernel.search.reductions import ReductionPlan, plan_for
 from schedproof.kernel.search.verdicts import findings_of
 from schedspec.machine import Always
 
+_STATES_TO_REPLAY = 100_000
 _STATES_TO_SEE_GROWTH = (1000, 12_000)
 T = TypeVar("T")
 Conclude = Callable[[SearchResult, Sequence[str]], T]
@@ -34,7 +38,12 @@ Conclude = Callable[[SearchResult, Sequence[str]], T]
 def check(
     machine: AnyMachine, properties: Sequence[str], options: Options, twin: AnyMachine | None = None
 ) -> list[Finding]:
-    conclude = partial(findings_of, machine, properties)
+    def conclude(result: SearchResult, notes: Sequence[str]) -> list[Finding]:
+        findings = findings_of(machine, properties, result, notes)
+        if options.replays_worst_wait and result.graph and result.states <= _STATES_TO_REPLAY:
+            return [with_replayed_wait(machine, result.graph, each) for each in findings]
+        return findings
+
     return searched(machine, properties, options, conclude, twin=twin)
 
 
@@ -57,12 +66,7 @@ def searched(
     try:
         if holds_frozen(compiled.initial):
             raise Unsupported(NOT_COMPILED)
-        with tolerating_unreached_code(compiled), recording() as programs:
-            result = _natively(compiled, properties, budget, costs)
-        if not result.shortfall and set(properties) - set(result.counterexamples):
-            # No premise of a program matters here, since native code stops at a large int.
-            result.shortfall = difference_in(programs, examples_of(compiled)) or ""
-            result.is_unreliable = bool(result.shortfall)
+        result = _natively(compiled, properties, budget, costs)
         if twin:
             _carry_over(result, machine, properties, options)
         return conclude(result, [])
@@ -105,15 +109,35 @@ def _natively(
     options = budget.options
     follows_jobs = machine.tick is not None and any(is_liveness(machine, n) for n in properties)
     marks = Marks(machine, properties, costs=costs) if follows_jobs else None
-    step = lowered_step(machine)
-    step = following_jobs(machine, step, marks) if marks else step
-    plan, earlier = plan_for(machine, step, reduce=options.reduce), None
-    if plan.counters and machine.tick is not None and not follows_jobs:
-        # Only following the jobs tells a counter that is endless from one that is merely large.
-        marks = Marks(machine, ())
-        plan = plan_for(machine, following_jobs(machine, step, marks), reduce=options.reduce)
+    begin_compiling([interning.enter, *[strong_components.measure] * follows_jobs], options)
+    with tolerating_unreached_code(machine), recording() as programs:
+        step = lowered_step(machine)
+        step = following_jobs(machine, step, marks) if marks else step
+        plan = plan_for(machine, step, reduce=options.reduce)
+        if plan.counters and machine.tick is not None and not follows_jobs:
+            # Only following the jobs tells a counter that is endless from one that is merely large.
+            marks = Marks(machine, ())
+            plan = plan_for(machine, following_jobs(machine, step, marks), reduce=options.reduce)
+    # No premise of a program matters here, since native code stops at a large int.
+    difference = options.aside(partial(difference_in, programs, examples_of(machine)))
+    result = _as_planned(machine, properties, budget, marks, plan)
+    if not result.shortfall and set(properties) - set(result.counterexamples):
+        result.shortfall = difference.result() or ""
+        result.is_unreliable = bool(result.shortfall)
+    difference.cancel()
+    return result
+
+
+def _as_planned(
+    machine: AnyMachine,
+    properties: Sequence[str],
+    budget: Budget,
+    marks: Marks | None,
+    plan: ReductionPlan,
+) -> SearchResult:
+    earlier = None
     while True:
-        space = NativeSpace(machine, plan, options)
+        space = NativeSpace(machine, plan, budget.options)
         result = Search(machine, properties, space, budget, marks, earlier).run()
         if result.wants_gaps:
             plan = replace(plan, by_gaps=True)

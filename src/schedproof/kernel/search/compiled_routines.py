@@ -1,24 +1,38 @@
 """Compiles the search's own kernels, which are the same for every machine."""
 
-from collections.abc import Callable
-from functools import cache
+from collections.abc import Callable, Iterable
+from functools import cache, partial
 
+from schedproof.kernel.findings import Later, Options
 from schedproof.kernel.ir.types import INT, Buffer, Type
-from schedproof.kernel.native.function import NativeFunction
-from schedproof.kernel.python import lower
+from schedproof.kernel.native.function import Emitted, NativeFunction, emitted
+from schedproof.kernel.python import part
 from schedproof.kernel.search import cycle_ratio, interning, rows, strong_components
 
 WIDE, NARROW = Buffer(64), Buffer(32)
+Kernel = Callable[..., int]
 
-
-_PARAMS: dict[Callable[..., int], list[Type]] = {
+_PARAMS: dict[Kernel, list[Type]] = {
     interning.enter: [*[WIDE] * 3, *[NARROW] * 4, *[WIDE] * 3, INT],
     strong_components.measure: [WIDE, NARROW, NARROW, WIDE, *[NARROW] * 4, *[INT] * 3],
     cycle_ratio.sweep: [WIDE, NARROW, NARROW, WIDE, NARROW, WIDE, NARROW, NARROW],
 }
+_begun: dict[Kernel, Later[Emitted]] = {}
+
+
+def begin_compiling(kernels: Iterable[Kernel], options: Options) -> None:
+    """They are not needed until the machine is compiled, so another core may do them meanwhile."""
+    for kernel in kernels:
+        if kernel not in _begun:
+            _begun[kernel] = options.aside(partial(_emitted, kernel))
+
+
+def _emitted(kernel: Kernel) -> Emitted:
+    trusted = [kernel.__code__.co_filename, rows.__file__]
+    return emitted(part(kernel, _PARAMS[kernel]).program, trusted=trusted)
 
 
 @cache
-def compiled(kernel: Callable[..., int], use_cache: bool) -> NativeFunction:
-    trusted = [kernel.__code__.co_filename, rows.__file__]
-    return NativeFunction(lower(kernel, _PARAMS[kernel]), trusted=trusted, cache=use_cache)
+def compiled(kernel: Kernel, use_cache: bool) -> NativeFunction:
+    later = _begun.setdefault(kernel, Later(partial(_emitted, kernel)))
+    return NativeFunction(later.result(), cache=use_cache)

@@ -11,12 +11,12 @@ from itertools import pairwise
 from schedproof.kernel.any_machine import AnyMachine
 from schedproof.kernel.cpython.failure import MachineFault, blamed
 from schedproof.kernel.cpython.liveness_marks import is_tick
-from schedproof.kernel.findings import InternalFault, Options, Run
+from schedproof.kernel.findings import GAVE_WAY, InternalFault, Options, Run
 from schedproof.kernel.ir import Op, Unsupported, walk
 from schedproof.kernel.ir.types import INT, NEVER, NONE, Seq
 from schedproof.kernel.native import choices, gap_arithmetic
 from schedproof.kernel.native.assembly import Site, Stop
-from schedproof.kernel.native.function import NativeFunction
+from schedproof.kernel.native.function import NativeFunction, emitted
 from schedproof.kernel.native.marshal import to_words
 from schedproof.kernel.native.memory import Cells
 from schedproof.kernel.native.stand_ins import UNCHOSEN_BASE
@@ -37,6 +37,7 @@ _SITE_KINDS = {Stop.RAISED: ex.RAISES, Stop.UNDECIDED: ex.UNDECIDED}
 _FUTILE_ALONE, _FUTILE_TOGETHER = 200, 5
 """Splits for each time that a parameter outlives a tick. Of the built-in policies, those that sort
 by duration have 8 or more for all parameters together, and the others under 4."""
+_GROWN_BITS, _STATES_TO_GIVE_WAY = 8, 200_000
 _TRUSTED = (ex, packing, rows, counter_gaps, gap_arithmetic, choices)
 
 
@@ -44,7 +45,7 @@ class NativeSpace:
     cheap_states = 300_000
 
     def __init__(self, machine: AnyMachine, plan: ReductionPlan, options: Options) -> None:
-        self._machine, self._plan = machine, plan
+        self._machine, self._plan, self._gives_way = machine, plan, options.gives_way
         self.by_gaps, self.may_use_gaps = plan.by_gaps, plan.scale > 0 and not plan.by_gaps
         codec = Codec(plan)
         self._pack = part(packing.packer(plan, codec), [plan.state, *[WIDE] * 4, INT])
@@ -57,7 +58,8 @@ class NativeSpace:
             getattr(each, "op", None) is Op.FLOAT for each in walk([program.body])
         )
         trusted = {*(str(each.__file__) for each in _TRUSTED), codec.write.__code__.co_filename}
-        self._function = NativeFunction(program, trusted=trusted, resume=True, cache=options.cache)
+        code = emitted(program, trusted=trusted, resume=True)
+        self._function = NativeFunction(code, cache=options.cache)
         sites = self._function.sites
         self._sites = Cells.holding([0, *(_SITE_KINDS.get(site.stop, ex.FATAL) for site in sites)])
         self._ways = len(machine.properties) + 2 * len(sites) + 2
@@ -159,6 +161,9 @@ class NativeSpace:
     def _repack(self, store: Store, worker: Worker, expanded: int) -> None:
         """Make room for what the worker could not pack, and keep all that has been found."""
         layout, control = self._layout.cells.view, worker.control.view
+        is_growing = self._layout.bits_of(control[packing.MISFIT_COLUMN]) >= _GROWN_BITS
+        if self._gives_way and is_growing and len(store) > _STATES_TO_GIVE_WAY:
+            raise OutOfBudget(GAVE_WAY)
         stored_layout = Cells.holding(layout.tolist())
         try:
             while worker.stop:

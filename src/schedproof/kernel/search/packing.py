@@ -65,8 +65,8 @@ class BitLayout:
         for cell in range(_COLUMNS, len(view), 2):
             view[cell], view[cell + 1] = LIMIT, 0
 
-    def bits_of(self, leaf: int) -> int:
-        return self.cells.view[_COLUMNS + 2 * leaf + 1]
+    def bits_of(self, column: int) -> int:
+        return self.cells.view[_COLUMNS + 2 * column + 1]
 
     def widen(self, column: int, value: int) -> None:
         view = self.cells.view

@@ -18,6 +18,7 @@ from schedproof.kernel.native.choices import MAX_FORGOTTEN
 from schedproof.kernel.native.guards import shift_of
 from schedproof.kernel.native.stand_ins import LIMIT
 from schedproof.kernel.python import lower
+from schedproof.kernel.python.probes import planted
 from schedproof.kernel.search.forgetting import Oblivion, guesses_in
 from schedproof.kernel.search.late_choice import LateChoices
 from schedproof.kernel.search.observations import LoweredStep
@@ -68,7 +69,9 @@ def plan_for(machine: AnyMachine, step: LoweredStep, *, reduce: bool) -> Reducti
     unchosen = kept & _copies_of_event(program, leaves) if choices.parameters else 0
     deferrable = _in_one_sequence(leaves, unchosen & ~serials & ~counters)
     scale, has_remainder = _divisions(program, leaves, counters)
-    guesses = guesses_in(state, counters | deferrable, kept) if chooses_late else iter(())
+    # A step that looks at what is forgotten goes on with a wrong value, which probes would see.
+    forgets = chooses_late and planted.get() is None
+    guesses = guesses_in(state, counters | deferrable, kept) if forgets else iter(())
     return ReductionPlan(
         step=step,
         kept=kept,

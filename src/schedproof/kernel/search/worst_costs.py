@@ -9,12 +9,12 @@ from functools import partial
 
 from schedproof.kernel.any_machine import AnyMachine
 from schedproof.kernel.cpython.liveness_marks import is_liveness
-from schedproof.kernel.findings import Finding, InternalFault, Options, Run
-from schedproof.kernel.replay.wait_limits import WaitLimits, judge_wait, leaving_property
-from schedproof.kernel.search import searched, strong_components
+from schedproof.kernel.findings import Finding, Options, Run
+from schedproof.kernel.replay.wait_limits import WaitLimits, leaving_property
+from schedproof.kernel.search import searched
 from schedproof.kernel.search.breadth_first import SearchResult
 from schedproof.kernel.search.budget import OutOfBudget
-from schedproof.kernel.search.liveness import JobGraph
+from schedproof.kernel.search.long_waits import overdue_run
 from schedproof.kernel.search.verdicts import findings_of
 
 
@@ -63,7 +63,7 @@ def _measures(
         return found
     try:
         if any(_is_over(wait, limits.of(c)) for c, wait in (answer.worst_wait or {}).items()):
-            found = replace(found, overdue=_overdue(machine, graph, names[0], limits))
+            found = replace(found, overdue=overdue_run(machine, graph, names[0], limits))
         if machine.cost and leaving.worst_wait is not None:
             found = replace(
                 found, idle=WorstIdle(graph.worst_mean_cost(), graph.worst_cost(names[0]))
@@ -76,18 +76,3 @@ def _measures(
 
 def _is_over(wait: int | None, limit: int | None) -> bool:
     return limit is not None and (wait is None or wait > limit)
-
-
-def _overdue(machine: AnyMachine, graph: JobGraph, name: str, limits: WaitLimits) -> Run:
-    for job_class, waits in graph.waits_by_class(name):
-        limit = limits.of(job_class)
-        if limit is None or waits.control[strong_components.WORST] <= limit:
-            continue
-        run, arrival = graph.long_wait(waits, job_class, limit + 1)
-        # If nothing on the way read the job's class, any event of the kind may have brought it.
-        before, after = run.events[:arrival], run.events[arrival + 1 :]
-        kin = [e for e in machine.events if arrival >= 0 and type(e) is type(run.events[arrival])]
-        for each in (run, *(Run(run.initial, (*before, event, *after)) for event in kin)):
-            if violation := judge_wait(machine, limits, each):
-                return violation.run
-    raise InternalFault("explore found a long wait that does not replay on the Python source")

@@ -92,6 +92,7 @@ class Recorder:
         self._code_cache = _full(cache_folder() / "code")
         self._tool_files: set[str] = set()
         self._codes: list[CodeType] = []
+        self._copies: list[Record] = []
 
     def record(self) -> Record:
         modules = list(sys.modules.items())
@@ -103,8 +104,15 @@ class Recorder:
             if path.startswith(folder)
         }
         sought = self._sought.union(name.partition(".")[0] for name, _ in modules)
-        facts = Facts(self._answers, frozenset(sought))
-        return Record(facts, frozenset(tool), self._complete, is_pure(self._codes), interpreter())
+        answers, complete, pure = dict(self._answers), self._complete, is_pure(self._codes)
+        for copy in self._copies:
+            # A file that changed meanwhile was seen in two ways.
+            seen = copy.facts.answers.items()
+            differing = [q for q, found in seen if answers.setdefault(q, found) != found]
+            complete &= copy.complete and not differing
+            sought, tool, pure = sought | copy.facts.sought, tool | copy.tool, pure and copy.is_pure
+        facts = Facts(answers, frozenset(sought))
+        return Record(facts, frozenset(tool), complete, pure, interpreter())
 
     def notice(self, event: str, arguments: tuple[Any, ...]) -> None:
         if (thread := threading.get_ident()) in self._busy:
@@ -135,7 +143,7 @@ class Recorder:
             for folder in arguments[1]:
                 self._note(Aspect.MODULES, _full(folder))
         elif event in _PROCESSES:
-            # A story's copy of this process runs only code that has already run here.
+            # A copy of this process reports what it reads, or runs only code that has run here.
             trusted = (_Party.LIBRARY, _Party.TOOL) if event == "os.fork" else (_Party.LIBRARY,)
             self._complete &= self._caller(through_imports=True) in trusted
         elif event == "environ":
@@ -238,6 +246,29 @@ def recording(subject: Path) -> Iterator[Recorder]:
         _recorders.append(recorder)
         undo.callback(_recorders.remove, recorder)
         yield recorder
+
+
+def records() -> list[Record]:
+    """In a forked copy of a check, what has been read so far."""
+    with _unwatched():
+        return [recorder.record() for recorder in _recorders]
+
+
+def absorb(seen: list[Record]) -> None:
+    """What `records` gave in a copy counts as read by the check itself."""
+    for recorder, record in zip(_recorders, seen, strict=True):
+        recorder._copies.append(record)
+
+
+@contextmanager
+def _unwatched() -> Iterator[None]:
+    for recorder in _recorders:
+        recorder._busy.add(threading.get_ident())
+    try:
+        yield
+    finally:
+        for recorder in _recorders:
+            recorder._busy.discard(threading.get_ident())
 
 
 @cache

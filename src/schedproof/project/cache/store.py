@@ -132,7 +132,8 @@ def _asked(settings: Settings) -> tuple[Any, ...]:
     """All the settings but those that only say where and how fast the checks run."""
     narrator = settings.narrator and (type(settings.narrator), vars(settings.narrator))
     named = {**vars(settings), "workers": None, "cluster": None, "narrator": narrator}
-    return {**named, "options": None}, {**vars(settings.options), "memory_bytes": 0, "progress": 0}
+    options = {**vars(settings.options), "memory_bytes": 0, "progress": 0, "aside": 0}
+    return {**named, "options": None, "has_spare_core": None}, options
 
 
 def _traces(task: Task, outcome: Verification) -> dict[str, bytes]:

@@ -11,6 +11,7 @@ from schedproof.project.cache.recorder import Record, recording
 from schedproof.project.cache.reloading import digest_here
 from schedproof.project.runner.results import Verification
 from schedproof.project.runner.settings import LOADING, Settings, Task, begin
+from schedproof.project.runner.spare_core import SpareCore
 from schedproof.project.runner.workers import Link
 from schedproof.project.suite.discovery import Kind
 
@@ -56,7 +57,11 @@ def _by_kind(task: Task, link: Link, settings: Settings) -> Verification:
     if task.subject.kind is Kind.MODEL:
         from schedproof.project.runner.model_check import check_model
 
-        return check_model(task, settings, link)
+        if not settings.has_spare_core or settings.coverage:
+            return check_model(task, settings, link)
+        with SpareCore(link, settings.options.memory_bytes) as core:
+            options = replace(settings.options, aside=core.aside)
+            return check_model(task, replace(settings, options=options), link)
     if task.subject.kind is Kind.TRACE:
         from schedproof.project.runner.trace_check import check_trace
 

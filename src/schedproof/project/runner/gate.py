@@ -9,7 +9,7 @@ from functools import partial
 from pathlib import Path
 
 from schedproof.inputs import BadInput, nearest
-from schedproof.kernel.resources import usable_cores, usable_memory
+from schedproof.kernel.resources import has_idle_core, usable_cores, usable_memory
 from schedproof.project.cache.installation import versions
 from schedproof.project.cache.store import Cache
 from schedproof.project.runner.checks import Answer, answer_to
@@ -82,6 +82,8 @@ class _Run:
         # A script may hold any number of theorems.
         has_scripts = any(task.lists_theorems for task in self._waiting)
         settings = share_out(self._settings, tasks=None if has_scripts else len(self._waiting))
+        if len(self._waiting) == 1 and self._settings.workers != 1:
+            settings = replace(settings, has_spare_core=has_idle_core())
         models = sum(task.subject.kind is Kind.MODEL for task in self._waiting)
         if models > _ROUNDS_TO_REHEARSE * (settings.workers or 1):
             rehearse(settings)

@@ -14,13 +14,21 @@ from typing import TYPE_CHECKING, Any
 from schedproof.kernel.cpython.objects.frozen import NOT_COMPILED, holds_frozen
 from schedproof.kernel.cpython.purity import impurity
 from schedproof.kernel.cpython.stepper import Stepper
-from schedproof.kernel.findings import Finding, InternalFault, Options, Run, Verdict
+from schedproof.kernel.findings import (
+    GAVE_WAY,
+    Finding,
+    InternalFault,
+    Later,
+    Options,
+    Run,
+    Verdict,
+)
 from schedproof.kernel.replay.judge import judge
 from schedproof.project.runner.merging import merge
 from schedproof.project.runner.results import SETTLED
 from schedproof.project.runner.settings import ENGINES, REPLAYING
 from schedproof.project.suite.twins import Twins
-from schedspec.machine import Liveness, Machine
+from schedspec.machine import EveryJobLeaves, Liveness, Machine
 
 if TYPE_CHECKING:
     from schedproof.kernel.replay.violation import Violation
@@ -53,12 +61,52 @@ class Inquiry:
         self.begin(_PURITY)
         return impurity(self.machine) or _standstill(self.machine)
 
-    def settle(self, names: Sequence[str], engines: Sequence[str]) -> dict[str, Finding]:
+    def settle(
+        self,
+        names: Sequence[str],
+        engines: Sequence[str],
+        *,
+        aside: Callable[[Callable[[], list[Finding]]], Later[list[Finding]]] = Later,
+        needs_waits: bool = True,
+    ) -> dict[str, Finding]:
+        """With `aside`, a proof may be made beside the other engines. The findings are the same."""
+        proves = partial(self._ask, "prove", "prove", self.machine)
+        # It is a bet that the search will settle everything.
+        is_proof_next = list(engines[:2]) == ["explore", "prove"]
+        bet = aside(partial(proves, list(names), list(names))) if is_proof_next else Later(list)
+        due: list[Later[list[Finding]]] = []
         for engine in engines:
             # One counterexample within the scope settles a property.
             left = [name for name in names if not self._is_violated(name)]
-            self.take(self._ask(engine, engine, self.machine, left, self._settled(left)))
+            settled = self._settled(left)
+            if engine == "prove" and settled != list(names):
+                bet.cancel()
+            if engine == "prove" and left and settled == left:
+                # No finding of it can change what a later engine is asked.
+                is_won = is_proof_next and left == list(names)
+                due.append(bet if is_won else aside(partial(proves, left, settled)))
+                continue
+            wishes = (
+                {"gives_way": not needs_waits, "replays_worst_wait": True} if is_proof_next else {}
+            )
+            found = self._ask(engine, engine, self.machine, left, settled, **wishes)
+            if due:
+                due.append(Later(found.copy))
+            else:
+                self.take(found)
+        for each in due:
+            self.take(each.result())
+        self._search_on([name for name in names if not self._is_violated(name)])
         return {name: self.verdict(name) for name in names}
+
+    def _search_on(self, names: list[str]) -> None:
+        """A search that gave way gets its whole budget if it could add a verdict or a wait."""
+        stopped = [n for n in names if any(GAVE_WAY in f.reason for f in self._findings[n])]
+        has_waits = any(isinstance(self.machine.properties[n], EveryJobLeaves) for n in stopped)
+        if has_waits or self._settled(stopped) != stopped:
+            for name in stopped:
+                self._findings[name] = [f for f in self._findings[name] if f.engine != "explore"]
+            self.take(self._ask("explore", "explore", self.machine, stopped))
 
     def take(self, findings: Iterable[Finding]) -> None:
         for finding in findings:
@@ -142,13 +190,14 @@ class Inquiry:
         machine: Machine[Any, Any],
         names: list[str],
         settled: Sequence[str] = (),
+        **wishes: Any,
     ) -> list[Finding]:
         if not names:
             return []
         if stage in self.lost:
             reason = f"{stage} gave no answer: {self.lost[stage]}"
             return [replace(self.unknown(n, engine, reason), warnings=(reason,)) for n in names]
-        options = replace(self.begin(stage), settled=settled)
+        options = replace(self.begin(stage), settled=settled, **wishes)
         if len(settled) == len(names):
             options = replace(options, runs=max(options.runs // 10, 1))
         check = import_module(ENGINES[engine]).check

@@ -50,6 +50,7 @@ def merge(findings: Sequence[Finding]) -> Finding:
         warnings=tuple(dict.fromkeys(warnings)),
         states=next((f.states for f in findings if f.states is not None), None),
         worst_wait=waits,
+        is_worst_wait_replayed=any(f.is_worst_wait_replayed for f in findings),
     )
 
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 from functools import partial
 from operator import attrgetter
 
-from schedproof.kernel.findings import Finding, InternalFault, Verdict
+from schedproof.kernel.findings import Finding, InternalFault, Later, Verdict
 from schedproof.project.baselines.extent import extent_of, places_of
 from schedproof.project.runner.coverage import Meter
 from schedproof.project.runner.deepening import DEEPENING, deepen
@@ -108,8 +108,11 @@ class _Check:
         if obstacle := inquiry.obstacle():
             return tuple(self._result(inquiry.unknown(n, self.engines[0], obstacle)) for n in names)
         foresight = Foresight(self.assembly) if self.assembly.policy else None
+        # What another process runs cannot be watched.
+        aside = Later if foresight and foresight.is_suspect else self.settings.options.aside
         with foresight.watching() if foresight else nullcontext():
-            verdicts = inquiry.settle(names, self.engines)
+            needs_waits = bool(self.model.worst_wait)
+            verdicts = inquiry.settle(names, self.engines, aside=aside, needs_waits=needs_waits)
         if "prove" in self.engines:
             verdicts |= self._proved_unobserved(verdicts)
         if self.model.wider and "fuzz" in self.engines:
@@ -201,7 +204,7 @@ class _Check:
             return ""
         from schedproof.project.runner.wait_bounds import in_scope
 
-        return in_scope(self.assembly, finding, self.inquiry)
+        return in_scope(self.assembly, finding)
 
     def _is_pinned(self, name: str) -> bool:
         has_waits = isinstance(self.machine.properties[name], EveryJobLeaves)

@@ -40,6 +40,7 @@ class Settings:
     """Measure what `explore` reaches. Compiled code then holds addresses, so cache nothing."""
     deepen: float | None = None
     workers: int | None = None
+    has_spare_core: bool = False
     cluster: str | None = None
     """The address of a Dask scheduler."""
     memory: int | None = None

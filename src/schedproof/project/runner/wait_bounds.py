@@ -1,14 +1,8 @@
 """Sets a bound that is proved for any size against the exact waits within a model's scope."""
 
 from schedproof.kernel.findings import Finding, InternalFault
-from schedproof.kernel.replay.wait_limits import WaitLimits, leaving_property
-from schedproof.project.runner.inquiry import Inquiry
 from schedproof.project.runner.results import ticks
 from schedproof.project.suite.assembly import Assembly
-
-_REACHING = "looking for the longest wait"
-_MOST_STATES = 100_000
-"""Finding the run takes a second search, which is worth only so much."""
 
 
 def value_of(bound: str, *, jobs: int, duration: int, gpus: int) -> int:
@@ -16,9 +10,9 @@ def value_of(bound: str, *, jobs: int, duration: int, gpus: int) -> int:
     return int(eval(bound, {"__builtins__": {}}, names))
 
 
-def in_scope(assembly: Assembly, finding: Finding, inquiry: Inquiry) -> str:
+def in_scope(assembly: Assembly, finding: Finding) -> str:
     """In words, how near the worst wait comes to the bound. Empty if one of them is not known."""
-    machine, pool = assembly.machine, assembly.model.pool
+    pool = assembly.model.pool
     if finding.wait_bound is None or not finding.worst_wait or pool is None:
         return ""
     longest = max(request.duration for request in pool.requests)
@@ -32,10 +26,5 @@ def in_scope(assembly: Assembly, finding: Finding, inquiry: Inquiry) -> str:
     said = f"where the bound is {ticks(bound)}"
     if max(waits) < bound or bound == 0:
         return said
-    is_cheap = (finding.states or 0) <= _MOST_STATES and _REACHING not in inquiry.lost
-    if is_cheap and finding.property == leaving_property(machine):
-        from schedproof.kernel.search.worst_costs import measure
-
-        if measure(machine, inquiry.begin(_REACHING), WaitLimits(bound - 1)).overdue:
-            return "where a replayed run reaches the bound"
-    return "where the search reaches the bound"
+    witness = "a replayed run" if finding.is_worst_wait_replayed else "the search"
+    return f"where {witness} reaches the bound"

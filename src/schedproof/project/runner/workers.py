@@ -31,9 +31,14 @@ class Link:
     def __init__(self, send: Callable[[tuple[Any, ...]], None] = lambda message: None) -> None:
         self._send = send
         self._last_progress = 0.0
+        self.current = "", float("inf")
+
+    def divert(self, other: "Link") -> None:
+        self._send = other._send
 
     def stage(self, name: str, seconds: float) -> None:
         """Begin a stage. The worker is killed if the next one has not begun in `seconds`."""
+        self.current = name, seconds
         self._send(("stage", name, seconds))
 
     def progress(self, message: str) -> None:
@@ -89,6 +94,9 @@ class Workers(Generic[T]):
         return self
 
     def __exit__(self, *exception: object) -> None:
+        self.stop()
+
+    def stop(self) -> None:
         for worker in list(self.running):
             self._end(worker)
 

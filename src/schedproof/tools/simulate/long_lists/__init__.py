@@ -15,7 +15,7 @@ from collections.abc import Collection
 from schedproof.kernel.ir import Program
 from schedproof.kernel.ir.types import Struct
 from schedproof.kernel.native.assembly import Assembly
-from schedproof.kernel.native.function import Frame, NativeFunction
+from schedproof.kernel.native.function import Frame, NativeFunction, emitted
 from schedproof.tools.simulate.long_lists.emitter import LongListEmitter
 from schedproof.tools.simulate.long_lists.fusion import fuse
 
@@ -28,8 +28,8 @@ class LongListFunction(NativeFunction):
     def __init__(self, program: Program, record: Struct, *, trusted: Collection[str] = ()) -> None:
         fuse(program)
         self._own = LongListEmitter(Assembly(), program, trusted, record)
-        super().__init__(program, cache=True, thorough=True, emitter=self._own)
+        super().__init__(emitted(program, emitter=self._own), cache=True, thorough=True)
         self.record_words = self._own.record_words
 
     def new_frame(self) -> Frame:
-        return Frame(self._end, _SCRATCH_WORDS, beyond=self._own.kept_bytes // 8)
+        return Frame(self._result.stop, _SCRATCH_WORDS, beyond=self._own.kept_bytes // 8)
