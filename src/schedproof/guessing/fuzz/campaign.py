@@ -17,13 +17,16 @@ from schedproof.guessing.fuzz.state_machine import Move, Player, base_settings, 
 from schedproof.kernel.any_machine import AnyMachine
 from schedproof.kernel.cpython.failure import MachineFault
 from schedproof.kernel.cpython.liveness_marks import is_liveness, scope_of
+from schedproof.kernel.cpython.objects.frozen import holds_frozen
 from schedproof.kernel.cpython.purity import impurity
 from schedproof.kernel.cpython.stepper import Stepper
 from schedproof.kernel.cpython.strict_predicates import strict
 from schedproof.kernel.findings import Finding, Options, Verdict
-from schedspec.machine import Drains, Eventually, EveryJobLeaves
+from schedproof.kernel.ir import Unsupported
+from schedspec.machine import Drains, Eventually, EveryJobLeaves, NeverSpins
 
 _MOST_STAMINA = 400
+_RUNS_IN_CPYTHON, _WORTH_COMPILING = 20, 2.0
 
 
 class _Stop(BaseException):
@@ -38,7 +41,7 @@ class Campaign:
         self._deadline = time.monotonic() + options.seconds
         self._stepper = Stepper(machine)
         self._tally = Tally()
-        self._runs = 0
+        self._runs, self._began = 0, 0.0
         self._cut_off = ""
         self._fault: MachineFault | None = None
 
@@ -72,8 +75,11 @@ class Campaign:
     def _start(self) -> Player:
         if self._runs == self._options.runs:  # Hypothesis does not count the runs that it discards
             raise _Stop
+        self._began = self._began if self._runs else time.process_time()
         self._runs += 1
         self._options.progress(f"run {self._runs} of {self._options.runs}")
+        if self._runs == _RUNS_IN_CPYTHON + 1:
+            self._compile_if_it_pays()
         salt = f"{self._options.seed} {self._runs}"
         # What the first runs miss is rare, so later ones go further.
         stamina = min(3 * self._runs, _MOST_STAMINA)
@@ -94,6 +100,21 @@ class Campaign:
                 raise _Stop
 
         return play
+
+    def _compile_if_it_pays(self) -> None:
+        """The runs are the same either way, so the clock may decide."""
+        to_come = (time.process_time() - self._began) * (self._options.runs / self._runs - 1)
+        machine = self._machine
+        # To turn each row back into a state, for a predicate, would cost what a step does.
+        rules = [machine.properties[name] for name in self._properties]
+        has_predicates = machine.assumptions or any(
+            isinstance(r, Eventually | NeverSpins) for r in rules
+        )
+        if to_come > _WORTH_COMPILING and not (has_predicates or holds_frozen(machine.initial)):
+            from schedproof.guessing.fuzz.swift_stepper import SwiftStepper
+
+            with suppress(Unsupported):
+                self._stepper = SwiftStepper(self._stepper, cache=self._options.cache)
 
     def _mind_the_clock(self) -> None:
         if time.monotonic() > self._deadline:

@@ -37,6 +37,8 @@ class Tally:
     ticks: int = 0
     """The ticks among those that had a live job to decide on."""
     most_live: int = 0
+    longest_stall: int = 0
+    """The most ticks with no headway that ended by themselves. Only more suggest a loop."""
     saw_jobs: bool = False
     someone_waited: bool = False
     followed: Counter[str] = field(default_factory=Counter)
@@ -71,6 +73,7 @@ class RandomRun:
         }
         self.walk = Walk(stepper, self._machine.initial)
         self._note_end(self.walk)
+        self._speed_up(self.walk)
 
     def follow(self, events: Iterable[Event]) -> None:
         self._extend(self.walk, events)
@@ -167,7 +170,7 @@ class RandomRun:
         rule = self._machine.properties[name]
         if walk.end or not (due := PendingGoal(rule, lassos, walk)).is_worth_watching:
             return True
-        window = max(_FIRST_WINDOW, 2 * len(pattern))
+        window, stall = max(_FIRST_WINDOW, 2 * len(pattern)), 0
         patience = max(_PATIENCE, _PATIENCE_PER_JOB * tally.most_live)
         while len(walk.events) - start < patience:
             began = len(walk.events)
@@ -175,6 +178,10 @@ class RandomRun:
             if walk.end:
                 return True
             headway = due.headway(began)
+            if headway is Headway.NONE:
+                stall += max(sum(map(self._stepper.is_tick, walk.events[began:])), 1)
+            else:
+                tally.longest_stall, stall = max(tally.longest_stall, stall), 0
             if headway is Headway.DONE:
                 is_known = tally.followed[name] or isinstance(rule, Drains)
                 is_fair = bool(is_known) or self._goes_on_fairly(lassos, walk, pattern)
@@ -182,11 +189,14 @@ class RandomRun:
                 return is_fair
             if not isinstance(rule, Drains) and not lassos.looks_fair(walk, began):
                 return False
-            if headway is Headway.NONE or (
-                isinstance(rule, Drains) and len(walk.events) - start > 8 * window
-            ):
+            length = len(walk.events) - start
+            is_odd = stall > tally.longest_stall or (stall and length > patience // 4)
+            if is_odd or (isinstance(rule, Drains) and length > 8 * window):
                 before = len(walk.events)
+                walk.states[-1] = self._stepper.ordinary(walk.states[-1])
                 ending = lassos.repeat(walk, pattern, before + window)
+                stall += sum(map(self._stepper.is_tick, walk.events[before:]))
+                self._speed_up(walk)
                 tally.events += len(walk.events) - before
                 self._note_end(walk)
                 if ending.violation:
@@ -241,6 +251,10 @@ class RandomRun:
                 tally.most_live = max(tally.most_live, live)
                 if not tally.someone_waited:
                     tally.someone_waited = any(self._stepper.waiting(walk.states[-1]))
+
+    def _speed_up(self, walk: Walk) -> None:
+        if not walk.end:
+            walk.states[-1] = self._stepper.swift(walk.states[-1])
 
     def _note_end(self, walk: Walk) -> None:
         if walk.end:

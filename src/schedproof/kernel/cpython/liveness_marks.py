@@ -104,6 +104,10 @@ class Marks:
         if costs and machine.cost:
             self.of = _with_cost(self.of, machine.cost)
 
+    @property
+    def reads_states(self) -> bool:
+        return self.of is not _tick_mark
+
     def _loops(self, rule: object) -> ViolatingLoops:
         barred, wanted, *_ = self.fair
         if isinstance(rule, Drains):

@@ -104,6 +104,13 @@ class Stepper:
     def outsiders(self, marks: Marks, state: State) -> list[int]:
         return self.ask(lambda: list(map(marks.outsiders, self.machine.live(state))))
 
+    def swift(self, state: State) -> State:
+        """The state, which breaks no invariant, in the form from which steps are quickest."""
+        return state
+
+    def ordinary(self, state: State) -> State:
+        return state
+
     def is_tick(self, event: Event) -> bool:
         return is_tick(self.machine, event)
 

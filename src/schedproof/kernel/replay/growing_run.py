@@ -67,7 +67,7 @@ class Walk:
     def violation(self, property: str, loop: int | None = None, **details: Any) -> Violation:
         return Violation(
             property=property,
-            run=Run(self.states[0], tuple(self.events), loop),
+            run=Run(self.stepper.ordinary(self.states[0]), tuple(self.events), loop),
             states=tuple(self.states),
             failure=self.end.failure if self.end else None,
             beyond_scope=self.stepper.beyond_scope,

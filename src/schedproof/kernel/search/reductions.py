@@ -86,6 +86,19 @@ def plan_for(machine: AnyMachine, step: LoweredStep, *, reduce: bool) -> Reducti
     )
 
 
+def plan_to_keep_all(step: LoweredStep) -> ReductionPlan:
+    nothing = dict.fromkeys(("serials", "counters", "deferrable", "scale"), 0)
+    return ReductionPlan(
+        step=step,
+        kept=everything(step.state),
+        series=(),
+        choices=LateChoices(()),
+        oblivions=(),
+        by_gaps=False,
+        **nothing,
+    )
+
+
 def _divisions(program: Program, leaves: list[Leaf], counters: int) -> tuple[int, bool]:
     """The plan's scale, and whether a remainder is taken of a counter."""
     if not 0 < counters < 1 << gap_arithmetic.CHAINS:
