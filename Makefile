@@ -37,8 +37,9 @@ verify-full: $(READY)
 mutate: $(READY)
 	$(BIN)/schedproof mutate --engine explore --deciding-only --min-caught 90 $(MUTATED:%=--source spec/schedspec/%)
 
+# RELEASE names a checkout of an earlier version to compare with.
 benchmark: $(READY)
-	$(BIN)/python benchmarks/against_spin.py
+	$(BIN)/python benchmarks/side_by_side.py $(RELEASE:%=--release %)
 	$(BIN)/python benchmarks/natural_code.py
 	$(BIN)/python benchmarks/cross_check_cost.py
 	$(BIN)/python benchmarks/simulation_speed.py --large

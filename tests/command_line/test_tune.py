@@ -38,7 +38,7 @@ def test_starvation_is_told_as_a_lasso_only_to_those_who_bound_its_class(project
     assert found["trials"][0]["reason"] == "violates no-starvation"
 
 
-@pytest.mark.parametrize("more", [("--max-wait", "99", "--states", "20"), ("--max-wait", "3=99")])
+@pytest.mark.parametrize("more", [("--max-wait", "99", "--states", "5"), ("--max-wait", "3=99")])
 def test_a_search_that_is_cut_off_or_a_class_with_no_job_never_meets(project, more):
     project.model("fcfs")
     assert tuned(project, *more)[:2] == (3, ["unknown"])
