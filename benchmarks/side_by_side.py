@@ -143,7 +143,14 @@ def row(work, folder, release, repeats):
         spin = of_spin(work, folder, repeats)
     ratios = [f"{each.seconds / ours.seconds:.1f}" if each else "" for each in (earlier, spin)]
     described = f"{earlier}; {outcome(earlier)}" if earlier else ""
-    return [work.title, f"{ours}; {outcome(ours)}", described, ratios[0], str(spin or ""), ratios[1]]
+    return [
+        work.title,
+        f"{ours}; {outcome(ours)}",
+        described,
+        ratios[0],
+        str(spin or ""),
+        ratios[1],
+    ]
 
 
 def main():
@@ -158,13 +165,17 @@ def main():
         parser.error(f"the rows are 1 to {len(every)}")
     if missing := [tool for tool in ("spin", "gcc") if not shutil.which(tool)]:
         sys.exit(f"install {' and '.join(missing)} first")
-    print("| work | now | the release | times as fast | SPIN | times as fast |\n" + "|---" * 6 + "|")
+    print(
+        "| work | now | the release | times as fast | SPIN | times as fast |\n" + "|---" * 6 + "|"
+    )
     with tempfile.TemporaryDirectory() as folder:
         # Both versions get the same suite, which is the earlier one's.
         for name in SUITE:
             shutil.copytree((release or ROOT) / name, Path(folder, name))
         for work in [every[number - 1] for number in options.rows] if options.rows else every:
-            print(f"| {' | '.join(row(work, Path(folder), release, options.repeats))} |", flush=True)
+            print(
+                f"| {' | '.join(row(work, Path(folder), release, options.repeats))} |", flush=True
+            )
 
 
 if __name__ == "__main__":

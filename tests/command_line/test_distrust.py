@@ -17,7 +17,7 @@ STARVING = (Submit(1, 2), Submit(8, 1), Tick(), Submit(1, 2), Tick())
 
 
 def answering(verdict, events=None, loop=None):
-    def check(machine, names, options):
+    def check(machine, names, options, twin=None):
         run = events and Run(machine.initial, events, loop)
         said = {"verdict": verdict, "engine": "liar", "scope": machine.scope, "counterexample": run}
         return [Finding(property=name, **said) for name in names]
