@@ -7,6 +7,7 @@ from collections.abc import Generator, Sequence
 from contextlib import closing
 from functools import partial
 from itertools import pairwise
+from typing import NoReturn
 
 from schedproof.kernel.any_machine import AnyMachine
 from schedproof.kernel.cpython.failure import MachineFault, blamed
@@ -75,7 +76,7 @@ class NativeSpace:
         self._event_memory: list[Cells] = []
         self._event_words = to_words(others, self._events_type, self._event_memory)
 
-    def _choose_early(self, parameters: set[int]) -> None:
+    def _choose_early(self, parameters: set[int]) -> NoReturn:
         self._deferred -= parameters
         self._arrange_events()
         self._layout.clear()
@@ -121,42 +122,44 @@ class NativeSpace:
         while True:
             with closing(in_order(store, expanded, self._new_worker, expand)) as workers:
                 for worker in workers:
-                    control = worker.control.view
-                    self._require_memory(worker, is_on_trial=expanded < TRIAL_STATES)
-                    if worker.stop and worker.stop.error is packing.OutgrewLayout:
+                    control, missed = worker.control.view, worker.table.view[choices.MISSED]
+                    futile = self._futile(worker, tally) if expanded < TRIAL_STATES else set()
+                    if worker.stop or missed or futile:
                         break
-                    if worker.stop:
-                        self._give_way(worker.stop)
-                    if expanded < TRIAL_STATES:
-                        self._judge_choices(worker, tally, control[ex.STATE] >= TRIAL_STATES)
                     self._collect(worker, endings)
                     expanded = control[ex.STATE]
                     yield Batch(worker.out, control[ex.WRITTEN], control[ex.COUNT])
                 else:
                     return
+            # Only now is no other thread reading the layout or the events.
+            if missed:
+                # To start again is cheap only early on, so later no guess is left to fail.
+                kept = ~missed if expanded < TRIAL_STATES else 0
+                self._layout.cells.view[packing.FORGETTING] &= kept
+                self._layout.clear()
+                raise StartAgain
+            if worker.stop is None:
+                self._choose_early(futile)
+            if worker.stop.error is not packing.OutgrewLayout:
+                self._fall_back(worker.stop)
             self._repack(store, worker, expanded)
 
-    def _judge_choices(self, worker: Worker, tally: Counter[int], is_due: bool) -> None:
+    def _futile(self, worker: Worker, tally: Counter[int]) -> set[int]:
         """What ticks seldom leave unchosen is cheaper chosen at once, as ranges overlap."""
         table = worker.table.view
         for cell in range(choices.SPLITS, choices.ORIGINS):
             tally[cell], table[cell] = tally[cell] + table[cell], 0
+        if worker.control.view[ex.STATE] < TRIAL_STATES:
+            return set()
 
         def is_futile(numbers: set[int], splits_a_survival: int) -> bool:
             splits = sum(tally[choices.SPLITS + number] for number in numbers)
             return splits > splits_a_survival * sum(tally[choices.SURVIVALS + n] for n in numbers)
 
         split = {number for number in self._deferred if tally[choices.SPLITS + number]}
-        alone = {number for number in split if is_futile({number}, _FUTILE_ALONE)}
-        if is_due and (early := split if is_futile(split, _FUTILE_TOGETHER) else alone):
-            self._choose_early(early)
-
-    def _require_memory(self, worker: Worker, *, is_on_trial: bool) -> None:
-        """Start again if a step looked at what was forgotten. That is cheap only early on."""
-        if missed := worker.table.view[choices.MISSED]:
-            self._layout.cells.view[packing.FORGETTING] &= ~missed if is_on_trial else 0
-            self._layout.clear()
-            raise StartAgain
+        if is_futile(split, _FUTILE_TOGETHER):
+            return split
+        return {number for number in split if is_futile({number}, _FUTILE_ALONE)}
 
     def _repack(self, store: Store, worker: Worker, expanded: int) -> None:
         """Make room for what the worker could not pack, and keep all that has been found."""
@@ -178,7 +181,7 @@ class NativeSpace:
             raise
         store.rekey(keys, layout[packing.KEY_WORDS], expanded)
 
-    def _give_way(self, site: Site) -> None:
+    def _fall_back(self, site: Site) -> NoReturn:
         """Mend what stopped the program, and start again; or leave the machine to CPython."""
         if site.error is ex.ClassChanges and self._deferred:
             self._choose_early(set(self._deferred))
