@@ -190,6 +190,7 @@ def test_a_tree_is_one_model_with_or_without_flatten(importer):
     ]
     assert importer.check(objects, "--cohort", "alone", model="alone").layout.queues == ("alone",)
     assert not Path("models/org.toml").exists()
+    assert check_by_model(Path("models/alone.toml")).notices[-1].endswith("there checks org")
     for flags in ((), ("--flatten",), ("--cohort", "lab")):
         assert importer.check(objects, *flags, model="org").layout.tree.parents == (2, 3, 3, -1)
 
@@ -218,7 +219,8 @@ def test_priorities_are_the_extremes_and_one_that_a_threshold_sets_apart():
 
 
 def test_every_size_is_claimed_only_where_it_is_so():
-    assert "every size" in check_at(written([queue("a", 5)])).machine.scope
+    assert "; every size, " in check_at(written([queue("a", 5)])).machine.scope
+    assert "every size only in calm runs of 3" in check_at(CASES / "late-wake.yaml").machine.scope
     for objects in ([queue("a", 500)], [queue("a", 2, resource="cpu")], [queue("a", 10**9)]):
         assert "chosen sizes" in check_at(written(objects)).machine.scope
 
@@ -315,7 +317,9 @@ def test_other_yaml_in_a_folder_gets_a_note_and_an_empty_fair_sharing_is_refused
         ("name: lab", "name: ../lab", ":5: '../lab' is no valid Kubernetes name"),
         ("---\n", "", ":13: 'apiVersion' is given twice"),
         ("value: 100", "value: high", ":54: value takes a whole number"),
-        ("  name: vision", "\tname: vision", ":17: this is not valid YAML"),
+        ("  name: vision", "\tname: vision", "Indent with spaces"),
+        ("name: vision", "name:\u00a0vision", ":17: a no-break space follows"),
+        ("# Two", "```yaml\n# Two", ":1: this is not valid YAML"),
         ("name: vision", "name: {{ .Values.name }}", "render it first"),
         ("name: vision", "name: *nowhere", ":17: the alias *nowhere names no earlier value"),
         ("name: vision", "name: vi\0sion", ":17: this is not valid YAML"),

@@ -129,9 +129,8 @@ def tree_machine(
 
 
 def _is_settled(state: State) -> bool:
-    if len(state.workloads) == 0:
-        return not state.has_cycled
-    return state.has_cycled and not any(each.phase is Phase.EXITING for each in state.workloads)
+    is_exiting = any(each.phase is Phase.EXITING for each in state.workloads)
+    return len(state.workloads) == 0 or (state.has_cycled and not is_exiting)
 
 
 def _is_first_choice(earlier: Sequence[int], state: State, queue: int) -> bool:

@@ -16,6 +16,11 @@ MAX_NESTING = 64
 MAX_VALUES = 1_000_000
 """In one file, with each alias counted as all that it stands for."""
 
+_SLIPS = {
+    "\n```": "Remove the Markdown fence",
+    "\n\t": "Indent with spaces, not tabs",
+    "{{": "Render templates first, as with helm template",
+}
 _NULLS = ("", "~", "null", "Null", "NULL")
 _FLAGS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 _QUANTITY = re.compile(
@@ -113,12 +118,15 @@ class _Open:
 
 def documents(path: Path, text: str, lines_before: int = 0) -> Iterator[YamlNode]:
     """The documents that are not empty. Nothing is constructed, so tags have no effect."""
+    if found := re.search("(?m)^[ -]*[\\w./-]+:\u00a0", text):
+        line: int | None = text.count("\n", 0, found.end()) + 1 + lines_before
+        raise BadInput(path, "a no-break space follows this key. Type a plain one", line)
     try:
         yield from filter(None, _composed(path, text, lines_before))
     except yaml.MarkedYAMLError as error:
         mark = error.problem_mark or error.context_mark
         line = min(mark.line, text.rstrip("\n").count("\n")) + 1 + lines_before if mark else None
-        hint = ". Render templates first, as with helm template" if "{{" in text else ""
+        hint = next((f". {advice}" for sign, advice in _SLIPS.items() if sign in f"\n{text}"), "")
         raise BadInput(path, f"this is not valid YAML: {error.problem}{hint}", line) from None
     except yaml.reader.ReaderError as error:
         line = text.encode().count(b"\n", 0, error.position) + 1 + lines_before

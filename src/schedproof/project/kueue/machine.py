@@ -1,11 +1,12 @@
 """One cohort of the YAML as a machine, with a scope that says what was and was not covered."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from schedproof.inputs import BadInput, nearest
+from schedproof.inputs import BadInput, nearest, shown
 from schedproof.project.kueue import cohorts, sizes
 from schedproof.project.kueue.cohorts import Cohort, name_list
 from schedproof.project.kueue.located_yaml import YamlNode
@@ -19,20 +20,18 @@ from schedproof.project.kueue.scope import (
     priorities_of,
     twins_of,
 )
-from schedproof.project.suite.located_toml import Entry
+from schedproof.project.kueue.scope_words import clauses, sizes_tried
+from schedproof.project.suite.located_toml import Entry, read_toml
 from schedproof.project.suite.model import Model
-from schedspec.kueue.amounts import quantity
 from schedspec.kueue.assembly import MOST_WORKLOADS, Part, can_fill, tree_machine
 from schedspec.kueue.flat import MOST_KINDS
 from schedspec.kueue.properties import NAMES, RECLAIM, causes, properties
-from schedspec.kueue.quota import cell_of
 from schedspec.kueue.records import Event, Gates, Reach, State, Submit, Workload
 from schedspec.kueue.room import NOMINAL, room_of
 from schedspec.kueue.settings import DEFAULT_RELEASE, GATES, RELEASES, gates_of, version_in_words
-from schedspec.kueue.tree import UNLIMITED, Layout
+from schedspec.kueue.tree import Layout
 from schedspec.kueue.view import Cluster, cluster_of
 from schedspec.machine import Always, Machine, Property
-from schedspec.words import braced, counted, listed
 
 PARAMS = (
     *("release", "feature_gates", "workloads", "states", "needs", "priorities"),
@@ -69,7 +68,20 @@ def check_of(
     for entry in model.own:
         if "/" in (name := entry.keys[-1]) or name in NAMES:
             raise entry.error(f"'{name}' cannot be the name of an invariant")
-    return check_in(manifests, cohort, model.params, model.kueue.release, invariants)
+    check = check_in(manifests, cohort, model.params, model.kueue.release, invariants)
+    return replace(check, notices=(*check.notices, *_unchecked(model, manifests, cohort)))
+
+
+def _unchecked(model: Model, manifests: Manifests, own: Cohort) -> Iterator[str]:
+    """A cohort that was added to the YAML since must not pass in silence."""
+    others = [name for name in cohorts.cohorts_in(manifests) if name != own.name]
+    if others and model.path.suffix == ".toml":
+        named = []
+        for path in model.path.parent.glob("*.toml"):
+            with suppress(BadInput):
+                named.append(read_toml(path).table().get("cohort"))
+        if missing := [name for name in others if name not in named]:
+            yield f"{shown(model.path.parent)}: no model there checks {name_list(missing)}"
 
 
 def gates_for(manifests: Manifests, release: str, more: Mapping[str, bool] | None = None) -> Gates:
@@ -168,23 +180,10 @@ def check_in(
         }
         machine = replace(machine, properties=asked)
     premises = [*cohorts.premises_of(manifests, cohort, layout), *narrowed]
-    tried = sorted({kind.queue for choice in choices for kind in choice.kinds})
-    covered = _covered(choices, twins, queues)
-    idle = [layout.queues[q] for q in cohorts.usable_queues(layout) if q not in covered]
-    unlimited = [
-        f"{resource} in {flavor}"
-        for number, (resource, flavor) in enumerate(layout.slots)
-        if any(cell_of(layout.tree, queue, number).ceiling >= UNLIMITED // 2 for queue in tried)
-    ]
-    is_every = _has_every_size(layout, choices[0], covered)
     scope = [
         f"{version_in_words(release, gates)} with "
         + ("fair sharing" if layout.tree.rules else "classic preemption"),
-        _runs_in_words(choices),
-        f"{'every size' if is_every else 'chosen sizes'}, priorities {braced(sorted(priorities))}"
-        + ("" if can_fill(layout, parts) else ", which cannot fill the cohort"),
-        *([f"no workloads in {name_list(idle)}"] if idle else []),
-        *([f"unlimited {name_list(unlimited)}"] if unlimited else []),
+        *clauses(layout, choices, twins, can_fill=can_fill(layout, parts)),
         *([f"premises: {'; '.join(premises)}"] if premises else []),
     ]
     return CohortCheck(
@@ -195,7 +194,7 @@ def check_in(
         release=release,
         premises=tuple(premises),
         extent={"workloads": workloads, "queues": sorted(layout.queues[q] for q in queues)},
-        sizes=_sizes_in_words(layout, choices),
+        sizes=sizes_tried(layout, choices),
         notices=tuple(cohorts.notes_on(manifests, cohorts.cohorts_in(manifests))),
     )
 
@@ -223,59 +222,3 @@ def _given(
             raise item.error(f"no queue could ever admit a need of {item.value}")
         for queue, request in requests.items():
             yield from (Kind(queue, request, level) for level in priorities if request)
-
-
-def _covered(choices: Sequence[Choice], twins: Sequence[int], queues: Sequence[int]) -> set[int]:
-    """A queue counts if it has workloads, or if a calm part has enough twins to stand for it."""
-    covered = {kind.queue for choice in choices for kind in choice.kinds}
-    for queue in queues:
-        earlier = [queue]
-        while twins[earlier[-1]] >= 0:
-            earlier.append(twins[earlier[-1]])
-        for choice in (each for each in choices if each.is_calm):
-            if len({kind.queue for kind in choice.kinds}.intersection(earlier)) >= choice.workloads:
-                covered.add(queue)
-    return covered
-
-
-def _has_every_size(layout: Layout, choice: Choice, queues: set[int]) -> bool:
-    """Whether this part alone has every request that could fit, at each of its priorities."""
-    if len(layout.resources) > 1 or choice.is_calm:
-        return False
-    levels = {kind.priority for kind in choice.kinds}
-    tops = [
-        max(cell_of(layout.tree, queue, slot).ceiling for slot in sizes.slots_of(layout, queue, r))
-        for queue in queues
-        for r in layout.resources
-    ]
-    return len({*choice.kinds}) == sum(tops) * len(levels)
-
-
-def _runs_in_words(choices: Sequence[Choice]) -> str:
-    def said(is_calm: bool) -> str:
-        groups: dict[int, list[int]] = {}
-        for choice in sorted(choices, key=lambda each: -each.workloads):
-            if choice.is_calm == is_calm:
-                groups.setdefault(choice.workloads, []).append(len(choice.kinds))
-        return listed(
-            f"{live if place else counted(live, 'live workload')} of {'+'.join(map(str, counts))}"
-            + ("" if place else " kind" + "s" * (counts != [1]))
-            for place, (live, counts) in enumerate(groups.items())
-        )
-
-    calm = f", and calm runs of {said(True)}" if said(True) else ""
-    return f"every run of up to {said(False)}{calm}"
-
-
-def _sizes_in_words(layout: Layout, choices: Sequence[Choice]) -> str:
-    def said(resource: int) -> str:
-        name = layout.resources[resource]
-        amounts = sorted({k.request[resource] for each in choices for k in each.kinds} - {0})
-        texts = [quantity(name, amount) for amount in amounts]
-        if len(amounts) > 2 and amounts[-1] - amounts[0] == len(amounts) - 1:
-            return f"{name} {texts[0]} to {texts[-1]}"
-        if len(amounts) > 8:
-            return f"{name} in {len(amounts)} sizes from {texts[0]} to {texts[-1]}"
-        return f"{name} {braced(texts)}" if texts else f"no {name}"
-
-    return "; ".join(map(said, range(len(layout.resources))))

@@ -18,6 +18,8 @@ from schedspec.kueue.tree import Layout
 
 WORKLOADS = 4
 STATES = 700_000
+_FOR_EVERY_SIZE = 2.5
+"""How far a part may pass its budget if it then leaves out no size."""
 _MOST_KINDS = 96
 """In one part. Every state tries every kind of every part."""
 
@@ -158,6 +160,8 @@ class Chooser:
 
     def _cut(self, whole: Choice, states: float) -> Choice:
         count = min(len(whole.kinds), _MOST_KINDS)
+        if len(self.layout.resources) == 1 and self._guess(whole) <= _FOR_EVERY_SIZE * states:
+            states *= _FOR_EVERY_SIZE
         while count > 2 and self._guess(replace(whole, kinds=whole.kinds[:count])) > states:
             count -= 1
         kinds = whole.kinds[:count]
