@@ -105,7 +105,7 @@ def first_difference(run, release="ff69552"):
                 Phase.EXITING if recorded["event"] == "exit" else Phase.RUNNING
             )
             event = Release(leaving.turn)
-        state = changed(tree, state, event)
+        state = changed(state, event, tree=tree)
         for phase, key in ((Phase.WAITING, "active"), (Phase.PARKED, "parked")):
             found = [names[each.id] for each in state.workloads if each.phase is phase]
             if found != recorded.get(key, []):

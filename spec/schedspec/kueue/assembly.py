@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
-from schedspec.kueue.properties import OF_WASTE, entitled, exits_move_on, no_wake_is_due
+from schedspec.kueue.properties import OF_WASTE, RECLAIM, entitled, exits_move_on, no_wake_is_due
 from schedspec.kueue.quota import ceiling, request
 from schedspec.kueue.records import (
     Choose,
@@ -19,7 +19,7 @@ from schedspec.kueue.records import (
     Workload,
 )
 from schedspec.kueue.telling import Teller
-from schedspec.kueue.transition import rival_of, step
+from schedspec.kueue.transition import changed, rival_of, step
 from schedspec.kueue.tree import Layout
 from schedspec.machine import AgainAndAgain, Assumption, Machine, Property
 
@@ -65,6 +65,8 @@ def tree_machine(
         for shape in range(shapes)
     )  # fmt: skip
 
+    advance = step if tree.watches_waste or RECLAIM in asked else changed
+
     def may_arrive(state: State, event: Submit) -> bool:
         if len(state.workloads) >= limits[state.part]:
             return False
@@ -94,7 +96,7 @@ def tree_machine(
         return state.wake_is_due or not isinstance(event, Wake)
 
     def step_in_part(state: State, event: Event) -> State:
-        after = step(state, event, tree=tree)
+        after = advance(state, event, tree=tree)
         is_calm = state.part >= 0 and calm[state.part] and len(state.workloads) < limits[state.part]
         has_cycled = isinstance(event, Cycle) or (state.has_cycled and isinstance(event, Tie))
         return replace(after, has_cycled=is_calm and has_cycled)
@@ -115,7 +117,7 @@ def tree_machine(
             *(map(Choose, range(len(parts))) if has_parts else ()),
             *dict.fromkeys(kind for part in parts for kind in part.kinds),
         ),
-        step=step_in_part if has_parts else partial(step, tree=tree),
+        step=step_in_part if has_parts else partial(advance, tree=tree),
         properties=asked,
         enabled=enabled,
         tick=Cycle(),

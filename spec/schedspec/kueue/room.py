@@ -62,14 +62,11 @@ def assessed(tree: Tree, workloads: Sequence[Workload], is_at_rest: bool) -> tup
         rooms = [room_of(tree, usage_of(tree, view), each) for view in views]
         now, without_lower = (rooms[0], rooms[-1]) if len(rooms) > 0 else (0, 0)
         has_right = now & NOMINAL != 0 or now & (EITHER | FREE) == EITHER
-        marked.append(
-            replace(
-                each,
-                is_entitled=is_first and has_right,
-                is_left_idle=is_due and now & FREE != 0,
-                is_kept_out=is_due and now & FREE == 0 and without_lower & BOTH != 0,
-            )
-        )
+        entitled, idle = is_first and has_right, is_due and now & FREE != 0
+        kept_out = is_due and now & FREE == 0 and without_lower & BOTH != 0
+        if (entitled, idle, kept_out) != (each.is_entitled, each.is_left_idle, each.is_kept_out):
+            each = replace(each, is_entitled=entitled, is_left_idle=idle, is_kept_out=kept_out)
+        marked.append(each)
     return tuple(marked)
 
 

@@ -22,7 +22,7 @@ from schedspec.kueue.room import assessed, is_needless
 
 
 def step(state: State, event: Event, *, tree: Tree) -> State:
-    after = changed(tree, state, event)
+    after = changed(state, event, tree=tree)
     is_at_rest = tree.watches_waste and isinstance(event, Cycle) and not moves(state, after)
     return replace(after, workloads=assessed(tree, after.workloads, is_at_rest))
 
@@ -34,14 +34,15 @@ def moves(before: State, after: State) -> bool:
     )
 
 
-def changed(tree: Tree, state: State, event: Event) -> State:
+def changed(state: State, event: Event, *, tree: Tree) -> State:
     """All of a step but for what only the properties read of each workload."""
     if isinstance(event, Choose):
         return replace(state, part=event.part)
     if isinstance(event, Tie):
         return replace(state, workloads=_tied(state.workloads, event.turn), reasons=0)
-    workloads = tuple([replace(e, may_tie=False) if e.may_tie else e for e in state.workloads])
-    state = replace(state, workloads=workloads, exits_moved=False, reasons=0)
+    if state.exits_moved or state.reasons != 0 or any(each.may_tie for each in state.workloads):
+        workloads = tuple([replace(e, may_tie=False) if e.may_tie else e for e in state.workloads])
+        state = replace(state, workloads=workloads, exits_moved=False, reasons=0)
     if isinstance(event, Submit):
         return _submitted(tree, state, event)
     if isinstance(event, Release):

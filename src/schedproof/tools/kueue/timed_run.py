@@ -73,7 +73,7 @@ class KueueRun:
         return self.fates
 
     def _do(self, event: Event) -> None:
-        before, self._state = self._state, changed(self.tree, self._state, event)
+        before, self._state = self._state, changed(self._state, event, tree=self.tree)
         if self._state.wake_is_due and not before.wake_is_due:
             heappush(self._agenda, (self.now + WAKE_SECONDS, _WAKE, 0, 0))
 

@@ -6,7 +6,7 @@ import sys
 from argparse import Namespace
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -72,6 +72,8 @@ def compare(arguments: Namespace) -> int:
     exit_seconds = _seconds(arguments.eviction_delay, "--eviction-delay", _EXIT_SECONDS)
     until = _seconds(arguments.until, "--until", math.inf)
     history = read_history(Path(arguments.trace), ReadOptions.of(arguments)).workload(10**15)
+    counts = (each for each in history.counts if each.key not in ("no-estimate", "overran"))
+    history = replace(history, counts=tuple(counts))  # Kueue reads no estimates.
 
     def work(configuration: str, link: Link) -> Outcome:
         is_one = os.path.exists(configuration)  # noqa: PTH110 (it never raises)
