@@ -105,7 +105,11 @@ class Chooser:
         fewer = max(most - 1, 1)
         leads = [self.resource] if self.resource else sizes.leads(layout, group)
         unlike = list({sizes.proportions(layout, r): r for r in reversed(leads)}.values())
-        main, *others = sorted(unlike, key=leads.index)
+
+        def is_shared(resource: str) -> bool:
+            return sum(bool(sizes.slots_of(layout, queue, resource)) for queue in group) > 1
+
+        main, *others = sorted(unlike, key=lambda each: (not is_shared(each), leads.index(each)))
 
         def lean(resource: str) -> Callable[[int], list[Request]]:
             return lambda queue: sizes.lean_requests(layout, queue, resource)
@@ -115,14 +119,19 @@ class Chooser:
         ) -> Choice:
             return Choice(live, tuple(self._kinds(group, live, requests, levels)), calm)
 
-        yield 3, plan(most, lean(main), two, False)
+        def staggered(queue: int) -> list[Request]:
+            """With a kind or two for each queue, some must borrow, or none would ever wait."""
+            requests, turn = lean(main)(queue), group.index(queue) % 3
+            return [*requests[turn:3], *requests[:turn], *requests[3:]]
+
+        yield 3, plan(most, staggered, two, False)
         yield 4, plan(fewer, lean(main), two, False)
         yield 2, plan(most, lean(main), two, True)
         yield 3, plan(fewer, lean(main), two, True)
         if len(self.priorities) > 2:
             yield 1, plan(fewer, lean(main), self.priorities, True)
         for other in others:
-            yield 2 / len(others), plan(fewer, lean(other), two, True)
+            yield 3 / len(others), plan(fewer, lean(other), two, True)
         if len(layout.resources) > 1 and not self.resource:
 
             def mixed(queue: int) -> list[Request]:
@@ -138,18 +147,29 @@ class Chooser:
         requests: Callable[[int], list[Request]],
         priorities: Sequence[int],
     ) -> list[Kind]:
-        """The most telling first. Of many queues, those that differ most in their settings."""
+        """The most telling first. Of many queues, those that differ most in their settings.
+
+        Urgency tells less in a queue that cannot act on it by preempting.
+        """
         policies = self.layout.tree.policies
         queues = [queue for queue in group if self._depth(queue) < live]
         alike = {q: sum(policies[o] == policies[q] for o in queues if o < q) for q in queues}
         queues = sorted(queues, key=alike.__getitem__)[: 2 * live]
         ranked = [
-            (rank + 1.25 * level, place, Kind(queue, request, priority))
+            (
+                rank + level * (0.75 if self._evicts(queue) else 2.25),
+                place,
+                Kind(queue, request, priority),
+            )
             for place, queue in enumerate(queues)
             for rank, request in enumerate(requests(queue))
             for level, priority in enumerate(priorities)
         ]
         return [kind for *_, kind in sorted(ranked)]
+
+    def _evicts(self, queue: int) -> bool:
+        own = self.layout.tree.policies[queue]
+        return own.within is not Reach.NEVER or own.reclaim is not Reach.NEVER
 
     def _depth(self, queue: int) -> int:
         """How many twins come before it."""
@@ -181,11 +201,7 @@ class Chooser:
         tree, live = self.layout.tree, choice.workloads
         queues = {kind.queue for kind in choice.kinds}
         crowd = 1 + 0.25 * (min(len(queues), live) - 1)
-        evicts = any(
-            tree.policies[q].within is not Reach.NEVER
-            or tree.policies[q].reclaim is not Reach.NEVER
-            for q in queues
-        )
+        evicts = any(map(self._evicts, queues))
         each: float = (1.55 if choice.is_calm else 2.1) * tree.flavors ** (0.8 if evicts else 0.4)
         each *= (1.2 if choice.is_calm else 1.45) if evicts else 1
         rosters = float(len(choice.kinds) ** live)
