@@ -138,6 +138,13 @@ def test_the_table_hides_no_large_job(tmp_path, capsys):
     assert "\nzed " in out and "and 1 job of up to 64 GPUs" in out and "and 5 more" in out
 
 
+def test_a_backlog_is_not_said_to_grow_if_rows_in_doubt_may_have_waited_early(check):
+    slow = HEAD + "".join(f"s{n},{4 * n},{12 * n},{12 * n + 1},1,0,\n" for n in range(30))
+    assert check(slow, "steady-backlog")["verdict"] == "violated"
+    early = "".join(f"e{n},,30,31,1,0,\n" for n in range(20))
+    assert check(slow + early, "steady-backlog")["verdict"] == "unknown"
+
+
 def test_a_backlog_does_not_grow_because_the_export_omits_its_past(check):
     steady = [(n, n * 10, n * 10 + 100, n * 10 + 105, 1, 1) for n in range(2, 40)]
     result = check(sacct((1, -20_000, -20_000, 300, 1, 1), *steady), "steady-backlog")

@@ -8,7 +8,7 @@ import numpy as np
 from schedproof.tools.audit.checks import Bounds, Case, CheckResult, judged, unknown
 from schedproof.tools.audit.doubting import unless_in_doubt
 from schedproof.tools.audit.queue import RecordedQueue
-from schedproof.tools.histories.doubts import About, Doubt, Floats, Ints
+from schedproof.tools.histories.doubts import About, Floats, Ints
 from schedspec.words import counted, listed
 
 
@@ -38,6 +38,11 @@ class Backlog:
         rising = all(earlier <= later for earlier, later in pairwise(self.quarters))
         still = self.quarters[3] > self.quarters[2] and self.empty_at < last - (last - first) / 4
         return rising and still and self.quarters[3] - self.quarters[0] > by
+
+    def rises_despite(self, more: Floats, by: int) -> bool:
+        """Even if some quarter had `more` jobs waiting."""
+        most = self.quarters + more
+        return bool((most[:3] <= self.quarters[1:]).all() and self.quarters[3] - most[0] > by)
 
 
 def _span(queue: RecordedQueue) -> tuple[float, float]:
@@ -73,13 +78,14 @@ def steady_backlog(queue: RecordedQueue, bounds: Bounds) -> CheckResult:
     evidence = tuple(_growth(queue, name, backlogs[name]) for name in growing[: bounds.evidence])
     figures = {"cases": len(growing), "classes": growing}
     doubts = queue.doubts(About.WAIT | About.NUMBER)
-
-    def at_the_end(doubt: Doubt) -> float:
-        return _quarters(queue, doubt.arrival, doubt.until, doubt.jobs)[3]
-
-    # At the worst, the jobs in doubt wait in the last quarter alone, and are all of one class.
+    more = sum(
+        (np.array(_quarters(queue, d.arrival, d.until, d.jobs)) for d in doubts), np.zeros(4)
+    )
+    # At the worst, the jobs in doubt are all of one class, and wait in one quarter alone.
     growth = max(backlog.quarters[3] - backlog.quarters[0] for backlog in backlogs.values())
-    could_grow = max(growth, 0) + sum(map(at_the_end, doubts)) > bounds.growth
+    could_grow = max(growth, 0) + more[3] > bounds.growth
+    if growing and not any(backlogs[name].rises_despite(more, bounds.growth) for name in growing):
+        return unknown(f"{reason}, unless rows in doubt waited early: {doubts[0].what}", figures)
     return unless_in_doubt(
         CheckResult(judged(growing), reason, figures, evidence),
         doubts,
