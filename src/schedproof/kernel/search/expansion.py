@@ -132,7 +132,8 @@ def expander(
         for position in range(len(earlier) if table[choices.DEPTH] else 0):
             job_class, place = earlier[position], at + rows.FATES + position
             # What a job that leaves has waited is the same for each class.
-            if is_unchosen(job_class) and (has_outsiders or out[place]):
+            is_open = is_unchosen(job_class) and choices.name_of(job_class) < choices.FORGOTTEN
+            if is_open and (has_outsiders or out[place]):
                 cell = choices.range_of(choices.name_of(job_class))
                 size = table[cell + choices.HIGH] - table[cell + choices.LOW]
                 if size != table[cell + choices.FIRST_SIZE]:
