@@ -177,6 +177,7 @@ def global_statements(scope: Definition) -> list[ast.Global]:
     return [node for node in _own_nodes(scope) if isinstance(node, ast.Global)]
 
 
+@lru_cache(maxsize=4096)
 def target_names(node: Comprehension) -> frozenset[str]:
     return frozenset(
         part.id

@@ -198,7 +198,9 @@ def loop(
     def settle(finish: Target) -> Value:
         guess = b.loop_guesses.get(site, {})
         shapes = {
-            slot: guess[origin] for slot in b.environment if (origin := _origin(slot)) in guess
+            slot: guess[origin]
+            for slot in (b.environment if guess else ())
+            if (origin := _origin(slot)) in guess
         }
         guessed = set(shapes)
         for _ in range(_MAX_PASSES):

@@ -6,9 +6,11 @@ paths bring different lists under one name, each is moved if that is its only na
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import reduce
+from itertools import compress, filterfalse
+from operator import is_not
 from typing import TypeAlias
 
 from schedproof.kernel.ir import Atom, Const, Jump, Unsupported, Var
@@ -31,6 +33,7 @@ from schedproof.kernel.python.lowering.static_values import (
     unnamed_slot,
 )
 
+_is_name = tuple.__instancecheck__
 _UNBOUND = Poison("may not have a value yet")
 _DIFFERS = Poison("is a function, an iterator or a message that differs from path to path")
 _MOVED = Poison("is a list that may have been changed under another name", is_aliased=True)
@@ -51,35 +54,32 @@ def join_edges(
     """Write the jumps to `target`. Only what was made up to `start` is visible past its block."""
     edges = target.edges
     result = unnamed_slot(0)
-    for edge in edges:
-        edge.environment = {
-            slot: value
-            for slot, value in edge.environment.items()
-            if not isinstance(slot, tuple) or slot[0].number <= start
-        }
-        edge.environment[result] = edge.value
     merged: Environment = {}
+    # Most names are as they were, and are passed over in bulk.
+    touched: set[Slot] = {result}
+    for edge in edges:
+        held = edge.environment = dict(edge.environment)
+        for slot in list(filterfalse(before.__contains__, held)):
+            touched.add(slot)
+            if isinstance(slot, tuple) and slot[0].number > start:
+                del held[slot]
+        touched.update(_changed(before, held))
+        held[result] = edge.value
+        merged.update(held)
     shapes: dict[Slot, Shape] = {}
     arguments: list[list[Atom]] = [[] for _ in edges]
-    slots = {slot: None for edge in edges for slot in edge.environment}
-    # Most names are as they were, and finding those in bulk halves the cost of a join.
-    untouched = before
-    for edge in edges:
-        held = edge.environment
-        untouched = {slot: v for slot, v in untouched.items() if slot in held and held[slot] is v}
-    names = [slot for slot in slots if type(slot) is tuple]
+    names = filter(_is_name, filter(touched.__contains__, merged))
     # Names go first, because passing one may freeze or move a cell.
-    for slot in (*names, *(slot for slot in slots if type(slot) is not tuple)):
-        if slot in untouched and type(slot) is tuple:
-            merged[slot] = untouched[slot]
-            continue
+    for slot in (*names, *filterfalse(_is_name, merged)):
         values = [edge.environment.get(slot, _UNBOUND) for edge in edges]
         first = values[0]
         if all(value is first or value == first for value in values) and (
             first is before.get(slot) or _outlives(first, start)
         ):
             merged[slot] = first
-        elif isinstance(slot, tuple) or _UNBOUND not in values:
+            continue
+        del merged[slot]
+        if isinstance(slot, tuple) or _UNBOUND not in values:
             shapes[slot] = shape = reduce(_widen, [_shape(b, edge, slot) for edge in edges])
             for edge, passed in zip(edges, arguments, strict=True):
                 passed.extend(_argument(b, edge, slot, shape))
@@ -91,6 +91,11 @@ def join_edges(
         b.refuse_to_read("this value", value)
     assert not isinstance(value, Contents)
     return merged, value
+
+
+def _changed(before: Environment, after: Environment) -> Iterator[Slot]:
+    """The slots of `before` that no longer hold the very same object."""
+    return compress(before, map(is_not, map(after.get, before), before.values()))
 
 
 def enter_loop(b: Builder, entry: Edge, shapes: dict[Slot, Shape]) -> tuple[Atom, ...] | None:
@@ -108,7 +113,8 @@ def repeat_loop(
     jumps = [_pass_all(b, edge, shapes) for edge in edges]
     settled = None not in jumps
     for edge in edges:
-        for slot in entry.environment:
+        touched = set(_changed(head, edge.environment))
+        for slot in filter(touched.__contains__, entry.environment):
             if slot not in shapes and edge.environment.get(slot) != head[slot]:
                 shapes[slot] = _widen(_shape(b, entry, slot), _shape(b, edge, slot))
                 settled = False

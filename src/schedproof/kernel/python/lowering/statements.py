@@ -6,7 +6,7 @@ import __future__
 import ast
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from functools import partial
+from functools import lru_cache, partial
 from typing import NoReturn
 
 from schedproof.kernel.ir import Const, Op, Var
@@ -207,7 +207,12 @@ def _for(b: Builder, frame: Frame, node: ast.For) -> None:
 
 
 def holds(body: Sequence[ast.stmt], *kinds: type) -> bool:
-    return any(isinstance(part, kinds) for each in body for part in ast.walk(each))
+    return any(not _kinds_in(each).isdisjoint(kinds) for each in body)
+
+
+@lru_cache(maxsize=4096)
+def _kinds_in(statement: ast.stmt) -> frozenset[type]:
+    return frozenset(map(type, ast.walk(statement)))
 
 
 def _loop(b: Builder, frame: Frame, node: ast.For | ast.While, source: Value) -> None:
