@@ -5,7 +5,7 @@ from typing import Any
 
 from schedproof.kernel.any_machine import AnyMachine, Event, State
 from schedproof.kernel.cpython.liveness_marks import is_tick
-from schedproof.kernel.ir.types import INT, NEVER, NONE, Buffer, Seq
+from schedproof.kernel.ir.types import INT, NEVER, Buffer
 from schedproof.kernel.native.assembly import Site
 from schedproof.kernel.native.function import NativeFunction, emitted
 from schedproof.kernel.native.marshal import to_words
@@ -93,12 +93,11 @@ class CompiledSteps:
             return _BROKEN if first_broken(after) >= 0 else write_row(after, row)
 
         events = tuple(each for each in machine.events if not is_tick(machine, each))
-        events_type = Seq(tuple, step.event if has_others else NONE)
         self._numbers = {id(event): number for number, event in enumerate(events)}
         self._numbers[id(machine.tick)] = _TICK
         self._memory: list[Cells] = []
-        self._events = to_words(events, events_type, self._memory)
-        program = lower(advance, [Buffer(64), INT, events_type])
+        self._events = to_words(events, step.events, self._memory)
+        program = lower(advance, [Buffer(64), INT, step.events])
         self._function = NativeFunction(emitted(program), cache=cache)
         self._frame, self._row = self._function.new_frame(), Cells(_ROOM)
         self._bytes = self._row.view.cast("B")

@@ -2,6 +2,8 @@
 
 import ctypes
 import hashlib
+import math
+import os
 import threading
 import time
 from collections.abc import Sequence
@@ -20,13 +22,29 @@ _MAX_CACHED = 400
 _PLAIN_SECONDS = 0.03
 # Calls are inlined already and lists are short, so LLVM's full pipeline would not repay its time.
 _PASSES = ("sroa", "simplify_cfg", "instruction_combine", "jump_threading", "simplify_cfg")
+_PLAIN_PASSES = _PASSES[:3]
+"""They shrink the code so much that they cost no time in all, and it runs twice as fast."""
 _THOROUGH_PASSES = ("the whole of O2",)
+
+
+_optimisers: list[threading.Thread] = []
+
+
+def _finish_optimising() -> None:
+    """A fork would leave LLVM's lock held for ever."""
+    while _optimisers:
+        with suppress(RuntimeError):  # it has not started yet
+            _optimisers.pop().join()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(before=_finish_optimising)
 
 
 class MachineCode:
     """The module's function `run`, which takes the address of a frame and releases the GIL.
 
-    Optimising takes ten times as long as compiling, and most searches are over sooner than that.
+    Optimising takes four times as long as compiling, and most searches are over sooner than that.
     So code starts plain, and is optimised once it has run for long enough.
     """
 
@@ -44,15 +62,17 @@ class MachineCode:
         code = _read(self._file) if self._file else None
         if code is None:
             start = time.thread_time()
-            self._load(_compile(text, self._target(0), ()))
-            self._patience = max(_PLAIN_SECONDS, 3 * (time.thread_time() - start))
+            self._load(_compile(text, self._target(0), _PLAIN_PASSES))
+            self._patience = max(_PLAIN_SECONDS, 4 * (time.thread_time() - start))
         else:
             self._unoptimised.acquire()
             self._load(code)
 
     def run(self, frame: int) -> None:
         if self._seconds > self._patience:
-            self.optimise()
+            self._patience = math.inf
+            _optimisers.append(thread := threading.Thread(target=self.optimise, name="optimiser"))
+            thread.start()
         start = time.thread_time()
         self._run(frame)
         self._seconds += time.thread_time() - start

@@ -10,10 +10,11 @@ from collections.abc import Callable
 from typing import Any
 
 from schedproof.kernel.any_machine import AnyMachine, State
-from schedproof.kernel.ir.types import NEVER
+from schedproof.kernel.ir.types import NEVER, Buffer
 from schedproof.kernel.native import choices
 from schedproof.kernel.native.layout import STOP_SITE, STOP_VALUE
 from schedproof.kernel.native.stand_ins import MUTUAL, UNCHOSEN, UNCHOSEN_BASE
+from schedproof.kernel.python import part
 from schedproof.kernel.python.intrinsics import flag, mark, release
 from schedproof.kernel.search import packing, rows
 from schedproof.kernel.search.observations import exact
@@ -142,9 +143,16 @@ def expander(
                     end += 1
         return end
 
-    def take(state: State, events: Any, buffers: Any) -> None:
-        """Writes the row of one outcome of one event, if it has one."""
-        control, layout, table, endings, out = buffers
+    def write_row(
+        state: State,
+        events: Any,
+        control: Memory,
+        layout: Memory,
+        table: Memory,
+        endings: Memory,
+        out: Memory,
+    ) -> None:
+        """Of one outcome of one event, if it has one."""
         event, row, is_step = control[EVENT], control[WRITTEN], control[MODE] != REPACKING
         is_tick, after = has_tick and event == 0, state
         key = row + rows.KEY if is_step else control[STATE] * layout[KEY_WORDS]
@@ -185,6 +193,9 @@ def expander(
             control[WRITTEN] = end
             control[COUNT] += 1
 
+    # Within the loops below it would be lowered several times over.
+    take = part(write_row, [plan.state, plan.step.events, *[Buffer(64)] * 5])
+
     def expand(
         frame: Memory,
         control: Memory,
@@ -212,7 +223,7 @@ def expander(
                 if control[WRITTEN] > control[ROOM]:
                     return 0
                 for_step = mark()
-                take(state, events, (control, layout, table, endings, out))
+                take(state, events, control, layout, table, endings, out)
                 release(for_step)
                 if not goes_on(control, table):
                     return 0

@@ -14,7 +14,7 @@ from schedproof.kernel.cpython.failure import MachineFault, blamed
 from schedproof.kernel.cpython.liveness_marks import is_tick
 from schedproof.kernel.findings import GAVE_WAY, InternalFault, Options, Run
 from schedproof.kernel.ir import Op, Unsupported, walk
-from schedproof.kernel.ir.types import INT, NEVER, NONE, Seq
+from schedproof.kernel.ir.types import INT
 from schedproof.kernel.native import choices, gap_arithmetic
 from schedproof.kernel.native.assembly import Site, Stop
 from schedproof.kernel.native.function import NativeFunction, emitted
@@ -52,9 +52,8 @@ class NativeSpace:
         self._pack = part(packing.packer(plan, codec), [plan.state, *[WIDE] * 4, INT])
         unpack = part(packing.unpacker(plan, codec), [*[WIDE] * 3, INT], plan.state)
         self._layout = packing.BitLayout(plan)
-        self._events_type = Seq(tuple, NONE if plan.step.event is NEVER else plan.step.event)
         expand = ex.expander(machine, plan, self._pack, unpack)
-        program = lower(expand, [*[WIDE] * 9, self._events_type])
+        program = lower(expand, [*[WIDE] * 9, plan.step.events])
         self.has_floats = any(
             getattr(each, "op", None) is Op.FLOAT for each in walk([program.body])
         )
@@ -74,7 +73,7 @@ class NativeSpace:
             raise Unsupported(f"the machine has more than {rows.MAX_EVENTS:,} events")
         self._events = others if tick is None else (tick, *others)
         self._event_memory: list[Cells] = []
-        self._event_words = to_words(others, self._events_type, self._event_memory)
+        self._event_words = to_words(others, self._plan.step.events, self._event_memory)
 
     def _choose_early(self, parameters: set[int]) -> NoReturn:
         self._deferred -= parameters

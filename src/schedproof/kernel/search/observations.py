@@ -13,7 +13,7 @@ from schedproof.kernel.cpython.liveness_marks import Marks
 from schedproof.kernel.ir import Unsupported
 from schedproof.kernel.ir.joins import join_all
 from schedproof.kernel.ir.records import within
-from schedproof.kernel.ir.types import BOOL, INT, NEVER, Seq, Struct, Type
+from schedproof.kernel.ir.types import BOOL, INT, NEVER, NONE, Seq, Struct, Type
 from schedproof.kernel.native.stand_ins import LIMIT
 from schedproof.kernel.python import part
 from schedproof.kernel.python.hints import state_type
@@ -128,6 +128,11 @@ class LoweredStep(NamedTuple):
     follows_jobs: bool = False
     """If not, the search keeps no edges."""
     has_outsiders: bool = False
+
+    @property
+    def events(self) -> Seq:
+        """The type of a row of the events other than the tick."""
+        return Seq(tuple, NONE if self.event is NEVER else self.event)
 
 
 def lowered_step(machine: AnyMachine) -> LoweredStep:
