@@ -4,6 +4,9 @@ A tenant's exact share is its parent's exact share, times its weight, over the w
 parent's children. Each level rounds once, by less than one GPU, and passes on a part of the error
 above it. So a tenant at depth d is less than d GPUs from its exact share. The errors do add up:
 the bound of one GPU, which holds for one level, fails for two.
+
+`entitlements` is one call of `allocate_tree`, or of `allocate_level` if the tree has one level. In
+both, an idle tenant has a weight of 0.
 """
 
 from typing import NamedTuple
@@ -11,12 +14,19 @@ from typing import NamedTuple
 from _shares import one_share_each
 
 from schedproof.proofs import Loop, main, theorem
-from schedspec.allocation import TOP, _among_siblings, _of_children, allocate, allocate_tree
+from schedspec.allocation import (
+    ROOT,
+    _among_siblings,
+    _of_children,
+    allocate,
+    allocate_level,
+    allocate_tree,
+)
 
 
 def is_near(share: int, pool: int, weight: int, total: int) -> bool:
     """`share` is less than one GPU from pool * weight / total."""
-    return share >= 0 and 0 <= weight <= total and abs(share * total - pool * weight) < total
+    return share >= 0 and 0 <= weight <= total and -total < share * total - pool * weight < total
 
 
 # One level. A tenant that is idle, or is not among the siblings, has a weight of 0.
@@ -54,13 +64,22 @@ def each_is_near_its_quota(gpus: int, weights: list[int], result: list[int]) -> 
     return one_share_each(weights, result) and all_are_near(gpus, weights, result)
 
 
+def none_guaranteed(weights: list[int], guarantees: list[int]) -> bool:
+    return len(guarantees) == len(weights) and all(each == 0 for each in guarantees)
+
+
+def none_met(gpus: int, spare: int, met: list[int], lap: int) -> bool:
+    return spare == gpus and len(met) == lap and all(each == 0 for each in met)
+
+
 ONE_LEVEL = theorem(
     "one-level",
-    about=allocate,
-    given=[nothing_negative],
+    about=allocate_level,
+    given=[nothing_negative, none_guaranteed],
     then=[each_is_near_its_quota],
     lemmas=[no_weight_above_the_total],
     loops=[
+        Loop(allocate_level, invariants=[none_met]),
         Loop(
             allocate,
             invariants=[
@@ -69,7 +88,7 @@ ONE_LEVEL = theorem(
                 rest_are_rounded_down,
                 all_are_near,
             ],
-        )
+        ),
     ],
 )
 
@@ -78,11 +97,12 @@ ONE_LEVEL = theorem(
 
 def a_tree(parents: list[int], weights: list[int]) -> bool:
     has_weights = len(weights) == len(parents) and all(weight >= 0 for weight in weights)
-    return has_weights and all(TOP <= parents[i] < i for i in range(len(parents)))
+    return has_weights and all(ROOT <= parents[i] < i for i in range(len(parents)))
 
 
-def no_guarantees(parents: list[int], guarantees: list[int]) -> bool:
-    return len(guarantees) == len(parents) and all(each == 0 for each in guarantees)
+def weight_of_siblings(tenant: int, parents: list[int], weights: list[int]) -> int:
+    """The tenant's own included. Where all are 0 it counts as 1, so that their shares are 0."""
+    return max(sum(_of_children(parents[tenant], parents, weights)), 1)
 
 
 def one_of_its_tenants(parents: list[int], tenant: int) -> bool:
@@ -91,11 +111,6 @@ def one_of_its_tenants(parents: list[int], tenant: int) -> bool:
 
 def a_pool(pool: int) -> bool:
     return pool >= 0
-
-
-def weight_of_siblings(tenant: int, parents: list[int], weights: list[int]) -> int:
-    """The tenant's own included. Where all are 0 it counts as 1, so that their shares are 0."""
-    return max(sum(_of_children(parents[tenant], parents, weights)), 1)
 
 
 def near_its_part_of_the_pool(
@@ -108,7 +123,7 @@ def near_its_part_of_the_pool(
 SIBLINGS = theorem(
     "among-siblings",
     about=_among_siblings,
-    given=[a_tree, no_guarantees, one_of_its_tenants, a_pool],
+    given=[a_tree, none_guaranteed, one_of_its_tenants, a_pool],
     then=[near_its_part_of_the_pool],
     uses=[ONE_LEVEL],
 )
@@ -121,7 +136,7 @@ def no_debt(gpus: int) -> bool:
 
 
 def got(tenant: int, gpus: int, shares: list[int]) -> int:
-    return gpus if tenant == TOP else shares[tenant]
+    return gpus if tenant == ROOT else shares[tenant]
 
 
 def near_so_far(gpus: int, parents: list[int], weights: list[int], shares: list[int]) -> bool:
@@ -141,10 +156,15 @@ def each_is_near_its_part(
 EACH_LEVEL = theorem(
     "each-level",
     about=allocate_tree,
-    given=[no_debt, a_tree, no_guarantees],
+    given=[no_debt, a_tree, none_guaranteed],
     then=[each_is_near_its_part],
     uses=[SIBLINGS],
-    loops=[Loop(allocate_tree, invariants=[lambda shares, lap: len(shares) == lap, near_so_far])],
+    loops=[
+        Loop(
+            allocate_tree,
+            invariants=[lambda shares, lap: len(shares) == lap, near_so_far],
+        )
+    ],
 )
 
 # From one level to the next. `part / whole` of what a tenant got is owed to one below it.
@@ -214,7 +234,7 @@ class Standing(NamedTuple):
 def standing(gpus: int, parents: list[int], weights: list[int], tenant: int) -> Standing:
     shares = allocate_tree(gpus, parents, weights, [0 for _ in parents])
     share, above, part, whole, depth = shares[tenant], tenant, 1, 1, 0
-    while above != TOP:
+    while above != ROOT:
         pool, total = got(parents[above], gpus, shares), weight_of_siblings(above, parents, weights)
         level = (shares[above], pool, weights[above], total)
         part, whole = one_level_up(share, part, whole, depth, *level)
@@ -223,7 +243,7 @@ def standing(gpus: int, parents: list[int], weights: list[int], tenant: int) -> 
 
 
 def on_the_way_up(tenant: int, above: int, depth: int) -> bool:
-    return TOP <= above <= tenant and depth >= (above != tenant)
+    return ROOT <= above <= tenant and depth >= (above != tenant)
 
 
 def one_gpu_a_level(
@@ -253,7 +273,7 @@ theorem(
 
 
 def last_of_four(gpus: int, weights: tuple[int, int, int, int]) -> Standing:
-    return standing(gpus, [TOP, TOP, 0, 0], list(weights), 3)
+    return standing(gpus, [ROOT, ROOT, 0, 0], list(weights), 3)
 
 
 def all_have_weight(weights: tuple[int, int, int, int]) -> bool:

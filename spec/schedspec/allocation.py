@@ -6,8 +6,7 @@ tenant of positive weight, nothing is handed out. Negative inputs raise ValueErr
 
 from collections.abc import Sequence
 
-TOP = -1
-"""The parent of a tenant at the top of a tree."""
+from schedspec.features.tenants import ROOT
 
 
 def allocate(gpus: int, weights: Sequence[int]) -> list[int]:
@@ -50,13 +49,22 @@ def allocate_tree(
 ) -> list[int]:
     """The reference rule, level by level: siblings divide what their parent got.
 
-    `parents[i]` is `TOP`, or the index of an earlier tenant.
+    `parents[i]` is `ROOT`, or the index of an earlier tenant.
     """
     shares: list[int] = []
     for tenant, parent in enumerate(parents):
-        pool = gpus if parent == TOP else shares[parent]
+        pool = gpus if parent == ROOT else shares[parent]
         shares.append(_among_siblings(tenant, pool, parents, weights, guarantees))
     return shares
+
+
+def allocate_level(gpus: int, weights: Sequence[int], guarantees: Sequence[int]) -> list[int]:
+    """Guarantees are met first, in order and as far as the GPUs go. The rest goes by weight."""
+    spare, met = gpus, []
+    for guarantee in guarantees:
+        met.append(min(guarantee, spare))
+        spare -= min(guarantee, spare)
+    return [own + share for own, share in zip(met, allocate(spare, weights), strict=True)]
 
 
 def _among_siblings(
@@ -66,11 +74,9 @@ def _among_siblings(
     weights: Sequence[int],
     guarantees: Sequence[int],
 ) -> int:
-    """Guarantees come first, in order and as far as the pool goes. The rest goes by weight."""
-    promised = _of_children(parents[tenant], parents, guarantees)
-    guaranteed = min(promised[tenant], max(pool - sum(promised[:tenant]), 0))
-    spare = max(pool - sum(promised), 0)
-    return guaranteed + allocate(spare, _of_children(parents[tenant], parents, weights))[tenant]
+    parent = parents[tenant]
+    level = _of_children(parent, parents, weights), _of_children(parent, parents, guarantees)
+    return allocate_level(pool, *level)[tenant]
 
 
 def _of_children(parent: int, parents: Sequence[int], amounts: Sequence[int]) -> list[int]:

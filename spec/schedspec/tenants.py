@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from schedspec.allocation import allocate
+from schedspec.allocation import allocate_level, allocate_tree
 from schedspec.features.tenants import ROOT
 from schedspec.records import Job, View
 
@@ -12,24 +12,14 @@ def entitlements(view: View) -> list[int]:
 
     In a tree, the children of each tenant share its entitlement in the same way.
     """
-    due = _shared_among_children(view, ROOT, view.gpus)
-    for index, _ in enumerate(view.tenants):
-        if any(tenant.parent == index for tenant in view.tenants):
-            below = _shared_among_children(view, index, due[index])
-            due = [own + more for own, more in zip(due, below, strict=True)]
-    return due
-
-
-def _shared_among_children(view: View, parent: int, spare: int) -> list[int]:
-    guaranteed, weights = [], []
+    weights, guarantees = [], []
     for index, tenant in enumerate(view.tenants):
-        has_work = tenant.parent == parent and _has_work(view, index)
-        gpus = min(tenant.guarantee, spare) if has_work else 0
-        guaranteed.append(gpus)
+        has_work = _has_work(view, index)
         weights.append(tenant.weight if has_work else 0)
-        spare -= gpus
-    shares = allocate(spare, weights)
-    return [own + share for own, share in zip(guaranteed, shares, strict=True)]
+        guarantees.append(tenant.guarantee if has_work else 0)
+    if all(tenant.parent == ROOT for tenant in view.tenants):
+        return allocate_level(view.gpus, weights, guarantees)  # the same, in one pass
+    return allocate_tree(view.gpus, [each.parent for each in view.tenants], weights, guarantees)
 
 
 def _has_work(view: View, root: int) -> bool:

@@ -5,7 +5,7 @@ from math import floor
 import pytest
 
 from schedspec.allocation import (
-    TOP,
+    ROOT,
     all_to_heaviest,
     allocate,
     allocate_tree,
@@ -74,19 +74,19 @@ def test_the_edges(rule):
 
 
 def test_a_tree_is_divided_level_by_level():
-    parents = [TOP, TOP, 0, 0]
+    parents = [ROOT, ROOT, 0, 0]
     assert allocate_tree(2, parents, [2, 1, 1, 2], [0] * 4) == [2, 0, 0, 2]
     assert allocate_tree(9, parents, [2, 1, 1, 2], [0] * 4) == [6, 3, 2, 4]
     assert allocate_tree(9, parents, [0, 1, 0, 0], [0] * 4) == [0, 9, 0, 0]
 
 
 def test_guarantees_come_first_at_each_level_as_far_as_the_pool_goes():
-    parents = [TOP, TOP, 0, 0]
+    parents = [ROOT, ROOT, 0, 0]
     assert allocate_tree(8, parents, [1, 1, 1, 1], [4, 0, 0, 2]) == [6, 2, 2, 4]
     assert allocate_tree(6, parents, [1, 1, 1, 1], [0, 0, 2, 2]) == [3, 3, 2, 1]
 
 
 def test_a_flat_tree_is_the_reference_rule():
     for gpus, weights in CASES[::7]:
-        flat, nothing = [TOP] * len(weights), [0] * len(weights)
+        flat, nothing = [ROOT] * len(weights), [0] * len(weights)
         assert allocate_tree(gpus, flat, weights, nothing) == allocate(gpus, weights)
