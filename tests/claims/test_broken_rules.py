@@ -22,6 +22,8 @@ SAVED = "saved = done - done % rules.checkpoint_every"
         ("admission/queues", "queue-limit", "waiting >= queue.limit", "waiting > queue.limit"),
         ("priorities/checkpoints", "saved-work", SAVED, "saved = done"),
         ("priorities/checkpoints", "saved-work", SAVED, "saved = 0"),
+        ("rules/exits", "bookkeeping", "eviction_delay + job.grace) if", "eviction_delay) if"),
+        ("rules/layouts", "well-placed", "and left == view.nodes[index].gpus", "and left > 0"),
     ],
 )
 def test_the_suite_notices(tmp_path, model, name, right, wrong):

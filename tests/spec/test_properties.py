@@ -208,6 +208,7 @@ def test_a_property_names_its_victim(name, events, faulty, sound, named):
 
 def test_every_monitor_has_a_case():
     elsewhere = {"no-livelock", "no-circular-wait", "inheritance", "queue-limit", "saved-work"}
+    elsewhere |= {"bookkeeping", "well-placed"}
     assert {case[0] for case in CASES} == {*NAMED_PROPERTIES} - elsewhere
 
 
@@ -224,6 +225,7 @@ def test_every_monitor_has_a_case():
         "inheritance",
         "queue-limit",
         "saved-work",
+        "well-placed",
     ],
 )
 def test_a_property_that_could_not_fail_is_refused(name):

@@ -7,9 +7,11 @@ from schedspec.features.open_ended import served_under
 from schedspec.grants import OverCapacity
 from schedspec.machine import Always, Drains, EveryJobLeaves, NeverRaises, Property
 from schedspec.moment import Monitor
+from schedspec.properties.bookkeeping import bookkeeping
 from schedspec.properties.gangs import gang_atomic, no_leak
 from schedspec.properties.inheritance import inheritance
 from schedspec.properties.inversion import no_inversion
+from schedspec.properties.placed import well_placed
 from schedspec.properties.queues import queue_limit
 from schedspec.properties.saved_work import saved_work
 from schedspec.properties.setting import Setting, require
@@ -71,5 +73,7 @@ NAMED_PROPERTIES: Mapping[str, Callable[..., Property | Monitor]] = {
     "inheritance": inheritance,
     "queue-limit": queue_limit,
     "saved-work": saved_work,
+    "bookkeeping": bookkeeping,
+    "well-placed": well_placed,
 }
 """Checked only when asked for. Each is made from the `Setting`, and from terms of its own."""

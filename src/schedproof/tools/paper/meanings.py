@@ -23,6 +23,8 @@ _BUILT_IN = {
     "inheritance": "no job that a more urgent one depends on stalls for a job between the two",
     "queue-limit": "no arrival takes a queue past its limit",
     "saved-work": "every evicted job goes on from the last work that it saved",
+    "bookkeeping": "each tick changes the work and the timers of every job as the rules say",
+    "well-placed": "every job is on GPUs that exist, that are its own and that suit it",
 }
 """By name, which a model of a policy cannot give to a property of its own."""
 
