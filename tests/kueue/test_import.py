@@ -198,6 +198,9 @@ def test_a_tree_is_one_model_with_or_without_flatten(importer):
 def test_twins_stand_for_each_other_and_other_idle_queues_are_named(importer):
     twins = [queue(f"q{n}", 8) for n in range(40)]
     assert "no workloads" not in importer.check(twins).machine.scope
+    large = check_at(written(twins))
+    assert (len(large.layout.queues), len(large.searched.queues)) == (40, 4)
+    assert ceiling(large.searched.tree, 0) == ceiling(large.layout.tree, 0) == 320
     unlike = [queue(f"q{n}", 8 + n) for n in range(12)]
     assert "no workloads in q8, q9, q10, q11" in importer.check(unlike).machine.scope
     chosen = importer.check(twins, "--queue", "q7", "--queue", "q9", "--workloads", "3")

@@ -9,6 +9,7 @@ from typing import Any
 from schedproof.inputs import BadInput, nearest, shown
 from schedproof.project.kueue import cohorts, sizes
 from schedproof.project.kueue.cohorts import Cohort, name_list
+from schedproof.project.kueue.idle_queues import renumbered, without_idle
 from schedproof.project.kueue.located_yaml import YamlNode
 from schedproof.project.kueue.manifests import Manifests, read_manifests
 from schedproof.project.kueue.scope import (
@@ -43,6 +44,8 @@ PARAMS = (
 class CohortCheck:
     machine: Machine[State, Event]
     layout: Layout
+    searched: Layout
+    """The machine's own, which may lack queues that get no workloads."""
     choices: tuple[Choice, ...]
     causes: tuple[str, ...]
     """The properties that only serve to find further causes of a violation."""
@@ -146,7 +149,8 @@ def check_in(
     layout, narrowed = cohorts.layout_for(manifests, cohort, gates), []
     if entry := params.get("flavor"):
         flavor = entry.choice(sorted({flavor for _, flavor in layout.slots}), "flavor")
-        layout = cohorts.layout_for(manifests, cohorts.in_one_flavor(cohort, flavor), gates)
+        cohort = cohorts.in_one_flavor(cohort, flavor)
+        layout = cohorts.layout_for(manifests, cohort, gates)
         narrowed.append(f"a group with the flavor {flavor} uses no other")
     queues = cohorts.usable_queues(layout)
     if entry := params.get("queues"):
@@ -171,30 +175,38 @@ def check_in(
         choices = Chooser(layout, queues, priorities, twins, workloads, states, resource).choices()
     if not choices:
         raise params["resource"].error(f"none of these queues can be given any {resource}")
-    machine, layout, parts = machine_of(layout, choices, has_classes, invariants, twins)
-    if not any(_has_own_quota(layout, kind) for choice in choices for kind in choice.kinds):
+    whole, searched = layout, cohort if invariants else without_idle(cohort, choices)
+    layout = cohorts.layout_for(manifests, searched, gates)
+    moved = [
+        replace(e, kinds=tuple(renumbered(k, whole, layout) for k in e.kinds)) for e in choices
+    ]
+    places = {whole.queues.index(name): place for place, name in enumerate(layout.queues)}
+    kin = [places.get(twins[queue], -1) for queue in places]
+    machine, layout, parts = machine_of(layout, moved, has_classes, invariants, kin)
+    if not any(_has_own_quota(whole, kind) for choice in choices for kind in choice.kinds):
         asked = {
             n: rule
             for n, rule in machine.properties.items()
             if not n.startswith(RECLAIM) or n in (invariants or ())
         }
         machine = replace(machine, properties=asked)
-    premises = [*cohorts.premises_of(manifests, cohort, layout), *narrowed]
+    premises = [*cohorts.premises_of(manifests, cohort, whole), *narrowed]
     scope = [
         f"{version_in_words(release, gates)} with "
         + ("fair sharing" if layout.tree.rules else "classic preemption"),
-        *clauses(layout, choices, twins, can_fill=can_fill(layout, parts)),
+        *clauses(whole, choices, twins, can_fill=can_fill(layout, parts)),
         *([f"premises: {'; '.join(premises)}"] if premises else []),
     ]
     return CohortCheck(
         machine=replace(machine, scope="; ".join(scope)),
-        layout=layout,
+        layout=whole,
+        searched=layout,
         choices=tuple(choices),
         causes=tuple(name for name in machine.properties if "/" in name),
         release=release,
         premises=tuple(premises),
-        extent={"workloads": workloads, "queues": sorted(layout.queues[q] for q in queues)},
-        sizes=sizes_tried(layout, choices),
+        extent={"workloads": workloads, "queues": sorted(whole.queues[q] for q in queues)},
+        sizes=sizes_tried(whole, choices),
         notices=tuple(cohorts.notes_on(manifests, cohorts.cohorts_in(manifests))),
     )
 

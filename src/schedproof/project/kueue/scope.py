@@ -5,21 +5,24 @@ finishes has far fewer than one with every order of events. So a scope has sever
 kinds in every order, and many kinds in calm runs.
 """
 
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import count
 from typing import NamedTuple
 
 from schedproof.project.kueue import sizes
 from schedproof.project.kueue.manifests import Manifests
 from schedproof.project.kueue.sizes import Request
 from schedspec.kueue.quota import cell_of
-from schedspec.kueue.records import Reach
+from schedspec.kueue.records import Policy, Reach
 from schedspec.kueue.tree import Layout
 
 WORKLOADS = 4
 STATES = 700_000
 _FOR_EVERY_SIZE = 2.5
 """How far a part may pass its budget if it then leaves out no size."""
+_MOST_GROUPS = 6
 _MOST_KINDS = 96
 """In one part. Every state tries every kind of every part."""
 
@@ -77,7 +80,7 @@ class Chooser:
 
     def choices(self) -> list[Choice]:
         found: list[Choice] = []
-        groups = list(self._rivals())
+        groups = list(self._rivals())[:_MOST_GROUPS]
         for group in groups:
             plans = list(self._plans(group))
             # Those that contend with nobody need little.
@@ -153,8 +156,8 @@ class Chooser:
         """
         policies = self.layout.tree.policies
         queues = [queue for queue in group if self._depth(queue) < live]
-        alike = {q: sum(policies[o] == policies[q] for o in queues if o < q) for q in queues}
-        queues = sorted(queues, key=alike.__getitem__)[: 2 * live]
+        earlier: defaultdict[Policy, Iterator[int]] = defaultdict(count)
+        queues = sorted(queues, key=lambda queue: next(earlier[policies[queue]]))[: 2 * live]
         ranked = [
             (
                 rank + level * (0.75 if self._evicts(queue) else 2.25),
@@ -179,12 +182,12 @@ class Chooser:
         return depth
 
     def _cut(self, whole: Choice, states: float) -> Choice:
-        count = min(len(whole.kinds), _MOST_KINDS)
+        size = min(len(whole.kinds), _MOST_KINDS)
         if len(self.layout.resources) == 1 and self._guess(whole) <= _FOR_EVERY_SIZE * states:
             states *= _FOR_EVERY_SIZE
-        while count > 2 and self._guess(replace(whole, kinds=whole.kinds[:count])) > states:
-            count -= 1
-        kinds = whole.kinds[:count]
+        while size > 2 and self._guess(replace(whole, kinds=whole.kinds[:size])) > states:
+            size -= 1
+        kinds = whole.kinds[:size]
         if whole.is_calm:
             # Twins stand for each other, so a later one needs all the kinds of an earlier one.
             kept = {(self._first_twin(k.queue), k.request, k.priority) for k in kinds}

@@ -11,6 +11,7 @@ from schedproof.project.suite.assembly import Assembly
 from schedspec.kueue.properties import (
     LIVELOCK,
     LIVELOCK_WITH_ARRIVALS,
+    MINIMAL_EVICTION,
     STARVATION,
     STARVATION_WITHOUT_ARRIVALS,
 )
@@ -21,6 +22,8 @@ BY_DESIGN = (
     f"waiting. That is its design, and fails only under --property {STARVATION}."
 )
 FURTHER = "it also fails for another cause. "
+_OF_EVICTIONS = (LIVELOCK, LIVELOCK_WITH_ARRIVALS, MINIMAL_EVICTION)
+_NO_EVICTIONS = "no queue may preempt, so nothing is evicted whatever the workloads are"
 _KIN = (LIVELOCK_WITH_ARRIVALS, STARVATION_WITHOUT_ARRIVALS)
 _OF_THE_ENGINE = ("there is also one", "a wait with no bound", "it holds because no step")
 
@@ -43,6 +46,8 @@ def for_an_operator(
         # A wait in cycles says nothing, since a victim may take any number of them to exit.
         notes = [note for note in result.notes if not note.startswith(_OF_THE_ENGINE)]
         result = replace(result, worst_wait=None, notes=(*notes, f"sizes: {cohort.sizes}"))
+        if name in _OF_EVICTIONS and not cohort.layout.tree.preempts:
+            result = replace(result, notes=(*result.notes, _NO_EVICTIONS))
         loop = found.get(LIVELOCK)
         if result.verdict is Verdict.VIOLATED:
             if name == STARVATION and not is_demanded:

@@ -13,6 +13,7 @@ from schedproof.kernel.findings import Options, Run
 from schedproof.kernel.replay.judge import judge
 from schedproof.kernel.search import in_cpython
 from schedproof.kernel.search.budget import Budget
+from schedproof.project.kueue.idle_queues import renumbered
 from schedproof.project.kueue.machine import CohortCheck, machine_of
 from schedproof.project.kueue.scope import Choice, Kind
 from schedproof.project.kueue.sizes import request_of
@@ -38,7 +39,7 @@ class Witness:
 
     @classmethod
     def of(cls, cohort: str, name: str, check: CohortCheck, run: Run) -> "Witness":
-        tree, machine = check.layout.tree, cast("Machine[Any, Any]", check.machine)
+        tree, machine = check.searched.tree, cast("Machine[Any, Any]", check.machine)
         states = [machine.initial]
         for event in run.events:
             states.append(machine.step(states[-1], event))
@@ -48,7 +49,9 @@ class Witness:
             if not isinstance(event, Submit):
                 return event  # type: ignore[no-any-return]
             request = tree.shapes[event.shape * tree.resources :][: tree.resources]
-            return Kind(event.queue, request, event.priority)
+            return renumbered(
+                Kind(event.queue, request, event.priority), check.searched, check.layout
+            )
 
         events = tuple(plain(each) for each in run.events if not isinstance(each, Choose))
         loop = None if run.loop is None else run.loop - (len(run.events) - len(events))
