@@ -161,6 +161,15 @@ def test_a_changed_quota_passes_the_baseline_and_a_lost_guarantee_does_not(capsy
 
 
 @pytest.mark.slow
+def test_yaml_is_matched_by_its_cohort_and_a_loop_that_arrivals_feed_does_not_fail(capsys):
+    Path("base.json").write_text(json.dumps(verified(capsys, CASES / "merge-gate/before.yaml")[1]))
+    after = CASES / "merge-gate/after.yaml"
+    status, report, results = verified(capsys, after, "--baseline", "base.json")
+    assert (status, report["weakened"]) == (0, [])
+    assert "It ends when the arrivals pause" in results["no-livelock-with-arrivals"]["reason"]
+
+
+@pytest.mark.slow
 def test_an_operator_adds_invariants_in_the_names_of_the_yaml(capsys):
     written([queue("a", 2, limits={"borrowingLimit": 1}), queue("b", 2)])
     checks = f"""

@@ -21,11 +21,20 @@ BY_DESIGN = (
     "Kueue has no aging, so an endless stream of more urgent or smaller workloads can keep another "
     f"waiting. That is its design, and fails only under --property {STARVATION}."
 )
+_ONLY_WHILE_FED = (
+    f"It ends when the arrivals pause, so it fails only under --property {LIVELOCK_WITH_ARRIVALS}."
+)
 FURTHER = "it also fails for another cause. "
 _OF_EVICTIONS = (LIVELOCK, LIVELOCK_WITH_ARRIVALS, MINIMAL_EVICTION)
 _NO_EVICTIONS = "no queue may preempt, so nothing is evicted whatever the workloads are"
 _KIN = (LIVELOCK_WITH_ARRIVALS, STARVATION_WITHOUT_ARRIVALS)
-_OF_THE_ENGINE = ("there is also one", "a wait with no bound", "it holds because no step")
+_OF_THE_ENGINE = (
+    "there is also one",
+    "this preemption loop",
+    "this starvation",
+    "a wait with no bound",
+    "it holds because no step",
+)
 
 
 def for_an_operator(
@@ -38,7 +47,7 @@ def for_an_operator(
     assert cohort
     causes = [name for name in cohort.causes if name.partition("/")[0] in names]
     found = {each.property: each for each in check(list(dict.fromkeys([*names, *causes])))}
-    is_demanded = STARVATION in (*settings.properties, *model.expect, *(model.properties or ()))
+    demanded = (*settings.properties, *model.expect, *(model.properties or ()))
     results = []
     for name in names:
         narrower = [found[each] for each in causes if each.startswith(f"{name}/")]
@@ -50,12 +59,19 @@ def for_an_operator(
             result = replace(result, notes=(*result.notes, _NO_EVICTIONS))
         loop = found.get(LIVELOCK)
         if result.verdict is Verdict.VIOLATED:
-            if name == STARVATION and not is_demanded:
+            if name == STARVATION and name not in demanded:
                 result = replace(result, expected=Verdict.VIOLATED, reason=BY_DESIGN, story="")
             elif name in _KIN and loop and loop.story and _cause(loop) == _cause(result):
                 result = replace(result, reason=f"It has the same cause as {LIVELOCK}.", story="")
+            elif name == LIVELOCK_WITH_ARRIVALS and name not in demanded and _holds(loop):
+                reason = f"{result.reason} {_ONLY_WHILE_FED}"
+                result = replace(result, expected=Verdict.VIOLATED, reason=reason, story="")
         results.append(result)
     return tuple(results)
+
+
+def _holds(result: Result | None) -> bool:
+    return result is not None and result.verdict is Verdict.HOLDS
 
 
 def _with_causes(result: Result, narrower: Sequence[Result]) -> Result:

@@ -124,7 +124,7 @@ def _failure(mender: Mender) -> Iterator[str]:
     more = ". --tries allows more whole searches" if mender.tries == 0 else ""
     yield (
         f"No repair of {mender.name} was found that breaks no other property. "
-        f"{counted(mender.sets, 'set')} of changes were tried, {how}{more}."
+        f"It tried {counted(mender.sets - 1, 'set')} of changes, {how}{more}."
     )
     for changes, broken in mender.near_misses[:3]:
         flags = " ".join(f"--may-break {each}" for each in dict.fromkeys(broken))
