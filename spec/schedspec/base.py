@@ -101,6 +101,7 @@ def _refuse_misfits(gpus: int, scope: Scope, setting: Setting) -> None:
     durations = [each.duration for each in requests if each.duration not in (UNKNOWN, ENDLESS)]
     if not requests or min(gpus, scope.jobs, *durations, *(each.need for each in requests)) < 1:
         raise ValueError("gpus, jobs, needs and durations must be 1 or more, and no list empty")
+    own = [each for kind in scope.kinds or [scope] for each in kind.columns["attributes"]]
     flaws = {
         f"the events must be among {', '.join(DISTURBANCES)}": set(scope.events) - {*DISTURBANCES},
         f"failures must be one of {', '.join(FAILURES)}": scope.failures not in FAILURES,
@@ -115,6 +116,8 @@ def _refuse_misfits(gpus: int, scope: Scope, setting: Setting) -> None:
         "all jobs must have attributes of the same names": (
             len({names_in(request.attributes) for request in requests}) > 1
         ),
+        # True equals 1, and so one of the two jobs would be lost.
+        "equal values of an attribute must be of one type": len({*own}) < len({*map(repr, own)}),
         f"jobs fall into classes by {', '.join(CLASSES)}": {setting.by, *setting.among}
         - {*CLASSES},
         "a need that grows cannot say which jobs waits are asked of": (

@@ -59,7 +59,7 @@ def grant(
     whole = [job.id for job, share in pairs if share >= job.need]
     _check_resources(view, whole)
     for job, share in pairs if rules.pinning else ():
-        keep_pinned_share(job, share)
+        keep_pinned_share(job, share, job.gpus)
     jobs = tuple(with_share(job, share, rules) for job, share in pairs)
     # Only host slots and nodes care for the policy's order.
     in_order = view.slots > 0 or rules.has_nodes

@@ -1,6 +1,7 @@
 """Where a job fits. GPUs are counted by node, and a pool without nodes counts as one node."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from schedspec.features.kinds import speed_on
 from schedspec.features.nodes import Layout, Lease, Node
@@ -52,6 +53,12 @@ def fits(view: View, job: Job, beside: Sequence[Job]) -> bool:
     if view.resources is not None and overdrawn(view, [job, *_whole(others)]) >= 0:
         return False
     return len(place(view, job, free_gpus(view, others))) > 0
+
+
+def blocks(view: View, holders: Sequence[Job], job: Job) -> bool:
+    """Whether `job` fits an empty cluster with every node up, but not beside the `holders`."""
+    mended = replace(view, nodes=tuple(replace(node, up=True) for node in view.nodes))
+    return fits(mended, job, holders[:0]) and not fits(mended, job, holders)
 
 
 def speed(view: View, job: Job, node: Node) -> int:

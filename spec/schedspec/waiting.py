@@ -1,6 +1,9 @@
 """Circular wait. GPUs are interchangeable, so a cycle in the wait-for graph is not enough."""
 
+from schedspec.decision import view_of
+from schedspec.placement import blocks
 from schedspec.records import Job, State
+from schedspec.rules import Rules
 
 
 def circular_wait(state: State) -> list[Job]:
@@ -16,6 +19,17 @@ def circular_wait(state: State) -> list[Job]:
             free += job.held
         else:
             stuck.append(job)
+    return stuck
+
+
+def circular_wait_under(state: State, rules: Rules) -> list[Job]:
+    """On nodes, a layout or a kind may keep a job off GPUs that are free."""
+    if not rules.has_nodes:
+        return circular_wait(state)
+    view = view_of(state, rules)
+    stuck = [job for job in state.jobs if job.held > 0]
+    for _ in state.jobs:
+        stuck = [job for job in stuck if blocks(view, stuck, job)]
     return stuck
 
 

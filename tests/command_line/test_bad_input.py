@@ -44,6 +44,7 @@ GOOD = 'policy = "first-fit"\ngpus = 8\n[scope]\njobs = 2\nneeds = [1, 8]\ndurat
         ("[1]\n", "[1]\n[params]\nspar = 1", "m.toml:8: 'first-fit' has no parameter 'spar'. Did"),
         ("[1]\n", '[1]\n[params]\nspare = "1"', "m.toml:8: params.spare takes a whole number"),
         ("[1]\n", "[1]\n[fuzz]\nneeds = [9]", "m.toml:8: under [fuzz], every need must fit"),
+        ("[1]\n", '[1]\n[fuzz]\ndurations = ["endless"]', "only if [scope] has it too"),
     ],
     ids=lambda value: value[:24],
 )

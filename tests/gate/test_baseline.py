@@ -111,6 +111,19 @@ def test_a_term_weakens_in_one_direction(project, name, strong, weak, cause):
     assert causes(project, new, old) == ""
 
 
+@pytest.mark.parametrize("word", ["unknown", "endless"])
+def test_a_proof_for_any_duration_says_nothing_of_jobs_that_have_none(project, word):
+    def proved(durations):
+        path = project.write("m.toml", MODEL.replace("[1, 2]", durations))
+        with assemble(read_model(project.root / path)) as assembly:
+            extent = extent_of(assembly, "capacity")
+        return replace(HOLDS, verdict=Verdict.PROVED, worst_wait=None, extent=extent)
+
+    old = proved(f'[1, "{word}"]')
+    assert causes(project, old, proved("[1]")) == f'the scope no longer has the duration "{word}"'
+    assert causes(project, old, proved(f'[2, "{word}"]')) == ""
+
+
 def test_a_table_of_bounds_is_for_one_kind_of_class(project):
     old, new = (
         with_extent(project, "bounded-wait", f'by = "{by}"\nbounded-wait.ticks = {{ 1 = 3 }}')

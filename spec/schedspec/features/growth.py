@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from schedspec.attributes import asked, part
+from schedspec.features.open_ended import whole_work
 
 if TYPE_CHECKING:
     from schedspec.events import Submit
@@ -29,6 +30,11 @@ def grown(old: Job, new: Job, rules: Rules) -> Job:
     return replace(
         new, need=need, extra=min(old.extra - more, old.extra), held=min(new.held, need - 1)
     )
+
+
+def first_need(job: Job, rules: Rules) -> int:
+    """What it needed when it arrived."""
+    return job.need - job.growth * (whole_work(job, rules) - job.remaining)
 
 
 def last_need(request: Submit, work: int, rules: Rules) -> int:

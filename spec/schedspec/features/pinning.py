@@ -30,6 +30,6 @@ def keep_pinned(jobs: Sequence[Job], chosen: list[int]) -> None:
             raise EvictedPinned("the policy took GPUs from a job that pins them")
 
 
-def keep_pinned_share(job: Job, share: int) -> None:
-    if job.pinned and share < job.gpus:
+def keep_pinned_share(job: Job, share: int, least: int) -> None:
+    if job.pinned and share < least:
         raise EvictedPinned("the policy took GPUs from a job that pins them")

@@ -7,6 +7,7 @@ from schedspec.decision import view_of
 from schedspec.features.eviction import in_turn, nominate
 from schedspec.features.leases import covered, issue, release, revoke
 from schedspec.features.nodes import Layout, Lease
+from schedspec.features.pinning import keep_pinned_share
 from schedspec.features.shares import share_of, with_share
 from schedspec.placement import as_leases, free_gpus, leased, less, named_place, place
 from schedspec.records import Job, State, View
@@ -29,6 +30,10 @@ def reshape(
     started = [job.id for job, gpus in pairs if job.id in chosen and gpus >= job.need]
     if not rules.partial_grants:
         state = revoke(state, [job.id for job in view.jobs if job.id not in started], rules)
+    # A job that is sent where there is no room loses its GPUs, though the policy chose it.
+    for job in view.jobs if rules.pinning else ():
+        least = min(sum(leased(view, job, view.leases)), share_of(job, chosen))
+        keep_pinned_share(job, sum(leased(view, job, state.leases)), least)
     state = replace(state, jobs=tuple(with_share(job, gpus, rules) for job, gpus in pairs))
     return nominate(state, chosen, started), [job for job in chosen if job in started]
 

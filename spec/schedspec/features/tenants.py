@@ -33,6 +33,12 @@ def leaves(tenants: Sequence[Tenant]) -> tuple[int, ...]:
     return tuple(index for index in range(len(tenants)) if index not in parents)
 
 
+def lineage(tenants: Sequence[Tenant], index: int) -> tuple[int, ...]:
+    """The tenant, its parent, and so on up."""
+    parent = tenants[index].parent if 0 <= index < len(tenants) else ROOT
+    return (index, *lineage(tenants, parent)) if 0 <= parent < index else (index,)
+
+
 def name_of(tenants: Sequence[Tenant], index: int) -> str:
     return str(tenants[index].name or index) if 0 <= index < len(tenants) else str(index)
 

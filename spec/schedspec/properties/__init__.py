@@ -19,7 +19,7 @@ from schedspec.properties.shares import fair_share, reclaim
 from schedspec.properties.timeliness import bounded_wait, deadlines, keeps_promise
 from schedspec.properties.waste import fastest_free, minimal_eviction, no_livelock, work_conserving
 from schedspec.records import Job, State
-from schedspec.waiting import circular_wait
+from schedspec.waiting import circular_wait_under
 
 
 def work_left(state: State) -> int:
@@ -53,7 +53,8 @@ def default_properties(setting: Setting) -> dict[str, Property]:
 
 def no_circular_wait(setting: Setting) -> Always:
     require(setting.rules.partial_grants, "no job holds GPUs while it waits; set partial_grants")
-    return Always(lambda state: len(circular_wait(state)) == 0)
+    rules = setting.rules
+    return Always(lambda state: len(circular_wait_under(state, rules)) == 0)
 
 
 NAMED_PROPERTIES: Mapping[str, Callable[..., Property | Monitor]] = {

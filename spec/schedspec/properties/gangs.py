@@ -32,7 +32,9 @@ def gang_atomic(setting: Setting) -> Monitor:
             started = sum(hold.gpus for hold in own if hold.committed)
             answering = sum(h.gpus for h in own if h.committed and state.nodes[h.node].up)
             # A job that changes its size has a part committed while the rest is being granted.
-            is_torn = 0 < started < job.need and not moment.rules.resizes
+            pending = [lease for lease in state.leases if not lease.committed]
+            is_early = any(hold.committed and covered(hold, pending) for hold in own)
+            is_torn = 0 < started < job.need and (not moment.rules.resizes or is_early)
             if is_torn or (job.id in moment.working and answering < job.need):
                 raise TornGang("{} runs on only a part of its GPUs", job.id)
 

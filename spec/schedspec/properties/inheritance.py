@@ -1,6 +1,7 @@
 """A job's urgency reaches every pinned job that it waits for, through any others in between."""
 
 from schedspec.moment import Breach, Moment, Monitor
+from schedspec.placement import blocks
 from schedspec.properties.setting import Setting, require
 from schedspec.records import Job
 
@@ -31,13 +32,18 @@ def inheritance(setting: Setting) -> Monitor:
 
 def _depended_on(moment: Moment, waiter: Job) -> list[Job]:
     """The pinned jobs beside which it can never fit, and those of which they can say the same."""
-    gpus = moment.view.gpus
+    gpus, rules = moment.view.gpus, moment.rules
     pinned = [job for job in moment.state.jobs if job.pinned and _pinned_gpus(job) > 0]
     chain = [waiter] if waiter.need <= gpus else []
     for _ in pinned:
         needs = [job.need for job in chain if job.id not in moment.holders]
         largest = max(needs, default=0)
         chain += [job for job in pinned if job not in chain and _pinned_gpus(job) + largest > gpus]
+        # Counting needs misses what is held beyond them, and resources, layouts and kinds.
+        if rules.elastic or rules.resources is not None or rules.has_nodes:
+            waiting = [job for job in chain if job.id not in moment.holders]
+            others = [job for job in pinned if job not in chain]
+            chain += [j for j in others if any(blocks(moment.view, [j], each) for each in waiting)]
     return chain[1:]
 
 

@@ -6,6 +6,7 @@ from operator import attrgetter
 from typing import Any
 
 from schedspec.events import Submit
+from schedspec.features.tenants import lineage
 from schedspec.moment import Moment
 from schedspec.records import Job
 from schedspec.rules import Rules
@@ -31,6 +32,8 @@ class Setting:
     @property
     def concerns(self) -> Callable[[Any], bool]:
         needs, priorities, tenants = (tuple(self.among.get(name, ())) for name in CLASSES)
+        tree, named = self.rules.tenants, {*tenants}
+        tenants += tuple(each for each in range(len(tree)) if named & {*lineage(tree, each)[1:]})
 
         def concerns(job: Job) -> bool:
             return (

@@ -1,7 +1,9 @@
 """Jobs start and end on time."""
 
 from collections.abc import Mapping
+from functools import partial
 
+from schedspec.features.growth import first_need
 from schedspec.moment import Breach, Moment, Monitor
 from schedspec.properties.setting import Setting, require
 from schedspec.words import counted
@@ -20,13 +22,15 @@ class BrokenPromise(Breach):
 
 
 def bounded_wait(setting: Setting, *, ticks: int | Mapping[int, int]) -> Monitor:
-    """No job waits more than `ticks` in all. A mapping gives the bound by class."""
+    """No job waits more than `ticks` in all. A mapping goes by the class that a job arrived in."""
     concerns, job_class = setting.concerns, setting.job_class
     classes = sorted({job_class(request) for request in setting.requests if concerns(request)})
     bounds = tuple((c, ticks) for c in classes) if isinstance(ticks, int) else tuple(ticks.items())
     for named, _ in bounds:
         require(named in classes, f"no job has the {setting.by} {named}")
     require(bounds, "no class has a bound")
+    if setting.rules.growth and setting.by == "need":
+        job_class = partial(first_need, rules=setting.rules)
 
     def observe(moment: Moment, memory: None) -> None:
         for job in moment.after.jobs:

@@ -75,6 +75,8 @@ def minimal_eviction(setting: Setting) -> Monitor:
             is_spare = job.need - job.held <= _unclaimed(moment)
             if is_spare and not (_makes_way_on_its_nodes(moment, job) or _overdraws(moment, job)):
                 raise NeedlessEviction("{} is evicted, though no job needs its GPUs", job.id)
+            if moment.rules.reshapes and _left_for_nothing(moment, job):
+                raise NeedlessEviction("{} is evicted, though no job needs its GPUs", job.id)
 
     return Monitor(NeedlessEviction, observe)
 
@@ -136,6 +138,8 @@ def _makes_way_on_its_nodes(moment: Moment, job: Job) -> bool:
         return False
     view = moment.view
     had = leased(view, job, moment.before.leases)
+    if moment.rules.elastic:
+        had = _shrunk(job, had, free_gpus(view, moment.holding))
     if any(gpus > 0 and not node.up for gpus, node in zip(had, view.nodes, strict=True)):
         return True
     if _newcomers_fit_beside(moment, had):
@@ -143,6 +147,23 @@ def _makes_way_on_its_nodes(moment: Moment, job: Job) -> bool:
     # A nominated job has no place yet, so it is given the benefit of any that it could take.
     could_use = any(other.nominated and fits(view, other, moment.holding) for other in view.jobs)
     return could_use or min(less(free_gpus(view, moment.holding), had)) < 0
+
+
+def _left_for_nothing(moment: Moment, job: Job) -> bool:
+    """It alone was sent where there is no room, and enough of what it had is still free."""
+    view = moment.view
+    if not job.nominated or any(other.nominated and other != job for other in view.jobs):
+        return False
+    free = free_gpus(view, [other for other in view.jobs if other != job])
+    pairs = zip(leased(view, job, moment.before.leases), free, strict=True)
+    return sum(min(own, left) for own, left in pairs) >= job.need
+
+
+def _shrunk(job: Job, had: list[int], free: list[int]) -> list[int]:
+    """Just its need of what it had, and of what is still free of that if it is enough."""
+    spare = [min(own, left) for own, left in zip(had, free, strict=True)]
+    pick = spare if sum(spare) >= job.need else had
+    return [max(min(gpus, job.need - sum(pick[:node])), 0) for node, gpus in enumerate(pick)]
 
 
 def _newcomers_fit_beside(moment: Moment, kept: list[int]) -> bool:

@@ -9,12 +9,13 @@ from schedspec import Breach, EvictedPinned, Job, NotLive, OverCapacity
 from schedspec.features.kinds import gang_speed
 from schedspec.features.open_ended import is_open_ended
 from schedspec.features.resources import overdrawn
+from schedspec.features.tenants import lineage
 from schedspec.named import names_in
 from schedspec.properties.gangs import Leak, TornGang
-from schedspec.properties.shares import NotReclaimed, UnfairShare
+from schedspec.properties.shares import NotReclaimed, UnfairShare, owed_below
 from schedspec.properties.timeliness import BrokenPromise, MissedDeadline, WaitedTooLong
 from schedspec.properties.waste import CrampedJob, IdleGpus, NeedlessEviction, SlowGpus
-from schedspec.tenants import entitlements, usage
+from schedspec.tenants import entitlements
 from schedspec.words import counted, listed, plural
 
 REFUSALS = (NotLive, OverCapacity, EvictedPinned)
@@ -143,12 +144,18 @@ def _overtakers(facts: RunFacts, victim: Job) -> str:
 
 def _shares(facts: RunFacts, tick: Round, victim: Job, *, guaranteed: bool) -> str:
     view, tenant = tick.moment.view, victim.tenant
+    for above in lineage(view.tenants, tenant) if guaranteed else ():
+        if victim in owed_below(tick.moment, above, view.tenants[above].guarantee):
+            tenant = above
+            break
     due = view.tenants[tenant].guarantee if guaranteed else entitlements(view)[tenant]
-    own = [job for job in tick.jobs if job.tenant == tenant]
+    own = [job for job in tick.jobs if tenant in lineage(view.tenants, job.tenant)]
     words = f"{facts.tenant(tenant)} is due {counted(due, 'GPU')} and has {tick.gpus_of(own):,}"
-    if (counts := usage(tenant, tick.holding)) != tick.gpus_of(own):
+    if (counts := sum(job.need for job in tick.holding if job in own)) != tick.gpus_of(own):
         words += f" (its running jobs need {counts:,})"
-    if holders := [job for job in tick.occupants if job.tenant != tenant]:
+    if holders := [
+        job for job in tick.occupants if tenant not in lineage(view.tenants, job.tenant)
+    ]:
         whose = plural(len(holders), "of another tenant, has", "not of that tenant, have")
         return f"{words}, while {facts.names(holders)}, {whose} {tick.gpus_of(holders):,}"
     return f"{words}, while {_idle(tick)}"

@@ -19,7 +19,7 @@ from schedspec import Drains, Job, Layout, NeverSpins
 from schedspec.features.kinds import speed_on
 from schedspec.features.open_ended import whole_work
 from schedspec.placement import fits, free_gpus
-from schedspec.waiting import circular_wait
+from schedspec.waiting import circular_wait_under
 from schedspec.words import counted, listed, plural
 
 
@@ -72,7 +72,7 @@ def wait_for_cycle(facts: RunFacts) -> list[Job]:
 
     GPUs are interchangeable, so each of them waits for all the others.
     """
-    stuck = sorted(circular_wait(facts.last), key=lambda job: job.id)
+    stuck = sorted(circular_wait_under(facts.last, facts.rules), key=lambda job: job.id)
     if not facts.loop:
         is_asked = facts.violation.property == "no-circular-wait" and not facts.violation.failure
         return stuck if is_asked else []

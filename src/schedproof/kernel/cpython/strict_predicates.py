@@ -12,7 +12,7 @@ from schedproof.kernel.cpython.failure import MachineFault, is_reference, place
 
 T = TypeVar("T")
 
-_PREDICATES = ("predicate", "goal", "after", "among", "churn", "progress", "matches")
+_PREDICATES = ("predicate", "goal", "after", "among", "served", "churn", "progress", "matches")
 
 
 def strict(machine: AnyMachine) -> AnyMachine:

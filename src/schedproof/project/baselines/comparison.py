@@ -20,11 +20,12 @@ from schedproof.project.runner.results import (
     Weakening,
     ticks,
 )
+from schedspec.features.open_ended import ENDLESS, UNKNOWN
 
 MAX_BASELINE_BYTES = 32 << 20
 _ORDER = (Verdict.VIOLATED, *STRENGTH)
 _ANY_SIZE = ("gpus", "jobs", "needs", "durations")
-"""`proved` covers all values of these, as long as each job fits the pool or is rejected."""
+"""`proved` covers all numbers for these, as long as each job fits the pool or is rejected."""
 _ENDS_EARLY = re.compile("some runs (may )?end early")
 _DOOMED = re.compile("from some states no run meets the assumptions")
 _NUMBER = re.compile(r"\d+(?:,\d{3})*")
@@ -106,6 +107,9 @@ def _causes(old: Guarantee, new: Result, newly_broken: Sequence[str]) -> Iterato
     if old.extent and new.extent:
         is_covered = is_any_size and _is_in_family(old.extent)
         yield from _smaller(old.extent, new.extent, _ANY_SIZE if is_covered else ())
+        for word, value in {"unknown": UNKNOWN, "endless": ENDLESS}.items() if is_covered else ():
+            if value in _durations(old.extent) and value not in _durations(new.extent):
+                yield f'the scope no longer has the duration "{word}"'
     has_sizes = old.extent and old.extent.scope and new.extent and new.extent.scope
     is_theorem = new.extent and new.extent.conclusions
     # Induction may cover more than the model's own sizes, and says how much only in words.
@@ -125,6 +129,11 @@ def _is_in_family(extent: Extent) -> bool:
         return True
     gpus, kinds = extent.scope.get("gpus"), extent.scope.get("kinds") or [extent.scope]
     return all(_covers(gpus, need) for kind in kinds for need in kind.get("needs") or ())
+
+
+def _durations(extent: Extent) -> list[Any]:
+    kinds = extent.scope.get("kinds") or [extent.scope]
+    return [duration for kind in kinds for duration in kind.get("durations") or ()]
 
 
 def _longer_waits(old: Guarantee, bounds: Mapping[str, int], new: Result) -> Iterator[str]:

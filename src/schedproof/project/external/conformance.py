@@ -119,7 +119,7 @@ def _compare(view: View, ours: Decision, theirs: Decision, words: _Words, rules:
         raise Differs(words.order, ours)
     # Where a chosen job may find no room, or a choice of nodes, the first has first pick.
     has_picks = rules.eviction_delay > 0 or rules.has_nodes
-    if has_picks and _starting(view, ours) != _starting(view, theirs):
+    if has_picks and _starting(view, ours, rules) != _starting(view, theirs, rules):
         raise Differs(words.starts, ours)
     if rules.decisions is Decisions.EVENTS and ours.wake_after != theirs.wake_after:
         raise Differs(words.wakes, ours)
@@ -140,8 +140,13 @@ def _order(decision: Decision) -> list[int]:
     return [item.job.id if isinstance(item, Grant) else item.id for item in decision.run]
 
 
-def _starting(view: View, decision: Decision) -> list[int]:
+def _starting(view: View, decision: Decision, rules: Rules) -> list[int]:
+    """The jobs that take GPUs. A running one does if it grows or moves."""
     running = [job.id for job in view.jobs if job.running]
+    if rules.reshapes:
+        takers = [job.id for job in view.jobs if _share(job, decision) > job.gpus]
+        takers += [lease.job for lease in decision.leases]
+        running = [each for each in running if each not in takers]
     return [chosen for chosen in _order(decision) if chosen not in running]
 
 

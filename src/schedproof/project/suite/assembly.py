@@ -26,6 +26,7 @@ from schedproof.project.suite.services import flaw_of, served
 from schedproof.project.suite.stateful import keeper_in, with_memory_kept, with_object_kept
 from schedproof.project.suite.twins import Twins, twins_of
 from schedspec import Machine
+from schedspec.fitting import completed
 from schedspec.machine import Always, Assumption, Liveness, NeverRaises, Property
 from schedspec.moment import monitors_of, muted, watching
 from schedspec.params import BadParam
@@ -219,10 +220,9 @@ def _builder(code: UserCode, model: Model, also: Sequence[str], commands: ExitSt
         """A bare machine has only the default properties."""
         checks = {} if is_bare else dict(own)
         if model.conforms_to and not is_bare:
+            rules = completed(model.rules, pool.gpus, pool.requests)
             try:
-                policy, checks[CONFORMS] = conforming(
-                    policy, other, name_of(reference), model.rules
-                )
+                policy, checks[CONFORMS] = conforming(policy, other, name_of(reference), rules)
             except ValueError as error:
                 raise model.conforms_to.error(str(error)) from None
         try:

@@ -123,6 +123,9 @@ def _widen(pool: Pool, fuzz: Entry, rules: Rules, on_top: dict[str, str]) -> Poo
         raise (fuzz.get("needs") or fuzz).error(
             f"under [fuzz], every need must fit its {wider.gpus} GPUs"
         )
+    for word, value in _COLUMNS["durations"].words.items():
+        if value in wider.durations and value not in pool.durations:
+            raise fuzz.error(f'[fuzz] can have the duration "{word}" only if [scope] has it too')
     return wider
 
 

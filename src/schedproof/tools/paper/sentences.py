@@ -203,7 +203,8 @@ def _said(
                 job = "every job of which waits are asked"
             elif rule.among:
                 job = f"every job $j$ with ${call(rule.among, 'among')}(j)$"
-            return f"{_ENDLESS}, {job} leaves."
+            unless = ", or is served again and again" * bool(rule.served)
+            return f"{_ENDLESS}, {job} leaves{unless}."
         case kinds.Eventually():
             goal = f"a state $s$ with ${call(rule.goal, 'goal')}(s)$"
             if rule.after:
