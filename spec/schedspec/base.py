@@ -10,7 +10,7 @@ from schedspec.environment import assumptions_of, enabled_in, events_of, repairs
 from schedspec.events import Event, Tick
 from schedspec.family import family_of
 from schedspec.features.leases import Leases
-from schedspec.features.open_ended import ENDLESS, UNKNOWN
+from schedspec.features.open_ended import ENDLESS, UNKNOWN, is_open_ended
 from schedspec.fitting import completed, flaws_of_request, flaws_of_rules
 from schedspec.machine import Machine, NeverRaises, Property
 from schedspec.moment import Monitor, muted, watching
@@ -118,6 +118,9 @@ def _refuse_misfits(gpus: int, scope: Scope, setting: Setting) -> None:
         ),
         # True equals 1, and so one of the two jobs would be lost.
         "equal values of an attribute must be of one type": len({*own}) < len({*map(repr, own)}),
+        "a job of unknown length may overrun its estimate, so leave out overruns = false": (
+            not scope.overruns and any(is_open_ended(r) and r.estimate > 0 for r in requests)
+        ),
         f"jobs fall into classes by {', '.join(CLASSES)}": {setting.by, *setting.among}
         - {*CLASSES},
         "a need that grows cannot say which jobs waits are asked of": (

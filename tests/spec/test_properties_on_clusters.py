@@ -181,6 +181,12 @@ def test_a_job_depends_on_all_that_a_pinned_job_holds(scarce):
         run(held=3)
 
 
+def test_no_scope_promises_that_a_job_of_unknown_length_keeps_to_its_estimate():
+    scope = Scope(jobs=1, needs=[1], durations=[UNKNOWN], estimates=[2], overruns=False)
+    with pytest.raises(ValueError, match="may overrun"):
+        base_machine(fcfs, gpus=1, scope=scope)
+
+
 def test_attributes_that_are_equal_but_differ_are_refused():
     one, true = (Submit(1, 1, attributes=Attributes(spot=value)) for value in (1, True))
     with pytest.raises(ValueError, match="of one type"):
