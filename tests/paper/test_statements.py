@@ -67,6 +67,15 @@ def test_sums_in_a_sentence_are_mathematics():
     assert said == r"at most $3 + (Q - 1) \cdot D$ ticks (of $D$ each), in 2 GPU-ticks"
 
 
+def test_a_job_that_is_served_is_not_said_to_leave(project):
+    scope = 'scope = { jobs = 1, needs = [1], durations = ["endless"] }\n'
+    asked = 'engines = ["explore"]\nproperties = ["no-starvation"]\n'
+    project.write("models/m.toml", f'policy = "fcfs"\ngpus = 1\n{asked}{scope}')
+    assert paper(project).status == 0
+    written = "".join(path.read_text() for path in project.root.rglob("*.tex"))
+    assert "every job leaves, or is served again and again." in written
+
+
 def test_freedom_from_starvation_is_a_theorem_with_its_bound_and_a_sketch(project, latex):
     asked = 'engines = ["prove"]\nproperties = ["capacity", "no-starvation"]\n'
     scope = "scope = { jobs = 3, needs = [1, 8], durations = [1, 2] }\n"

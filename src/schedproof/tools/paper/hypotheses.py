@@ -12,14 +12,21 @@ from schedspec.words import listed
 
 _SIZES = {
     r"(\S+ GPUs?|any number of GPUs.*)": r"the pool has \1",
+    r"[\d,]+ [a-z]+|any number of (?!jobs)[a-z]+(?: from \S+ up)?": r"the pool has \g<0>",
     r"at most 1 live job": "at most 1 job is live at once",
     r"at most (\S+) live jobs": r"at most \1 jobs are live at once",
     r"any number of jobs": "any number of jobs may be live",
 }
-_FIELD = "(need|duration|estimate|tenant|deadline|grace|layout)"
+_FIELD = "(need|duration|estimate|tenant|deadline|grace|layout|growth)"
 _TRAITS = {
     r"any need that fits them": "any need that fits the pool",
     r"any need|any duration|no deadline": r"\g<0>",
+    r"any duration or (unknown|endless|unknown or endless)": r"any duration, which may be \1",
+    r"elastic up to (.*) or not at all": r"a fixed size or one that is elastic up to \1",
+    r"elastic up to .*": r"a size that is \g<0>",
+    r"not elastic": "a fixed size",
+    r"(resources|speeds|attributes) \(.*\)( or the usual ones)?|the usual speeds": r"\g<0>",
+    r"(resources|speeds|attributes) (\{.*)": r"\1 in \2",
     r"exact estimates": "an exact estimate",
     rf"{_FIELD}s? \{{?([^\s,{{}}]+)\}}?": r"\1 \2",
     rf"{_FIELD}s (\{{.*\}})": r"\1 in \2",
@@ -37,7 +44,11 @@ _RULES = {
     r"(preempted jobs|preemption costs|eviction takes) .*": r"\g<0>",
     r"(owners|workers) (cancel jobs|fail)": r"\1 may \2",
     r"the scheduler crashes": "the scheduler may crash",
-    r"no job overruns its estimate": r"\g<0>",
+    r"no job overruns its estimate|failures recur|a node may stay down": r"\g<0>",
+    r"only nodes? .* can fail": r"\g<0>",
+    r"a cluster with (.*)": r"the cluster also has \1",
+    r"\S+ of kind .*": r"the pool has \g<0>",
+    r"work by size (.*)": r"the work that a job does in a tick is, by its size, \1",
     r"checkpoints every .*": r"jobs write \g<0>",
     r"a pool of (\S+ host slots?)": r"the pool also has \1",
     r"oversized jobs rejected": "oversized jobs are rejected",
@@ -66,6 +77,10 @@ def of_pool(scope: str, stated: Collection[str] = ()) -> list[str]:
     """LaTeX for clauses that follow "suppose that". Those in `stated` are said elsewhere."""
     if scope.startswith("beyond "):
         return [f"the sizes may go {tex.prose(scope)}"]
+    # The commas between resources divide no clauses.
+    scope = re.sub(
+        r"a cluster with \w+ \d+(, \w+ \d+)*", lambda m: m[0].replace(",", " and"), scope
+    )
     first, *more = scope.split("; ")
     clauses = [each for each in (*_split(first, ", "), *more) if each not in stated]
     sizes = sorted(filter(None, (_reworded(each, _SIZES) for each in clauses)), reverse=True)
