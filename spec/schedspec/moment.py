@@ -53,6 +53,11 @@ class Moment:
             return []
         return [job for job in self.waiting if not job.nominated and job.exiting == 0]
 
+    @property
+    def nominated(self) -> list[Job]:
+        """Where the rules reshape, no job takes time to exit, so no room is coming for these."""
+        return [job for job in self.waiting if job.nominated]
+
 
 class Breach(Exception):
     """`Breach(words, *ids)`. The words have a `{}` for each job, and the first is the victim."""

@@ -20,6 +20,7 @@ from schedspec import (
     GpuKind,
     Grant,
     Kind,
+    Layout,
     Lease,
     Leases,
     Preemption,
@@ -36,11 +37,12 @@ from schedspec.features import preemption
 from schedspec.policies import fcfs, preemptive_priority
 from schedspec.properties.gangs import TornGang
 from schedspec.properties.inheritance import NotInherited
+from schedspec.properties.inversion import Inversion
 from schedspec.properties.saved_work import WrongWorkKept
 from schedspec.properties.setting import Vacuous
-from schedspec.properties.shares import NotReclaimed
+from schedspec.properties.shares import NotReclaimed, UnfairShare
 from schedspec.properties.timeliness import WaitedTooLong
-from schedspec.properties.waste import NeedlessEviction
+from schedspec.properties.waste import IdleGpus, NeedlessEviction
 from specimens import T
 
 TREE = (
@@ -185,6 +187,32 @@ def test_no_scope_promises_that_a_job_of_unknown_length_keeps_to_its_estimate():
     scope = Scope(jobs=1, needs=[1], durations=[UNKNOWN], estimates=[2], overruns=False)
     with pytest.raises(ValueError, match="may overrun"):
         base_machine(fcfs, gpus=1, scope=scope)
+
+
+def test_to_choose_an_urgent_job_and_make_no_room_for_it_is_an_inversion():
+    low, high = (Submit(1, 9, priority=each, speeds=Speeds(a=1, b=0)) for each in (0, 1))
+    kinds = (GpuKind("a", 1), GpuKind("b", 1))
+    settings = {"gpus": 2, "gpu_kinds": kinds, "also": ["no-inversion"]}
+    played(fcfs, high, T, low, T, **settings)
+    with pytest.raises(Inversion):
+        played(fcfs, low, T, high, T, **settings)
+    with pytest.raises(Vacuous):
+        played(fcfs, low, gpus=2, gpu_kinds=kinds, also=["fastest-free"])
+
+
+def test_to_grant_more_than_can_be_placed_conserves_no_work():
+    settings = {"gpus": 4, "nodes": (2, 2), "also": ["work-conserving"]}
+    played(by_priority, Submit(1, 9, most=2, layout=Layout.ONE_NODE), T, **settings)
+    with pytest.raises(IdleGpus):
+        played(by_priority, Submit(1, 9, most=3, layout=Layout.ONE_NODE), T, **settings)
+
+
+def test_a_tenant_uses_all_the_gpus_of_its_elastic_jobs():
+    wide, small, other = Submit(1, 9, most=2), Submit(1, 9), Submit(2, 1, tenant=1)
+    settings = {"gpus": 2, "tenants": (Tenant(), Tenant()), "also": ["fair-share"]}
+    played(by_priority, wide, small, T, other, **settings)
+    with pytest.raises(UnfairShare):
+        played(by_priority, wide, replace(small, tenant=1), T, **settings)
 
 
 def test_attributes_that_are_equal_but_differ_are_refused():

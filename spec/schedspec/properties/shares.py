@@ -67,6 +67,8 @@ def _is_tree(setting: Setting) -> bool:
 def _owed(moment: Moment, tenant: int, gpus: int) -> list[Job]:
     """A tenant is short if one of its waiting jobs fits in what it is due and does not use."""
     unused = gpus - usage(tenant, moment.holding)
+    if moment.rules.elastic:
+        unused -= sum(job.extra for job in moment.holding if job.tenant == tenant)
     return [job for job in moment.waiting if job.tenant == tenant and job.need <= unused]
 
 
@@ -76,7 +78,7 @@ def owed_below(moment: Moment, tenant: int, gpus: int) -> list[Job]:
     for index, each in enumerate(moment.rules.tenants):
         if each.parent in subtree:
             subtree.append(index)
-    unused = gpus - sum(job.need for job in moment.holding if job.tenant in subtree)
+    unused = gpus - sum(job.need + job.extra for job in moment.holding if job.tenant in subtree)
     return [job for job in moment.waiting if job.tenant in subtree and job.need <= unused]
 
 

@@ -42,6 +42,9 @@ def work_conserving(setting: Setting, *, yields_after: int | None = None) -> Mon
         for job in moment.passed_over:
             if job.need - job.held <= _unclaimed(moment) and fits(moment.view, job, in_place):
                 raise IdleGpus("{} waits, though it would fit in the idle GPUs", job.id)
+        for job in moment.nominated if moment.rules.reshapes else ():
+            if fits(moment.view, job, in_place):
+                raise IdleGpus("{} waits, though it would fit in the idle GPUs", job.id)
         for job in moment.holding if moment.rules.elastic else ():
             is_cramped = job.need + job.extra < job.most and _unclaimed(moment) > 0
             if is_cramped and _could_widen(moment.view, job, in_place):
@@ -52,7 +55,10 @@ def work_conserving(setting: Setting, *, yields_after: int | None = None) -> Mon
 
 def fastest_free(setting: Setting) -> Monitor:
     """No job runs on a slow kind of GPU while it would fit in idle GPUs of a faster one."""
-    require(len(setting.rules.gpu_kinds) > 1, "there are no two kinds of GPU")
+    kinds = setting.rules.gpu_kinds
+    require(len(kinds) > 1, "there are no two kinds of GPU")
+    speeds = ({*(each.speeds or (kind.speed for kind in kinds))} for each in setting.requests)
+    require(any(len(each - {0}) > 1 for each in speeds), "no job runs at two speeds")
 
     def observe(moment: Moment, memory: None) -> None:
         view = moment.view
