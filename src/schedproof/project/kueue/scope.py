@@ -205,7 +205,9 @@ class Chooser:
         queues = {kind.queue for kind in choice.kinds}
         crowd = 1 + 0.25 * (min(len(queues), live) - 1)
         evicts = any(map(self._evicts, queues))
-        each: float = (1.55 if choice.is_calm else 2.1) * tree.flavors ** (0.8 if evicts else 0.4)
+        each: float = (1.55 if choice.is_calm else 2.1) * tree.flavors ** (
+            0.8 if evicts and not choice.is_calm else 0.4
+        )
         each *= (1.2 if choice.is_calm else 1.45) if evicts else 1
         rosters = float(len(choice.kinds) ** live)
         if choice.is_calm:
