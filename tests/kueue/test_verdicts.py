@@ -142,7 +142,8 @@ def test_a_sound_queue_passes_without_a_warning_and_starves_only_on_demand(capsy
     assert (status, len(results)) == (0, 10)
     assert not any(each["warnings"] for each in results.values())
     path = written([queue("a", 2)])
-    status, _, results = verified(capsys, path)
+    status, _, results = verified(capsys, path, "--save")
+    assert not Path("counterexamples").exists()
     assert (status, results["no-starvation"]["verdict"]) == (0, "violated")
     assert verified(capsys, path, "--property", "no-starvation")[0] == 1
 

@@ -43,11 +43,11 @@ def for_an_operator(
     settings: Settings,
     names: list[str],
 ) -> tuple[Result, ...]:
-    cohort, model = assembly.cohort, assembly.model
+    cohort = assembly.cohort
     assert cohort
     causes = [name for name in cohort.causes if name.partition("/")[0] in names]
     found = {each.property: each for each in check(list(dict.fromkeys([*names, *causes])))}
-    demanded = (*settings.properties, *model.expect, *(model.properties or ()))
+    demanded = _demanded(assembly, settings)
     results = []
     for name in names:
         narrower = [found[each] for each in causes if each.startswith(f"{name}/")]
@@ -68,6 +68,16 @@ def for_an_operator(
                 result = replace(result, expected=Verdict.VIOLATED, reason=reason, story="")
         results.append(result)
     return tuple(results)
+
+
+def is_worth_saving(assembly: Assembly, settings: Settings, name: str) -> bool:
+    """A saved trace fails the suite while it violates, so it must be of a property that would."""
+    is_lenient = name in (STARVATION, LIVELOCK_WITH_ARRIVALS)
+    return "/" not in name and (name in _demanded(assembly, settings) or not is_lenient)
+
+
+def _demanded(assembly: Assembly, settings: Settings) -> tuple[str, ...]:
+    return (*settings.properties, *assembly.model.expect, *(assembly.model.properties or ()))
 
 
 def _holds(result: Result | None) -> bool:

@@ -54,6 +54,11 @@ def tell(
     sentence, story = narrator.sentence(machine, violation), narrator.story(machine, violation)
     if not model.has_file:
         return Told(sentence, story, document=itf.document_of(machine, violation))
+    save = settings.save and counts
+    if save and assembly.cohort:
+        from schedproof.project.kueue.verdicts import is_worth_saving
+
+        save = is_worth_saving(assembly, settings, violation.property)
     trace, warnings = write_trace(
         task,
         violation.property + ("" if counts else "-beyond-scope") + "-trial" * settings.trial,
@@ -65,7 +70,7 @@ def tell(
             survivors=model.fixed_by,
             kueue=task.subject.kueue,
         ),
-        save=settings.save and counts,
+        save=save,
     )
     return Told(sentence, story, trace, warnings)
 
