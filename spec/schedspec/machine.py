@@ -40,9 +40,11 @@ class Drains:
 
     On a machine with `repairs`, those that are enabled come before each tick, in any order.
     `work` is a hint for `prove`: a number that is never negative and that ticks should lower.
+    `repairs_in_words` is printed with the verdict, to say what it counts on.
     """
 
     work: Callable[[Any], int] | None = None
+    repairs_in_words: str = field(default="repairs come before ticks", metadata=IF_SET)
 
 
 @dataclass(frozen=True)

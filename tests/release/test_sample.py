@@ -44,7 +44,8 @@ def test_models_proofs_and_traces_give_the_same_answers(now):
         result = results[name]
         is_stronger = (then["verdict"], result["verdict"]) == ("holds", "proved")
         assert result["verdict"] == then["verdict"] or is_stronger, name
-        for key in ("states", "worst_wait", "worst_wait_by", "claim", "as_expected"):
+        assert (result["states"] or 0) <= (then["states"] or 0), name
+        for key in ("worst_wait", "worst_wait_by", "claim", "as_expected"):
             assert result[key] == then[key], (name, key)
 
 

@@ -15,6 +15,7 @@ from schedspec import (
     Finish,
     GpuKind,
     Grant,
+    Lease,
     Leases,
     Rejection,
     Resources,
@@ -75,6 +76,16 @@ def test_a_pinned_job_is_never_evicted_in_silence():
 def test_a_job_whose_lease_expires_is_started_afresh():
     log = played([Submit(1), T, Fail(0), T, T], gpus=2, nodes=(1, 1), leases=Leases())
     assert log[1:] == [[Start(0, 1, (1, 0))], [], [], [Evict(0), Start(0, 1, (0, 1))]]
+
+
+def test_jobs_that_swap_nodes_both_leave_before_either_moves_in():
+    def swapping(view):
+        places = [Lease(job.id, (job.id + job.age) % 2, 1) for job in view.jobs]
+        return Decision(view.jobs, leases=places)
+
+    kinds = (GpuKind("a", 1), GpuKind("b", 1))
+    moves = played([Submit(1), Submit(1), T, T], swapping, gpus=2, gpu_kinds=kinds)[-1]
+    assert [move.nodes for move in moves] == [(0, 0), (0, 0), (0, 1), (1, 0)]
 
 
 @pytest.mark.parametrize(
@@ -144,7 +155,7 @@ def test_actions_keep_within_the_pool_and_a_saved_state_goes_on_alike(seed):
                 on_gpus[action.job] = action.nodes
             elif isinstance(action, Evict | Stop):
                 del on_gpus[action.job]
-        assert all(sum(nodes[n] for nodes in on_gpus.values()) <= (2, 3)[n] for n in (0, 1))
+            assert all(sum(nodes[n] for nodes in on_gpus.values()) <= (2, 3)[n] for n in (0, 1))
         assert on_gpus == {each.job: each.nodes for each in state.placed}
         state = scheduler.restore(scheduler.save(state), types=[Turn])
         assert repr(state.state) == repr(plain)

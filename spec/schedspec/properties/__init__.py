@@ -19,6 +19,7 @@ from schedspec.properties.shares import fair_share, reclaim
 from schedspec.properties.timeliness import bounded_wait, deadlines, keeps_promise
 from schedspec.properties.waste import fastest_free, minimal_eviction, no_livelock, work_conserving
 from schedspec.records import Job, State
+from schedspec.rules import Rules
 from schedspec.waiting import circular_wait_under
 
 
@@ -34,11 +35,18 @@ def _gpus(state: State) -> int:
     return state.gpus
 
 
+def _drains(rules: Rules) -> Drains:
+    if not rules.open_ended:
+        return Drains(work_left)
+    words = "assuming that each job of unknown length finishes once it has worked"
+    return Drains(work_left, words + ", and repairs come before ticks" * (rules.leases is not None))
+
+
 def default_properties(setting: Setting) -> dict[str, Property]:
     properties: dict[str, Property] = {
         "no-crash": NeverRaises(),
         "capacity": NeverRaises(OverCapacity),
-        "deadlock-free": Drains(work=work_left),
+        "deadlock-free": _drains(setting.rules),
         "no-starvation": EveryJobLeaves(
             among=setting.concerns if setting.among else None,
             work=_remaining,

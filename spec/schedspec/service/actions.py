@@ -60,6 +60,14 @@ def changes(before: Sequence[Start], after: Sequence[Start], live: set[int]) -> 
         Evict(job) if job in live else Stop(job) for job in old if job not in new
     ]
     resized = [each for each in after if old.get(each.job, each) != each]
-    resized.sort(key=lambda each: each.gpus - old[each.job].gpus)
+    # Jobs may swap nodes, so each first shrinks to what it has both before and after.
+    kept = {each.job: _common(old[each.job], each) for each in resized}
+    steps = [each for each in kept.values() if each != old[each.job]]
+    steps += [each for each in resized if each != kept[each.job]]
     starting = [each for each in after if each.job not in old]
-    return [*leaving, *(Resize(each.job, each.gpus, each.nodes) for each in resized), *starting]
+    return [*leaving, *(Resize(each.job, each.gpus, each.nodes) for each in steps), *starting]
+
+
+def _common(old: Start, new: Start) -> Start:
+    nodes = tuple(map(min, old.nodes, new.nodes))
+    return Start(new.job, sum(nodes) if nodes else min(old.gpus, new.gpus), nodes)

@@ -66,7 +66,7 @@ def scope_of(machine: AnyMachine, name: str) -> str:
     """The machine's scope, with the premises of a verdict on this property."""
     rule, scope = machine.properties[name], machine.scope
     if isinstance(rule, Drains) and machine.repairs:
-        scope += "; repairs come before ticks"
+        scope += f"; {rule.repairs_in_words}"
     if isinstance(rule, Liveness) and machine.assumptions:
         scope += "; assuming " + ", and ".join(machine.assumptions)
     return scope
