@@ -2,8 +2,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
-MUTATED := admission.py allocation.py arrival.py decision.py failures.py grants.py handover.py \
-	inheritance.py leases.py placement.py progress.py tenants.py transition.py policies
+MUTATED := allocation.py arrival.py decision.py grants.py handover.py inheritance.py placement.py \
+	progress.py tenants.py transition.py features policies
 
 .PHONY: verify recheck test lint paper paper-check verify-full mutate benchmark studies install clean
 

@@ -51,7 +51,25 @@ def baseline(
         _require_green(task, outcome)
         waiting += theorem_tasks(task, outcome)
         checks += [measured] if measured else []
-    return sorted(checks, key=lambda measured: measured.task.order)
+    return most_varied_first(checks)
+
+
+def most_varied_first(checks: Sequence[Check]) -> list[Check]:
+    """Each next search adds the most to what those before it reach. Then the same for the rest.
+
+    A line that all models reach may matter to only one feature, so this tries each feature early.
+    """
+    left = sorted(checks, key=lambda each: (each.seconds, each.task.order))
+    ordered: list[Check] = []
+    reached: set[Point] = set()
+    while any(each.searched for each in left):
+        gains = [len((each.searched or set()) - reached) for each in left]
+        if max(gains) == 0:
+            reached = set()
+            continue
+        ordered.append(left.pop(gains.index(max(gains))))
+        reached |= ordered[-1].searched or set()
+    return ordered + left
 
 
 def settings_for(task: Task, settings: Settings) -> Settings:

@@ -90,7 +90,7 @@ def try_mutant(
         doubt = doubt or detail
     if method.deciding_only and not changes and time.process_time() <= deadline:
         return Trial(mutant, Fate.NOT_RUN, changes, "the gate was not run")
-    left.sort(key=lambda each: (each not in differing, each.seconds))
+    left.sort(key=lambda each: each not in differing)
     for done, each in enumerate(left, reaching - len(left)):
         if time.process_time() > deadline:
             said = f"its time ran out after {done} of the {reaching} checks that reach it"
@@ -114,7 +114,7 @@ def _searches(each: Check, mutant: Mutant) -> bool:
 
 
 def _that_may_notice(mutant: Mutant, checks: Sequence[Check], settings: Settings) -> list[Check]:
-    """The models whose search reaches the changed statement come first, the cheapest before all."""
+    """The models whose search reaches the changed statement come first, in the order of `checks`."""
     # A function that no sampled run called may still matter to a proof or in a rare state.
     found = [each for each in checks if _runs(each, mutant)]
     found = found or [each for each in checks if mutant.path in each.files()]
@@ -122,8 +122,8 @@ def _that_may_notice(mutant: Mutant, checks: Sequence[Check], settings: Settings
         # A search that never gets to the change goes exactly as it did.
         found = [each for each in found if each.searched is None or _searches(each, mutant)]
 
-    def rank(each: Check) -> tuple[bool, bool, float]:
-        return not _searches(each, mutant), each.task.subject.kind is not Kind.MODEL, each.seconds
+    def rank(each: Check) -> tuple[bool, bool]:
+        return not _searches(each, mutant), each.task.subject.kind is not Kind.MODEL
 
     return sorted(found, key=rank)
 
