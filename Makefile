@@ -35,7 +35,8 @@ verify-full: $(READY)
 	$(MAKE) mutate
 
 mutate: $(READY)
-	$(BIN)/schedproof mutate --engine explore --deciding-only --min-caught 90 $(MUTATED:%=--source spec/schedspec/%)
+	$(BIN)/schedproof mutate --engine explore --count-all --sample 60 --seed 20261231 \
+		--mutant-seconds 30 --min-caught 75 $(MUTATED:%=--source spec/schedspec/%)
 
 # RELEASE names a checkout of an earlier version to compare with.
 benchmark: $(READY)

@@ -114,7 +114,7 @@ def _searches(each: Check, mutant: Mutant) -> bool:
 
 
 def _that_may_notice(mutant: Mutant, checks: Sequence[Check], settings: Settings) -> list[Check]:
-    """The models whose search reaches the changed statement come first, in the order of `checks`."""
+    """The models whose search reaches the changed statement come first, in their own order."""
     # A function that no sampled run called may still matter to a proof or in a rare state.
     found = [each for each in checks if _runs(each, mutant)]
     found = found or [each for each in checks if mutant.path in each.files()]
