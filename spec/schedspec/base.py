@@ -16,7 +16,7 @@ from schedspec.machine import Machine, NeverRaises, Property
 from schedspec.moment import Monitor, muted, watching
 from schedspec.named import names_in
 from schedspec.premises import of_rules, of_scope, of_values
-from schedspec.properties import NAMED_PROPERTIES, default_properties
+from schedspec.properties import NAMED_PROPERTIES, RESERVED_NAMES, default_properties
 from schedspec.properties.setting import CLASSES, Setting, Vacuous
 from schedspec.properties.waste import idle_while_jobs_wait
 from schedspec.records import Job, Policy, State
@@ -144,6 +144,8 @@ def _checks(
 ) -> dict[str, Property | Monitor]:
     checks: dict[str, Property | Monitor] = {**default_properties(setting)}
     for name in also:
+        if name in own:
+            continue
         if name in NAMED_PROPERTIES:
             terms = also[name] if isinstance(also, Mapping) else {}
             try:
@@ -153,7 +155,7 @@ def _checks(
         elif name not in checks:
             raise ValueError(f"{name!r} is none of {', '.join([*checks, *NAMED_PROPERTIES])}")
     for name, check in own.items():
-        if name in checks or name in NAMED_PROPERTIES:
+        if name in checks or name in RESERVED_NAMES:
             raise ValueError(f"{name!r} is the name of a built-in property")
         checks[name] = check
     errors = [check.error for check in checks.values() if isinstance(check, Monitor | NeverRaises)]

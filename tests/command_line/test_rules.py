@@ -132,3 +132,10 @@ def test_the_reference_needs_each_of_its_parts(project, model, line, without, br
     text = text.replace('"reference"', '"edited.py:reference"').replace(line, without)
     ran = project.run("verify", project.write("m.toml", text), "--engine", "explore", "--json")
     assert ran.status == 1 and ran.of(broken)["verdict"] == "violated"
+
+
+def test_a_property_of_your_own_keeps_a_name_that_a_later_built_in_one_has(project):
+    project.write("checks.py", CHECKS)
+    model = project.model("fcfs", top='invariants.queue-limit = "checks.py:at_most_two"\n')
+    ran = project.run("verify", model, "--property", "queue-limit", "--engine", "explore", "--json")
+    assert ran.verdicts == {"queue-limit": "violated"}

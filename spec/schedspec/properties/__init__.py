@@ -86,3 +86,10 @@ NAMED_PROPERTIES: Mapping[str, Callable[..., Property | Monitor]] = {
     "well-placed": well_placed,
 }
 """Checked only when asked for. Each is made from the `Setting`, and from terms of its own."""
+
+RESERVED_NAMES = frozenset(
+    {"bounded-wait", "no-inversion", "no-livelock", "work-conserving", "fair-share", "reclaim"}
+    | {"minimal-eviction", "gang-atomic", "no-leak", "deadlines", "keeps-promise"}
+    | {"no-circular-wait"}
+)
+"""Any other name gives way to a model's own property, so that a new one breaks no old model."""

@@ -26,7 +26,6 @@ _BUILT_IN = {
     "bookkeeping": "each tick changes the work and the timers of every job as the rules say",
     "well-placed": "every job is on GPUs that exist, that are its own and that suit it",
 }
-"""By name, which a model of a policy cannot give to a property of its own."""
 
 
 def built_in(name: str, terms: str) -> str | None:

@@ -168,7 +168,8 @@ def of_property(
         if isinstance(rule, kinds.NeverRaises):
             own = [each for each in parts[1:] if model.pool and each.startswith(f"{name} ")]
             terms = "".join(each.removeprefix(f"{name} ") for each in own)
-            claim = meanings.built_in(name, terms) if model.pool else None
+            is_built_in = model.pool and all(entry.keys[-1] != name for entry in model.own)
+            claim = meanings.built_in(name, terms) if is_built_in else None
             if claim is None:
                 meaning = meanings.occasion_of(rule.error)
                 claim = _never_raises(machine, rule.error, meaning)
