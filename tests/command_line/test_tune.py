@@ -12,6 +12,7 @@ def tuned(project, *arguments):
     return ran.status, [trial["verdict"] for trial in found["trials"]], found
 
 
+@pytest.mark.slow
 def test_the_bound_parts_the_values_and_the_witness_replays(project):
     project.model("drain", **DRAIN)
     status, verdicts, found = tuned(project, "--param", "threshold=2..6:4", "--max-wait", "8=5")

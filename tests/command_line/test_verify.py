@@ -91,6 +91,7 @@ def test_a_pinned_worst_wait_that_nothing_would_compare_is_refused(project, top)
     assert "m.toml:9: [worst_wait] would never be compared" in ran.err
 
 
+@pytest.mark.slow
 def test_repairing_a_policy_turns_its_trace_green_and_undoing_that_turns_it_red(project):
     project.model("fcfs", "models/fcfs.toml")
     project.own(project.greedy, "models/m.toml", top='fixed_by = ["fcfs.toml"]\n')

@@ -141,6 +141,7 @@ def test_only_traces_with_a_workload_give_a_script(capsys, name, cause):
 
 
 @pytest.mark.skipif(obstacle() is not None, reason=str(obstacle()))
+@pytest.mark.slow
 def test_audit_tells_a_starving_slurm_from_a_fair_one(tmp_path, capsys):
     rounds = 4
     _, script, _ = emitted(capsys, STARVATION, "--tick", "5", "--repeat", str(rounds))

@@ -87,6 +87,7 @@ def compare(seeds, optimise):
     assert exact >= 9 * len(seeds)
 
 
+@pytest.mark.slow
 def test_generated_programs():
     compare(range(60), optimise=False)
 

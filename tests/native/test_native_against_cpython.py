@@ -37,6 +37,7 @@ def test_generated_programs():
     compare(range(80), optimise=False)
 
 
+@pytest.mark.slow
 def test_generated_programs_when_optimised():
     compare(range(150, 180), optimise=True)
 

@@ -76,6 +76,7 @@ def test_a_job_that_is_served_is_not_said_to_leave(project):
     assert "every job leaves, or is served again and again." in written
 
 
+@pytest.mark.slow
 def test_freedom_from_starvation_is_a_theorem_with_its_bound_and_a_sketch(project, latex):
     asked = 'engines = ["prove"]\nproperties = ["capacity", "no-starvation"]\n'
     scope = "scope = { jobs = 3, needs = [1, 8], durations = [1, 2] }\n"

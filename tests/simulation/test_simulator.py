@@ -127,6 +127,7 @@ def test_only_a_policy_that_reads_a_clock_and_names_no_wake_up_is_polled(policy,
     assert (native.end == slow.end).all() and native.decisions == slow.decisions
 
 
+@pytest.mark.slow
 def test_ints_too_large_for_native_code_go_back_to_cpython():
     def by_a_power(view):
         return fcfs(replace(view, jobs=sorted(view.jobs, key=lambda job: job.duration**9)))

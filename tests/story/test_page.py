@@ -168,6 +168,7 @@ def test_users_text_stays_text(page):
     assert shown(page, ".sentence") == [MARKUP] and MARKUP in shown(page, ".events th")
 
 
+@pytest.mark.slow
 def test_it_is_legible_and_fits_light_and_dark_wide_and_narrow(page, address):
     for scheme, width in (("light", 1280), ("dark", 1280), ("light", 360), ("dark", 360)):
         page.emulate_media(color_scheme=scheme)
