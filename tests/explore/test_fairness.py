@@ -7,6 +7,8 @@ import networkx as nx
 import pytest
 
 import programs
+import schedproof
+import schedspec
 from cpython_search import check_in_cpython
 from schedproof.guessing import fuzz
 from schedproof.guessing.shrinking.shrinker import shrink
@@ -276,3 +278,18 @@ def fuzzed(seed):
 def test_fuzz_shows_only_fair_lassos_and_most_of_them(seeds):
     found, there = map(sum, zip(*map(fuzzed, seeds), strict=True))
     assert found >= 0.7 * there > 0
+
+
+@pytest.mark.parametrize(("policy", "verdict"), [("fcfs", "holds"), ("first-fit", "violated")])
+def test_after_may_read_what_is_chosen_late(policy, verdict):
+    def large(running):
+        return lambda state: any(job.need == 8 and job.running == running for job in state.jobs)
+
+    report = schedproof.check(
+        policy,
+        gpus=8,
+        scope=schedspec.Scope(jobs=3, needs=[1, 8], durations=[2]),
+        properties={"served": Eventually(large(True), after=large(False))},
+        engines=["explore"],
+    )
+    assert report["served"].verdict == verdict

@@ -122,9 +122,15 @@ class JobGraph:
             return LivenessAnswer(self._lasso(self._pass(loops)))
         closed, leading = self._leading_to(loops)
         if (first := leading.control[kernel.FIRST_ASKED]) != kernel.NO_NODE:
-            steps, start = leading.path(
-                Node(first), lambda node: closed.value(node) == kernel.ON_LOOP, bool
+            asking = next(
+                edge
+                for edge in leading.edges(Node(first))
+                if edge.marks & loops.asked and leading.value(edge.target)
             )
+            onward, start = leading.path(
+                asking.target, lambda node: closed.value(node) == kernel.ON_LOOP, bool
+            )
+            steps = [asking.step, *onward]
             lasso = [*steps, *closed.loop(start)]
             return LivenessAnswer(self._space.run(self._store, first, lasso, loop=len(steps)))
         if not self._viable.control[kernel.SEEN_ABOVE_ZERO] & loops.asked:

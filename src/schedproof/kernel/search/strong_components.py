@@ -104,10 +104,11 @@ def measure(
                     continue
                 marks = marks_of(labels, label)
                 seen |= marks
-                if marks & control[ASKED]:
-                    asked = min(asked, state)
                 if fate:
                     later = values[target * positions + (fate >> 1) - 1]
+                    # Edges of one state differ in what they choose, so the asking one must lead on.
+                    if marks & control[ASKED] and later != -1:
+                        asked = min(asked, state)
                     waited = fate & measures_waits
                     if control[WEIGHS_BY_COST]:
                         waited *= marks >> MOST_MARKS
