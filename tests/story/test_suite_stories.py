@@ -8,12 +8,24 @@ import pytest
 from schedproof.explain.html import replay_page
 from schedproof.explain.story.data import StoryShape
 from schedproof.explain.story.telling import story_of
+from schedproof.explain.story.tick_replay import settings_of
 from schedproof.project.traces.itf import Trace
 from schedproof.project.traces.regression import replay
 from schedproof.project.traces.saved_trace import model_of, read_saved
+from schedspec import Rules
+from schedspec.properties import NAMED_PROPERTIES, RESERVED_NAMES
 from story.truth import check
 
 TRACES = Path(__file__).parents[2] / "counterexamples"
+
+
+def is_in_the_grammar(machine, story):
+    """`story.truth` reads no sentence about a mixed cluster, or about the machine's own rules."""
+    rules = settings_of(machine).get("rules", Rules())
+    is_mixed = rules.open_ended or rules.has_speeds or rules.growth or rules.resources
+    has_other_failures = rules.reshapes or rules.calm or "may stay down" in machine.scope
+    is_later = story.property in NAMED_PROPERTIES.keys() - RESERVED_NAMES
+    return not (is_mixed or has_other_failures or is_later)
 
 
 @pytest.mark.slow
@@ -24,7 +36,7 @@ def test_each_names_its_victim_or_the_line_to_blame():
             with model_of(trace, trace.model, {}) as assembly:
                 violation = replay(assembly.machine, trace).violation
                 story = story_of(assembly.machine, violation)
-                if story.shape is StoryShape.POOL:
+                if story.shape is StoryShape.POOL and is_in_the_grammar(assembly.machine, story):
                     check(assembly.machine, violation, story)
             assert "never leaves" not in story.sentence and not story.remarks, path.name
             assert story.sources and 'class="sentence"' in replay_page("", "", story, None)

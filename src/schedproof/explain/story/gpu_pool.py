@@ -18,7 +18,7 @@ from schedproof.explain.story.data import (
 from schedproof.explain.story.facts import RunFacts
 from schedproof.explain.story.gpu_places import GpuPlaces
 from schedproof.explain.story.incidents import Incidents
-from schedproof.explain.story.starvation import victims_of, wait_for_cycle
+from schedproof.explain.story.starvation import broken_gangs, victims_of, wait_for_cycle
 from schedproof.explain.story.tick_replay import Round, share
 from schedproof.explain.story.words import doing, one_line, shown
 from schedspec import Job
@@ -82,7 +82,7 @@ def _again(facts: RunFacts) -> str:
 class _Ticks:
     def __init__(self, facts: RunFacts) -> None:
         self._facts, self._name = facts, facts.name
-        self.victims = victims_of(facts)
+        self.victims = victims_of(facts) or broken_gangs(facts)[:1]
         self.nodes = tuple(node.gpus for node in facts.last.nodes) or (facts.gpus,)
         firsts = accumulate(self.nodes, initial=0)
         self._layouts = [GpuPlaces(*node) for node in zip(firsts, self.nodes, strict=False)]

@@ -15,7 +15,7 @@ from schedproof.explain.story.causes import (
 from schedproof.explain.story.facts import RunFacts
 from schedproof.explain.story.tick_replay import Round
 from schedproof.explain.story.words import doing
-from schedspec import Drains, Job, Layout, NeverSpins
+from schedspec import Drains, Eventually, Job, Layout, NeverSpins
 from schedspec.features.kinds import speed_on
 from schedspec.features.open_ended import whole_work
 from schedspec.placement import fits, free_gpus
@@ -57,13 +57,17 @@ def why_for_ever(facts: RunFacts) -> str | None:
     return f"Job {facts.name(victim)} waits for ever for {needs}: {why}."
 
 
+def broken_gangs(facts: RunFacts) -> list[Job]:
+    """For a goal that is never reached: the jobs that hold a part and wait all the while."""
+    jobs = facts.last.jobs if facts.loop and isinstance(facts.rule, Eventually) else ()
+    holders = [job for job in jobs if job.held and facts.stays(job)]
+    return [job for job in holders if all(t.own(job).held == job.held for t in facts.loop)]
+
+
 def meanwhile(facts: RunFacts) -> str:
-    """For a goal that is never reached: a job that holds GPUs and waits all the while."""
-    for job in facts.last.jobs if facts.loop else ():
-        held = {tick.own(job).held for tick in facts.loop} if facts.stays(job) else {0}
-        if len(held) == 1 and 0 not in held:
-            holds = f"{facts.name(job)} holds {job.held:,} of its {counted(job.need, 'GPU')}"
-            return f" Meanwhile {holds} for ever: {account(facts, job, facts.loop)}."
+    for job in broken_gangs(facts):
+        holds = f"{facts.name(job)} holds {job.held:,} of its {counted(job.need, 'GPU')}"
+        return f" Meanwhile {holds} for ever: {account(facts, job, facts.loop)}."
     return ""
 
 

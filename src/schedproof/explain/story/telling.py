@@ -26,7 +26,7 @@ from schedproof.project.external.command import CommandPolicy
 from schedproof.project.external.conformance import own_policy
 from schedproof.project.external.messages import CommandError
 from schedproof.project.suite.stateful import keeper_in
-from schedspec import Always, Eventually, Machine
+from schedspec import Always, Machine
 from schedspec.words import counted, in_unit
 
 if TYPE_CHECKING:
@@ -136,7 +136,7 @@ def _opening(
         told = in_unit(why_it_ends(facts) or why_for_ever(facts) or "", facts.rules.unit)
     if not told:
         told = teller.general_sentence(_in_ticks(facts) if facts else None)
-        if facts and isinstance(facts.rule, Eventually):
+        if facts:
             told += in_unit(meanwhile(facts), facts.rules.unit)
     return teller, facts, printable(told)
 
