@@ -99,7 +99,7 @@ def _detail(facts: RunFacts, tick: Round, breach: Breach, victim: Job) -> str:
             return account(facts, victim, facts.rounds) + _overtakers(facts, victim)
         case MissedDeadline():
             left = next(job.remaining for job in tick.moment.after.jobs if job == victim)
-            work = f"it has {facts.work(left).removesuffix(' of work')} of work left"
+            work = f"it has {facts.amount_of_work(left)} left"
             work = "it has not finished" if is_open_ended(victim) else work
             if victim.duration > victim.deadline and not facts.rules.has_speeds:
                 return f"{work}, and with {victim.duration:,} in all it could never be in time"

@@ -80,13 +80,12 @@ class RunFacts:
     def tenant(self, index: int) -> str:
         return f"tenant {name_of(self.rules.tenants, index)}"
 
+    def amount_of_work(self, amount: int) -> str:
+        return f"{counted(amount, 'unit' if self.rules.has_speeds else 'tick')} of work"
+
     def work(self, amount: int) -> str:
         """In ticks, where every job does one unit of work in a tick."""
-        return (
-            f"{counted(amount, 'unit')} of work"
-            if self.rules.has_speeds
-            else counted(amount, "tick")
-        )
+        return self.amount_of_work(amount) if self.rules.has_speeds else counted(amount, "tick")
 
     @property
     def victim(self) -> Job | None:

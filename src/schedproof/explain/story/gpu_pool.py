@@ -188,10 +188,10 @@ class _Ticks:
 
         def loss(job: Job) -> str:
             lost = tick.lost(job)
-            return f" loses {facts.work(lost).removesuffix(' of work')} of work" if lost > 0 else ""
+            return f" loses {facts.amount_of_work(lost)}" if lost > 0 else ""
 
         def stop(job: Job) -> str:
-            has_outgrown = job.held and job.held >= next(j for j in tick.view.jobs if j == job).gpus
+            has_outgrown = job.held and job.held >= tick.had(job)
             return "outgrows its GPUs" if has_outgrown else "is evicted"
 
         def why(job: Job) -> str:
@@ -256,7 +256,7 @@ class _Ticks:
         """How a job that runs on has changed its size or its place."""
         if not (job.running and (self._facts.rules.resizes or self._facts.rules.reshapes)):
             return ""
-        had, has = next(old for old in tick.view.jobs if old == job).gpus, share(job)
+        had, has = tick.had(job), share(job)
         if had != has:
             return f"{self._name(job)} {'grows' if has > had else 'shrinks'} to {has:,}"
         before, now = (leased(view, job, view.leases) for view in (tick.view, tick.moment.view))

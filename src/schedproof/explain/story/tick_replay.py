@@ -55,6 +55,10 @@ class Round:
         """The record that `job` has in this tick."""
         return self.jobs[self.jobs.index(job)]
 
+    def had(self, job: Job) -> int:
+        """The GPUs that `job` had when the policy was asked."""
+        return self.view.jobs[self.view.jobs.index(job)].gpus
+
     @cached_property
     def holding(self) -> list[Job]:
         return self.moment.holding
