@@ -1,11 +1,15 @@
 """Forgetting, packing again and giving way change what is stored, and no answer."""
 
+from dataclasses import replace
+from typing import NamedTuple
+
 import pytest
 
 from schedproof.kernel import search
 from schedproof.kernel.findings import GAVE_WAY, Options
 from schedproof.kernel.replay.judge import judge
 from schedproof.kernel.search import native_space, reductions
+from schedproof.kernel.search.observations import lowered_step
 from schedproof.project.runner.inquiry import Inquiry
 from schedspec import Always, Eventually, Machine
 from schedspec.policies import drain
@@ -59,3 +63,31 @@ def test_a_search_that_gave_way_goes_on_if_nothing_else_settles_it(monkeypatch):
     inquiry = Inquiry(machine, lambda stage: Options())
     found = inquiry.settle(["wraps"], ["explore", "prove"], needs_waits=False)["wraps"]
     assert (found.verdict, found.states) == ("holds", 600)
+
+
+class Dial(NamedTuple):
+    limit: int = 3
+    steady: int = 7
+    lap: int = 0
+    level: float = 1.0
+    reading: int = 0
+
+
+def turned(dial, event):
+    lap = 0
+    for lap in range(dial.limit):  # noqa: B007
+        pass
+    level = dial.level + 2**-50 if dial.level == 1.0 else dial.level
+    return Dial(dial.limit, event, lap, level, dial.steady + dial.lap + (dial.level > 1.0))
+
+
+def test_only_fields_that_nothing_changes_are_taken_for_constants():
+    """A loop's index and the low half of a float change with no operation of their own."""
+    rules = {"low": Always(lambda dial: dial.reading < 10)}
+    machine = Machine(initial=Dial(), events=[7], step=turned, properties=rules)
+    plan = reductions.plan_for(machine, lowered_step(machine), reduce=True)
+    assert plan.constants == {0: 3, 1: 7}
+    (low,) = search.check(machine, list(rules), Options())
+    assert not low.notes and len(low.counterexample.events) == 2
+    other = replace(machine, events=[7, 8])
+    assert reductions.plan_for(other, lowered_step(other), reduce=True).constants == {0: 3}

@@ -38,6 +38,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return 70
     finally:
         gc.set_threshold(*thresholds)
+        if arguments is None:
+            gc.freeze()  # The process is about to end, so collecting would only delay that.
 
 
 def _start_again_without_flags() -> None:

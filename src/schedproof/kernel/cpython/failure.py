@@ -1,7 +1,6 @@
 """An exception from a machine: where the user should look, and which property it breaks."""
 
 import linecache
-import sysconfig
 import traceback
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -121,7 +120,7 @@ def _distance_from_user(file: str) -> int:
         return _REFERENCE
     if "site-packages" in path.parts or "dist-packages" in path.parts:
         return _INSTALLED
-    return _OURS if path.is_relative_to(sysconfig.get_path("stdlib")) else _USER
+    return _OURS if path.is_relative_to(Path(traceback.__file__).parent) else _USER
 
 
 def _line_before(frame: FrameType) -> int:

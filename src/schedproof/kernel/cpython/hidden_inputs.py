@@ -163,7 +163,12 @@ class HiddenInputScan:
         defaults = dict(zip(positional, reversed(function.__defaults__ or ()), strict=False))
         known = closure_of(function) | defaults | (function.__kwdefaults__ or {}) | bound
         self._queue.extend((name, value, by_user) for name, value in known.items())
-        self._code(code, function.__globals__, known, set(code.co_freevars), by_user)
+        if code.co_filename == "<string>" and code.co_qualname.startswith("__create_fn__."):
+            # What `dataclass` generates uses only the fields that it names, and what it encloses.
+            for name in code.co_names:
+                self._wake(name)
+        else:
+            self._code(code, function.__globals__, known, set(code.co_freevars), by_user)
 
     def _code(
         self,

@@ -114,6 +114,8 @@ class Op(Enum):
     OVERWRITE = auto()
     CARRY = auto()
 
+    __hash__ = object.__hash__  # An enum's own is written in Python, and every pass looks up ops.
+
 
 @dataclass(eq=False)
 class Let:

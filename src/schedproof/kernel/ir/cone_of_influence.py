@@ -84,7 +84,6 @@ class ConeOfInfluence:
         found: set[Label | None] = set()
         for statement in statements:
             if isinstance(statement, Let) and statement.op not in EFFECTS:
-                self._contained.add(statement)
                 continue
             own = set().union(*map(self._escapes, nested(statement)))
             match statement:
@@ -113,32 +112,35 @@ class ConeOfInfluence:
 
     def _pass(self, label: Label, args: tuple[Atom, ...]) -> None:
         for param, arg in zip(label.params, args, strict=True):
-            self._want(arg, self.of(param))
+            self._want(arg, self._masks.get(param, 0))
 
     def _visit(self, statements: list[Statement]) -> bool:
         is_any_needed = False
         for statement in reversed(statements):
-            if self._step(statement):
-                self._needed.add(statement)
-                is_any_needed = True
+            if isinstance(statement, Let):
+                mask = self._masks.get(statement.target, 0)
+                if not mask and statement.op not in EFFECTS:
+                    continue
+                if self._served.get(statement) != mask:
+                    self._serve(statement, mask)
+            elif not self._step(statement):
+                continue
+            self._needed.add(statement)
+            is_any_needed = True
         return is_any_needed
+
+    def _serve(self, let: Let, mask: int) -> None:
+        self._served[let] = mask
+        for source, start, to, size in moves(let):
+            self._want(source, (mask >> to & (1 << size) - 1) << start)
+            if self._whole_values:
+                self._want(source, _whole(source))
+        for operand in operands(let):
+            self._want(operand, _whole(operand) if let.op is Op.FOREIGN else 1)
 
     def _step(self, statement: Statement) -> bool:
         is_contained = statement in self._contained
         match statement:
-            case Let():
-                mask = self.of(statement.target)
-                if is_contained and not mask:
-                    return False
-                if self._served.get(statement) == mask:
-                    return True
-                self._served[statement] = mask
-                for move in moves(statement):
-                    self._want(move.source, (mask >> move.to & (1 << move.size) - 1) << move.start)
-                    if self._whole_values:
-                        self._want(move.source, _whole(move.source))
-                for operand in operands(statement):
-                    self._want(operand, _whole(operand) if statement.op is Op.FOREIGN else 1)
             case If():
                 if not self._visit(statement.then) | self._visit(statement.otherwise):
                     return False

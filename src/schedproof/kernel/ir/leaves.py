@@ -4,25 +4,31 @@ A value's leaves are its ints and bools, the tag of each union and the length of
 order. The items of a sequence share one set of leaves. A set of leaves is a bit mask.
 """
 
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from itertools import accumulate
 from typing import NamedTuple, get_args
 
 from schedproof.kernel.ir import Atom, Let, Op
 from schedproof.kernel.ir.joins import parts
 from schedproof.kernel.ir.records import field_hints, field_names, is_record, role_of
-from schedproof.kernel.ir.types import NEVER, Seq, Struct, Type, Union, Unit
+from schedproof.kernel.ir.types import BOOL, INT, Buffer, Seq, Struct, Type, Union
 
 
 def width(type_: Type) -> int:
+    if type_ is INT or type_ is BOOL:
+        return 1
     if isinstance(type_, Struct | Seq | Union):
-        # Types are compared by structure, which makes a dict of them slower than this.
-        known: int | None = type_.__dict__.get("_width")
-        if known is None:
-            known = (not isinstance(type_, Struct)) + sum(map(width, parts(type_)))
-            type_.__dict__["_width"] = known
-        return known
-    return 0 if isinstance(type_, Unit) or type_ is NEVER else 1
+        return _offsets(type_)[-1]
+    return int(isinstance(type_, Buffer))
+
+
+def _offsets(type_: Type) -> tuple[int, ...]:
+    # Types are compared by structure, which makes a dict of them slower than this.
+    known: tuple[int, ...] | None = type_.__dict__.get("_offsets")
+    if known is None:
+        own = int(not isinstance(type_, Struct))
+        known = type_.__dict__["_offsets"] = (*accumulate(map(width, parts(type_)), initial=own),)
+    return known
 
 
 def everything(type_: Type) -> int:
@@ -31,7 +37,7 @@ def everything(type_: Type) -> int:
 
 def offset(type_: Type, index: int) -> int:
     """Where the leaves of field or member `index`, or of the items, begin."""
-    return (not isinstance(type_, Struct)) + sum(map(width, parts(type_)[:index]))
+    return _offsets(type_)[index]
 
 
 def part_mask(type_: Type, index: int, mask: int) -> int:
@@ -78,6 +84,14 @@ def _in_field(leaf: Leaf, cls: type, index: int) -> Leaf:
     return replace(leaf, field=field, role=role_of(cls, field), is_in_memory=is_in_memory)
 
 
+_MOVING: dict[Op, int | None] = {
+    **dict.fromkeys((Op.MAKE, Op.FIELD, Op.WRAP, Op.UNWRAP, Op.FLAG, Op.CARRY), 0),
+    **{Op.SELECT: 1, Op.APPEND: 1, Op.STORE: 2},
+    **dict.fromkeys((Op.ITEM, Op.SLICE, Op.COPY, Op.CONCAT)),
+}
+"""The operations that copy leaves, and how many of their arguments they look at, if not all."""
+
+
 class Move(NamedTuple):
     """`size` leaves of `source`, from `start` on, become the target's from `to` on."""
 
@@ -87,38 +101,28 @@ class Move(NamedTuple):
     size: int
 
 
-def moves(let: Let) -> Iterator[Move]:
+def moves(let: Let) -> list[Move]:
     """The leaves that an operation copies as they are."""
+    if let.op not in _MOVING:
+        return []
     type_, args = let.target.type, let.args
     size = width(type_)
     match let.op:
-        case Op.SELECT:
-            yield from (Move(arg, 0, 0, size) for arg in args[1:])
-        case Op.FLAG | Op.CARRY:
-            yield Move(args[0], 0, 0, size)
-        case Op.MAKE:
-            to = 0
-            for arg in args:
-                yield Move(arg, 0, to, width(arg.type))
-                to += width(arg.type)
         case Op.FIELD | Op.UNWRAP | Op.ITEM:
-            yield Move(args[0], offset(args[0].type, let.index), 0, size)
+            return [Move(args[0], offset(args[0].type, let.index), 0, size)]
+        case Op.MAKE:
+            return [Move(arg, 0, offset(type_, n), width(arg.type)) for n, arg in enumerate(args)]
+        case Op.SELECT:
+            return [Move(arg, 0, 0, size) for arg in args[1:]]
+        case Op.FLAG | Op.CARRY:
+            return [Move(args[0], 0, 0, size)]
         case Op.WRAP:
-            yield Move(args[0], 0, offset(type_, let.index), width(args[0].type))
+            return [Move(args[0], 0, offset(type_, let.index), width(args[0].type))]
         case Op.APPEND | Op.STORE:
-            yield Move(args[0], 1, 1, size - 1)
-            yield Move(args[-1], 0, 1, size - 1)
-        case Op.SLICE | Op.COPY | Op.CONCAT:
-            yield from (Move(arg, 1, 1, size - 1) for arg in args if isinstance(arg.type, Seq))
+            return [Move(args[0], 1, 1, size - 1), Move(args[-1], 0, 1, size - 1)]
+    return [Move(arg, 1, 1, size - 1) for arg in args if isinstance(arg.type, Seq)]
 
 
 def operands(let: Let) -> tuple[Atom, ...]:
     """The arguments whose first leaf an operation looks at: an int, a tag or a length."""
-    match let.op:
-        case Op.MAKE | Op.FIELD | Op.WRAP | Op.UNWRAP | Op.FLAG | Op.CARRY:
-            return ()
-        case Op.SELECT:
-            return let.args[:1]
-        case Op.APPEND | Op.STORE:
-            return let.args[:-1]
-    return let.args
+    return let.args[: _MOVING.get(let.op)]

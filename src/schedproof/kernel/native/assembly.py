@@ -35,10 +35,16 @@ class Junction:
     incoming: list[tuple[str, list[str]]] = field(default_factory=list)
 
 
+def symbol_of(routine: Callable[..., int]) -> str:
+    return f"@{routine.__module__.rpartition('.')[2]}.{routine.__name__}"
+
+
 class Assembly:
     def __init__(self) -> None:
         self._lines: list[str | Junction] = []
         self._count = 0
+        self._bits: dict[str | int, str] = {}
+        """For each word that was widened from a bit, that bit."""
         self._block = "entry"
         self.is_open = True
         self.limit = "%limit"
@@ -46,7 +52,7 @@ class Assembly:
         self.sites: list[Site] = []
         self.declarations: set[str] = set()
         self.routines: dict[Callable[..., int], None] = {}
-        """The functions of `choices` that it calls."""
+        """The trusted functions that it calls."""
         self.stop = self.junction(2)
         """Takes the number of the site, from 1, and a value."""
 
@@ -65,11 +71,20 @@ class Assembly:
     def binary(self, operation: str, left: str | int, right: str | int) -> str:
         return self.value(f"{operation} i64 {left}, {right}")
 
+    def call(self, routine: Callable[..., int], *words: str | int) -> str:
+        self.routines[routine] = None
+        arguments = ", ".join(f"i64 {word}" for word in words)
+        return self.value(f"call i64 {symbol_of(routine)}({arguments})")
+
     def test(self, predicate: str, left: str | int, right: str | int) -> str:
+        if (predicate, right) == ("ne", 0) and left in self._bits:
+            return self._bits[left]
         return self.value(f"icmp {predicate} i64 {left}, {right}")
 
     def widen(self, bit: str) -> str:
-        return self.value(f"zext i1 {bit} to i64")
+        word = self.value(f"zext i1 {bit} to i64")
+        self._bits[word] = bit
+        return word
 
     def choose(self, bit: str, then: str | int, otherwise: str | int) -> str:
         return self.value(f"select i1 {bit}, i64 {then}, i64 {otherwise}")

@@ -27,7 +27,7 @@ from schedproof.kernel.ir.joins import parts
 from schedproof.kernel.ir.leaves import everything, operands
 from schedproof.kernel.ir.types import INT, Buffer, Seq, Type, Unit
 from schedproof.kernel.native import floats, integers
-from schedproof.kernel.native.assembly import Assembly, Junction, Site, Stop
+from schedproof.kernel.native.assembly import Assembly, Junction, Site, Stop, symbol_of
 from schedproof.kernel.native.guards import Guards
 from schedproof.kernel.native.layout import (
     ARGUMENTS,
@@ -41,7 +41,7 @@ from schedproof.kernel.native.layout import (
     word_count,
 )
 from schedproof.kernel.native.sequences import Sequences, Words
-from schedproof.kernel.python import lower, part
+from schedproof.kernel.python import part
 
 MAX_LAPS = 2_000_000
 """For the loops of one step that do not just go through a list."""
@@ -89,21 +89,16 @@ def emit(emitter: Emitter, resume: bool) -> str:
 
 @cache
 def _routine(function: Callable[..., int]) -> str:
-    """Trusted code that takes a buffer and ints, and neither stops nor makes a list."""
-    code, count = Assembly(), function.__code__.co_argcount
-    program = part(function, [Buffer(64), *[INT] * (count - 1)], INT).program
-    names = [f"%argument{number}" for number in range(count)]
+    """Trusted code that takes ints and perhaps a `table`, and neither stops nor makes a list."""
+    code, params = Assembly(), function.__code__.co_varnames[: function.__code__.co_argcount]
+    program = part(function, [Buffer(64) if p == "table" else INT for p in params], INT).program
+    names = [f"%{param}" for param in params]
     emitter = Emitter(code, program, [function.__code__.co_filename])
     code.end(f"ret i64 {emitter.call([[name] for name in names])[0]}")
     code.enter(code.stop)
     code.end("unreachable")
-    head = f"i64 @{function.__name__}({', '.join(f'i64 {name}' for name in names)})"
+    head = f"i64 {symbol_of(function)}({', '.join(f'i64 {name}' for name in names)})"
     return f"define internal {head} nounwind {{\nentry:\n{code.text()}\n}}"
-
-
-@cache
-def _lowered(operation: Callable[[int, int], int]) -> Program:
-    return lower(operation, [INT, INT], INT)
 
 
 class Emitter:
@@ -122,7 +117,7 @@ class Emitter:
         self._junctions: dict[Label, tuple[Junction, str | None]] = {}
         self._demand = demand or ConeOfInfluence(program)
         self._demand.ask(everything(program.result.type))
-        self._guards = Guards(code, program, trusted, self._word, self._inline)
+        self._guards = Guards(code, program, trusted, self._word)
         self._wanted: dict[Type, int] = defaultdict(int)
         for variable, mask in self._demand.items():
             if isinstance(variable.type, Seq):
@@ -141,10 +136,6 @@ class Emitter:
         self._words.update(zip(self.program.params, arguments, strict=True))
         self._block(self.program.body)
         return self._words[self.program.result]
-
-    def _inline(self, operation: Callable[[int, int], int], words: Words) -> str:
-        emitter = Emitter(self.code, _lowered(operation), [operation.__code__.co_filename])
-        return emitter.call([[word] for word in words])[0]
 
     def _size(self, variable: Var) -> int:
         return self._layout.count(variable.type)
@@ -184,7 +175,8 @@ class Emitter:
                         code.enter(side)
                         self._statements(inner)
                         code.jump(after)
-                    code.enter(after)
+                    if after.incoming or each is not statements[-1]:
+                        code.enter(after)
                 case Jump():
                     self._jump(each)
                 case Block():

@@ -41,9 +41,8 @@ class Guards:
         program: Program,
         trusted: Collection[str],
         word_of: Callable[[Atom], str],
-        inline: Callable[[Callable[[int, int], int], list[str]], str],
     ) -> None:
-        self._code, self._trusted, self._word, self._inline = code, trusted, word_of, inline
+        self._code, self._trusted, self._word = code, trusted, word_of
         has_flags = any(isinstance(let, Let) and let.op is Op.FLAG for let in walk([program.body]))
         self._kinds = Taint(program, {}, self._kinds_of_result) if has_flags else None
 
@@ -59,9 +58,7 @@ class Guards:
         return self._kinds.of(atom)[0] if self._kinds and atom.type is INT else 0
 
     def _call(self, routine: Callable[..., int], *words: str | int) -> str:
-        self._code.routines[routine] = None
-        arguments = ", ".join(f"i64 {word}" for word in ("%choices", *words))
-        return self._code.value(f"call i64 @{routine.__name__}({arguments})")
+        return self._code.call(routine, "%choices", *words)
 
     def _either(self, bit: str, rare: Callable[[], str], usual: Callable[[], str]) -> str:
         code, after = self._code, self._code.junction(1)
@@ -130,7 +127,7 @@ class Guards:
                 code.leave_if(integers.is_beyond_limit(code, word), slow, [])
         code.jump(after, [integers.checked(code, let.op, words, let.where, narrow=True)])
         code.enter(slow)
-        answer = self._inline(table[let.op], words)
+        answer = code.call(table[let.op], *words)
         is_undecided = code.test("sle", answer, stand_ins.UNDECIDED)
         code.stop_at(Site(Stop.UNDECIDED, let.where), answer, only_if=is_undecided)
         code.jump(after, [answer])

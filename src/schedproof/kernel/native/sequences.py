@@ -38,6 +38,12 @@ class Sequences:
     def _at(self, base: str, index: str | int) -> str:
         return self._code.binary("add", base, self._bytes(index))
 
+    def _pointers(self, base: str, index: str) -> Words:
+        """To the stored words of one item."""
+        code, slots = self._code, range(len(self._stored))
+        start = code.value(f"inttoptr i64 {self._at(base, index)} to ptr")
+        return [code.value(f"getelementptr i64, ptr {start}, i64 {slot}") for slot in slots]
+
     def allocate(self, room: str | int) -> str:
         return allocate(self._code, self._bytes(room))
 
@@ -52,15 +58,14 @@ class Sequences:
         return [items[0], base, room]
 
     def read(self, base: str, index: str) -> Words:
-        words, start = ["0"] * self._item_words, self._at(base, index)
-        for slot, word in enumerate(self._stored):
-            words[word] = self._code.load(self._code.address(start, slot))
+        words = ["0"] * self._item_words
+        for word, pointer in zip(self._stored, self._pointers(base, index), strict=True):
+            words[word] = self._code.load(pointer)
         return words
 
     def write(self, base: str, index: str, item: Words) -> None:
-        start = self._at(base, index)
-        for slot, word in enumerate(self._stored):
-            self._code.store(item[word], self._code.address(start, slot))
+        for word, pointer in zip(self._stored, self._pointers(base, index), strict=True):
+            self._code.store(item[word], pointer)
 
     def apply(self, op: Op, args: list[Words]) -> Words:
         code = self._code

@@ -134,6 +134,13 @@ def local_names(scope: Definition) -> frozenset[str]:
     return frozenset((names | _bound_by(_own_nodes(scope))) - outer)
 
 
+@lru_cache(maxsize=4096)
+def uses_of_names(node: ast.AST) -> frozenset[tuple[str, bool]]:
+    """Each name within it, and whether it is assigned there."""
+    names = (part for part in ast.walk(node) if isinstance(part, ast.Name))
+    return frozenset((name.id, isinstance(name.ctx, ast.Store)) for name in names)
+
+
 def names_bound_in(body: list[ast.stmt]) -> set[str]:
     """Those of the functions that it defines are among them."""
     return _bound_by(node for statement in body for node in ast.walk(statement))

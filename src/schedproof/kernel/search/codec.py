@@ -109,7 +109,7 @@ class Codec:
         return f"isinstance({value}, {self._constant(cls)})"
 
     def _read(self, target: str, type_: Type, leaf: int) -> Iterator[str]:
-        """A leaf that is not kept reads as zero, which nothing will look at."""
+        """A leaf that is not kept is a constant, or else reads as a zero that nothing looks at."""
         is_kept = self._has(self._plan.kept, type_, leaf)
         if isinstance(type_, Unit):
             yield f"{target} = {self._constant(type_.value)}"
@@ -137,7 +137,8 @@ class Codec:
                 yield "else:" if is_last else f"{'elif' if index else 'if'} {tag} == {index}:"
                 yield from _indented(self._read(target, member, leaf + offset(type_, index)))
         else:
-            number = f"{self._kind(leaf)}({leaf})" if is_kept else "0"
+            constant = self._plan.constants.get(leaf, 0)
+            number = f"{self._kind(leaf)}({leaf})" if is_kept else constant
             yield f"{target} = {number}{' != 0' if type_ is BOOL else ''}"
 
 

@@ -30,6 +30,8 @@ KEY_WORDS, THRESHOLD, FORGETTING, _COLUMNS = range(4)
 MISFIT_COLUMN, MISFIT_VALUE, IS_TICK, ITEMS, REPORT_WORDS = range(5)
 
 _ALONE = -1
+_SHIFT = 63
+"""Changes no count of bits, but shows the front end that a shift by it cannot raise."""
 Memory: TypeAlias = MutableSequence[int]
 
 
@@ -126,14 +128,14 @@ def packer(plan: ReductionPlan, codec: Codec) -> Callable[..., None]:
         def put(column: int, value: int) -> None:
             nonlocal at, word, used
             cell = _COLUMNS + 2 * column
-            code, bits = value - layout[cell], layout[cell + 1]
+            code, bits = value - layout[cell], layout[cell + 1] & _SHIFT
             if used + bits > WORD_BITS:
                 out[at] = word
                 at, word, used = at + 1, 0, 0
-            if code >> bits or at == end:
+            if code >> bits | (at == end):
                 report[MISFIT_COLUMN], report[MISFIT_VALUE] = column, value
                 raise OutgrewLayout
-            word |= code << used
+            word |= code << (used & _SHIFT)
             used += bits
 
         serials: list[int] = []
@@ -168,20 +170,19 @@ def packer(plan: ReductionPlan, codec: Codec) -> Callable[..., None]:
             put(leaf, 0 if is_ascending else _rank(serials, value) - position)
             position += 1
 
-        def forgets(leaf: int, reasons: int) -> bool:
+        def kind_if_forgotten(leaf: int, reasons: int) -> int:
             if not forgettable >> leaf & 1 or not (reasons := reasons & layout[FORGETTING]):
-                return False
-            reason = 0
-            while not reasons >> reason & 1:
-                reason += 1
-            put(leaves + leaf, _ALONE - 1 - reason)
-            return True
+                return 0
+            kind = _ALONE - 1
+            while not reasons & 1:
+                kind, reasons = kind - 1, reasons >> 1
+            return kind
 
         def put_counter(leaf: int, value: int, reasons: int) -> None:
-            if forgets(leaf, reasons):
-                return
             if forgettable >> leaf & 1:
-                put(leaves + leaf, 0)
+                put(leaves + leaf, kind := kind_if_forgotten(leaf, reasons))
+                if kind:
+                    return
             threshold = layout[THRESHOLD]
             is_saturated = OPEN_BASE + threshold <= value < OPEN_BASE + LIMIT
             put(leaf, threshold if is_saturated else min(exact(value), threshold))
@@ -223,20 +224,19 @@ def packer(plan: ReductionPlan, codec: Codec) -> Callable[..., None]:
 
         def put_deferred(leaf: int, value: int, reasons: int) -> None:
             nonlocal origin
-            if forgets(leaf, reasons):
-                return
-            name, low, size = choices.name_of(value), 0, 0
-            if value >= UNCHOSEN_BASE and name < choices.FORGOTTEN:
-                low = table[choices.range_of(name) + choices.LOW]
-                size = table[choices.range_of(name) + choices.HIGH] - low
-            stays = size > 0 and may_stay(name >> choices.PARAMETER_BITS)
-            put(leaves + leaf, size if stays else 0)
-            if stays:
+            kind, name, low = kind_if_forgotten(leaf, reasons), choices.name_of(value), 0
+            if (kind == 0) & (value >= UNCHOSEN_BASE) & (name < choices.FORGOTTEN):
+                cell = choices.range_of(name)
+                low = table[cell + choices.LOW]
+                size = table[cell + choices.HIGH] - low
+                kind = size if size > 0 and may_stay(name >> choices.PARAMETER_BITS) else 0
+            put(leaves + leaf, kind)
+            if kind > 0:
                 table[choices.ORIGINS + items - 1] = origin = name >> choices.PARAMETER_BITS
                 table[choices.SURVIVALS + (name & choices.MAX_PARAMETERS - 1)] += report[IS_TICK]
                 put(2 * leaves + leaf, low)
                 put(3 * leaves + leaf, choices.offset_of(value))
-            else:
+            elif kind == 0:
                 put(leaf, exact(value))
 
         write(state, _skip, note_serial, note_counter if by_gaps else _skip, _skip, _skip)
@@ -263,12 +263,12 @@ def unpacker(plan: ReductionPlan, codec: Codec) -> Callable[..., Any]:
         def take(column: int) -> int:
             nonlocal at, word, used
             cell = _COLUMNS + 2 * column
-            bits = layout[cell + 1]
+            bits = layout[cell + 1] & _SHIFT
             if used + bits > WORD_BITS:
                 at += 1
                 word, used = keys[at], 0
+            code = word >> (used & _SHIFT) & (1 << bits) - 1
             used += bits
-            code = word >> used - bits & (1 << bits) - 1
             value: int = code + layout[cell]
             return value
 

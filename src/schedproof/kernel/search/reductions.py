@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from itertools import islice
 from math import lcm
 from typing import Any
 
 from schedproof.kernel.any_machine import AnyMachine, Event, State
+from schedproof.kernel.cpython import liveness_marks
 from schedproof.kernel.ir import Const, Let, Op, Program, Unsupported, largest_constant, walk
 from schedproof.kernel.ir.cone_of_influence import ConeOfInfluence
 from schedproof.kernel.ir.leaves import Leaf, everything, leaves_of, width
@@ -19,6 +21,7 @@ from schedproof.kernel.native.guards import shift_of
 from schedproof.kernel.native.stand_ins import LIMIT
 from schedproof.kernel.python import lower
 from schedproof.kernel.python.probes import planted
+from schedproof.kernel.search.constant_fields import constant_leaves
 from schedproof.kernel.search.forgetting import Oblivion, guesses_in
 from schedproof.kernel.search.late_choice import LateChoices
 from schedproof.kernel.search.observations import LoweredStep
@@ -33,6 +36,8 @@ class ReductionPlan:
 
     step: LoweredStep
     kept: int
+    constants: Mapping[int, int]
+    """Leaves that are read but not kept, with the one value that each can have."""
     serials: int
     counters: int
     deferrable: int
@@ -61,6 +66,11 @@ def plan_for(machine: AnyMachine, step: LoweredStep, *, reduce: bool) -> Reducti
 
     series = series_in(program, leaves, kept, with_role("serial"))
     serials, counters = sum(each.leaves for each in series), with_role("counter")
+    others = [event for event in machine.events if not liveness_marks.is_tick(machine, event)]
+    constants = constant_leaves(program, leaves, machine.initial, others) if reduce else {}
+    plain = kept & ~serials & ~counters
+    constants = {leaf: value for leaf, value in constants.items() if plain >> leaf & 1}
+    kept -= sum(1 << leaf for leaf in constants)
     has_room = largest_constant(program) < LIMIT
     if counters and not has_room:
         raise Unsupported(f"a constant of {LIMIT:,} or more is used beside a counter")
@@ -75,6 +85,7 @@ def plan_for(machine: AnyMachine, step: LoweredStep, *, reduce: bool) -> Reducti
     return ReductionPlan(
         step=step,
         kept=kept,
+        constants=constants,
         serials=serials,
         counters=counters,
         deferrable=deferrable,
@@ -91,6 +102,7 @@ def plan_to_keep_all(step: LoweredStep) -> ReductionPlan:
     return ReductionPlan(
         step=step,
         kept=everything(step.state),
+        constants={},
         series=(),
         choices=LateChoices(()),
         oblivions=(),
@@ -164,12 +176,10 @@ def _read_leaves(program: Program, leaves: list[Leaf], essential: frozenset[str]
 
 def _copies_of_event(program: Program, leaves: list[Leaf]) -> int:
     before, event, _ = program.params
-    copies, known = [0] * len(leaves), None
-    while copies != known:
-        known = copies
-        inputs = {before: copies, event: [1] * width(event.type)}
-        moved = Taint(program, inputs, lambda let, tags: bool(shift_of(let)) and max(tags))
-        copies = moved.of(program.result)[: len(leaves)]
+    inputs = {event: [1] * width(event.type)}
+    copies = Taint(
+        program, inputs, lambda let, tags: any(tags) and bool(shift_of(let)), repeats=True
+    ).of(before)
     return _mask([bool(tag) and leaf.type is INT for tag, leaf in zip(copies, leaves, strict=True)])
 
 

@@ -190,6 +190,11 @@ def _attempt(work: Callable[[T, Link], Any], task: T, link: Link) -> Any:
         return Crash(traceback.format_exc())
 
 
+# CPython maps a new 16 KiB of frames whenever a call passes the end of the last, and unmaps it on
+# return. The front end's recursion does that thousands of times, unless one frame makes room.
+_attempt.__code__ = _attempt.__code__.replace(co_stacksize=1 << 16)
+
+
 def _keep_freed_memory() -> None:
     """Each of Z3's contexts takes megabytes, and glibc would get them from the system each time."""
     if sys.platform == "linux":

@@ -20,7 +20,7 @@ from schedproof.kernel.python.lowering import (
     storage,
 )
 from schedproof.kernel.python.lowering.builder import Builder
-from schedproof.kernel.python.lowering.classes import class_of, is_plain_tuple
+from schedproof.kernel.python.lowering.classes import class_of, is_int, is_plain_tuple
 from schedproof.kernel.python.lowering.static_values import (
     ONE,
     ZERO,
@@ -62,7 +62,7 @@ def as_int(b: Builder, value: Value) -> Atom:
             b.throw(TypeError)
         b.refuse(f"a {cls.__name__} stands where an int is needed")
 
-    return storage.atom(b, control.split(b, value, one))
+    return value if is_int(value) else storage.atom(b, control.split(b, value, one))
 
 
 def negate(b: Builder, operator: ast.unaryop, value: Value) -> Value:
@@ -84,6 +84,8 @@ def negate(b: Builder, operator: ast.unaryop, value: Value) -> Value:
 
 
 def binary(b: Builder, operator: ast.operator, left: Value, right: Value) -> Value:
+    if is_int(left) and is_int(right) and type(operator) in _TOTAL:
+        return b.compute(_TOTAL[type(operator)], left, right)
     return control.split(
         b, left, lambda x: control.split(b, right, lambda y: _binary(b, type(operator), x, y))
     )

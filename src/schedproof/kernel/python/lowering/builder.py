@@ -55,6 +55,9 @@ _FOLDS: dict[Op, Callable[..., Any]] = {
     Op.OR: operator.or_,
 }
 _TESTS = {Op.LT, Op.LE, Op.EQ, Op.NOT, Op.AND, Op.OR}
+_NATURAL_IF = {Op.ADD: all, Op.BITAND: any}
+_NEUTRAL_ON_THE_LEFT = {Op.ADD: 0, Op.MUL: 1}
+_NEUTRAL_ON_THE_RIGHT = {**_NEUTRAL_ON_THE_LEFT, Op.SUB: 0, Op.FLOORDIV: 1}
 
 Code = list[Any]
 """Statements, among which an `Edge` has a nested list that is filled in later."""
@@ -181,7 +184,7 @@ class Builder:
         if op is Op.NOT and isinstance(args[0], Var) and args[0] in self.tests:
             union, members = self.tests[args[0]]
             self.tests[result] = (union, self.all_members(union) - members)
-        elif op is Op.ADD and all(map(self.is_natural, args)):
+        elif op in _NATURAL_IF and _NATURAL_IF[op](map(self.is_natural, args)):
             self.naturals.add(result)
         return result
 
@@ -190,7 +193,7 @@ class Builder:
         assert isinstance(known, Const)
         if op in (Op.AND, Op.OR):
             return other if known.value == (op is Op.AND) else known
-        neutral = {Op.ADD: 0, Op.MUL: 1} | ({Op.SUB: 0, Op.FLOORDIV: 1} if known is right else {})
+        neutral = _NEUTRAL_ON_THE_RIGHT if known is right else _NEUTRAL_ON_THE_LEFT
         if neutral.get(op) == known.value:
             return other
         if op is Op.LT and right == ZERO and self.is_natural(left):

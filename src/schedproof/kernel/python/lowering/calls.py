@@ -52,6 +52,7 @@ from schedproof.kernel.python.source import (
     global_statements,
     is_generator,
     local_names,
+    uses_of_names,
 )
 from schedproof.kernel.python.understood import Kind
 
@@ -215,7 +216,7 @@ def closure(b: Builder, frame: Frame, node: Definition) -> Value:
         *zip(arguments.kwonlyargs, arguments.kw_defaults, strict=True),
     ]
     defaults = {param.arg: expressions.evaluate(b, frame, value) for param, value in pairs if value}
-    used = {part.id for part in ast.walk(node) if isinstance(part, ast.Name)} - local_names(node)
+    used = {name for name, _ in uses_of_names(node)} - local_names(node)
     if defaults or any(names.is_local(frame, name) for name in used):
         return Closure(node, frame.function, frame, defaults)
     closed = ClosedFunction(Closure(node, frame.function, None, {}))

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from types import FunctionType
+from typing import TypeGuard
 
-from schedproof.kernel.ir import Const, Var
+from schedproof.kernel.ir import Atom, Const, Var
 from schedproof.kernel.ir.records import NUMBERS
 from schedproof.kernel.ir.types import BOOL, INT, AnyOther, Buffer, Seq, Struct, Unit
 from schedproof.kernel.python import inspection, understood
@@ -36,8 +37,14 @@ class RawMemory(metaclass=_OfNoKind):
     """Stands for the class of a search kernel's buffer."""
 
 
+def is_int(value: Value) -> TypeGuard[Atom]:
+    return (type(value) is Var or type(value) is Const) and value.type is INT
+
+
 def class_of(b: Builder, value: Value) -> type:
     """The class, which is refused unless it is understood. A union must be split first."""
+    if is_int(value):
+        return int
     cls = unchecked_class_of(b, value)
     if cls is AnyOther:
         b.give_up("a value that may be of any type is used")

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterable
 from typing import NoReturn
 
 from schedproof.kernel.ir import Atom, Block, Const, If, Jump, Loop, Op, Unsupported, Var
@@ -223,6 +223,17 @@ def loop(
         b.refuse("the types in this loop keep growing")
 
     block(b, settle)
+
+
+def expect_changes(b: Builder, slots: Iterable[Slot]) -> None:
+    """Saves the next loop the passes that would find these ints. A wrong guess costs a pass."""
+    if (site := (b.calls, b.where)) not in b.loop_guesses:
+        values = ((slot, b.environment.get(slot)) for slot in slots)
+        b.loop_guesses[site] = {
+            _origin(slot): merging.Carried(value.type)
+            for slot, value in values
+            if isinstance(value, Var | Const) and value.type in (INT, BOOL)
+        }
 
 
 def _origin(slot: Slot) -> Hashable:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+from collections.abc import Iterator
 from functools import lru_cache
 from typing import Any
 
@@ -22,6 +23,7 @@ from schedproof.kernel.python.lowering.static_values import (
     lift,
 )
 from schedproof.kernel.python.probes import planted
+from schedproof.kernel.python.source import local_names, uses_of_names
 
 
 def is_library(frame: Frame | Closure) -> bool:
@@ -33,11 +35,16 @@ def is_users(frame: Frame) -> bool:
     return package not in ("schedspec", "schedproof")
 
 
+def is_kernel(frame: Frame) -> bool:
+    """This tool's own code for searching and simulating, which no proof speaks of."""
+    module = str(frame.function.__globals__.get("__name__", "schedproof"))
+    return module.partition(".")[0] == "schedproof" and not is_library(frame)
+
+
 def locate(b: Builder, frame: Frame, node: object) -> None:
     """What goes wrong inside a built-in is reported where the user calls it."""
-    file = frame.function.__code__.co_filename
     if not is_library(frame):
-        b.where = _location(file, node)
+        b.where = _location(frame.function.__code__.co_filename, node)
         coverage.note(b.where)
 
 
@@ -57,6 +64,20 @@ def _owner(frame: Frame | None, name: str) -> Frame | None:
     while frame is not None and name not in frame.names:
         frame = frame.parent
     return frame
+
+
+def assigned_in(b: Builder, frame: Frame, loop: ast.stmt) -> Iterator[tuple[Frame, str]]:
+    """A guess by syntax: the variables that a loop sets, or a local function that it names does."""
+    pending: list[tuple[Frame | None, ast.AST, frozenset[str]]] = [(frame, loop, frozenset())]
+    for scope, node, hidden in pending:
+        for name, is_assigned in uses_of_names(node):
+            if name in hidden or (owner := _owner(scope, name)) is None:
+                continue
+            if is_assigned:
+                yield owner, name
+            elif isinstance(callee := b.environment.get((owner, name)), Closure):
+                inner = callee.parent, callee.node, local_names(callee.node)
+                pending += [inner] * (inner not in pending)
 
 
 def refuse_private(b: Builder, name: str) -> None:

@@ -234,6 +234,8 @@ def _loop(b: Builder, frame: Frame, node: ast.For | ast.While, source: Value) ->
             control.branch(b, ex.condition(b, frame, node.test), lambda: NOTHING, stop)
             control.block(b, body)
 
+        if names.is_kernel(frame):
+            control.expect_changes(b, names.assigned_in(b, frame, node))
         if isinstance(node, ast.For):
             iteration.each(b, source, for_lap, frame)
         else:
