@@ -55,13 +55,13 @@ def test_the_checks_agree_with_their_definitions(log, seed):
     def used(time):
         return sum(row[4] for row in ran if row[2] <= time < row[3])
 
+    def room(job):
+        taken = sum(k[4] for k in ran if k[2] == job[2] and k[5] <= job[5])
+        return taken + max(6 - used(job[2]), 0)
+
     overtaken = [sum(k[1] > j[1] and k[2] < until[j] for k in ran) for j in rows]
     inversions = sum(
-        any(
-            j[1] < k[2] < until[j] and j[5] > k[5] and j[4] <= k[4] + max(6 - used(k[2]), 0)
-            for j in rows
-        )
-        for k in ran
+        any(j[1] < k[2] < until[j] and j[5] > k[5] and j[4] <= room(k) for j in rows) for k in ran
     )
     horizon = max(time for row in rows for time in row[1:4] if time != "")
     bounds = Bounds(gpus=6, wait=10, overtaken=2)
@@ -93,6 +93,19 @@ def test_an_excess_names_its_jobs_and_grace_forgives_a_short_one(run):
     (excess,) = results["capacity"]["evidence"]
     assert (status, excess["jobs"], excess["from"], excess["gpus"]) == (1, ["b", "a"], "10 s", 10)
     assert run(rows, "--gpus", "8", "--property", "capacity", "--grace", "2s")[0] == 0
+
+
+@pytest.mark.parametrize("flags", [[], ["--gpus", "8"]])
+def test_jobs_that_start_in_one_instant_pass_an_urgent_one_together(run, flags):
+    rows = [("urgent", 0, 50, 60, 8, 9), ("a", 1, 10, 50, 4, 1), ("b", 1, 10, 50, 4, 2)]
+    assert run(rows, "--property", "no-inversion", *flags)[0] == 1
+    rows[2] = ("b", 1, 10, 50, 4, 9)
+    assert run(rows, "--property", "no-inversion", *flags)[0] == 0
+
+
+def test_priorities_that_a_float_would_merge_are_refused(run):
+    status, error = run([("a", 0, 50, 60, 1, 2**53 + 1), ("b", 1, 10, 50, 1, 2**53)])
+    assert (status, "too large" in error) == (2, True)
 
 
 def test_only_the_class_whose_backlog_grows_is_named(run):
@@ -130,6 +143,7 @@ def test_what_the_file_cannot_show_is_no_pass(run, head, rows, name, cause):
         (["--property", "bounded-wait"], "needs its bound"),
         (["--property", "capacity", "--max-wait", "1h"], "never be compared"),
         (["--max-wait", "3=1h"], "no job has the need '3'"),
+        (["--max-wait", "1s,1d"], "two bounds"),
         (["--max-wait", "soon"], "not a length of time"),
         (["--by", "tenant"], "--columns tenant=COLUMN"),
         (["--columns", "nede=gpus"], "Did you mean 'need'"),

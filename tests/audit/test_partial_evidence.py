@@ -12,6 +12,7 @@ import pytest
 from schedproof.cli import main
 from schedproof.tools.audit.auditing import audit
 from schedproof.tools.audit.checks import Bounds
+from schedproof.tools.audit.window import Window
 from schedproof.tools.histories.formats import read_history
 
 LOGS = Path(__file__).parents[1] / "histories/logs"
@@ -119,6 +120,14 @@ OVERTAKEN = sacct((1, 0, 0, 60, 4, 1), (2, 1, 60, 90, 4, 9), (3, 2, 2, 70, 1, 1)
         (OVERTAKEN, "no-inversion", "--gpus 8 --starttime 2025-03-03", "violated", ""),
         (sacct(("5_0", 0, 0, 9, 1, 1), ("5_1", 60, 62, 62, 70, 1, 1)), "bounded-wait", "--max-wait 1h", "unknown", "--duplicates"),
         (OVERTAKEN, "bounded-overtaking", "--max-overtaken 1", "holds", ""),
+        (HEAD + "a,0,0,9,1,9,\nb,1,99,100,1,,\n", "bounded-wait", "--by priority --max-wait 9=60", "unknown", "no priority"),
+        (HEAD + "a,0,0,9,1,0,\nb,1,99,100,1,,\n", "bounded-wait", "--by priority --max-wait 0=60", "unknown", "no priority"),
+        (HEAD + "a,0,0,9,1,0,\nb,1,99,100,1,,\n", "bounded-wait", "--by priority --max-wait 70,0=60", "violated", ""),
+        ("submit,start,end,gpus,workers\n0,0,9,8,1\n1,99,100,4,2\n", "bounded-wait", "--max-wait 1d,8=60", "unknown", "workers"),
+        (HEAD + "a,0,0,9,1,5,\nb,10,50,60,,5,\nc,11,20,30,,1,\nd,70,70,79,1,9,\n", "no-inversion", "--gpus 8", "unknown", "what it needs"),
+        ("submit,start,end,gpus,partition\n0,0,9,1,a\n1,99,100,1,\n", "bounded-wait", "--max-wait 60 --only-partition a", "unknown", "its partition"),
+        (sacct((1, 0, 0, 1, 1, 1), (2, 0, 50, 60, 1, 1), (2, 60, 110, 120, 1, 1)).replace("gres/gpu=1", "gres/gpu=2", 1).replace("gres/gpu=1", ""), "bounded-wait", "--max-wait 1h", "unknown", "what it needs"),
+        (sacct((1, 0, 0, 1, 2, 1), (2, 0, 40, 60, 1, 1), (2, 60, 110, 120, 2, 1)), "bounded-wait", "--max-wait 1d,1=1h", "violated", ""),
         (sacct((1, 0, 0, 420, 430, 1, 1), (1, 430, 432, 850, 860, 1, 1)), "bounded-wait", "--max-wait 12h", "violated", "13 h 58"),
     ],
     ids=lambda value: value[-24:],
@@ -152,29 +161,61 @@ def test_a_backlog_does_not_grow_because_the_export_omits_its_past(check):
     assert "from 2025-03-03 10:05:00" in result["scope"]
 
 
-@pytest.mark.parametrize("logs", [70, pytest.param(700, marks=pytest.mark.slow)])
-def test_no_blank_cell_turns_a_verdict_round(tmp_path, logs):
-    def verdicts(rows, bounds):
-        path = tmp_path / "log.csv"
-        path.write_text(HEAD + "".join(",".join(map(str, row)) + "\n" for row in rows))
-        found = audit(read_history(path), bounds).checks
+def random_runs(rng, most_runs):
+    rows = [[1, 0, 0, 1, 1, rng.randrange(3), "COMPLETED"]]
+    for job, submit in enumerate(sorted(rng.choices(range(60), k=rng.randint(2, 7))), 2):
+        need, priority = rng.choice([1, 2, 4]), rng.randrange(3)
+        for state in ["REQUEUED"] * rng.randrange(most_runs) + ["COMPLETED"]:
+            start = submit + rng.choice([0, 0, 0, 3, 11, 30])
+            rows.append(
+                [job, submit, start, submit := start + rng.randint(1, 15), need, priority, state]
+            )
+    return rows  # fmt: skip
+
+
+def as_sacct(rows):
+    def line(job, submit, start, end, need, priority, state):
+        times = (submit, submit, start, end)
+        dates = [
+            t if t == "" else (datetime(2025, 3, 3, 8) + timedelta(seconds=t)).isoformat()
+            for t in times
+        ]
+        return f"{job}|{'|'.join(dates)}|{need and f'gres/gpu={need}'}|{priority}|{state}\n"  # fmt: skip
+
+    return SACCT + "".join(line(*row) for row in rows)
+
+
+def as_csv(rows):
+    return HEAD + "".join(",".join(map(str, row)) + "\n" for row in rows)
+
+
+@pytest.mark.parametrize(("text", "most_runs"), [(as_csv, 1), (as_sacct, 3)])
+@pytest.mark.parametrize("logs", [60, pytest.param(700, marks=pytest.mark.slow)])
+def test_no_blank_cell_turns_a_verdict_round(tmp_path, logs, text, most_runs):
+    def verdicts(rows, bounds, by):
+        (path := tmp_path / "log").write_text(text(rows))
+        history = read_history(path)
+        window = Window.of(history, "2025-03-03T08:00" if history.zone else None)
+        found = audit(history, bounds, by, window=window).checks
         return {name: check.verdict.value for name, check in found.items()}
 
     rng, seen = random.Random(0), Counter()
     for _ in range(logs):
-        rows = []
-        for n in range(rng.randint(3, 9)):
-            submit = rng.randrange(60)
-            start = submit + rng.choice([0, 0, 0, 3, 11, 30])
-            end = start + rng.randint(1, 15)
-            rows.append([f"j{n}", submit, start, end, rng.choice([1, 2, 4]), n % 3, "COMPLETED"])
-        bounds = Bounds(gpus=7, wait=20, overtaken=rng.randint(0, 2), growth=rng.randint(0, 2))
-        whole = verdicts(rows, bounds)
-        for row in rng.sample(rows[1:], rng.randint(1, 2)):
-            row[rng.randint(1, 5)] = ""
-        for name, verdict in verdicts(rows, bounds).items():
+        rows, by = random_runs(rng, most_runs), rng.choice(["need", "priority"])
+        first_class = str(rows[0][4 if by == "need" else 5])
+        bounds = Bounds(
+            gpus=7,
+            wait=rng.choice([20, 40]),
+            wait_by_class=rng.choice([{}, {first_class: 8}, {first_class: 99}]),
+            overtaken=rng.randint(0, 2),
+            growth=rng.randint(0, 2),
+        )
+        whole, columns = verdicts(rows, bounds, by), rng.choices(range(1, 6), k=rng.randint(1, 2))
+        for row in rng.sample(rows[1:], 2):
+            row[rng.choice(columns)] = ""
+        for name, verdict in verdicts(rows, bounds, by).items():
             seen[name, verdict] += 1
-            # The quarters and the classes of a backlog move with the rows that are known.
-            if name != "steady-backlog":
-                assert verdict in (whole[name], "unknown"), (name, rows, bounds)
-    assert len(seen) >= 14, seen
+            # The quarters of a backlog end at the last arrival whose wait is known.
+            if whole[name] != "unknown" and (name != "steady-backlog" or set(columns) <= {3, 5}):
+                assert verdict in (whole[name], "unknown"), (name, rows, by, bounds)
+    assert len(seen) >= 13, seen

@@ -67,7 +67,10 @@ def steady_backlog(queue: RecordedQueue, bounds: Bounds) -> CheckResult:
         if last == first > 0:
             short = f"no job arrives after {queue.window.doubt(queue.history)}"
         return unknown(f"growth by over {bounds.growth} jobs cannot show: {short}")
-    backlogs = {name: Backlog.of(queue, jobs) for name, jobs in queue.classes.items()}
+    is_classed = queue.clear_of(queue.class_doubts)
+    backlogs = {
+        name: Backlog.of(queue, jobs[is_classed[jobs]]) for name, jobs in queue.classes.items()
+    }
     growing = [
         name for name, backlog in backlogs.items() if backlog.grows(first, last, bounds.growth)
     ]
@@ -77,7 +80,7 @@ def steady_backlog(queue: RecordedQueue, bounds: Bounds) -> CheckResult:
         reason = f"the backlog grows to the end for {queue.by} {listed(growing)}"
     evidence = tuple(_growth(queue, name, backlogs[name]) for name in growing[: bounds.evidence])
     figures = {"cases": len(growing), "classes": growing}
-    doubts = queue.doubts(About.WAIT | About.NUMBER)
+    doubts = [*dict.fromkeys([*queue.doubts(About.WAIT | About.NUMBER), *queue.class_doubts])]
     more = sum(
         (np.array(_quarters(queue, d.arrival, d.until, d.jobs)) for d in doubts), np.zeros(4)
     )

@@ -18,7 +18,12 @@ from schedproof.tools.audit.queue import RecordedQueue
 from schedproof.tools.histories.doubts import About, Doubt, Floats, Mask
 from schedspec.words import counted, listed
 
-_MILLIONTHS = 1_000_000
+MILLION = 1_000_000
+
+
+def millionths(share: Floats) -> Floats:
+    """Whole numbers, so that ten tenths of a GPU are exactly one."""
+    return np.floor(share * MILLION + 1e-3)
 
 
 class Usage:
@@ -29,12 +34,11 @@ class Usage:
         self.times.sort()
         self.times = self.times[np.append(True, self.times[1:] != self.times[:-1])]
         self.gpus: Floats = np.zeros(len(self.times))
-        # Whole numbers, so that ten tenths of a GPU are exactly one.
-        held = np.floor(share * _MILLIONTHS + 1e-3)
+        held = millionths(share)
         np.add.at(self.gpus, np.searchsorted(self.times, start), held)
         np.subtract.at(self.gpus, np.searchsorted(self.times, end), held)
         np.cumsum(self.gpus, out=self.gpus)
-        self.gpus /= _MILLIONTHS
+        self.gpus /= MILLION
 
     @classmethod
     def of(

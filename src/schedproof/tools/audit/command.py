@@ -41,6 +41,8 @@ def run(arguments: Namespace) -> int:
 
 def _refuse_idle_flags(arguments: Namespace) -> None:
     """A gate must not pass because its bound was missing, or was never compared."""
+    if len(dict(arguments.max_wait)) < len(set(arguments.max_wait)):
+        raise BadInput(None, "--max-wait gives two bounds for the same jobs")
     for name, flag, given in (
         ("bounded-wait", "--max-wait", bool(arguments.max_wait)),
         ("bounded-overtaking", "--max-overtaken", arguments.max_overtaken is not None),

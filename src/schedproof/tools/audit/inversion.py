@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from schedproof.tools.audit.capacity import Usage
+from schedproof.tools.audit.capacity import MILLION, Usage, millionths
 from schedproof.tools.audit.checks import Bounds, Case, CheckResult, in_words, judged, unknown
 from schedproof.tools.audit.doubting import starts_within, unless_in_doubt, within_waits
 from schedproof.tools.audit.queue import RecordedQueue
@@ -27,7 +27,7 @@ def no_inversion(queue: RecordedQueue, bounds: Bounds) -> CheckResult:
     room = _room(queue, starters, gpus, holders, doubts)
     at = history.start[starters]
     outside = (at < window.surely_from) | (at > (np.inf if window.end is None else window.end))
-    room[outside] = history.share[starters[outside]]
+    room[outside] = _room(queue, starters[outside], None, holders, doubts)
     urgent, passing = _inversions(queue, sure, starters, room)
     order = np.argsort(history.start[passing] - queue.until[urgent], kind="stable")
     worst = order[np.sort(np.unique(urgent[order], return_index=True)[1])][: bounds.evidence]
@@ -75,7 +75,9 @@ def _could_invert(queue: RecordedQueue, doubt: Doubt, idle_gpus_matter: bool) ->
     priority = queue.history.priority
     others = [each for each in queue.doubts(About.WAIT) if len(each.line) > (each is doubt)]
     is_passed = (starts_within(queue, doubt) > 0) | (bool(others) & (doubt.until > doubt.arrival))
-    found |= is_passed & ~(doubt.priority <= priority.min())
+    # NaN, if any priority is open.
+    lowest = np.concatenate([priority, *(each.priority for each in queue.history.doubts)]).min()
+    found |= is_passed & ~(doubt.priority <= lowest)
     waiting = priority[within_waits(queue, doubt) > 0]
     if len(waiting):
         found |= (doubt.start < np.inf) & ~(doubt.priority >= waiting.max())
@@ -85,15 +87,28 @@ def _could_invert(queue: RecordedQueue, doubt: Doubt, idle_gpus_matter: bool) ->
 def _room(
     queue: RecordedQueue, starters: Ints, gpus: int | None, holders: Mask, doubts: list[Doubt]
 ) -> Floats:
-    """The GPUs that were free for another if a job had not started."""
+    """The GPUs that were free if a job had not started, nor any as lowly in the same instant."""
     history = queue.history
-    if gpus is None:
-        return history.share[starters]
-    idle = np.maximum(gpus - Usage.of(queue, holders, doubts, gpus).at(history.start[starters]), 0)
     share, start = history.share[starters], history.start[starters]
     # A job that ended as it started is not among the used, nor is one that is left in doubt.
-    is_used = (history.end[starters] != start) & holders[starters]
-    return np.where(is_used, idle + share, np.maximum(idle, share))
+    is_used = (history.end[starters] != start) & (holders[starters] | (gpus is None))
+    room = _taken_together(start, history.priority[starters], share * is_used)
+    if gpus is not None:
+        room += np.maximum(gpus - Usage.of(queue, holders, doubts, gpus).at(start), 0)
+    return np.maximum(room, share)
+
+
+def _taken_together(start: Floats, priority: Ints, share: Floats) -> Floats:
+    """For each start, the shares of all in its instant that are no more urgent."""
+    order = np.lexsort((priority, start))
+    start, priority = start[order], priority[order]
+    is_last = np.diff(start, append=np.inf) != 0
+    lasts = np.flatnonzero(is_last | (np.diff(priority, append=0) != 0))
+    sums = np.append(0, np.cumsum(millionths(share[order])))
+    ends = lasts[np.searchsorted(lasts, np.arange(len(order)))] + 1
+    taken = np.empty(len(order))
+    taken[order] = (sums[ends] - sums[np.searchsorted(start, start)]) / MILLION
+    return taken
 
 
 def _inversions(

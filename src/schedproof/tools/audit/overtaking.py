@@ -7,7 +7,7 @@ import numpy as np
 from schedproof.tools.audit.checks import Bounds, Case, CheckResult, in_words, judged, unknown
 from schedproof.tools.audit.doubting import starts_within, unless_in_doubt, within_waits
 from schedproof.tools.audit.queue import RecordedQueue, largest
-from schedproof.tools.histories.doubts import About, Doubt, Mask
+from schedproof.tools.histories.doubts import Doubt, Mask
 from schedspec.words import counted
 
 _NAMED = 3
@@ -33,7 +33,7 @@ def bounded_overtaking(queue: RecordedQueue, bounds: Bounds) -> CheckResult:
 
 
 def _as_far_as_known(result: CheckResult, queue: RecordedQueue, bound: int) -> CheckResult:
-    history, window, doubts = queue.history, queue.window, queue.doubts(About.WAIT)
+    history, window, doubts = queue.history, queue.window, queue.order_doubts
     early = np.flatnonzero(
         history.submit + queue.grace < np.minimum(queue.passed_before, window.start)
     )
@@ -47,18 +47,18 @@ def _as_far_as_known(result: CheckResult, queue: RecordedQueue, bound: int) -> C
         return result
     most = queue.overtaken + queue.by_job(sum(within_waits(queue, doubt) for doubt in doubts))
     is_close, others = (most > bound).any(), sum(len(doubt.line) for doubt in doubts) - 1
+    own = queue.at_worst(
+        most, doubts, lambda each: starts_within(queue, each) + others * (each.until > each.arrival)
+    )
 
     def could_matter(doubt: Doubt) -> Mask:
-        own = starts_within(queue, doubt) + others * (doubt.until > doubt.arrival)
-        if doubt.is_extra or queue.has_later_runs:
-            own = own + queue.overtaken.max() * (own > 0)
-        return np.asarray((own > bound) | (is_close & (doubt.start < np.inf)))
+        return np.asarray((own[doubt.job] > bound) | (is_close & (doubt.start < np.inf)))
 
     return unless_in_doubt(result, doubts, could_matter)
 
 
 def _overtaken(queue: RecordedQueue, job: int) -> Case:
-    history, starts, before = queue.history, queue.starts, queue.passed_before
+    history, starts, before = queue.history, queue.starts_in_order, queue.passed_before
     during = [
         (history.submit[run] <= starts) & (starts < before[run]) for run in queue.runs_of(job)
     ]

@@ -1,5 +1,6 @@
 """When each job of a history waited, and who went past it."""
 
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -13,6 +14,7 @@ from schedproof.tools.histories.doubts import About, Doubt, Floats, Ints, Mask
 from schedproof.tools.histories.history import History
 
 _MOST_CLASSES = 12
+_ABOUT_CLASS = {"need": About.NEED, "priority": About.PRIORITY, "tenant": About.TENANT}
 
 
 class RecordedQueue:
@@ -37,8 +39,40 @@ class RecordedQueue:
         return [doubt for doubt in self.history.doubts if doubt.about & about]
 
     def certain(self, about: About) -> Mask:
-        lines = [doubt.line for doubt in self.doubts(about) if not doubt.is_extra]
+        return self.clear_of(self.doubts(about))
+
+    def clear_of(self, doubts: Sequence[Doubt]) -> Mask:
+        lines = [doubt.line for doubt in doubts if not doubt.is_extra]
         return ~np.isin(self.history.line, np.concatenate([[-1], *lines]))
+
+    @cached_property
+    def order_doubts(self) -> list[Doubt]:
+        """Of the runs that may have come before or after any other."""
+        return self._passed_on(self.doubts(About.WAIT), "its place in the order of arrival")
+
+    @cached_property
+    def class_doubts(self) -> list[Doubt]:
+        """Of the runs that may belong to any class."""
+        own = [doubt for doubt in self.doubts(_ABOUT_CLASS[self.by]) if not doubt.is_extra]
+        return self._passed_on(own, "its class")
+
+    def _passed_on(self, doubts: list[Doubt], trait: str) -> list[Doubt]:
+        """A job has this trait from its first run, so a doubt of that is one of all its runs."""
+        history = self.history
+        jobs = np.concatenate([[-1], *(doubt.job[doubt.job == doubt.line] for doubt in doubts)])
+        rest = np.isin(history.job, jobs) & self.clear_of(doubts)
+        what = f"has {trait} from an earlier run, which is in doubt"
+        return [*doubts, *history.doubting(rest, "", what, About(0)).doubts[len(history.doubts) :]]
+
+    def at_worst(
+        self,
+        certain: Floats | Ints,
+        doubts: Sequence[Doubt],
+        most: Callable[[Doubt], Floats | Ints],
+    ) -> Floats:
+        """At the line of each job's first run, a sum over its runs and its rows in doubt."""
+        jobs = np.concatenate([self.history.job, *(doubt.job for doubt in doubts)])
+        return np.asarray(np.bincount(jobs, np.concatenate([certain, *map(most, doubts)])))
 
     @cached_property
     def shown(self) -> Mask:
@@ -65,11 +99,13 @@ class RecordedQueue:
     @cached_property
     def arrival(self) -> Floats:
         """When the job first joined the queue."""
-        history = self.history
+        return np.asarray(self._of_first_run(self.history.submit))
+
+    def _of_first_run(self, values: Any) -> Any:
         if not self.has_later_runs:
-            return history.submit
-        _, firsts, job = np.unique(history.job, return_index=True, return_inverse=True)
-        return history.submit[firsts][job]
+            return values
+        _, firsts, job = np.unique(self.history.job, return_index=True, return_inverse=True)
+        return values[firsts][job]
 
     @property
     def passed_before(self) -> Floats:
@@ -82,10 +118,15 @@ class RecordedQueue:
         """When each run left the queue for the GPUs. Infinite if it never did."""
         return np.where(self.started & self.known, self.history.start, np.inf)
 
+    @property
+    def starts_in_order(self) -> Floats:
+        """Of the runs that certainly have their place in the order of arrival."""
+        return np.where(self.clear_of(self.order_doubts), self.starts, np.inf)
+
     @cached_property
     def overtaken(self) -> Ints:
         """For each job, how often one that arrived after it started while it waited."""
-        arrival, submit, starts = self.arrival, self.history.submit, self.starts
+        arrival, submit, starts = self.arrival, self.history.submit, self.starts_in_order
         ordered = arrival
         if self.has_later_runs:
             order = np.argsort(arrival, kind="stable")
@@ -100,10 +141,16 @@ class RecordedQueue:
         return np.flatnonzero((self.history.job == self.history.job[job]) & self.known).tolist()
 
     @cached_property
-    def classes(self) -> dict[str, Any]:
-        """The indices of each class's jobs. Many needs or priorities are put in ranges."""
+    def class_values(self) -> Any:
+        """A job stays in the class in which it arrived."""
         history = self.history
         values = {"need": history.share, "priority": history.priority}.get(self.by, history.tenant)
+        return self._of_first_run(values)
+
+    @cached_property
+    def classes(self) -> dict[str, Any]:
+        """The indices of each class's jobs. Many needs or priorities are put in ranges."""
+        history, values = self.history, self.class_values
         keys = values
         if self.by != "tenant" and len(np.unique(values)) > _MOST_CLASSES:
             if self.by == "need":
@@ -113,7 +160,7 @@ class RecordedQueue:
         order = np.argsort(keys, kind="stable")
         groups = np.split(order, np.flatnonzero(np.diff(keys[order])) + 1)
         if self.by == "tenant":
-            return {history.tenants[history.tenant[jobs[0]]]: jobs for jobs in groups}
+            return {history.tenants[values[jobs[0]]]: jobs for jobs in groups}
         return {_range(values[jobs].min(), values[jobs].max()): jobs for jobs in groups}
 
     def named(self, job: int) -> str:

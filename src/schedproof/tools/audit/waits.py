@@ -6,7 +6,7 @@ from schedproof.inputs import BadInput, nearest
 from schedproof.tools.audit.checks import Bounds, Case, CheckResult, in_words, judged
 from schedproof.tools.audit.doubting import unless_in_doubt
 from schedproof.tools.audit.queue import RecordedQueue, largest
-from schedproof.tools.histories.doubts import About, Doubt, Floats, Mask
+from schedproof.tools.histories.doubts import About, Floats, Mask
 from schedspec.words import counted
 
 
@@ -18,7 +18,10 @@ def bounded_wait(queue: RecordedQueue, bounds: Bounds) -> CheckResult:
         evidence = tuple(_waited(queue, job) for job in largest(queue.wait, bounds.evidence))
         reason = f"the longest wait is {in_words(longest)}. --max-wait sets a bound"
         return CheckResult(None, reason, {"longest": longest}, evidence)
-    excess = np.where(bounded, queue.wait - limits - bounds.grace, 0)
+    given = [np.inf if bounds.wait is None else bounds.wait, *bounds.wait_by_class.values()]
+    unclassed = queue.class_doubts if bounds.wait_by_class else []
+    loosest = np.where(queue.clear_of(unclassed), limits, max(given))
+    excess = np.where(bounded, queue.wait - loosest - bounds.grace, 0)
     cases, longest = int((excess > 0).sum()), float(queue.wait[bounded].max())
     bound = "the bound of its class" if bounds.wait_by_class else in_words(limits[0])
     reason = (
@@ -30,19 +33,18 @@ def bounded_wait(queue: RecordedQueue, bounds: Bounds) -> CheckResult:
     if waiting := int(queue.still_waiting[bounded].sum()):
         reason += f"; {waiting:,} still waited when the log ended"
     evidence = tuple(_waited(queue, job) for job in largest(excess, bounds.evidence))
-    least = min([np.inf if bounds.wait is None else bounds.wait, *bounds.wait_by_class.values()])
-
-    def could_be_late(doubt: Doubt) -> Mask:
-        # It adds to the certain waits of the same job.
-        history = queue.history
-        jobs = np.zeros(max(history.line.max(), doubt.line.max()) + 1, np.int64)
-        jobs[history.line] = history.job
-        certain = np.bincount(history.job, queue.wait)[jobs[doubt.line]]
-        wait = np.minimum(doubt.until, queue.horizon) - doubt.arrival
-        return np.asarray(certain + wait > least + bounds.grace)
-
+    doubts = queue.doubts(About.WAIT)
+    most = queue.at_worst(
+        queue.wait,
+        doubts,
+        lambda doubt: np.maximum(np.minimum(doubt.until, queue.horizon) - doubt.arrival, 0),
+    )
     result = CheckResult(judged(cases), reason, {"cases": cases, "longest": longest}, evidence)
-    return unless_in_doubt(result, queue.doubts(About.WAIT), could_be_late)
+    return unless_in_doubt(
+        result,
+        dict.fromkeys([*doubts, *unclassed]),
+        lambda doubt: most[doubt.job] > min(given) + bounds.grace,
+    )
 
 
 def _limits(queue: RecordedQueue, bounds: Bounds) -> Floats:
@@ -59,7 +61,7 @@ def _members(queue: RecordedQueue, name: str) -> Mask:
     if name in queue.classes:
         members[queue.classes[name]] = True
     elif queue.by != "tenant" and name.removeprefix("-").replace(".", "", 1).isdecimal():
-        members = (history.share if queue.by == "need" else history.priority) == float(name)
+        members = queue.class_values == float(name)
     if not members.any():
         message = f"--max-wait: no job has the {queue.by} '{name}'. {nearest(name, queue.classes)}"
         raise BadInput(history.path, message)

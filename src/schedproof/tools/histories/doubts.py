@@ -18,11 +18,14 @@ class About(Flag):
     """How many GPUs the job held, or when."""
     WAIT = auto()
     """When it arrived, or when it started."""
-    RANK = auto()
-    """Its priority, or whether it would have fitted."""
+    NEED = auto()
+    """How many GPUs it waited for."""
+    PRIORITY = auto()
+    TENANT = auto()
     NUMBER = auto()
     """How many jobs the row stands for."""
-    ALL = GPUS | WAIT | RANK
+    RANK = NEED | PRIORITY
+    ALL = GPUS | WAIT | RANK | TENANT
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,6 +41,8 @@ class Doubt:
     is_extra: bool
     """The bounds are of something beside the rows, which are themselves certain."""
     line: Ints
+    job: Ints
+    """The line of the job's first run."""
     arrival: Floats
     """At the earliest."""
     start: Floats

@@ -223,9 +223,17 @@ class History:
             "jobs": np.ones(len(end)),
         }
         said |= {name: np.broadcast_to(each, len(self))[which] for name, each in bounds.items()}
-        doubt = Doubt(what, about, is_extra, self.line[which], **said)
+        doubt = Doubt(what, about, is_extra, self.line[which], self.job[which], **said)
         noted = replace(self.noting(which, key, what, left_out), doubts=(*self.doubts, doubt))
         return noted.taking(~which) if left_out else noted
+
+    def joining(self, job: Ints) -> "History":
+        """Makes the rows runs of these jobs, and their doubts too."""
+        lines = np.concatenate([self.line, *(doubt.job for doubt in self.doubts)])
+        job_at = np.arange(lines.max() + 1, dtype=job.dtype)
+        job_at[self.line] = job
+        doubts = tuple(replace(doubt, job=job_at[doubt.job]) for doubt in self.doubts)
+        return replace(self, job=job, doubts=doubts)
 
     def taking(self, which: Mask | Ints) -> "History":
         return replace(self, **arrays_taken(self, which))

@@ -35,16 +35,17 @@ def steps(history: History) -> Mask:
 def with_runs_joined(history: History) -> History:
     """`sacct --duplicates` has a record for each run of a job that was requeued or resized."""
     job, queued = history.line.copy(), np.ones(len(history), np.bool_)
+    came = np.where(np.isnan(history.submit), np.fmin(history.start, history.end), history.submit)
     for rows in namesakes(history):
-        for last, row in pairwise(sorted(rows, key=history.submit.__getitem__)):
+        for last, row in pairwise(sorted(rows, key=came.__getitem__)):
             # Ids are used again when their counter wraps.
-            gap, state = history.submit[row] - history.end[last], history.state[last]
+            gap, state = came[row] - history.end[last], history.state[last]
             goes_on = gap <= _EPILOG or state in (State.INTERRUPTED, State.RESIZED)
-            if goes_on and gap >= -_EPILOG and history.submit[row] > history.submit[last]:
+            if goes_on and not gap < -_EPILOG and came[row] > came[last]:
                 job[row], queued[row] = job[last], state != State.RESIZED
     later = job != history.line
     if later.any():
-        history = replace(history, job=job, queued=queued)
+        history = replace(history.joining(job), queued=queued)
         return history.noting(
             later, "requeued", "a later run of a job that was requeued or resized"
         )
@@ -137,6 +138,7 @@ def with_gangs_joined(history: History) -> History:
                     False,
                     True,
                 )
+    new = new.joining(new.job)
     new = new.noting(left, "gang-rest", "what ran on of a heterogeneous job after a part ended")
     why = "a part of a heterogeneous job, whose GPUs are added to the first part's as one gang"
     return new.noting(joined, "gang-part", why, left_out=True).taking(~joined)

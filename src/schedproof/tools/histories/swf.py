@@ -96,7 +96,7 @@ def read_swf(log: Log, reading: ReadOptions) -> History:
     history, surplus = _with_parts_placed(history, numbers, status, wait)
     if "priority" in columns:
         unranked, what = np.isnan(values[columns["priority"]]), "has no priority, and gets 0"
-        history = history.doubting(unranked, "no-priority", what, About.RANK, priority=np.nan)
+        history = history.doubting(unranked, "no-priority", what, About.PRIORITY, priority=np.nan)
     if header.get("preemption", "").lower().startswith("ts"):
         what = "may have shared its processors, since the header says that time was sliced"
         history = history.doubting(~never, "time-sliced", what, About.GPUS, end=np.inf)
@@ -146,7 +146,7 @@ def _with_parts_placed(
             if not start[row] >= end[last]:
                 start[row] = end[last] + wait[row]
             submit[row], end[row] = end[last], start[row] + history.duration[row]
-    history = replace(history, job=job, submit=submit, start=start, end=end)
+    history = replace(history.joining(job), submit=submit, start=start, end=end)
     history = history.noting(job != history.line, "requeued", "a later run of a preempted job")
     what = "was preempted, and the lines for its runs do not add up to it"
     return history.doubting(

@@ -23,6 +23,7 @@ from schedproof.tools.histories.timestamps import Instants
 _INSTANTS = ("submit", "eligible", "start", "end")
 _SPANS = ("wait", "duration", "estimate")
 _LABELS = ("name", "tenant", "partition", "state")
+_LARGEST_PRIORITY = 2**53
 
 
 def read_table(table: Table, reading: ReadOptions) -> History:
@@ -61,7 +62,7 @@ def read_table(table: Table, reading: ReadOptions) -> History:
     history = _with_needs_doubted(settled(history, allocated), needs, jobs)
     if priority is not None:
         unranked, what = np.isnan(priority) & jobs, "has no priority, and gets 0"
-        history = history.doubting(unranked, "no-priority", what, About.RANK, priority=np.nan)
+        history = history.doubting(unranked, "no-priority", what, About.PRIORITY, priority=np.nan)
     if repeated is not None:
         history = history.doubting(
             repeated & jobs,
@@ -83,7 +84,7 @@ def read_table(table: Table, reading: ReadOptions) -> History:
 
 
 def _with_needs_doubted(history: History, needs: Needs, jobs: Mask) -> History:
-    about = About.GPUS | About.RANK
+    about = About.GPUS | About.NEED
     if (vague := jobs & (needs.most > needs.share)).any():
         history = history.doubting(
             vague,
@@ -94,7 +95,7 @@ def _with_needs_doubted(history: History, needs: Needs, jobs: Mask) -> History:
             share=needs.most - needs.share,
         )
         # What it certainly held counts above. Whether it would have fitted is open.
-        rank = replace(history.doubts[-1], about=About.RANK, is_extra=False)
+        rank = replace(history.doubts[-1], about=About.NEED, is_extra=False)
         history = replace(history, doubts=(*history.doubts, rank))
     what = (
         "holds parts of a GPU, and counts as at most one GPU on each node. --shards-per-gpu gives"
@@ -178,10 +179,13 @@ def _priorities(cells: ColumnCells | None, numbers: Numbers, reading: ReadOption
                 "is not a whole number. List the priorities from the least urgent with"
                 " --priority-order A,B,C, or do without them with --columns priority="
             )
+        if abs(number) >= _LARGEST_PRIORITY:
+            raise ValueError("is too large to be told from its neighbours")
         return number
 
     def quick(texts: list[str]) -> Floats | None:
         found = None if order else numbers.quick(texts)
-        return None if found is None or (found % 1).any() else found
+        is_whole = found is not None and ((found % 1 == 0) & (abs(found) < _LARGEST_PRIORITY)).all()
+        return found if is_whole else None
 
     return cells.convert(parse, quick)

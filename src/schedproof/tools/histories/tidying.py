@@ -85,7 +85,11 @@ def _only(history: History, field: str, wanted: tuple[str, ...]) -> History:
         if name not in names:
             raise BadInput(history.path, f"there is no {field} '{name}'. {nearest(name, names)}")
     kept = np.array([not set(wanted).isdisjoint(each) for each in lists])[getattr(history, field)]
-    history = history.without(~kept, f"other-{field}", f"belongs to another {field}")
+    unsaid = np.array([label == "(none)" for label in labels])[getattr(history, field)]
+    unsaid &= ~kept & (history.share != 0)
+    what = f"does not say what its {field} is"
+    history = history.doubting(unsaid, f"no-{field}", what, About.ALL, left_out=True)
+    history = history.without(~kept[~unsaid], f"other-{field}", f"belongs to another {field}")
     return (
         replace(history, partition=np.broadcast_to(0, len(history)))
         if field == "partition"
