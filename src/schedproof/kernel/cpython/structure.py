@@ -108,7 +108,14 @@ def outline(value: Any, leaf: Callable[[Any, Slot], Hashable], slot: Slot = ROOT
 
 def exact(value: Any) -> Hashable:
     """Equal only for values that are alike in every field, whatever their `__eq__` says."""
-    return outline(value, _with_type)
+    cls = type(value)
+    if cls is tuple or cls is list:
+        parts = value
+    elif slots := slots_of(cls):
+        parts = [getattr(value, slot.name) for slot in slots]
+    else:
+        return outline(value, _with_type)
+    return (cls, *[part if type(part) is int else exact(part) for part in parts])
 
 
 def _with_type(leaf: Any, slot: Slot) -> tuple[Any, Any]:

@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from enum import Enum, auto
 from pathlib import Path
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, Final, NamedTuple, TypeAlias
 
 from schedproof.inputs import shown
 from schedproof.kernel.ir.types import Type, Unit
@@ -41,20 +41,21 @@ class Unsupported(Exception):
         return ". Also ".join([own, *map(str, self.others)])
 
 
-@dataclass(frozen=True, eq=False)
+# Atoms are made by the thousand, and a frozen dataclass takes three times as long to make.
+@dataclass(eq=False, slots=True)
 class Var:
-    number: int
-    type: Type
-    name: str = ""
+    number: Final[int]
+    type: Final[Type]
+    name: Final[str] = ""
     """The Python variable that it stands for, if any."""
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False, slots=True)
 class Const:
     """An int, a bool, or the one value of a `Unit` type."""
 
-    value: Any
-    type: Type
+    value: Final[Any]
+    type: Final[Type]
 
     # A user's object may have an `__eq__` of its own, so only its `Unit` is compared.
     def __eq__(self, other: object) -> bool:

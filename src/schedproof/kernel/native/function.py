@@ -8,7 +8,7 @@ from typing import NamedTuple
 from schedproof.kernel.ir import Program, Unsupported, largest_constant
 from schedproof.kernel.native.assembly import Assembly, Site
 from schedproof.kernel.native.emitter import Emitter, emit
-from schedproof.kernel.native.jit import machine_code
+from schedproof.kernel.native.jit import FirstCode, machine_code
 from schedproof.kernel.native.layout import (
     ARGUMENTS,
     SCRATCH_END,
@@ -37,6 +37,8 @@ class Emitted(NamedTuple):
     sites: list[Site]
     result: slice
     """Where in the frame the result lies."""
+    first: FirstCode | None = None
+    """If it has been compiled already."""
 
 
 def emitted(
@@ -56,7 +58,7 @@ def emitted(
 
 class NativeFunction:
     def __init__(self, code: Emitted, *, cache: bool = False, thorough: bool = False) -> None:
-        self._code = machine_code(code.text, cache=cache, thorough=thorough)
+        self._code = machine_code(code.text, code.first, cache, thorough)
         self.sites, self._result = code.sites, code.result
 
     def optimise(self) -> None:

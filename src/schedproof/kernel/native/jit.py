@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import llvmlite
 from llvmlite import binding as llvm
@@ -41,32 +41,39 @@ if hasattr(os, "register_at_fork"):
     os.register_at_fork(before=_finish_optimising)
 
 
+class FirstCode(NamedTuple):
+    """What a text runs as at first. Another process can make it."""
+
+    code: bytes
+    patience: float | None
+    """For how many seconds it may run before it is optimised. None if it has been."""
+
+
+def first_code(text: str, *, cache: bool, thorough: bool = False) -> FirstCode:
+    """Optimising takes four times as long as compiling, and most searches are over sooner."""
+    if cache and (code := _read(_file_for(text, thorough))):
+        return FirstCode(code, None)
+    start = time.thread_time()
+    code = _compile(text, _target(0), _PLAIN_PASSES)
+    return FirstCode(code, max(_PLAIN_SECONDS, 4 * (time.thread_time() - start)))
+
+
 class MachineCode:
     """The module's function `run`, which takes the address of a frame and releases the GIL.
 
-    Optimising takes four times as long as compiling, and most searches are over sooner than that.
-    So code starts plain, and is optimised once it has run for long enough.
+    Code starts plain, and is optimised once it has run for long enough.
     """
 
-    def __init__(self, text: str, *, cache: bool, thorough: bool = False) -> None:
-        llvm.initialize_native_target()
-        llvm.initialize_native_asmprinter()
-        self._text = text
-        self._passes = _THOROUGH_PASSES if thorough else _PASSES
-        self._cpu = llvm.get_host_cpu_name(), llvm.get_host_cpu_features().flatten()
-        key = hashlib.sha256(f"{llvmlite.__version__} {self._cpu} {self._passes} {text}".encode())
-        self._file = cache_folder() / "code" / key.hexdigest() if cache else None
+    def __init__(self, text: str, first: FirstCode | None, cache: bool, thorough: bool) -> None:
+        self._text, self._thorough = text, thorough
+        self._file = _file_for(text, thorough) if cache else None
         self._engines: list[Any] = []
-        self._seconds, self._patience = 0.0, _PLAIN_SECONDS
         self._unoptimised = threading.Lock()
-        code = _read(self._file) if self._file else None
-        if code is None:
-            start = time.thread_time()
-            self._load(_compile(text, self._target(0), _PLAIN_PASSES))
-            self._patience = max(_PLAIN_SECONDS, 4 * (time.thread_time() - start))
-        else:
+        code, patience = first or first_code(text, cache=cache, thorough=thorough)
+        self._seconds, self._patience = 0.0, patience or math.inf
+        if patience is None:
             self._unoptimised.acquire()
-            self._load(code)
+        self._load(code)
 
     def run(self, frame: int) -> None:
         if self._seconds > self._patience:
@@ -80,27 +87,40 @@ class MachineCode:
     def optimise(self) -> None:
         """Other threads go on with the plain code meanwhile."""
         if self._unoptimised.acquire(blocking=False):
-            code = _compile(self._text, self._target(2), self._passes)
+            code = _compile(self._text, _target(2), _THOROUGH_PASSES if self._thorough else _PASSES)
             self._load(code)
             if self._file:
                 _write(self._file, code)
 
-    def _target(self, effort: int) -> Any:
-        cpu, features = self._cpu
-        target = llvm.Target.from_triple(llvm.get_process_triple())
-        return target.create_target_machine(cpu=cpu, features=features, opt=effort, jit=True)
-
     def _load(self, code: bytes) -> None:
-        engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), self._target(0))
+        target = _target(0)
+        engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), target)
         engine.add_object_file(llvm.ObjectFileRef.from_data(code))
         engine.finalize_object()
         self._engines.append(engine)
         self._run = ctypes.CFUNCTYPE(None, ctypes.c_int64)(engine.get_function_address("run"))
 
 
-@lru_cache(maxsize=32)
-def machine_code(text: str, *, cache: bool, thorough: bool = False) -> MachineCode:
-    return MachineCode(text, cache=cache, thorough=thorough)
+machine_code = lru_cache(maxsize=32)(MachineCode)
+
+
+@lru_cache(maxsize=1)
+def _processor() -> tuple[str, str]:
+    llvm.initialize_native_target()
+    llvm.initialize_native_asmprinter()
+    return llvm.get_host_cpu_name(), llvm.get_host_cpu_features().flatten()
+
+
+def _target(effort: int) -> Any:
+    cpu, features = _processor()
+    target = llvm.Target.from_triple(llvm.get_process_triple())
+    return target.create_target_machine(cpu=cpu, features=features, opt=effort, jit=True)
+
+
+def _file_for(text: str, thorough: bool) -> Path:
+    passes = _THOROUGH_PASSES if thorough else _PASSES
+    key = hashlib.sha256(f"{llvmlite.__version__} {_processor()} {passes} {text}".encode())
+    return cache_folder() / "code" / key.hexdigest()
 
 
 def _compile(text: str, target: Any, passes: Sequence[str]) -> bytes:

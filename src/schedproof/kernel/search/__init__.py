@@ -109,9 +109,10 @@ def _natively(
     options = budget.options
     follows_jobs = machine.tick is not None and any(is_liveness(machine, n) for n in properties)
     marks = Marks(machine, properties, costs=costs) if follows_jobs else None
-    begin_compiling([interning.enter, *[strong_components.measure] * follows_jobs], options)
     with tolerating_unreached_code(machine), recording() as programs:
         step = lowered_step(machine)
+        # By now the front end is loaded, and is not loaded again in each copy of the process.
+        begin_compiling([interning.enter, *[strong_components.measure] * follows_jobs], options)
         step = following_jobs(machine, step, marks) if marks else step
         plan = plan_for(machine, step, reduce=options.reduce)
         if plan.counters and machine.tick is not None and not follows_jobs:

@@ -6,6 +6,7 @@ from functools import cache, partial
 from schedproof.kernel.findings import Later, Options
 from schedproof.kernel.ir.types import INT, Buffer, Type
 from schedproof.kernel.native.function import Emitted, NativeFunction, emitted
+from schedproof.kernel.native.jit import first_code
 from schedproof.kernel.python import part
 from schedproof.kernel.search import cycle_ratio, interning, rows, strong_components
 
@@ -24,15 +25,16 @@ def begin_compiling(kernels: Iterable[Kernel], options: Options) -> None:
     """They are not needed until the machine is compiled, so another core may do them meanwhile."""
     for kernel in kernels:
         if kernel not in _begun:
-            _begun[kernel] = options.aside(partial(_emitted, kernel))
+            _begun[kernel] = options.aside(partial(_emitted, kernel, options.cache))
 
 
-def _emitted(kernel: Kernel) -> Emitted:
+def _emitted(kernel: Kernel, use_cache: bool) -> Emitted:
     trusted = [kernel.__code__.co_filename, rows.__file__]
-    return emitted(part(kernel, _PARAMS[kernel]).program, trusted=trusted)
+    code = emitted(part(kernel, _PARAMS[kernel]).program, trusted=trusted)
+    return code._replace(first=first_code(code.text, cache=use_cache))
 
 
 @cache
 def compiled(kernel: Kernel, use_cache: bool) -> NativeFunction:
-    later = _begun.setdefault(kernel, Later(partial(_emitted, kernel)))
+    later = _begun.setdefault(kernel, Later(partial(_emitted, kernel, use_cache)))
     return NativeFunction(later.result(), cache=use_cache)

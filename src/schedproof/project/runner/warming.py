@@ -60,9 +60,10 @@ def rehearse(settings: Settings) -> None:
     machine: Machine[Any, Any] = schedspec.base_machine(BUILT_IN["drain"], gpus=1, scope=scope)
     _read_the_reference()
     if settings.narrator:
-        broken = replace(machine, properties={"": schedspec.Always(lambda state: False)})
-        if violation := judge(broken, "", Run(machine.initial, ())):
-            settings.narrator.story(broken, violation)
+        broken = replace(machine, properties={"false": schedspec.Always(lambda state: False)})
+        violation = judge(broken, "false", Run(machine.initial, ()))
+        assert violation is not None
+        settings.narrator.story(broken, violation)
     if settings.engine in (None, "explore"):
         from schedproof.kernel.cpython.liveness_marks import Marks
         from schedproof.kernel.search import compiled_routines, interning, strong_components
