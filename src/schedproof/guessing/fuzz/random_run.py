@@ -172,6 +172,7 @@ class RandomRun:
             return True
         window, stall = max(_FIRST_WINDOW, 2 * len(pattern)), 0
         patience = max(_PATIENCE, _PATIENCE_PER_JOB * tally.most_live)
+        fewest = len(walk.live(start))
         while len(walk.events) - start < patience:
             began = len(walk.events)
             self._extend(walk, list(pattern) * (window // len(pattern)))
@@ -191,7 +192,10 @@ class RandomRun:
                 return False
             length = len(walk.events) - start
             is_odd = stall > tally.longest_stall or (stall and length > patience // 4)
-            if is_odd or (isinstance(rule, Drains) and length > 8 * window):
+            # Jobs may also take each other's places for ever, but not while ever fewer are left.
+            live = len(walk.live(len(walk.events)))
+            is_emptying, fewest = live < fewest, min(live, fewest)
+            if is_odd or (isinstance(rule, Drains) and length > 8 * window and not is_emptying):
                 before = len(walk.events)
                 walk.states[-1] = self._stepper.ordinary(walk.states[-1])
                 ending = lassos.repeat(walk, pattern, before + window)
