@@ -159,3 +159,13 @@ def test_code_outside_the_subset_is_named():
 
     finding = findings_of(aging)["capacity"]
     assert finding.verdict is Verdict.UNKNOWN and "test_policies.py" in finding.reason
+
+
+def test_further_guesses_are_rationed_only_where_no_proof_is_expected(monkeypatch):
+    monkeypatch.setattr("schedproof.guessing.prove.any_size._QUESTIONS_IF_SETTLED", 3)
+    machine, names = base_machine(styles.longest_prefix, gpus=8, scope=SCOPE), ["no-crash"]
+    settled = Options(settled=names)
+    (spared,) = prove_any_size(machine, names, settled).values()
+    assert spared.verdict == "unknown" and "if the model expects `proved`" in spared.reason
+    insisted = prove_any_size(machine, names, replace(settled, expects_proof=True))
+    assert insisted["no-crash"].verdict == "proved"

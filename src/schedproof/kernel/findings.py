@@ -91,6 +91,8 @@ class Options:
     """A folder for the obligations of proofs, as SMT-LIB 2."""
     settled: Collection[str] = ()
     """The properties that an earlier engine has shown within the scope. Only more is news."""
+    expects_proof: bool = False
+    """Some property must be `proved`, so that is worth every effort, even if all are `settled`."""
     gives_way: bool = False
     """Other engines follow, so a search that seems endless may stop with `GAVE_WAY`."""
     replays_worst_wait: bool = False

@@ -1,6 +1,8 @@
 """Tries a proof for any size, of all properties together, and then of some apart from crashes."""
 
+import math
 from collections.abc import Sequence
+from contextlib import nullcontext
 from dataclasses import replace
 from typing import Any
 
@@ -19,12 +21,15 @@ from schedproof.kernel.induction.machines.any_size import (
 )
 from schedproof.kernel.induction.machines.programs import Programs
 from schedproof.kernel.ir import Program, Unsupported
-from schedproof.kernel.logic.solver import OutOfTime, clock
+from schedproof.kernel.logic.solver import OutOfQuestions, OutOfTime, Ration, clock
 from schedproof.kernel.logic.values import WrongType, from_python
 from schedproof.kernel.python.lowering.foreign_keys import allowing_foreign_keys
 from schedspec.machine import EveryJobLeaves, Machine
 
 _SHARE_OF_TIME = 0.4
+_QUESTIONS_IF_SETTLED = 350
+"""For the further guesses, which seldom help and can take a minute. No known proof takes more."""
+_NOT_ALL_TRIED = "; more is tried if the model expects `proved`"
 _UNKNOWNS = "floats and calls outside the subset are unknown, so `step` might raise"
 _TOO_DEEP = "the code is nested too deeply"
 
@@ -53,11 +58,13 @@ def prove_any_size(
     except RecursionError:
         return {name: findings.get(name) or not_proved(name, _TOO_DEEP) for name in properties}
     tried = {name: not_proved(name, _UNKNOWNS) for name in wanted}
+    is_extra = set(wanted) <= set(options.settled) and not options.expects_proof
+    ration = Ration(_QUESTIONS_IF_SETTLED if is_extra else math.inf)
     for each in plan(programs, step, tried):
         # A proof apart from crashes is small, and must not be starved by the others.
         spare = max(deadline - clock(), seconds / 2 * bool(each.less and each.less.only))
         until = clock() + spare * each.share
-        found = _attempt(states, options, each, until)
+        found = _attempt(states, options, each, until, ration)
         for name in each.names:
             is_first = tried[name].reason.endswith(_UNKNOWNS)
             tried[name] = found[name] if is_first or _is_proved(found, name) else tried[name]
@@ -71,9 +78,9 @@ def _lowered(machine: Machine[Any, Any]) -> tuple[Programs, Program]:
 
 
 def _attempt(
-    states: Sequence[Any], options: Options, planned: Try, deadline: float
+    states: Sequence[Any], options: Options, planned: Try, deadline: float, ration: Ration
 ) -> dict[str, Finding]:
-    """With few guesses and then with more."""
+    """With few guesses, and then with more as far as the `ration` goes."""
     findings: dict[str, Finding] = {}
     failures: list[Sizes] = []
     programs, wanted, less = planned.programs, list(planned.names), planned.less
@@ -100,7 +107,8 @@ def _attempt(
                 )
             if ranked and less is None:
                 guessed = with_rankings(guessed, programs.state, [*reached, *arrivals], failures)
-            proof = AnySizeProof(programs, guessed, strategy, deadline)
+            with ration if thorough and optimistic else nullcontext():
+                proof = AnySizeProof(programs, guessed, strategy, deadline)
             optimistic = not proof.was_too_optimistic
             for name in wanted:
                 findings[name] = proof.finding(name, options)
@@ -112,6 +120,10 @@ def _attempt(
                 break  # The further guesses seldom help to drain.
     except (Unsupported, WrongType) as error:
         findings |= {n: not_proved(n, str(error)) for n in wanted if not _is_proved(findings, n)}
+    except OutOfQuestions:
+        findings |= {
+            n: replace(findings[n], reason=findings[n].reason + _NOT_ALL_TRIED) for n in wanted
+        }
     except (OutOfTime, RecursionError) as error:
         reason = "time ran out" if isinstance(error, OutOfTime) else _TOO_DEEP
         findings = {name: not_proved(name, reason) for name in wanted} | findings

@@ -10,6 +10,7 @@ import threading
 import time
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
+from contextvars import ContextVar
 from enum import Enum, auto
 from functools import lru_cache
 from typing import Any, TypeAlias
@@ -25,6 +26,26 @@ _POLL_SECONDS = 0.05
 
 class OutOfTime(Exception):
     """The time budget ran out. Whatever was being decided is `unknown`."""
+
+
+class OutOfQuestions(Exception):
+    """A `Ration` is used up. Unlike time, that happens at the same point on every computer."""
+
+
+class Ration:
+    """So many questions to Z3, for all the `with` blocks that it is used in."""
+
+    def __init__(self, questions: float) -> None:
+        self.left = questions
+
+    def __enter__(self) -> None:
+        self._token = _ration.set(self)
+
+    def __exit__(self, *exception: object) -> None:
+        _ration.reset(self._token)
+
+
+_ration: ContextVar[Ration | None] = ContextVar("ration", default=None)
 
 
 class Answer(Enum):
@@ -129,6 +150,10 @@ class Solver:
     def _check(self, *switches: Any) -> Answer:
         """Z3 works on a thread, so that Ctrl-C and the deadline can stop it."""
         check_time(self._deadline)
+        if ration := _ration.get():
+            ration.left -= 1
+            if ration.left < 0:
+                raise OutOfQuestions
         future = _thread_for(os.getpid(), threading.get_ident()).submit(
             self._solver.check, *switches
         )

@@ -98,7 +98,9 @@ class _Check:
         self.assembly, self.engines = assembly, engines
         self.task, self.settings, self.link = task, settings, link
         self.machine, self.model = assembly.machine, assembly.model
-        stages = partial(begin, task=task, options=settings.options, link=link)
+        expects_proof = Verdict.PROVED in self.model.expect.values()
+        options = replace(settings.options, expects_proof=expects_proof)
+        stages = partial(begin, task=task, options=options, link=link)
         self.inquiry = Inquiry(
             self.machine, stages, task.lost, bool(settings.narrator), assembly.twins
         )
