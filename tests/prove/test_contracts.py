@@ -1,13 +1,18 @@
 """A theorem that uses another: each call is known by it, and nothing false gets through."""
 
+from dataclasses import replace
+
 import pytest
 
 from any_size.proving import prove
 from schedproof.guessing.prove import theorems
 from schedproof.inputs import BadInput
 from schedproof.kernel.findings import Options
+from schedproof.kernel.induction import functions
 from schedproof.kernel.ir import Unsupported
+from schedproof.kernel.theorems import proof
 from schedproof.kernel.theorems.proof import claim_of
+from schedproof.project.runner.theorem_check import _batches
 
 ROUNDS = """
 def rounds(work: int, rate: int = 1, *, start: int = 0) -> int:
@@ -134,3 +139,19 @@ def test_a_list_that_a_result_shares_is_never_taken_for_a_copy(stated, name):
 def test_only_theorems_can_be_used(calling):
     with pytest.raises(BadInput, match="`uses` must be a list of what calls of `theorem` return"):
         calling("return a", "True", uses="['ceiling']")
+
+
+def test_a_proof_that_is_shared_is_found_once_and_cross_checked_for_each(calling, monkeypatch):
+    caller, shown, claims, checked = calling("return rounds(a, 4)", "4 * result >= a"), [], [], []
+    monkeypatch.setattr(proof, "prove", lambda *args: claims.append(1) or functions.prove(*args))
+    monkeypatch.setattr(theorems, "vouched", lambda found, code, _: checked.append(code) or found)
+    for theorem in caller.with_those_used():
+        assert theorems.check(theorem, Options(), shown).finding.verdict == "proved"
+    assert len(claims) == 2 and set(shown[0].programs) <= set(checked[1]) and shown[0].programs
+
+
+def test_theorems_share_a_task_only_if_they_share_a_proof(calling):
+    caller = calling("return rounds(a, 4)", "True")
+    (used,), one, other = caller.uses, *(replace(caller, name=n, uses=()) for n in "ab")
+    assert _batches([used, one, caller, other]) == (("ceiling", "a", "caller"), ("b",))
+    assert _batches([]) == ()

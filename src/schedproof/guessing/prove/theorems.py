@@ -22,7 +22,14 @@ from schedproof.kernel.logic.solver import Answer, OutOfTime, clock
 from schedproof.kernel.logic.terms import ZERO, Term
 from schedproof.kernel.logic.values import WrongType, from_python, to_python
 from schedproof.kernel.python import recording
-from schedproof.kernel.theorems.proof import Proofs, finding_for, has_sequences, limit_of, types_of
+from schedproof.kernel.theorems.proof import (
+    Proofs,
+    Shown,
+    finding_for,
+    has_sequences,
+    limit_of,
+    types_of,
+)
 from schedproof.kernel.theorems.statement import Theorem
 from schedproof.kernel.theorems.trial import Counterexample, Inputs, Stuck, Trial, listed
 from schedproof.kernel.theorems.unrolled import Lowered, Unrolled
@@ -40,13 +47,14 @@ class Settled:
     counterexample: Counterexample | None = None
 
 
-def check(theorem: Theorem, options: Options) -> Settled:
+def check(theorem: Theorem, options: Options, shown: list[Shown] | None = None) -> Settled:
+    """Checks that are given one list as `shown` share the proofs of the theorems that they use."""
     for each in theorem.with_those_used():
         for loop in each.loops:
             line_of(each, loop)
     try:
         with recording() as programs, Watchdog() as watchdog:
-            settler = _Settler(Trial(theorem, watchdog), options)
+            settler = _Settler(Trial(theorem, watchdog), options, [] if shown is None else shown)
             settled = settler.settle()
         examples = (
             value for inputs in settler.tried[::-1][:_EXAMPLES] for value in inputs.values()
@@ -75,7 +83,8 @@ def small_results(theorem: Theorem, count: int) -> Iterator[object]:
 
 
 class _Settler:
-    def __init__(self, trial: Trial, options: Options) -> None:
+    def __init__(self, trial: Trial, options: Options, shown: list[Shown]) -> None:
+        self.shown = shown
         self.trial, self.theorem, self.options = trial, trial.theorem, options
         self.deadline = clock() + options.seconds
         self.types = types_of(self.theorem)
@@ -105,7 +114,7 @@ class _Settler:
         if witness is None:
             reason = "no input was found that meets the premises; give one as `witness`"
             return Settled(finding_for(self.theorem, Verdict.UNKNOWN, reason=reason))
-        proofs = Proofs(self.trial, witness, self.options)
+        proofs = Proofs(self.trial, witness, self.options, self.shown)
         if isinstance(outcome := self.prove(proofs), Finding):
             return Settled(outcome)
         return self.without_proof(proofs, outcome, witness)

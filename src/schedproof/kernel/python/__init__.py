@@ -12,7 +12,7 @@ from schedproof.kernel.ir.cone_of_influence import NOTHING_WATCHED, Watched, wit
 from schedproof.kernel.ir.types import Type
 from schedproof.kernel.python.intrinsics import Part
 
-__all__ = ["Program", "Unsupported", "lower", "part", "recording", "tolerating"]
+__all__ = ["Program", "Unsupported", "lower", "part", "record", "recording", "tolerating"]
 
 _recordings: ContextVar[tuple[list[Program], ...]] = ContextVar("recordings", default=())
 _is_tolerated: ContextVar[Callable[[], bool]] = ContextVar("is_tolerated", default=lambda: False)
@@ -29,9 +29,14 @@ def lower(
     Whatever the function closes over or finds in its module is a compile-time constant.
     """
     program = _lowered(function, params, result, watched)
-    for programs in _recordings.get():
-        programs.append(program)
+    record([program])
     return program
+
+
+def record(programs: Sequence[Program]) -> None:
+    """For programs that were lowered earlier, and that something now rests on again."""
+    for recorded in _recordings.get():
+        recorded += programs
 
 
 def part(function: Callable[..., Any], params: Sequence[Type], result: Type | None = None) -> Part:

@@ -3,44 +3,59 @@
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from typing import NamedTuple
 
 from schedproof.kernel.findings import Finding, Options, Verdict
 from schedproof.kernel.induction.claims import Claim, LoopProof, Obligation
 from schedproof.kernel.induction.functions import LoopGuesses, prove
-from schedproof.kernel.ir import Unsupported
+from schedproof.kernel.ir import Program, Unsupported
 from schedproof.kernel.ir.joins import parts
 from schedproof.kernel.ir.types import Seq, Type
 from schedproof.kernel.logic.certificate import certify
 from schedproof.kernel.logic.smtlib import script
 from schedproof.kernel.logic.solver import clock
+from schedproof.kernel.python import record, recording
 from schedproof.kernel.theorems.domains import input_type, limits_of
 from schedproof.kernel.theorems.statement import Theorem
 from schedproof.kernel.theorems.trial import Inputs, Trial, listed
 from schedproof.kernel.theorems.unrolled import Unrolled
 
 
-class Proofs:
-    """The `witness` meets the premises in CPython, so that no proof is vacuous."""
+class Shown(NamedTuple):
+    """The proof of one theorem from those that it uses, and the code that it is about."""
 
-    def __init__(self, trial: Trial, witness: Inputs, options: Options) -> None:
+    theorem: Theorem
+    obligations: Sequence[Obligation]
+    programs: Sequence[Program]
+
+
+class Proofs:
+    """The `witness` meets the premises in CPython, so that no proof is vacuous.
+
+    What is `shown` already is not proved again, and what is proved here is added to it.
+    """
+
+    def __init__(self, trial: Trial, witness: Inputs, options: Options, shown: list[Shown]) -> None:
         if not trial.meets_premises(witness):
             raise trial.theorem.error("the witness does not meet the premises")
-        self._theorem, self._options = trial.theorem, options
-        self._shown: dict[int, Sequence[Obligation]] = {}
+        self._theorem, self._options, self._shown = trial.theorem, options, shown
         self.notes = (f"the premises are met by {listed(witness)}",)
 
     def by_induction(self, guesses: LoopGuesses, seconds: float) -> Finding | Obligation:
         """`proved`, or what could not be shown."""
         deadline, obligations = clock() + seconds, list[Obligation]()
-        # A theorem that is used is proved here too, so that no verdict rests on another's.
+        # The proof of a theorem that is used is a part of this, so no verdict rests on another's.
         for theorem in self._theorem.with_those_used():
             owner = "" if theorem is self._theorem else f", in the proof of {theorem.name}"
-            if id(theorem) not in self._shown:
-                outcome = prove(claim_of(theorem), guesses, deadline - clock())
+            if shown := next((each for each in self._shown if each.theorem is theorem), None):
+                record(shown.programs)
+            else:
+                with recording() as programs:
+                    outcome = prove(claim_of(theorem), guesses, deadline - clock())
                 if failed := outcome.failed:
                     return replace(failed, title=failed.title + owner)
-                self._shown[id(theorem)] = outcome.obligations
-            obligations += (replace(x, title=x.title + owner) for x in self._shown[id(theorem)])
+                self._shown.append(shown := Shown(theorem, outcome.obligations, programs))
+            obligations += (replace(x, title=x.title + owner) for x in shown.obligations)
         return self._proved((x.title, x.script) for x in obligations)
 
     def by_unrolling(self, unrolled: Unrolled) -> Finding:

@@ -122,7 +122,7 @@ class Cache:
         )
 
     def _file_of(self, task: Task) -> Path:
-        return self._file(repr((self._shared, task.subject, task.theorem, task.shares_stem)))
+        return self._file(repr((self._shared, task.subject, task.theorems, task.shares_stem)))
 
     def _file(self, key: str) -> Path:
         return self._folder / hashlib.sha256(ascii((str(Path.cwd()), key)).encode()).hexdigest()

@@ -170,7 +170,7 @@ class _Run:
 
 
 def _label(task: Task) -> str:
-    return task.theorem or task.subject.label
+    return ", ".join(task.theorems) or task.subject.label
 
 
 def _may_cache(settings: Settings) -> bool:
@@ -182,8 +182,8 @@ def _may_cache(settings: Settings) -> bool:
 
 def theorem_tasks(task: Task, outcome: Verification) -> list[Task]:
     return [
-        Task(task.subject, (*task.order, index), task.shares_stem, theorem=name)
-        for index, name in enumerate(outcome.pending)
+        Task(task.subject, (*task.order, index), task.shares_stem, theorems=names)
+        for index, names in enumerate(outcome.pending)
     ]
 
 

@@ -14,7 +14,7 @@ _THEOREM_SECONDS = 1.0
 def guessed_seconds(task: Task) -> float:
     """For a task that has never run here. Only the order of the guesses matters."""
     if task.subject.kind is not Kind.MODEL:
-        return _THEOREM_SECONDS if task.theorem else 0.0
+        return _THEOREM_SECONDS * len(task.theorems) ** 2  # long proofs are split up
     try:
         model = task.subject.model or read_model(task.subject.path, task.subject.kueue)
     except BadInput:

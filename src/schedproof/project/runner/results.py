@@ -160,8 +160,8 @@ class Verification:
     """The names that `--property` could have chosen."""
     skipped: tuple[str, ...] = ()
     """Subjects that the chosen engine is not for."""
-    pending: tuple[str, ...] = ()
-    """The theorems of a script, each still to be checked."""
+    pending: tuple[tuple[str, ...], ...] = ()
+    """The theorems of a script that are still to be checked, task by task."""
     notices: tuple[str, ...] = ()
     """About the run, and not about any result."""
     weakenings: tuple[Weakening, ...] | None = None

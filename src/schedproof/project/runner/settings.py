@@ -59,23 +59,24 @@ class Settings:
 
 @dataclass(frozen=True)
 class Task:
-    """One worker's job: a model, a trace, a theorem, or listing the theorems of a script."""
+    """One worker's job: a model, a trace, some theorems, or listing the theorems of a script."""
 
     subject: Subject
     order: tuple[int, ...]
     shares_stem: bool = False
-    theorem: str | None = None
+    theorems: tuple[str, ...] = ()
     lost: Mapping[str, str] = field(default_factory=dict)
     """The stages that earlier workers did not come back from, and why."""
     deaths: int = 0
 
     @property
     def lists_theorems(self) -> bool:
-        return self.subject.kind is Kind.PROOF and self.theorem is None
+        return self.subject.kind is Kind.PROOF and not self.theorems
 
     @property
     def name(self) -> str:
-        return f"{self.subject.label}: {self.theorem}" if self.theorem else self.subject.label
+        label = self.subject.label
+        return f"{label}: {', '.join(self.theorems)}" if self.theorems else label
 
 
 def begin(stage: str, task: Task, options: Options, link: Link) -> Options:

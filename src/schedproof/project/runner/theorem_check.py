@@ -1,10 +1,12 @@
-"""Checks the theorems of a proof script, each as a task of its own."""
+"""Checks the theorems of a proof script, each as a task of its own unless one uses another."""
 
 from dataclasses import replace
+from itertools import pairwise
 
 from schedproof.guessing.prove import theorems
 from schedproof.inputs import BadInput
 from schedproof.kernel.findings import Finding, InternalFault, Verdict
+from schedproof.kernel.theorems.proof import Shown
 from schedproof.kernel.theorems.statement import Theorem
 from schedproof.project.baselines.extent import theorem_extent, theorem_places
 from schedproof.project.runner.results import Result, Verification
@@ -19,26 +21,43 @@ def check_script(task: Task, settings: Settings, link: Link) -> Verification:
     subject = task.subject
     notices: list[str] = []
     with theorems_in(subject.path, settings.edits, notices) as stated:
-        if task.theorem is not None:
-            return Verification(results=(_check(stated[task.theorem], task, settings, link),))
+        if task.theorems:
+            shown: list[Shown] = []
+            results = (_check(stated[n], task, settings, link, shown) for n in task.theorems)
+            return Verification(results=tuple(results))
     if not stated:
         advice = "" if subject.named else " If proofs only import it, begin its name with _."
         raise BadInput(subject.path, f"nothing to check: it states no theorem.{advice}")
     return Verification(
         offered=(*stated, *(theorem.claim for theorem in stated.values() if theorem.claim)),
         notices=tuple(notices),
-        pending=tuple(name for name in stated if settings.wants(name, stated[name].claim)),
+        pending=_batches(
+            [each for each in stated.values() if settings.wants(each.name, each.claim)]
+        ),
     )
 
 
-def _check(theorem: Theorem, task: Task, settings: Settings, link: Link) -> Result:
+def _batches(wanted: list[Theorem]) -> tuple[tuple[str, ...], ...]:
+    """In their order, and parted wherever no proof is needed on both sides."""
+    needs = [set(map(id, each.with_those_used())) for each in wanted]
+    cuts = [
+        at
+        for at in range(len(wanted) + 1)
+        if set().union(*needs[:at]).isdisjoint(set().union(*needs[at:]))
+    ]
+    return tuple(tuple(each.name for each in wanted[start:end]) for start, end in pairwise(cuts))
+
+
+def _check(
+    theorem: Theorem, task: Task, settings: Settings, link: Link, shown: list[Shown]
+) -> Result:
     if "prove" in task.lost:
         reason = f"prove gave no answer: {task.lost['prove']}"
         finding = Finding(
             property=theorem.name, verdict=Verdict.UNKNOWN, engine="prove", scope="", reason=reason
         )
         return _result(theorem, finding, task)
-    settled = theorems.check(theorem, begin("prove", task, settings.options, link))
+    settled = theorems.check(theorem, begin("prove", task, settings.options, link), shown)
     result, found = _result(theorem, settled.finding, task), settled.counterexample
     if result.verdict is not Verdict.VIOLATED:
         return result

@@ -85,6 +85,6 @@ def _of_theorem(task: Task, edits: Mapping[Path, str]) -> Generator[object, None
     from schedproof.guessing.prove.theorems import small_results
     from schedproof.project.runner.scripts import theorems_in
 
-    assert task.theorem is not None
     with theorems_in(task.subject.path, edits) as theorems:
-        yield from small_results(theorems[task.theorem], INPUTS)
+        for name in task.theorems:
+            yield from small_results(theorems[name], INPUTS)
