@@ -5,6 +5,7 @@ import pytest
 
 from schedproof.explain.json_report import json_report
 from schedproof.kernel.findings import Verdict
+from schedproof.kernel.huge_ints import SHORT_INTS
 from schedproof.project.baselines.comparison import read_baseline, weakenings
 from schedproof.project.baselines.extent import extent_of, theorem_extent
 from schedproof.project.runner.results import Result, Verification
@@ -122,6 +123,24 @@ def test_a_proof_for_any_duration_says_nothing_of_jobs_that_have_none(project, w
     old = proved(f'[1, "{word}"]')
     assert causes(project, old, proved("[1]")) == f'the scope no longer has the duration "{word}"'
     assert causes(project, old, proved(f'[2, "{word}"]')) == ""
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "is_weaker"),
+    [
+        ("", ", up to any other exception or endless loop", True),
+        ("", "; assuming that durations have a bound", True),
+        ("; assuming that durations have a bound", "", False),
+        ("; assuming that key at p:2:9 is pure", "; assuming that key at p:1:9 is pure", False),
+        ("", f"; assuming that {SHORT_INTS}", False),
+    ],
+)
+def test_a_proof_that_needs_a_new_premise_is_weaker(project, before, after, is_weaker):
+    with assemble(read_model(project.root / project.write("m.toml", MODEL))) as assembly:
+        extent = extent_of(assembly, "capacity")
+    proved = replace(HOLDS, verdict=Verdict.PROVED, engine="prove", worst_wait=None, extent=extent)
+    old, new = (replace(proved, scope=f"any number of jobs{each}") for each in (before, after))
+    assert bool(causes(project, old, new)) == is_weaker
 
 
 def test_a_table_of_bounds_is_for_one_kind_of_class(project):

@@ -10,6 +10,7 @@ import msgspec
 
 from schedproof.inputs import BadInput, read_text
 from schedproof.kernel.findings import Verdict
+from schedproof.kernel.huge_ints import ON_SIZE
 from schedproof.project.runner.results import (
     STRENGTH,
     Extent,
@@ -28,6 +29,8 @@ _ANY_SIZE = ("gpus", "jobs", "needs", "durations")
 """`proved` covers all numbers for these, as long as each job fits the pool or is rejected."""
 _ENDS_EARLY = re.compile("some runs (may )?end early")
 _DOOMED = re.compile("from some states no run meets the assumptions")
+_PREMISE = re.compile("up to any other exception or endless loop|(?<=; )assuming that [^;]*")
+_PLACE = re.compile(r" at \S+:\d+:\d+")
 _NUMBER = re.compile(r"\d+(?:,\d{3})*")
 
 
@@ -114,8 +117,19 @@ def _causes(old: Guarantee, new: Result, newly_broken: Sequence[str]) -> Iterato
     is_theorem = new.extent and new.extent.conclusions
     # Induction may cover more than the model's own sizes, and says how much only in words.
     in_words = new.verdict is old.verdict and (not has_sizes or new.engine == old.engine == "prove")
-    if in_words and _is_less(old.scope, new.scope, any_change=not (has_sizes or is_theorem)):
+    before, now = (_comparable(each) for each in (old.scope, new.scope))
+    if in_words and _is_less(before, now, any_change=not (has_sizes or is_theorem)):
         yield f'the scope went from "{old.scope}" to "{new.scope}"'
+    elif in_words and new.engine == "prove" and old.extent and old.extent.parts is not None:
+        added = [each for each in _PREMISE.findall(now) if each not in _PREMISE.findall(before)]
+        yield from (f'its scope now says "{each}"' for each in added)
+
+
+def _comparable(scope: str) -> str:
+    """Without places in the source, and the premises on huge ints that one `print` brings."""
+    for premise in ON_SIZE:
+        scope = scope.replace(f"; assuming that {premise}", "")
+    return _PLACE.sub("", scope)
 
 
 def _warning(words: re.Pattern[str], warnings: Sequence[str]) -> str:

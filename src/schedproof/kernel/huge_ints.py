@@ -1,0 +1,25 @@
+"""CPython's limits on the size of an int, as premises of the engines that do not model them."""
+
+from collections.abc import Collection
+
+from schedspec.machine import NeverRaises
+
+SHORT_INTS = "no int that is printed or formatted has over 4,300 digits, which is CPython's limit"
+SHORT_IN_MESSAGES = "so too in the message of an exception"
+"""Never printed. The step raises either way, so this matters only if ValueError is told apart."""
+SMALL_COUNTERS = "no counter that meets a float is too large to be one"
+FEW_REPEATS = "each count by which a list is repeated is below 2**63 in size"
+ON_SIZE = (SHORT_INTS, SMALL_COUNTERS, FEW_REPEATS)
+
+
+def with_premises(scope: str, premises: Collection[str], rule: object = None) -> str:
+    """The scope of a pass for the property `rule`."""
+    stated = {*premises} - {SHORT_IN_MESSAGES}
+    if SHORT_IN_MESSAGES in premises and isinstance(rule, NeverRaises) and rule.error is ValueError:
+        stated.add(SHORT_INTS)
+    return "; assuming that ".join([scope, *sorted(stated)])
+
+
+def is_too_large(error: type[BaseException], message: str) -> bool:
+    """Whether CPython refused an int for its size."""
+    return error is OverflowError or (error is ValueError and "int_max_str_digits" in message)
