@@ -8,11 +8,11 @@ from schedproof.kernel.cpython.failure import Failure, MachineFault
 from schedproof.kernel.cpython.guarded_code import GuardedCode
 from schedproof.kernel.cpython.hidden_inputs import HiddenInputScan
 from schedproof.kernel.cpython.lasting import Lasting
-from schedproof.kernel.cpython.liveness_marks import AMONG_CHANGES, Marks
+from schedproof.kernel.cpython.liveness_marks import AMONG_CHANGES, SAME_IDENTITY, Marks
 from schedproof.kernel.cpython.reads import Interrupted, Read, ReadLog
 from schedproof.kernel.cpython.stand_in_numbers import ADDRESS, Rank
 from schedproof.kernel.cpython.state_keys import Key, StateKeys
-from schedproof.kernel.cpython.stepper import SAME_IDENTITY, Step, Stepper
+from schedproof.kernel.cpython.stepper import Step, Stepper
 from schedproof.kernel.cpython.structure import Slot
 from schedproof.kernel.cpython.watchers import watched
 

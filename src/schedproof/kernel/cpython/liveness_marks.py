@@ -27,6 +27,7 @@ UNFAIR_STALL = (
     "ticks alone can leave jobs live for ever, but only against the assumptions; "
     "name the events that restore them in the machine's `repairs`"
 )
+SAME_IDENTITY = "two live jobs have the same identity; `identity` must tell them apart"
 AMONG_CHANGES = "`among` changes its answer while a job lives; ask it of what never changes"
 _COST_OUT_OF_RANGE = f"`cost` must give a whole number from 0 to {MOST_COST:,}"
 
@@ -60,6 +61,16 @@ def repairs_of(machine: AnyMachine) -> list[Any]:
         return [e for e in machine.events if repairs and not is_tick(machine, e) and repairs(e)]
     except Exception as error:
         raise MachineFault(f"{describe(error)} (in the machine's `repairs`)") from None
+
+
+def _require_distinct_first_jobs(machine: AnyMachine) -> None:
+    """The engines check this of each state that a step gives, which the first is not."""
+    try:
+        identities = list(map(machine.identity, machine.live(machine.initial)))
+    except Exception as error:
+        raise MachineFault(f"{describe(error)} (outside the machine's step)") from None
+    if any(each in identities[:at] for at, each in enumerate(identities)):
+        raise MachineFault(SAME_IDENTITY)
 
 
 def scope_of(machine: AnyMachine, name: str) -> str:
@@ -99,6 +110,8 @@ class Marks:
         """Every loop with a tick that meets the assumptions."""
         if any(isinstance(rule, Drains) for rule in rules.values()):
             self._mark(_aside(machine), ASIDE)
+        if any(isinstance(rule, EveryJobLeaves) for rule in rules.values()):
+            _require_distinct_first_jobs(machine)
         for name, rule in rules.items():
             self.loops[name] = self._loops(rule)
         if costs and machine.cost:

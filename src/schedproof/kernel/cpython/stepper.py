@@ -12,8 +12,6 @@ from schedspec.machine import Always
 
 T = TypeVar("T")
 
-SAME_IDENTITY = "two live jobs have the same identity; `identity` must tell them apart"
-
 
 class Step(NamedTuple):
     """What came of an event. If `ended`, the run stops here, and `broken` names the property."""

@@ -5,8 +5,8 @@ from typing import Any
 
 from schedproof.kernel.any_machine import Event, State
 from schedproof.kernel.cpython.failure import MachineFault
-from schedproof.kernel.cpython.liveness_marks import Marks
-from schedproof.kernel.cpython.stepper import SAME_IDENTITY, Step, Stepper
+from schedproof.kernel.cpython.liveness_marks import SAME_IDENTITY, Marks
+from schedproof.kernel.cpython.stepper import Step, Stepper
 from schedproof.kernel.findings import Run
 from schedproof.kernel.replay.violation import Violation
 
