@@ -222,8 +222,7 @@ def test_priorities_are_the_extremes_and_one_that_a_threshold_sets_apart():
 
 
 def test_every_size_is_claimed_only_where_it_is_so():
-    assert "; every size, " in check_at(written([queue("a", 5)])).machine.scope
-    assert "every size only in calm runs of 3" in check_at(CASES / "late-wake.yaml").machine.scope
+    assert "; every size in every run" in check_at(written([queue("a", 5)])).machine.scope
     for objects in ([queue("a", 500)], [queue("a", 2, resource="cpu")], [queue("a", 10**9)]):
         assert "chosen sizes" in check_at(written(objects)).machine.scope
 

@@ -4,6 +4,7 @@ A *node* is a ClusterQueue or a Cohort, a *slot* is one resource in one flavor, 
 slot of one node. The tables are flat, so that native code reads them as plain arrays.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from enum import Enum
 from typing import TypeAlias
@@ -109,7 +110,7 @@ class Tree:
     """The most that any group has."""
     slot_of: tuple[int, ...]
     """By queue, resource and the place of a flavor in its group. Past the last flavor it is -1."""
-    shapes: tuple[int, ...] = (1,)
+    shapes: Sequence[int] = (1,)
     """By shape and resource: what a workload asks for with each unit of its need."""
     rules: tuple[Rule, ...] = ()
     """Without any, preemption is classic."""

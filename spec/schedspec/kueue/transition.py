@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from schedspec.kueue.cycle import Decision, Outcome, decide
+from schedspec.kueue.quota import request
 from schedspec.kueue.records import (
     Choose,
     Cycle,
@@ -102,9 +103,10 @@ def _is_watched(tree: Tree, queue: int) -> bool:
 
 
 def _are_alike(tree: Tree, one: Workload, other: Workload) -> bool:
-    return tree.gates.parks_equals and (
-        (one.queue, one.need, one.shape, one.priority)
-        == (other.queue, other.need, other.shape, other.priority)
+    return (
+        tree.gates.parks_equals
+        and (one.queue, one.priority) == (other.queue, other.priority)
+        and all(request(tree, one, r) == request(tree, other, r) for r in range(tree.resources))
     )
 
 

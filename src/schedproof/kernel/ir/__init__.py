@@ -104,6 +104,7 @@ class Op(Enum):
     FLOAT = auto()  # function number `index` of `floats`
     FOREIGN = auto()  # (constant function, args...): the bool that CPython gives; never native
     PROBE = auto()  # (bool): sets that one of the two words at the address `index`; see `probes`
+    BOUND = auto()  # (key): the key, unless a search binds it to something; see `native.unknowns`
     # The rest is for the search kernels, and native only.
     READ = auto()  # (buffer, i)
     WRITE = auto()  # (buffer, i, value)

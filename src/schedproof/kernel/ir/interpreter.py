@@ -85,6 +85,7 @@ _OPERATIONS: dict[Op, Callable[..., Plain]] = {
     Op.SLICE: lambda items, low, high: items[low:high],
     Op.CONCAT: _joined,
     Op.COPY: lambda items: items,
+    Op.BOUND: lambda key: key,
     Op.PROBE: lambda outcome: None,  # only a search's own steps count
 }
 _WITH_AN_INDEX: dict[Op, Callable[[int], Callable[..., Plain]]] = {

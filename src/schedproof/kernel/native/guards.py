@@ -43,7 +43,8 @@ class Guards:
         word_of: Callable[[Atom], str],
     ) -> None:
         self._code, self._trusted, self._word = code, trusted, word_of
-        has_flags = any(isinstance(let, Let) and let.op is Op.FLAG for let in walk([program.body]))
+        lets = (each for each in walk([program.body]) if isinstance(each, Let))
+        has_flags = any(let.op is Op.FLAG or let.op is Op.BOUND for let in lets)
         self._kinds = Taint(program, {}, self._kinds_of_result) if has_flags else None
 
     def trusts(self, where: Location | None) -> bool:

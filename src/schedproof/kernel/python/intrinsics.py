@@ -44,6 +44,11 @@ def flag(value: Any, kinds: int) -> Any:
     return value
 
 
+def bound(key: int) -> int:
+    """What a search of `native.unknowns` binds the key to. Elsewhere, the key."""
+    return key
+
+
 def stored_items(collection: Any) -> Any:
     """The items of a sequence or set, or the entries of a dict, as a tuple."""
     if type(collection) in NUMBERS:

@@ -11,7 +11,7 @@ from typing import Any
 
 from schedproof.kernel.any_machine import AnyMachine, State
 from schedproof.kernel.ir.types import NEVER, Buffer
-from schedproof.kernel.native import choices
+from schedproof.kernel.native import choices, unknowns
 from schedproof.kernel.native.layout import STOP_SITE, STOP_VALUE
 from schedproof.kernel.native.stand_ins import MUTUAL, UNCHOSEN, UNCHOSEN_BASE
 from schedproof.kernel.python import part
@@ -56,6 +56,10 @@ class ClassChanges(Exception):
     """Waits are told apart by a class that may be chosen late only if it never changes."""
 
 
+class UnknownEnables(Exception):
+    """Whether an event is enabled depends on an unknown, so some values might miss it."""
+
+
 def expander(
     machine: AnyMachine, plan: ReductionPlan, pack: Callable[..., Any], unpack: Callable[..., Any]
 ) -> Callable[..., int]:
@@ -64,6 +68,7 @@ def expander(
     follows_jobs, has_outsiders = plan.step.follows_jobs, plan.step.has_outsiders
     invariants, has_tick = len(machine.properties), machine.tick is not None
     has_others, defers = event_type is not NEVER, bool(plan.choices.parameters)
+    has_unknowns = plan.has_unknowns
 
     def end_run(control: Memory, endings: Memory, way: int) -> None:
         control[ROOM] -= _COST_OF_AN_ENDING
@@ -160,7 +165,12 @@ def expander(
         end, earlier = label + 1, (0,)[:0]
         if is_step:
             other = events[0 if is_tick else event - has_tick] if has_others else None
-            if not (is_tick or (has_others and enabled(state, other))):
+            if has_unknowns and not unknowns.begins(table, control[STATE], event):
+                return
+            is_enabled = is_tick or (has_others and enabled(state, other))
+            if has_unknowns and table[unknowns.REGION] != unknowns.EVERYWHERE:
+                raise UnknownEnables
+            if not is_enabled:
                 return
             control[IS_STEPPING] = 1
             if is_tick:
@@ -189,7 +199,8 @@ def expander(
             if defers and follows_jobs:
                 end = label_choices(out, label, end, table, earlier)
             out[row + rows.SOURCE] = control[OUTCOME if control[MODE] == TRACING else STATE]
-            out[row + rows.LABEL_WORDS], out[label + rows.CODE] = end - label, event
+            region = table[unknowns.REGION] << rows.EVENT_BITS if has_unknowns else 0
+            out[row + rows.LABEL_WORDS], out[label + rows.CODE] = end - label, event + region
             control[WRITTEN] = end
             control[COUNT] += 1
 

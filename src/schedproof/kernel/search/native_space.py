@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Generator, Sequence
+from collections.abc import Callable, Generator, Sequence
 from contextlib import closing
 from functools import partial
 from itertools import pairwise
@@ -13,10 +13,11 @@ from schedproof.kernel.any_machine import AnyMachine
 from schedproof.kernel.cpython.failure import MachineFault, blamed
 from schedproof.kernel.cpython.liveness_marks import is_tick
 from schedproof.kernel.findings import GAVE_WAY, InternalFault, Options, Run
-from schedproof.kernel.ir import Op, Unsupported, walk
+from schedproof.kernel.ir import Op, Program, Unsupported, walk
 from schedproof.kernel.ir.types import INT
 from schedproof.kernel.native import choices, gap_arithmetic
-from schedproof.kernel.native.assembly import Site, Stop
+from schedproof.kernel.native.assembly import Assembly, Site, Stop
+from schedproof.kernel.native.emitter import Emitter
 from schedproof.kernel.native.function import NativeFunction, emitted
 from schedproof.kernel.native.marshal import to_words
 from schedproof.kernel.native.memory import Cells
@@ -44,6 +45,7 @@ _TRUSTED = (ex, packing, rows, counter_gaps, gap_arithmetic, choices)
 
 class NativeSpace:
     cheap_states = 300_000
+    _emitter: Callable[[Assembly, Program, set[str]], Emitter] = Emitter
 
     def __init__(self, machine: AnyMachine, plan: ReductionPlan, options: Options) -> None:
         self._machine, self._plan, self._gives_way = machine, plan, options.gives_way
@@ -58,7 +60,7 @@ class NativeSpace:
             getattr(each, "op", None) is Op.FLOAT for each in walk([program.body])
         )
         trusted = {*(str(each.__file__) for each in _TRUSTED), codec.write.__code__.co_filename}
-        code = emitted(program, trusted=trusted, resume=True)
+        code = emitted(program, resume=True, emitter=self._emitter(Assembly(), program, trusted))
         self._function = NativeFunction(code, cache=options.cache)
         sites = self._function.sites
         self._sites = Cells.holding([0, *(_SITE_KINDS.get(site.stop, ex.FATAL) for site in sites)])
@@ -162,23 +164,30 @@ class NativeSpace:
 
     def _repack(self, store: Store, worker: Worker, expanded: int) -> None:
         """Make room for what the worker could not pack, and keep all that has been found."""
-        layout, control = self._layout.cells.view, worker.control.view
-        is_growing = self._layout.bits_of(control[packing.MISFIT_COLUMN]) >= _GROWN_BITS
+        column = worker.control.view[packing.MISFIT_COLUMN]
+        is_growing = self._layout.bits_of(column) >= _GROWN_BITS
         if self._gives_way and is_growing and len(store) > _STATES_TO_GIVE_WAY:
             raise OutOfBudget(GAVE_WAY)
+        store.rekey(*self._widened(worker, store.keys, len(store), store.room_for_keys), expanded)
+
+    def _widened(
+        self, worker: Worker, stored: Cells, count: int, room: Callable[[int], Cells]
+    ) -> tuple[Cells, int]:
+        """So many keys in a layout that fits the worker's state too, and the words of each."""
+        layout, control = self._layout.cells.view, worker.control.view
         stored_layout = Cells.holding(layout.tolist())
         try:
             while worker.stop:
                 if worker.stop.error is not packing.OutgrewLayout:
                     raise InternalFault("explore cannot pack a state that it has stored")
                 self._layout.widen(control[packing.MISFIT_COLUMN], control[packing.MISFIT_VALUE])
-                keys = store.room_for_keys(layout[packing.KEY_WORDS])
-                worker.assign(0, len(store), ex.REPACKING)
-                self._call(worker, stored_layout, store.keys, keys)
+                keys = room(count * layout[packing.KEY_WORDS])
+                worker.assign(0, count, ex.REPACKING)
+                self._call(worker, stored_layout, stored, keys)
         except (OutOfBudget, MemoryError):
             layout[:] = stored_layout.view  # The stored states may yet be read for a lasso.
             raise
-        store.rekey(keys, layout[packing.KEY_WORDS], expanded)
+        return keys, layout[packing.KEY_WORDS]
 
     def _fall_back(self, site: Site) -> NoReturn:
         """Mend what stopped the program, and start again; or leave the machine to CPython."""

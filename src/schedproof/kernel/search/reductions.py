@@ -50,6 +50,7 @@ class ReductionPlan:
     """If counters can be stored by their gaps, a multiple of what divides them; or else 0."""
     by_gaps: bool
     """They are stored so. At first that is only where a remainder is taken of one."""
+    has_unknowns: bool = False
 
     @property
     def state(self) -> Type:
@@ -107,6 +108,7 @@ def plan_to_keep_all(step: LoweredStep) -> ReductionPlan:
         choices=LateChoices(()),
         oblivions=(),
         by_gaps=False,
+        has_unknowns=False,
         **nothing,
     )
 

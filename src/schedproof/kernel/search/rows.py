@@ -14,7 +14,9 @@ from schedproof.kernel.native.stand_ins import UNCHOSEN_BASE
 SOURCE, LABEL_WORDS, KEY = range(3)
 CODE, LIVE, ARRIVED, FATES = range(4)
 
-MAX_EVENTS = (1 << 20) - 1
+EVENT_BITS = 20
+"""Above the event lies the step's region, where the machine has `unknowns`."""
+MAX_EVENTS = (1 << EVENT_BITS) - 1
 MAX_LIVE = 4000
 COUNT_BITS, FATE_BITS, NARROWED_SHIFT = 12, 13, 41
 COUNT_MASK, FATE_MASK = (1 << COUNT_BITS) - 1, (1 << FATE_BITS) - 1

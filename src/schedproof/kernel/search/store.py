@@ -106,9 +106,9 @@ class Store:
         if expanded < self.sources:
             view[kernel.SOURCES], view[kernel.EDGES] = expanded, self.first_edges.view[expanded]
 
-    def room_for_keys(self, key_words: int) -> Cells:
-        self._budget.need_memory(self.bytes_used() + 8 * key_words * len(self))
-        return Cells(max(4 * key_words * len(self), _FIRST_ROOM), scattered=len(self) > _FIRST_ROOM)
+    def room_for_keys(self, words: int) -> Cells:
+        self._budget.need_memory(self.bytes_used() + 8 * words)
+        return Cells(max(4 * words, _FIRST_ROOM), scattered=len(self) > _FIRST_ROOM)
 
     def close(self) -> None:
         """Free the table, for when no more states will come."""

@@ -151,10 +151,15 @@ def in_one_flavor(cohort: Cohort, flavor: str) -> Cohort:
 
 
 def amount_of(resource: str, quantity: Fraction) -> int:
-    """As Kueue counts it: cpu in thousandths, and the rest rounded up."""
+    """Of a quota."""
     is_bytes = _IN_BYTES.search(resource.lower()) or quantity % (1 << 20) == 0
     if quantity >= (_MANY_BYTES if is_bytes else _MANY):
         return UNLIMITED
+    return counted_amount(resource, quantity)
+
+
+def counted_amount(resource: str, quantity: Fraction) -> int:
+    """As Kueue counts it: cpu in thousandths, and the rest rounded up."""
     return ceil(quantity * 1000 if resource == "cpu" else quantity)
 
 

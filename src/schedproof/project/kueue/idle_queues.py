@@ -4,20 +4,20 @@ Sound because: all that an empty queue does is lend quota, which its parent may 
 parent keeps one of its queues, so the heights by which borrowers are ordered stay the same.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from schedproof.project.kueue.cohorts import Cohort
-from schedproof.project.kueue.scope import Choice, Kind
+from schedproof.project.kueue.scope import Kind
 from schedspec.kueue.tree import Layout
 
 _FEW = 12
 
 
-def without_idle(cohort: Cohort, choices: Sequence[Choice]) -> Cohort:
+def without_idle(cohort: Cohort, queues: Iterable[int]) -> Cohort:
     if len(cohort.queues) <= _FEW:
         return cohort
-    busy = {cohort.queues[kind.queue].name for choice in choices for kind in choice.kinds}
+    busy = {cohort.queues[queue].name for queue in queues}
     parents = {queue.parent for queue in cohort.queues if queue.name in busy}
     busy |= {*{q.parent: q.name for q in cohort.queues if q.parent not in parents}.values()}
     return replace(
@@ -31,3 +31,8 @@ def renumbered(kind: Kind, old: Layout, new: Layout) -> Kind:
     amounts = dict(zip(old.resources, kind.request, strict=True))
     request = tuple(amounts[resource] for resource in new.resources)
     return Kind(new.queues.index(old.queues[kind.queue]), request, kind.priority)
+
+
+def twins_in(new: Layout, old: Layout, twins: Sequence[int]) -> list[int]:
+    places = {old.queues.index(name): place for place, name in enumerate(new.queues)}
+    return [places.get(twins[queue], -1) for queue in places]

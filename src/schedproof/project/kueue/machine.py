@@ -2,42 +2,40 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
-from schedproof.inputs import BadInput, nearest, shown
-from schedproof.project.kueue import cohorts, sizes
+from schedproof.inputs import BadInput, shown
+from schedproof.project.kueue import cohorts, given_kinds
 from schedproof.project.kueue.cohorts import Cohort, name_list
-from schedproof.project.kueue.idle_queues import renumbered, without_idle
-from schedproof.project.kueue.located_yaml import YamlNode
+from schedproof.project.kueue.idle_queues import renumbered, twins_in
 from schedproof.project.kueue.manifests import Manifests, read_manifests
 from schedproof.project.kueue.scope import (
-    STATES,
-    WORKLOADS,
     Choice,
     Chooser,
     Kind,
-    priorities_of,
-    twins_of,
+    SizePlan,
+    depth_of,
+    rivals_in,
 )
-from schedproof.project.kueue.scope_words import clauses, sizes_tried
+from schedproof.project.kueue.scope_words import clauses, has_every_size, sizes_tried
+from schedproof.project.kueue.terms import MOST_UNKNOWN_SIZES, Terms, terms_of
 from schedproof.project.suite.located_toml import Entry, read_toml
 from schedproof.project.suite.model import Model
-from schedspec.kueue.assembly import MOST_WORKLOADS, Part, can_fill, tree_machine
-from schedspec.kueue.flat import MOST_KINDS
+from schedspec.kueue.assembly import Part, can_fill, tree_machine
 from schedspec.kueue.properties import NAMES, RECLAIM, causes, properties
-from schedspec.kueue.records import Event, Gates, Reach, State, Submit, Workload
+from schedspec.kueue.records import Event, Reach, State, Submit, Tree, Workload
 from schedspec.kueue.room import NOMINAL, room_of
-from schedspec.kueue.settings import DEFAULT_RELEASE, GATES, RELEASES, gates_of, version_in_words
+from schedspec.kueue.settings import version_in_words
 from schedspec.kueue.tree import Layout
 from schedspec.kueue.view import Cluster, cluster_of
 from schedspec.machine import Always, Machine, Property
 
-PARAMS = (
-    *("release", "feature_gates", "workloads", "states", "needs", "priorities"),
-    *("resource", "flavor", "queues"),
-)
+Invariants: TypeAlias = Mapping[str, Callable[[Cluster], bool]]
+_STEPS_A_STATE = 6
+"""The budget of the search of every size, for each state in that of the chosen sizes."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -54,12 +52,27 @@ class CohortCheck:
     extent: dict[str, Any]
     """What a baseline compares. Sizes follow from the quotas, so they are not in it."""
     sizes: str
+    plan: SizePlan | None
+    """None if the sizes are given, or if the chosen ones are all."""
+    terms: Terms
+    invariants: Invariants
+    pinned: Mapping[str, Any] = field(default_factory=dict)
+    """If it has been narrowed, the params that do so."""
     notices: tuple[str, ...]
+
+    def narrowed(self, choice: Choice) -> "CohortCheck":
+        """To one part, whose kinds are those of the plan's layout."""
+        assert self.plan
+        kinds = tuple(renumbered(each, self.plan.layout, self.layout) for each in choice.kinds)
+        given = replace(choice, kinds=kinds)
+        terms = replace(self.terms, given=given, every_size=0, tells_queues_apart=True)
+        pinned = {**given_kinds.as_params(given, self.layout), "every_size": 0}
+        return replace(_check(terms, self.invariants), pinned=pinned)
 
 
 def check_of(
     model: Model,
-    invariants: Mapping[str, Callable[[Cluster], bool]],
+    invariants: Invariants,
     edits: Mapping[Path, str] | None = None,
 ) -> CohortCheck:
     assert model.kueue
@@ -87,38 +100,41 @@ def _unchecked(model: Model, manifests: Manifests, own: Cohort) -> Iterator[str]
             yield f"{shown(model.path.parent)}: no model there checks {name_list(missing)}"
 
 
-def gates_for(manifests: Manifests, release: str, more: Mapping[str, bool] | None = None) -> Gates:
-    own = {name: value for name, value in manifests.feature_gates.items() if name in GATES}
-    return gates_of(release, {**own, **(more or {})})
-
-
 def machine_of(
     layout: Layout,
     choices: Sequence[Choice],
     has_classes: bool,
-    invariants: Mapping[str, Callable[[Cluster], bool]] | None = None,
+    invariants: Invariants | None = None,
     twins: Sequence[int] = (),
 ) -> tuple[Machine[State, Event], Layout, list[Part]]:
     """The layout gains a shape for each kind."""
     kinds = list(dict.fromkeys(kind for choice in choices for kind in choice.kinds))
     events = {kind: Submit(kind.queue, 1, kind.priority, shape) for shape, kind in enumerate(kinds)}
     layout = layout.with_shapes([kind.request for kind in kinds])
-    # A priority that was made up to try preemption must not count against a queue that has none.
-    ranked = tuple(has_classes or each.within is not Reach.NEVER for each in layout.tree.policies)
-    layout = replace(layout, tree=replace(layout.tree, ranked=ranked))
-    tree, queues, resources = layout.tree, layout.queues, layout.resources
+    layout = _ranked(layout, has_classes)
     parts = [
         Part(workloads=each.workloads, kinds=tuple(map(events.__getitem__, each.kinds)),
              is_calm=each.is_calm)
         for each in choices
     ]  # fmt: skip
-    asked: dict[str, Property] = {**properties(tree), **causes(tree)}
+    asked = _properties(layout, invariants, layout.tree)
+    return tree_machine(layout, parts, asked, "", twins), layout, parts
+
+
+def _ranked(layout: Layout, has_classes: bool) -> Layout:
+    """A priority that was made up to try preemption must not count against a queue without it."""
+    ranked = tuple(has_classes or each.within is not Reach.NEVER for each in layout.tree.policies)
+    return replace(layout, tree=replace(layout.tree, ranked=ranked))
+
+
+def _properties(layout: Layout, invariants: Invariants | None, tree: Tree) -> dict[str, Property]:
+    queues, resources = layout.queues, layout.resources
 
     def as_property(holds: Callable[[Cluster], bool]) -> Always:
         return Always(lambda state: holds(cluster_of(tree, queues, resources, state)))
 
-    asked |= {name: as_property(holds) for name, holds in (invariants or {}).items()}
-    return tree_machine(layout, parts, asked, "", twins), layout, parts
+    own = {name: as_property(holds) for name, holds in (invariants or {}).items()}
+    return {**properties(tree), **causes(tree), **own}
 
 
 def _has_own_quota(layout: Layout, kind: Kind) -> bool:
@@ -132,105 +148,75 @@ def check_in(
     cohort: Cohort,
     entries: Sequence[Entry] = (),
     release: str = "",
-    invariants: Mapping[str, Callable[[Cluster], bool]] | None = None,
+    invariants: Invariants | None = None,
 ) -> CohortCheck:
     """`entries` are a model's `[params]`."""
-    params = {entry.keys[-1]: entry for entry in entries}
-    for name in (name for name in params if name not in PARAMS):
-        raise params[name].error(f"unknown parameter '{name}'. {nearest(name, PARAMS)}")
-    entry = params.get("release")
-    release = entry.choice(RELEASES, "release") if entry else release or DEFAULT_RELEASE
-    more = {}
-    for gate in params["feature_gates"].entries() if "feature_gates" in params else ():
-        if (name := gate.keys[-1]) not in GATES:
-            raise gate.error(f"the feature gate '{name}' is not modelled. {nearest(name, GATES)}")
-        more[name] = gate.flag()
-    gates = gates_for(manifests, release, more)
-    layout, narrowed = cohorts.layout_for(manifests, cohort, gates), []
-    if entry := params.get("flavor"):
-        flavor = entry.choice(sorted({flavor for _, flavor in layout.slots}), "flavor")
-        cohort = cohorts.in_one_flavor(cohort, flavor)
-        layout = cohorts.layout_for(manifests, cohort, gates)
-        narrowed.append(f"a group with the flavor {flavor} uses no other")
-    queues = cohorts.usable_queues(layout)
-    if entry := params.get("queues"):
-        names = [layout.queues[queue] for queue in queues]
-        queues = sorted({layout.queues.index(e.choice(names, "queue")) for e in entry.items()})
-    resource = (
-        params["resource"].choice(layout.resources, "resource") if "resource" in params else ""
+    terms = terms_of(manifests, cohort, entries, release, has_invariants=bool(invariants))
+    return _check(terms, invariants or {})
+
+
+def _check(terms: Terms, invariants: Invariants) -> CohortCheck:
+    whole, twins = terms.layout, terms.twins
+    chooser = Chooser(
+        whole, terms.queues, terms.priorities, twins, terms.workloads, terms.states, terms.resource
     )
-    priorities, has_classes = priorities_of(manifests, layout)
-    if entry := params.get("priorities"):
-        levels = sorted({each.integer(-(2**31), 2**31 - 1) for each in entry.items()})
-        priorities, has_classes = list(dict.fromkeys([levels[0], levels[-1], *levels])), True
-    # An invariant may tell twins apart by their names.
-    twins = [-1] * len(layout.queues) if invariants else twins_of(layout, queues)
-    workloads = (
-        params["workloads"].integer(1, MOST_WORKLOADS) if "workloads" in params else WORKLOADS
-    )
-    states = params["states"].integer(1000) if "states" in params else STATES
-    if entry := params.get("needs"):
-        choices = [Choice(workloads, tuple(_given(entry, layout, queues, resource, priorities)))]
-    else:
-        choices = Chooser(layout, queues, priorities, twins, workloads, states, resource).choices()
-    if not choices:
-        raise params["resource"].error(f"none of these queues can be given any {resource}")
-    whole, searched = layout, cohort if invariants else without_idle(cohort, choices)
-    layout = cohorts.layout_for(manifests, searched, gates)
+    choices = [terms.given] if terms.given else chooser.choices()
+    kinds = [kind for choice in choices for kind in choice.kinds]
+    layout = terms.layout_with(kind.queue for kind in kinds)
     moved = [
         replace(e, kinds=tuple(renumbered(k, whole, layout) for k in e.kinds)) for e in choices
     ]
-    places = {whole.queues.index(name): place for place, name in enumerate(layout.queues)}
-    kin = [places.get(twins[queue], -1) for queue in places]
-    machine, layout, parts = machine_of(layout, moved, has_classes, invariants, kin)
-    if not any(_has_own_quota(whole, kind) for choice in choices for kind in choice.kinds):
+    kin = twins_in(layout, whole, twins)
+    machine, layout, parts = machine_of(layout, moved, terms.has_classes, invariants, kin)
+    is_listed = terms.given and terms.every_size == 0
+    if not (is_listed or any(_has_own_quota(whole, kind) for kind in kinds)):
         asked = {
-            n: rule
-            for n, rule in machine.properties.items()
-            if not n.startswith(RECLAIM) or n in (invariants or ())
+            name: rule
+            for name, rule in machine.properties.items()
+            if not name.startswith(RECLAIM) or name in invariants
         }
         machine = replace(machine, properties=asked)
-    premises = [*cohorts.premises_of(manifests, cohort, whole), *narrowed]
     scope = [
-        f"{version_in_words(release, gates)} with "
+        f"{version_in_words(terms.release, terms.gates)} with "
         + ("fair sharing" if layout.tree.rules else "classic preemption"),
         *clauses(whole, choices, twins, can_fill=can_fill(layout, parts)),
-        *([f"premises: {'; '.join(premises)}"] if premises else []),
+        *([f"premises: {'; '.join(terms.premises)}"] if terms.premises else []),
     ]
+    is_settled = terms.every_size == 0 or terms.given or has_every_size(whole, choices)
+    queues = sorted(whole.queues[queue] for queue in terms.queues)
     return CohortCheck(
         machine=replace(machine, scope="; ".join(scope)),
         layout=whole,
         searched=layout,
         choices=tuple(choices),
         causes=tuple(name for name in machine.properties if "/" in name),
-        release=release,
-        premises=tuple(premises),
-        extent={"workloads": workloads, "queues": sorted(whole.queues[q] for q in queues)},
+        release=terms.release,
+        premises=terms.premises,
+        extent={"workloads": terms.workloads, "queues": queues},
         sizes=sizes_tried(whole, choices),
-        notices=tuple(cohorts.notes_on(manifests, cohorts.cohorts_in(manifests))),
+        plan=_plan(terms, invariants) if terms.every_size or not is_settled else None,
+        terms=terms,
+        invariants=invariants,
+        notices=tuple(cohorts.notes_on(terms.manifests, cohorts.cohorts_in(terms.manifests))),
     )
 
 
-def _given(
-    entry: Entry, layout: Layout, queues: Sequence[int], resource: str, priorities: Sequence[int]
-) -> Iterator[Kind]:
-    """Each of `needs` is a table of requests, or an amount of the main resource."""
-    main = resource or sizes.leads(layout, queues)[0]
-    if len(entry.items()) * len(queues) * len(priorities) > MOST_KINDS:
-        raise entry.error(
-            f"needs, queues and priorities make over {MOST_KINDS:,} kinds of workload"
-        )
-    for item in entry.items():
-        amounts = {}
-        for name, value in (
-            item.value.items() if isinstance(item.value, dict) else [(main, item.value)]
-        ):
-            if name not in layout.resources:
-                raise item.error(f"no queue has '{name}'. {nearest(name, layout.resources)}")
-            written = YamlNode(item.path, item.line or 1, str(value), "needs")
-            amounts[name] = cohorts.amount_of(name, written.quantity())
-        requests = {queue: sizes.request_of(layout, queue, amounts) for queue in queues}
-        if not any(requests.values()):
-            raise item.error(f"no queue could ever admit a need of {item.value}")
-        for queue, request in requests.items():
-            yield from (Kind(queue, request, level) for level in priorities if request)
+def _plan(terms: Terms, invariants: Invariants) -> SizePlan:
+    whole, twins = terms.layout, terms.twins
+    count = terms.every_size or min(terms.workloads, MOST_UNKNOWN_SIZES)
+    seated = [queue for queue in terms.queues if depth_of(twins, queue) < count]
+    layout = _ranked(terms.layout_with(seated), terms.has_classes)
+    groups = rivals_in(layout, [layout.queues.index(whole.queues[queue]) for queue in seated])
+    priorities = terms.priorities if terms.every_size else terms.priorities[:2]
+    return SizePlan(
+        layout=layout,
+        groups=tuple(map(tuple, groups)),
+        twins=tuple(twins_in(layout, whole, twins)),
+        resources=tuple(terms.resources),
+        priorities=tuple(priorities),
+        lacks_priorities=len(priorities) < len(terms.priorities),
+        workloads=count,
+        budget=_STEPS_A_STATE * terms.states,
+        is_demanded=bool(terms.every_size),
+        properties_of=partial(_properties, layout, invariants),
+    )

@@ -6,7 +6,7 @@ kinds in every order, and many kinds in calm runs.
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import count
 from typing import NamedTuple
@@ -15,13 +15,12 @@ from schedproof.project.kueue import sizes
 from schedproof.project.kueue.manifests import Manifests
 from schedproof.project.kueue.sizes import Request
 from schedspec.kueue.quota import cell_of
-from schedspec.kueue.records import Policy, Reach
+from schedspec.kueue.records import Policy, Reach, Tree
 from schedspec.kueue.tree import Layout
+from schedspec.machine import Property
 
 WORKLOADS = 4
-STATES = 700_000
-_FOR_EVERY_SIZE = 2.5
-"""How far a part may pass its budget if it then leaves out no size."""
+STATES = 400_000
 _MOST_GROUPS = 6
 _MOST_KINDS = 96
 """In one part. Every state tries every kind of every part."""
@@ -42,6 +41,25 @@ class Choice:
     def covers(self, other: "Choice") -> bool:
         is_as_free = self.workloads >= other.workloads and self.is_calm <= other.is_calm
         return is_as_free and {*other.kinds} <= {*self.kinds}
+
+
+@dataclass(frozen=True, kw_only=True)
+class SizePlan:
+    """What the search of every size is to cover."""
+
+    layout: Layout
+    groups: tuple[tuple[int, ...], ...]
+    """Of the queues that get workloads. Twins beyond one for each workload are left out."""
+    twins: tuple[int, ...]
+    resources: tuple[str, ...]
+    priorities: tuple[int, ...]
+    lacks_priorities: bool
+    """The chosen parts have more."""
+    workloads: int
+    budget: float
+    is_demanded: bool
+    """Anything less than every run of so many workloads gives no verdict."""
+    properties_of: Callable[[Tree], Mapping[str, Property]]
 
 
 def priorities_of(manifests: Manifests, layout: Layout) -> tuple[list[int], bool]:
@@ -67,6 +85,25 @@ def twins_of(layout: Layout, queues: Sequence[int]) -> list[int]:
     return twins
 
 
+def depth_of(twins: Sequence[int], queue: int) -> int:
+    """How many twins come before it."""
+    depth = 0
+    while (queue := twins[queue]) >= 0:
+        depth += 1
+    return depth
+
+
+def rivals_in(layout: Layout, queues: Sequence[int]) -> list[list[int]]:
+    """Groups of queues that are joined by slots in which one of them can borrow."""
+    tree, groups = layout.tree, [[queue] for queue in queues]
+    for number, slot in enumerate(layout.slots):
+        users = {queue for queue in queues if slot in layout.nodes[queue].quotas}
+        if any((cell := cell_of(tree, q, number)).ceiling > cell.nominal for q in users):
+            joined = sorted(q for group in groups if users.intersection(group) for q in group)
+            groups = [joined, *(group for group in groups if users.isdisjoint(group))]
+    return sorted(groups, key=len, reverse=True)
+
+
 @dataclass(frozen=True)
 class Chooser:
     layout: Layout
@@ -80,7 +117,7 @@ class Chooser:
 
     def choices(self) -> list[Choice]:
         found: list[Choice] = []
-        groups = list(self._rivals())[:_MOST_GROUPS]
+        groups = rivals_in(self.layout, self.queues)[:_MOST_GROUPS]
         for group in groups:
             plans = list(self._plans(group))
             # Those that contend with nobody need little.
@@ -91,16 +128,6 @@ class Chooser:
                 if choice.kinds and not any(each.covers(choice) for each in found):
                     found = [*(each for each in found if not choice.covers(each)), choice]
         return found
-
-    def _rivals(self) -> Iterator[list[int]]:
-        """Groups of queues that are joined by slots in which one of them can borrow."""
-        tree, groups = self.layout.tree, [[queue] for queue in self.queues]
-        for number, slot in enumerate(self.layout.slots):
-            users = {queue for queue in self.queues if slot in self.layout.nodes[queue].quotas}
-            if any((cell := cell_of(tree, q, number)).ceiling > cell.nominal for q in users):
-                joined = sorted(q for group in groups if users.intersection(group) for q in group)
-                groups = [joined, *(group for group in groups if users.isdisjoint(group))]
-        return iter(sorted(groups, key=len, reverse=True))
 
     def _plans(self, group: list[int]) -> Iterator[tuple[float, Choice]]:
         """Each part with all the kinds that it might have, and its weight in the budget."""
@@ -155,7 +182,7 @@ class Chooser:
         Urgency tells less in a queue that cannot act on it by preempting.
         """
         policies = self.layout.tree.policies
-        queues = [queue for queue in group if self._depth(queue) < live]
+        queues = [queue for queue in group if depth_of(self.twins, queue) < live]
         earlier: defaultdict[Policy, Iterator[int]] = defaultdict(count)
         queues = sorted(queues, key=lambda queue: next(earlier[policies[queue]]))[: 2 * live]
         ranked = [
@@ -174,17 +201,8 @@ class Chooser:
         own = self.layout.tree.policies[queue]
         return own.within is not Reach.NEVER or own.reclaim is not Reach.NEVER
 
-    def _depth(self, queue: int) -> int:
-        """How many twins come before it."""
-        depth = 0
-        while (queue := self.twins[queue]) >= 0:
-            depth += 1
-        return depth
-
     def _cut(self, whole: Choice, states: float) -> Choice:
         size = min(len(whole.kinds), _MOST_KINDS)
-        if len(self.layout.resources) == 1 and self._guess(whole) <= _FOR_EVERY_SIZE * states:
-            states *= _FOR_EVERY_SIZE
         while size > 2 and self._guess(replace(whole, kinds=whole.kinds[:size])) > states:
             size -= 1
         kinds = whole.kinds[:size]
@@ -211,5 +229,5 @@ class Chooser:
         each *= (1.2 if choice.is_calm else 1.45) if evicts else 1
         rosters = float(len(choice.kinds) ** live)
         if choice.is_calm:
-            rosters /= max(1 + self._depth(queue) for queue in queues) ** 1.3
+            rosters /= max(1 + depth_of(self.twins, queue) for queue in queues) ** 1.3
         return rosters * crowd * each**live * (2.5 if tree.parks and not choice.is_calm else 1)

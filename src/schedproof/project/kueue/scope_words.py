@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from schedproof.project.kueue.cohorts import name_list, usable_queues
 from schedproof.project.kueue.scope import Choice
-from schedproof.project.kueue.sizes import slots_of
+from schedproof.project.kueue.sizes import largest
 from schedspec.kueue.amounts import quantity
 from schedspec.kueue.quota import ceiling
 from schedspec.kueue.tree import UNLIMITED, Layout
@@ -18,17 +18,10 @@ def clauses(
 ) -> Iterator[str]:
     priorities = {kind.priority for choice in choices for kind in choice.kinds}
     covered = set().union(*(_covered(choice, twins) for choice in choices))
-    whole = [e for e in choices if _has_every_size(layout, e, twins, covered, len(priorities))]
-    best = max(whole, key=lambda each: (each.workloads, not each.is_calm), default=None)
-    if best is None:
-        sizes = "chosen sizes"
-    elif best.workloads == max(each.workloads for each in choices) and not best.is_calm:
-        sizes = "every size"
-    else:
-        sizes = f"every size only in {'calm ' * best.is_calm}runs of {best.workloads}"
-    yield _runs(choices)
-    yield f"{sizes}, priorities {braced(sorted(priorities))}" + (
-        "" if can_fill else ", which cannot fill the cohort"
+    has_all = has_every_size(layout, choices)
+    yield f"{'every size' if has_all else 'chosen sizes'} in {_runs(choices)}"
+    yield f"priorities {braced(sorted(priorities))}" + ", which cannot fill the cohort" * (
+        not can_fill
     )
     if idle := [layout.queues[queue] for queue in usable_queues(layout) if queue not in covered]:
         yield f"no workloads in {name_list(idle)}"
@@ -52,17 +45,14 @@ def _covered(choice: Choice, twins: Sequence[int]) -> set[int]:
     }
 
 
-def _has_every_size(
-    layout: Layout, choice: Choice, twins: Sequence[int], queues: set[int], priorities: int
-) -> bool:
-    """Whether it has every request that could fit, in each of the queues and at each priority."""
-    if len(layout.resources) > 1 or _covered(choice, twins) != queues:
-        return False
-    tops = (
-        max(ceiling(layout.tree, queue, s) for s in slots_of(layout, queue, layout.resources[0]))
-        for queue in {kind.queue for kind in choice.kinds}
-    )
-    return len({*choice.kinds}) == sum(tops) * priorities
+def has_every_size(layout: Layout, choices: Sequence[Choice]) -> bool:
+    """Whether one part has every run of every request that could fit, wherever any part has one."""
+    kinds = {kind for choice in choices for kind in choice.kinds}
+    tops = (largest(layout, queue, layout.resources[0]) for queue in {k.queue for k in kinds})
+    count = sum(tops) * len({kind.priority for kind in kinds})
+    whole = Choice(max(each.workloads for each in choices), tuple(kinds))
+    is_all = len(layout.resources) == 1 and len(kinds) == count
+    return is_all and any(each.covers(whole) for each in choices)
 
 
 def _runs(choices: Sequence[Choice]) -> str:
@@ -77,8 +67,8 @@ def _runs(choices: Sequence[Choice]) -> str:
             for place, (live, counts) in enumerate(groups.items())
         )
 
-    calm = f", and calm runs of {said(True)}" if said(True) else ""
-    return f"every run of up to {said(False)}{calm}"
+    runs = {"every run of up to": said(False), "calm runs of": said(True)}
+    return ", and ".join(f"{which} {words}" for which, words in runs.items() if words)
 
 
 def sizes_tried(layout: Layout, choices: Sequence[Choice]) -> str:

@@ -28,6 +28,12 @@ def _cells(layout: Layout, queue: int, resource: str) -> list[Cell]:
     return [cell_of(layout.tree, queue, slot) for slot in slots_of(layout, queue, resource)]
 
 
+def largest(layout: Layout, queue: int, resource: str) -> int:
+    """The largest request that could fit. Where there is no limit, 32 of these just reach it."""
+    top = max((cell.ceiling for cell in _cells(layout, queue, resource)), default=0)
+    return top if top < UNLIMITED // 2 else UNLIMITED // 32
+
+
 def limits_of(layout: Layout, resource: str) -> list[int]:
     """Every amount that the scheduler compares a usage of this resource with."""
     slots = [number for number, slot in enumerate(layout.slots) if slot[0] == resource]

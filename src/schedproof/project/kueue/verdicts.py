@@ -54,7 +54,7 @@ def for_an_operator(
         result = _with_causes(found[name], narrower)
         # A wait in cycles says nothing, since a victim may take any number of them to exit.
         notes = [note for note in result.notes if not note.startswith(_OF_THE_ENGINE)]
-        result = replace(result, worst_wait=None, notes=(*notes, f"sizes: {cohort.sizes}"))
+        result = replace(result, worst_wait=None, notes=tuple(notes))
         if name in _OF_EVICTIONS and not cohort.layout.tree.preempts:
             result = replace(result, notes=(*result.notes, _NO_EVICTIONS))
         loop = found.get(LIVELOCK)

@@ -59,6 +59,7 @@ def tell(
         from schedproof.project.kueue.verdicts import is_worth_saving
 
         save = is_worth_saving(assembly, settings, violation.property)
+    pinned = assembly.cohort and assembly.cohort.pinned
     trace, warnings = write_trace(
         task,
         violation.property + ("" if counts else "-beyond-scope") + "-trial" * settings.trial,
@@ -68,6 +69,7 @@ def tell(
             violation,
             model=model.path,
             survivors=model.fixed_by,
+            tuned=itf.Tuned(pinned) if pinned else None,
             kueue=task.subject.kueue,
         ),
         save=save,

@@ -42,13 +42,18 @@ def check_model(task: Task, settings: Settings, link: Link) -> Verification:
     def is_wanted(name: str) -> bool:
         return settings.wants(name, model.claims.get(name))
 
-    def answers(assembly: Assembly, names: list[str]) -> dict[str, Result]:
+    def checked(assembly: Assembly, names: list[str]) -> Sequence[Result]:
         check = _Check(assembly, engines, task, settings, link)
         check.inquiry.meter = meter
-        ask: Callable[[list[str]], Sequence[Result]] = check.results
+        return check.results(names)
+
+    def answers(assembly: Assembly, names: list[str]) -> dict[str, Result]:
+        ask: Callable[[list[str]], Sequence[Result]] = partial(checked, assembly)
         if assembly.cohort:
+            from schedproof.project.kueue.size_verdicts import at_every_size
             from schedproof.project.kueue.verdicts import for_an_operator
 
+            ask = partial(at_every_size, checked, assembly, task, settings, link)
             ask = partial(for_an_operator, ask, assembly, settings)
         return {result.property: result for result in ask(names)} if names else {}
 
@@ -120,7 +125,7 @@ class _Check:
         if self.model.wider and "fuzz" in self.engines:
             verdicts = inquiry.widened(verdicts, self.assembly.resized(self.model.wider))
         results = {name: self._result(finding) for name, finding in verdicts.items()}
-        if self.settings.deepen:
+        if self.settings.deepen and not self.assembly.cohort:
             results = self._deepened(results, self.settings.deepen)
         told = [self._with_evidence(result) for result in results.values()]
         if foresight and foresight.is_suspect and LOOKING not in self.task.lost:

@@ -1,4 +1,4 @@
-"""A model as `tune` sees it."""
+"""A model under other settings than its file has."""
 
 from collections.abc import Mapping
 from dataclasses import replace
@@ -9,6 +9,13 @@ from schedproof.project.suite.located_toml import Entry
 from schedproof.project.suite.model import Model
 
 
+def with_params(model: Model, params: Mapping[str, Any]) -> Model:
+    kept = [entry for entry in model.params if entry.keys[-1] not in params]
+    # With no source, a complaint about one of these names no line of the file.
+    given = [Entry(model.path, "", ("params", name), value) for name, value in params.items()]
+    return replace(model, params=(*kept, *given))
+
+
 def variant(model: Model, params: Mapping[str, Any], by: str | None) -> Model:
     """With other parameters and classes, and only the default properties.
 
@@ -16,12 +23,8 @@ def variant(model: Model, params: Mapping[str, Any], by: str | None) -> Model:
     """
     if by is not None and model.pool is None:
         raise BadInput(model.path, "--by needs a policy; a machine has its own `job_class`")
-    kept = [entry for entry in model.params if entry.keys[-1] not in params]
-    # With no source, a complaint about one of these names no line of the file.
-    given = [Entry(model.path, "", ("params", name), value) for name, value in params.items()]
     return replace(
-        model,
-        params=(*kept, *given),
+        with_params(model, params),
         by=by or model.by,
         properties=None,
         mentions=(),

@@ -50,7 +50,7 @@ class TraceError(BadInput):
 
 @dataclass(frozen=True)
 class Tuned:
-    """What `tune` set, in the place of the model's own settings."""
+    """What `tune` or the search of every size set, in the place of the model's own settings."""
 
     params: Mapping[str, Any] = field(default_factory=dict)
     by: str | None = None

@@ -12,7 +12,7 @@ from schedproof.kernel.cpython.objects.frozen import Frozen
 from schedproof.project.runner.scripts import theorems_in
 from schedproof.project.suite.assembly import Assembly, assemble
 from schedproof.project.suite.model import read_model
-from schedproof.project.suite.variants import variant
+from schedproof.project.suite.variants import variant, with_params
 from schedproof.project.traces import itf
 
 if TYPE_CHECKING:
@@ -38,7 +38,9 @@ def model_of(
     if kueue is None:
         _require(trace.path, "model", model)
     read, tuned = read_model(model, kueue), trace.tuned
-    if tuned != itf.Tuned():
+    if read.kueue:
+        read = with_params(read, tuned.params)  # They name the trace's workloads.
+    elif tuned != itf.Tuned():
         read = variant(read, tuned.params if as_recorded else {}, tuned.by)
     alone = [trace.property]
     with assemble(read, edits, also=alone, heeds=alone.__contains__) as assembly:

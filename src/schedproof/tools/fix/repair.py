@@ -12,10 +12,12 @@ from pathlib import Path
 from schedproof.inputs import BadInput
 from schedproof.kernel.findings import Verdict
 from schedproof.project.kueue.cohorts import cohorts_in, layout_for, usable_names
-from schedproof.project.kueue.machine import check_in, gates_for
+from schedproof.project.kueue.machine import check_in
 from schedproof.project.kueue.manifests import Manifests, read_manifests
 from schedproof.project.kueue.scope import priorities_of
+from schedproof.project.kueue.terms import gates_for
 from schedproof.project.runner.results import Result
+from schedproof.project.suite.located_toml import Entry
 from schedproof.project.traces import itf
 from schedproof.tools.fix.changes import LENDING, Change, applied, changes_for
 from schedproof.tools.fix.witnesses import Witness, recurs, replays
@@ -162,9 +164,11 @@ class Mender:
         self, manifests: Manifests, results: Results, keys: Sequence[tuple[str, str]]
     ) -> None:
         for cohort, name in keys:
-            if trace := results[cohort, name].trace:
-                check = check_in(manifests, cohorts_in(manifests)[cohort], release=self.release)
-                run = itf.read(Path(trace)).run(check.machine)
+            if path := results[cohort, name].trace:
+                trace = itf.read(Path(path))
+                params = Entry(trace.path, "", ("params",), dict(trace.tuned.params)).entries()
+                check = check_in(manifests, cohorts_in(manifests)[cohort], [*params], self.release)
+                run = trace.run(check.machine)
                 self._remember(Witness.of(cohort, name, check, run))
 
     def _remember(self, witness: Witness) -> None:

@@ -48,7 +48,7 @@ class Witness:
         def plain(event: Any) -> Kind | Event:
             if not isinstance(event, Submit):
                 return event  # type: ignore[no-any-return]
-            request = tree.shapes[event.shape * tree.resources :][: tree.resources]
+            request = tuple(tree.shapes[event.shape * tree.resources :][: tree.resources])
             return renumbered(
                 Kind(event.queue, request, event.priority), check.searched, check.layout
             )

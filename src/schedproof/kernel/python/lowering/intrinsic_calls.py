@@ -70,7 +70,7 @@ def _native(op: Op, result: Type) -> Lowering:
     return lambda b, *args: b.emit(op, result, *(storage.atom(b, arg) for arg in args))
 
 
-mix_, mark_ = _native(Op.MIX, INT), _native(Op.MARK, INT)
+mix_, mark_, bound_ = _native(Op.MIX, INT), _native(Op.MARK, INT), _native(Op.BOUND, INT)
 prefetch_, overwrite_ = _native(Op.PREFETCH, NONE), _native(Op.OVERWRITE, NONE)
 
 

@@ -1,0 +1,159 @@
+"""Covers every size that could fit, for as many workloads as a budget allows.
+
+It climbs a ladder. A *rung* is every run, or every calm run, of so many workloads that ask for one
+resource. It counts only when all its seatings have been searched to the end.
+"""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+from itertools import combinations_with_replacement
+from math import inf
+from typing import Any, NamedTuple, cast
+
+from schedproof.kernel.findings import Later, Options
+from schedproof.kernel.ir import Unsupported
+from schedproof.kernel.search.unknowns import SearchOfUnknowns, Survey
+from schedproof.project.kueue import sizes
+from schedproof.project.kueue.scope import Choice, SizePlan
+from schedproof.project.kueue.seats import Bindings, Seating, Seats
+from schedspec.kueue.records import Tree
+from schedspec.machine import Machine, Property
+
+_FOR_ONE_MORE, _FOR_ONE_MORE_IF_CALM = 25, 3
+"""About how much more a seating costs than one of every run with a workload less."""
+_FIRST_COST, _MOST_QUEUES = 5_000, 16
+_WORTH_OPTIMISING, _WORTH_A_CORE = 500_000, 50_000
+_TOO_LARGE = "that is past the budget"
+
+
+class Rung(NamedTuple):
+    workloads: int
+    is_calm: bool
+    resource: str
+
+
+@dataclass
+class Coverage:
+    rungs: list[Rung] = field(default_factory=list)
+    """Those on which no property is violated but as listed."""
+    violations: dict[str, Choice] = field(default_factory=dict)
+    """By property, a part that has a run which violates it."""
+    shortfall: str = ""
+    """Why the first rung that is missing is so."""
+
+
+def covered(plan: SizePlan, names: Sequence[str], options: Options, budget: float) -> Coverage:
+    if sum(map(len, plan.groups)) > _MOST_QUEUES:
+        return Coverage(shortfall=f"more than {_MOST_QUEUES} queues differ from each other")
+    try:
+        return _Climb(plan, names, options, budget).run()
+    except Unsupported as error:
+        return Coverage(shortfall=str(error))
+
+
+def _ladder(plan: SizePlan) -> list[Rung]:
+    """The cheap and the telling first. Quotas in proportion to earlier ones tell the least."""
+    if plan.is_demanded:
+        return [Rung(plan.workloads, False, resource) for resource in plan.resources]
+    shapes = [sizes.proportions(plan.layout, resource) for resource in plan.resources]
+    rungs = [
+        ((workloads > 3 and not is_calm, shapes.index(shape) < place, workloads), rung)
+        for place, (resource, shape) in enumerate(zip(plan.resources, shapes, strict=True))
+        for workloads in range(min(2, plan.workloads), plan.workloads + 1)
+        for is_calm in ((True, False) if workloads > 3 else (False,))
+        for rung in [Rung(workloads, is_calm, resource)]
+    ]
+    return [rung for _, rung in sorted(rungs, key=lambda each: each[0])]
+
+
+def _seatings(plan: SizePlan, rung: Rung) -> Iterator[Seating]:
+    """Up to the names of twins: one has at least as many seats as the next."""
+    for group in plan.groups:
+        queues = [queue for queue in group if sizes.largest(plan.layout, queue, rung.resource)]
+        for seats in combinations_with_replacement(queues, rung.workloads):
+            earlier = ((queue, plan.twins[queue]) for queue in seats)
+            if all(seats.count(twin) >= seats.count(q) for q, twin in earlier if twin in queues):
+                yield Seating(seats, rung.resource, rung.is_calm)
+
+
+class _Climb:
+    def __init__(
+        self, plan: SizePlan, names: Sequence[str], options: Options, budget: float
+    ) -> None:
+        self._plan, self._options, self._left = plan, options, inf if plan.is_demanded else budget
+        queues = sorted(queue for group in plan.groups for queue in group)
+
+        def asked(tree: Tree) -> Mapping[str, Property]:
+            return {name: rule for name, rule in plan.properties_of(tree).items() if name in names}
+
+        self._seats = Seats(plan.layout, queues, plan.priorities, plan.workloads, asked)
+        self._search = SearchOfUnknowns(cast("Machine[Any, Any]", self._seats.machine), options)
+        self._names, self._coverage = list(names), Coverage()
+        self._costs: dict[Rung, float] = {}
+        """Of one seating, on average."""
+
+    def run(self) -> Coverage:
+        coverage = self._coverage
+        for rung in _ladder(self._plan):
+            if not self._names:
+                break
+            if not (doubt := self._climb(rung)):
+                coverage.rungs.append(rung)
+            coverage.shortfall = coverage.shortfall or doubt
+        if difference := self._search.difference():
+            return Coverage([], coverage.violations, difference)
+        return coverage
+
+    def _climb(self, rung: Rung) -> str:
+        """Why it does not count, if it does not."""
+        each_costs = self._guess(rung)
+        if each_costs > self._left:
+            return _TOO_LARGE
+        seatings = list(_seatings(self._plan, rung))
+        if (cost := each_costs * len(seatings)) > self._left:
+            return _TOO_LARGE
+        if cost > _WORTH_OPTIMISING:
+            self._search.optimise()
+        aside = self._options.aside if cost > _WORTH_A_CORE else Later
+        later = aside(partial(self._surveys, seatings[1::2]))
+        surveys = self._surveys(seatings[::2]) | later.result()
+        spent = sum(each.cost for each in surveys.values())
+        self._left -= spent
+        for seating, survey in surveys.items():
+            for name in (name for name in survey.violations if name in self._names):
+                self._coverage.violations[name] = self._choice(seating, name, survey)
+                self._names.remove(name)
+        if all(each.is_whole for each in surveys.values()):
+            self._costs[rung] = spent / max(len(seatings), 1)
+        return next((each.doubt for each in surveys.values() if each.doubt), "")
+
+    def _guess(self, rung: Rung) -> float:
+        """From the rung below it, or from the same rung of another resource."""
+        below = rung._replace(workloads=rung.workloads - 1, is_calm=False)
+        if rung.workloads <= 2 or self._left == inf:
+            return _FIRST_COST * float(_FOR_ONE_MORE) ** max(rung.workloads - 2, 0)
+        cost = self._costs.get(below, inf)
+        for other, known in self._costs.items():
+            if other[:2] == rung[:2]:
+                return known * cost / self._costs[below._replace(resource=other.resource)]
+        return cost * (_FOR_ONE_MORE_IF_CALM if rung.is_calm else _FOR_ONE_MORE)
+
+    def _surveys(self, seatings: Sequence[Seating]) -> dict[Seating, Survey]:
+        """Half of a rung may use most of what is left, so as not to fail for a poor guess."""
+        found, left, names = {}, 0.75 * self._left, self._names
+        for seating in seatings:
+            survey = self._search.survey(self._seats.bindings(seating), names, left)
+            found[seating], left = survey, left - survey.cost
+            names = [name for name in names if name not in survey.violations]
+            if not (survey.is_whole and names):
+                break
+        return found
+
+    def _choice(self, seating: Seating, name: str, survey: Survey) -> Choice:
+        def is_violated(bindings: Bindings) -> bool:
+            return name in self._search.survey(bindings, [name], inf).violations
+
+        bindings = self._seats.bindings(seating)
+        kinds = self._seats.kinds_in(bindings, survey.violations[name], is_violated)
+        return Choice(len(seating.queues), tuple(sorted(set(kinds))), seating.is_calm)

@@ -1,0 +1,102 @@
+"""What holds for the chosen sizes is asked again for every size. A violation then replaces it."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from math import inf
+
+from schedproof.kernel.findings import InternalFault, Verdict
+from schedproof.project.kueue.every_size import Coverage, covered
+from schedproof.project.kueue.scope import Choice, SizePlan
+from schedproof.project.runner.results import Result
+from schedproof.project.runner.settings import Settings, Task, begin
+from schedproof.project.runner.workers import Link
+from schedproof.project.suite.assembly import Assembly
+from schedspec.words import braced, counted, listed
+
+_STAGE = "searching every size"
+_FOR_CAUSES = 8
+"""Further causes change no verdict, so by themselves they get this part of the budget."""
+Check = Callable[[Assembly, list[str]], Sequence[Result]]
+
+
+def at_every_size(
+    check: Check,
+    assembly: Assembly,
+    task: Task,
+    settings: Settings,
+    link: Link,
+    names: list[str],
+) -> list[Result]:
+    assert assembly.cohort
+    results, plan = _noted(check, assembly, names), assembly.cohort.plan
+    held = [name for name in names if results[name].verdict is Verdict.HOLDS]
+    # A narrower property holds wherever its whole does.
+    asked = [name for name in held if "/" not in name or name.partition("/")[0] not in held]
+    if plan is None or not asked:
+        return list(results.values())
+    if _STAGE in task.lost:
+        coverage = Coverage(shortfall=task.lost[_STAGE])
+    else:
+        options = replace(settings.options, seconds=settings.deepen or settings.options.seconds)
+        is_for_causes = all("/" in name for name in asked)
+        budget = inf if settings.deepen else plan.budget / (_FOR_CAUSES if is_for_causes else 1)
+        coverage = covered(plan, asked, begin(_STAGE, task, options, link), budget)
+    for name in held:
+        results[name] = _covered(results[name], plan, coverage)
+    for choice in dict.fromkeys(coverage.violations.values()):
+        found = [name for name, own in coverage.violations.items() if own == choice]
+        for name, result in _noted(check, _narrowed(assembly, choice), found).items():
+            if result.verdict is Verdict.HOLDS:
+                raise InternalFault(f"{name} is violated at some size, and holds at that size")
+            results[name] = replace(result, extent=results[name].extent)
+    return list(results.values())
+
+
+def _narrowed(assembly: Assembly, choice: Choice) -> Assembly:
+    """It heeds the invariants that the whole one does."""
+    assert assembly.cohort
+    cohort, heeded = assembly.cohort.narrowed(choice), assembly.machine.properties
+    rules = {name: rule for name, rule in cohort.machine.properties.items() if name in heeded}
+    return replace(assembly, machine=replace(cohort.machine, properties=rules), cohort=cohort)
+
+
+def _noted(check: Check, assembly: Assembly, names: list[str]) -> dict[str, Result]:
+    assert assembly.cohort
+    note = f"chosen sizes: {assembly.cohort.sizes}"
+    return {r.property: replace(r, notes=(*r.notes, note)) for r in check(assembly, names)}
+
+
+def _covered(result: Result, plan: SizePlan, coverage: Coverage) -> Result:
+    if coverage.shortfall and plan.is_demanded:
+        reason = f"not every size was covered, as {coverage.shortfall}"
+        return replace(result, verdict=Verdict.UNKNOWN, reason=reason)
+    version, _, rest = result.scope.partition("; ")
+    scope = "; ".join(filter(None, [version, in_words(plan, coverage), rest]))
+    more = f"not every size was covered in every run of {counted(plan.workloads, 'workload')}"
+    advice = ". --deepen SECONDS goes on" if "budget" in coverage.shortfall else ""
+    notes = [f"{more}, as {coverage.shortfall}{advice}"] if coverage.shortfall else []
+    return replace(result, scope=scope, notes=(*result.notes, *notes))
+
+
+def in_words(plan: SizePlan, coverage: Coverage) -> str:
+    """Such as "every size of cpu or memory alone in every run of 3 workloads"."""
+    resources: dict[tuple[int, bool], list[str]] = {}
+    for rung in coverage.rungs:
+        higher = (
+            each.workloads >= rung.workloads and each.is_calm <= rung.is_calm
+            for each in coverage.rungs
+            if each.resource == rung.resource and each != rung
+        )
+        if not any(higher):
+            resources.setdefault((rung.workloads, rung.is_calm), []).append(rung.resource)
+    if not resources:
+        return ""
+    alone = " alone" * (len(plan.layout.resources) > 1)
+    parts = []
+    for (count, is_calm), names in sorted(resources.items()):
+        runs = "calm runs" if is_calm else "every run"
+        parts.append(f"of {listed(names, len(names), ' or ')}{alone} in {runs} of {count}")
+    parts[0] += " workloads"
+    among = ", among queues that can borrow from each other" * (len(plan.groups) > 1)
+    levels = f", at priorities {braced(sorted(plan.priorities))}" * plan.lacks_priorities
+    return f"every size {', and '.join(parts)}{among}{levels}"

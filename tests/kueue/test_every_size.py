@@ -1,0 +1,161 @@
+"""The search of every size: what it finds, and what a verdict then says that it covers."""
+
+import json
+from dataclasses import replace
+from itertools import combinations_with_replacement
+from math import inf
+from pathlib import Path
+from random import Random
+
+import pytest
+
+from kueue.objects import BOTH, CASES, GPU, check_at, configuration, queue, written
+from schedproof.cli import main
+from schedproof.inputs import BadInput
+from schedproof.kernel import search
+from schedproof.kernel.findings import Options, Verdict
+from schedproof.project.kueue.every_size import Coverage, Rung, _seatings, covered
+from schedproof.project.kueue.machine import check_of, machine_of
+from schedproof.project.kueue.scope import Choice, Kind
+from schedproof.project.kueue.size_verdicts import in_words
+from schedproof.project.kueue.sizes import largest
+from schedproof.project.suite.model import read_model
+
+RECLAIMING = {"reclaimWithinCohort": "Any", "withinClusterQueue": "LowerPriority"}
+
+
+@pytest.fixture(autouse=True)
+def elsewhere(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def model(params, source="in.yaml"):
+    return written(f"kueue = '{source}'\n[params]\n{params}\n", "m.toml")
+
+
+def verified(capsys, path, name, *flags):
+    status = main(["verify", str(path), "--property", name, "--json", "--seconds", "600", *flags])
+    (result,) = json.loads(capsys.readouterr().out)["results"]
+    return status, result
+
+
+@pytest.mark.slow
+def test_a_loop_that_the_chosen_sizes_miss_is_found_told_and_replayed(capsys):
+    text = (CASES / "late-wake.yaml").read_text()
+    written(text)
+    assert verified(capsys, model("states = 1000\nevery_size = 0"), "no-livelock")[0] == 0
+    path = model("states = 1000\nevery_size = 3")
+    status, result = verified(capsys, path, "no-livelock", "--save")
+    assert (status, result["verdict"]) == (1, "violated")
+    assert "Preemption can loop for ever" in result["reason"]
+    assert len(json.loads(Path(result["trace"]).read_text())["#meta"]["params"]["kinds"]) == 3
+    assert main(["replay", result["trace"]]) == 0
+    assert "It really repeats" in capsys.readouterr().out
+
+
+@pytest.mark.slow
+def test_an_invariant_that_one_size_of_thousands_breaks(capsys):
+    written([queue("a", 9, resource="cpu")])
+    written("def odd(cluster):\n    return cluster.usage('a', 'cpu') != 4_321\n", "checks.py")
+    path = written("kueue = 'in.yaml'\n[invariants]\nodd = 'checks.py:odd'\n", "m.toml")
+    status, result = verified(capsys, path, "odd")
+    assert (status, result["verdict"]) == (1, "violated")
+    assert main(["replay", result["trace"]]) == 0
+
+
+def test_a_verdict_names_the_sizes_that_it_covers(capsys):
+    written([queue("a", 9, resource="cpu")])
+    _, result = verified(capsys, model("workloads = 2"), "capacity")
+    assert result["verdict"] == "holds"
+    assert "; every size of cpu in every run of 2 workloads; chosen sizes in" in result["scope"]
+
+
+@pytest.mark.slow
+def test_a_budget_that_falls_short_is_told_and_a_demand_that_does_gives_no_verdict(capsys):
+    heavy = queue("b", 9, resource="cpu", preemption=RECLAIMING, fairSharing={"weight": 3})
+    fair = configuration(fairSharing={"preemptionStrategies": BOTH})
+    written([queue("a", 9, resource="cpu", preemption=RECLAIMING), heavy, fair])
+    _, result = verified(capsys, model("states = 1000"), "capacity")
+    assert result["verdict"] == "holds" and "every size" not in result["scope"]
+    assert any("not every size was covered" in note for note in result["notes"])
+    _, result = verified(capsys, model("states = 1000\nevery_size = 3"), "capacity")
+    assert result["verdict"] == "unknown" and "rounding" in result["reason"]
+
+
+def test_only_the_highest_rungs_are_named():
+    plan = check_at(CASES / "default-slice-hides-loop.yaml").plan
+    rungs = [Rung(count, False, resource) for count in (2, 3) for resource in (GPU, "cpu")]
+    assert in_words(plan, Coverage([*rungs, Rung(4, True, GPU)])) == (
+        f"every size of {GPU} or cpu alone in every run of 3 workloads, "
+        f"and of {GPU} alone in calm runs of 4"
+    )
+    assert in_words(plan, Coverage()) == ""
+
+
+def test_every_seating_is_searched_under_some_names():
+    plan = check_at(written([queue("a"), queue("b", 5), queue("c"), queue("d")])).plan
+
+    def pattern(seats):
+        return seats.count(1), *sorted(seats.count(twin) for twin in (0, 2, 3))
+
+    searched = [pattern(each.queues) for each in _seatings(plan, Rung(4, False, GPU))]
+    assert sorted(searched) == sorted({*map(pattern, combinations_with_replacement(range(4), 4))})
+
+
+def random_cohort(random):
+    def member(name):
+        reclaim = random.choice(["Never", "LowerPriority", "Any", "Any"])
+        within = random.choice(["Never", "LowerPriority", "LowerOrNewerEqualPriority"])
+        preemption = {"reclaimWithinCohort": reclaim, "withinClusterQueue": within}
+        if reclaim != "Never" and random.random() < 0.4:
+            preemption["borrowWithinCohort"] = {"policy": "LowerPriority"}
+        limits = random.choice([{}, {}, {"borrowingLimit": 1}, {"lendingLimit": 1}])
+        return queue(
+            name,
+            random.randint(1, 3),
+            limits=limits,
+            preemption=preemption,
+            queueingStrategy=random.choice(["StrictFIFO", "BestEffortFIFO"]),
+            fairSharing={"weight": random.choice([1, 3])},
+        )
+
+    fair = [configuration(fairSharing={"preemptionStrategies": BOTH})] * random.randint(0, 1)
+    return [member("a"), member("b"), *fair]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("seed", range(6))
+def test_it_agrees_with_a_plain_search_that_lists_every_size(seed):
+    """The plain one has more runs, but these cohorts show no fault only in those."""
+    names = ["no-livelock", "work-conserving", "no-inversion", "minimal-eviction", "reclaim"]
+    plan = check_at(written(random_cohort(Random(seed)))).plan
+    plan, options = replace(plan, workloads=3, is_demanded=True), Options(seconds=900)
+    kinds = [
+        Kind(member, (size,), priority)
+        for member in (0, 1)
+        for size in range(1, largest(plan.layout, member, GPU) + 1)
+        for priority in plan.priorities
+    ]
+    machine, *_ = machine_of(plan.layout, [Choice(3, tuple(kinds))], False)
+    verdicts = {each.property: each.verdict for each in search.check(machine, names, options)}
+    coverage = covered(plan, names, options, inf)
+    assert not coverage.shortfall and Verdict.UNKNOWN not in verdicts.values()
+    assert set(coverage.violations) == {n for n in names if verdicts[n] is Verdict.VIOLATED}
+
+
+@pytest.mark.parametrize(
+    ("params", "words"),
+    [
+        ("calm = true", "calm goes only with needs or kinds"),
+        ("needs = [1]\nevery_size = 3", "Keep one"),
+        ("every_size = 7", "over the limit of 6"),
+        ("kinds = [{queue = 'z', need = 1}]", "unknown queue 'z'"),
+        ("kinds = [{queue = 'a', need = 5}]", "a could never admit a need of 5"),
+        ("kinds = [{queue = 'a'}]", "has no 'need'"),
+        ("kinds = [{queue = 'a', need = 1, prio = 1}]", "unknown key 'prio'"),
+    ],
+)
+def test_mistaken_sizes_are_refused_with_their_line(params, words):
+    written([queue("a")])
+    with pytest.raises(BadInput, match=rf"m\.toml:3: .*{words}"):
+        check_of(read_model(model(params)), {})
