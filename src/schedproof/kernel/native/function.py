@@ -64,6 +64,9 @@ class NativeFunction:
     def optimise(self) -> None:
         self._code.optimise()
 
+    def expect(self, times: float) -> None:
+        self._code.expect(times)
+
     def new_frame(self) -> Frame:
         return Frame(self._result.stop)
 

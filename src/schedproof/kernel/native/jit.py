@@ -7,7 +7,7 @@ import os
 import threading
 import time
 from collections.abc import Sequence
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -16,14 +16,15 @@ import llvmlite
 from llvmlite import binding as llvm
 
 from schedproof.inputs import BadInput, cache_folder, write_atomically
+from schedproof.kernel.resources import usable_cores
 
 _DIGEST_BYTES = 32
 _MAX_CACHED = 400
 _PLAIN_SECONDS = 0.03
 # Calls are inlined already and lists are short, so LLVM's full pipeline would not repay its time.
 _PASSES = ("sroa", "simplify_cfg", "instruction_combine", "jump_threading", "simplify_cfg")
-_PLAIN_PASSES = _PASSES[:3]
-"""They shrink the code so much that they cost no time in all, and it runs twice as fast."""
+_PLAIN_PASSES = _PASSES[:2]
+"""They shrink the code so much that they cost no time in all."""
 _THOROUGH_PASSES = ("the whole of O2",)
 
 
@@ -50,18 +51,18 @@ class FirstCode(NamedTuple):
 
 
 def first_code(text: str, *, cache: bool, thorough: bool = False) -> FirstCode:
-    """Optimising takes four times as long as compiling, and most searches are over sooner."""
+    """Optimised code is five times as fast, but takes five times as long to compile."""
     if cache and (code := _read(_file_for(text, thorough))):
         return FirstCode(code, None)
     start = time.thread_time()
     code = _compile(text, _target(0), _PLAIN_PASSES)
-    return FirstCode(code, max(_PLAIN_SECONDS, 4 * (time.thread_time() - start)))
+    return FirstCode(code, max(_PLAIN_SECONDS, 5 * (time.thread_time() - start)))
 
 
 class MachineCode:
     """The module's function `run`, which takes the address of a frame and releases the GIL.
 
-    Code starts plain, and is optimised once it has run for long enough.
+    Code starts plain, and is optimised once it has run for as long as that would take.
     """
 
     def __init__(self, text: str, first: FirstCode | None, cache: bool, thorough: bool) -> None:
@@ -69,6 +70,8 @@ class MachineCode:
         self._file = _file_for(text, thorough) if cache else None
         self._engines: list[Any] = []
         self._unoptimised = threading.Lock()
+        self._turns: threading.Semaphore | None = None
+        """While it is being optimised, these leave a core for that."""
         code, patience = first or first_code(text, cache=cache, thorough=thorough)
         self._seconds, self._patience = 0.0, patience or math.inf
         if patience is None:
@@ -76,19 +79,26 @@ class MachineCode:
         self._load(code)
 
     def run(self, frame: int) -> None:
-        if self._seconds > self._patience:
+        self.expect(1)
+        with self._turns or nullcontext():
+            start = time.thread_time()
+            self._run(frame)
+            self._seconds += time.thread_time() - start
+
+    def expect(self, times: float) -> None:
+        """That it will have run so many times as long in the end."""
+        if self._seconds * times > self._patience:
             self._patience = math.inf
             _optimisers.append(thread := threading.Thread(target=self.optimise, name="optimiser"))
             thread.start()
-        start = time.thread_time()
-        self._run(frame)
-        self._seconds += time.thread_time() - start
 
     def optimise(self) -> None:
         """Other threads go on with the plain code meanwhile."""
         if self._unoptimised.acquire(blocking=False):
+            self._turns = threading.Semaphore(max(usable_cores() - 1, 1))
             code = _compile(self._text, _target(2), _THOROUGH_PASSES if self._thorough else _PASSES)
             self._load(code)
+            self._turns = None
             if self._file:
                 _write(self._file, code)
 

@@ -111,14 +111,14 @@ def _natively(
     marks = Marks(machine, properties, costs=costs) if follows_jobs else None
     with tolerating_unreached_code(machine), recording() as programs:
         step = lowered_step(machine)
-        # By now the front end is loaded, and is not loaded again in each copy of the process.
-        begin_compiling([interning.enter, *[strong_components.measure] * follows_jobs], options)
         step = following_jobs(machine, step, marks) if marks else step
         plan = plan_for(machine, step, reduce=options.reduce)
         if plan.counters and machine.tick is not None and not follows_jobs:
             # Only following the jobs tells a counter that is endless from one that is merely large.
             marks = Marks(machine, ())
             plan = plan_for(machine, following_jobs(machine, step, marks), reduce=options.reduce)
+    # Each time that the process is copied, its pages are too, so all copies are made together.
+    begin_compiling([interning.enter, *[strong_components.measure] * bool(marks)], options)
     # No premise of a program matters here, since native code stops at a large int.
     difference = options.aside(partial(difference_in, programs, examples_of(machine)))
     result = _as_planned(machine, properties, budget, marks, plan)

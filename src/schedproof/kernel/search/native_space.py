@@ -12,7 +12,7 @@ from typing import NoReturn
 from schedproof.kernel.any_machine import AnyMachine
 from schedproof.kernel.cpython.failure import MachineFault, blamed
 from schedproof.kernel.cpython.liveness_marks import is_tick
-from schedproof.kernel.findings import GAVE_WAY, InternalFault, Options, Run
+from schedproof.kernel.findings import GAVE_WAY, InternalFault, Later, Options, Run
 from schedproof.kernel.ir import Op, Program, Unsupported, walk
 from schedproof.kernel.ir.types import INT
 from schedproof.kernel.native import choices, gap_arithmetic
@@ -40,6 +40,8 @@ _FUTILE_ALONE, _FUTILE_TOGETHER = 200, 5
 """Splits for each time that a parameter outlives a tick. Of the built-in policies, those that sort
 by duration have 8 or more for all parameters together, and the others under 4."""
 _GROWN_BITS, _STATES_TO_GIVE_WAY = 8, 200_000
+_HASTE_ON_A_SPARE_CORE = 8
+"""There it costs a search nothing if its code is optimised in vain."""
 _TRUSTED = (ex, packing, rows, counter_gaps, gap_arithmetic, choices)
 
 
@@ -50,6 +52,7 @@ class NativeSpace:
     def __init__(self, machine: AnyMachine, plan: ReductionPlan, options: Options) -> None:
         self._machine, self._plan, self._gives_way = machine, plan, options.gives_way
         self.by_gaps, self.may_use_gaps = plan.by_gaps, plan.scale > 0 and not plan.by_gaps
+        self._haste = 1 if options.aside is Later else _HASTE_ON_A_SPARE_CORE
         codec = Codec(plan)
         self._pack = part(packing.packer(plan, codec), [plan.state, *[WIDE] * 4, INT])
         unpack = part(packing.unpacker(plan, codec), [*[WIDE] * 3, INT], plan.state)
@@ -130,6 +133,7 @@ class NativeSpace:
                     self._collect(worker, endings)
                     expanded = control[ex.STATE]
                     yield Batch(worker.out, control[ex.WRITTEN], control[ex.COUNT])
+                    self._function.expect(self._haste * len(store) / (expanded + 1))
                 else:
                     return
             # Only now is no other thread reading the layout or the events.

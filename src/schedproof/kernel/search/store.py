@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 from schedproof.kernel.native.memory import Cells
 from schedproof.kernel.search import interning as kernel
+from schedproof.kernel.search import strong_components
 from schedproof.kernel.search.budget import Budget, OutOfBudget
 from schedproof.kernel.search.compiled_routines import compiled
 
@@ -18,6 +19,9 @@ class Store:
     def __init__(self, first_key: Sequence[int], budget: Budget, *, keeps_edges: bool) -> None:
         self._budget, self._keeps_edges = budget, keeps_edges
         self._enter = compiled(kernel.enter, budget.options.cache)
+        if keeps_edges:
+            # It will be needed, and could not be loaded while LLVM optimises the machine.
+            compiled(strong_components.measure, budget.options.cache)
         self._frame = self._enter.new_frame()
         self.key_words = len(first_key)
         self.keys, self.labels = Cells(_FIRST_ROOM), Cells(_FIRST_ROOM)
