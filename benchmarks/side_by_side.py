@@ -73,6 +73,13 @@ def works(fewer):
     ]
 
 
+def compile_bytecode():
+    """As `make install` does. Bytecode that a later commit has outdated would count as start-up."""
+    command = [sys.executable, "-m", "compileall", "-q"]
+    subprocess.run([*command, ROOT / "src"], check=True)
+    subprocess.run([*command, "-f", "--invalidation-mode=checked-hash", ROOT / "spec"], check=True)
+
+
 def once(commands, folder):
     """The peak is that of the largest single process."""
     start, peak, output = time.perf_counter(), 0, ""
@@ -88,10 +95,17 @@ def once(commands, folder):
     return Cost(time.perf_counter() - start, peak / 2**20, output)
 
 
-def cost(commands, folder, repeats):
-    runs = [once(commands, folder)]
-    if runs[0].seconds < SECONDS_TO_REPEAT:
-        runs += [once(commands, folder) for _ in range(repeats - 1)]
+def costs(rivals, folder, repeats):
+    """Of each list of commands. They take turns, since a computer's speed drifts."""
+    runs = [[once(commands, folder)] for commands in rivals]
+    for _ in range(repeats - 1):
+        for commands, own in zip(rivals, runs, strict=True):
+            if own[0].seconds < SECONDS_TO_REPEAT:
+                own.append(once(commands, folder))
+    return list(map(typical, runs))
+
+
+def typical(runs):
     seconds = statistics.median(run.seconds for run in runs)
     return Cost(seconds, max(run.megabytes for run in runs), runs[0].output)
 
@@ -113,17 +127,18 @@ def of_spin(work, folder, repeats):
         ["gcc", *flags, "-o", "pan", "pan.c"],
         ["./pan", "-n", *search, f"-m{depth}"],
     ]
-    found = cost(commands, folder, repeats)
+    (found,) = costs([commands], folder, repeats)
     is_cut = re.search("too small|not completed|out of memory", found.output)
     if is_cut or not re.search(r"errors: 0\b", found.output):
-        sys.exit(f"SPIN did not settle {work.title}:\n{found.output}")
+        print(f"SPIN did not settle {work.title}:\n{found.output}", file=sys.stderr)
+        return None
     return found
 
 
-def of_schedproof(python, work, folder, repeats):
+def of_schedproof(pythons, work, folder, repeats):
     (folder / "model.toml").write_text(MODEL.format(policy=work.policy, jobs=work.jobs))
-    command = [str(python), "-m", "schedproof", "verify", "--no-cache", "--json", *work.arguments]
-    return cost([command], folder, repeats)
+    words = ["-m", "schedproof", "verify", "--no-cache", "--json", *work.arguments]
+    return costs([[[str(python), *words]] for python in pythons], folder, repeats)
 
 
 def outcome(found):
@@ -135,12 +150,12 @@ def outcome(found):
 
 
 def row(work, folder, release, repeats):
-    ours = of_schedproof(sys.executable, work, folder, repeats)
-    earlier = spin = None
     if release and work.has_release:
-        earlier = of_schedproof(release / ".venv/bin/python", work, folder, repeats)
-    if work.has_spin:
-        spin = of_spin(work, folder, repeats)
+        pythons = sys.executable, release / ".venv/bin/python"
+        ours, earlier = of_schedproof(pythons, work, folder, repeats)
+    else:
+        (ours,), earlier = of_schedproof([sys.executable], work, folder, repeats), None
+    spin = of_spin(work, folder, repeats) if work.has_spin else None
     ratios = [f"{each.seconds / ours.seconds:.1f}" if each else "" for each in (earlier, spin)]
     described = f"{earlier}; {outcome(earlier)}" if earlier else ""
     return [
@@ -148,7 +163,7 @@ def row(work, folder, release, repeats):
         f"{ours}; {outcome(ours)}",
         described,
         ratios[0],
-        str(spin or ""),
+        str(spin or "not settled" * work.has_spin),
         ratios[1],
     ]
 
@@ -165,6 +180,7 @@ def main():
         parser.error(f"the rows are 1 to {len(every)}")
     if missing := [tool for tool in ("spin", "gcc") if not shutil.which(tool)]:
         sys.exit(f"install {' and '.join(missing)} first")
+    compile_bytecode()
     print(
         "| work | now | the release | times as fast | SPIN | times as fast |\n" + "|---" * 6 + "|"
     )
