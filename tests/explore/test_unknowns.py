@@ -134,7 +134,7 @@ def test_rounding_leaves_a_doubt_only_where_the_values_are_too_many_to_try():
 
 
 def test_a_survey_that_is_cut_short_says_so():
-    survey = search().survey(bound([range(1, 9)] * 3, 9, 0, 0, -1), LIVENESS, 3_010)
+    survey = search().survey(bound([range(1, 9)] * 3, 9, 0, 0, -1), LIVENESS, 10)
     assert not survey.is_whole and "budget" in survey.doubt
 
 

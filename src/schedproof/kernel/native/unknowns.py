@@ -70,7 +70,7 @@ REGION, WITNESS, ASK, OPEN_ENTRY, WITNESSES = range(choices.VALUES, choices.VALU
 EVENTS, _CACHE = WITNESSES + MOST_AT_ONCE, WITNESSES + 2 * MOST_AT_ONCE
 ANSWER, _ENTRY_WORDS = 3, 4
 """An entry is a question, its two operands and its answer."""
-_ENTRIES, _TRIES = 1 << 20, 8
+_ENTRIES, _TRIES = 1 << 18, 8
 TABLE_WORDS = _CACHE + _ENTRY_WORDS * (_ENTRIES + _TRIES)
 
 Memory = Any

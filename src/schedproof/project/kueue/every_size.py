@@ -20,10 +20,10 @@ from schedproof.project.kueue.seats import Bindings, Seating, Seats
 from schedspec.kueue.records import Tree
 from schedspec.machine import Machine, Property
 
-_FOR_ONE_MORE, _FOR_ONE_MORE_IF_CALM = 25, 3
-"""About how much more a seating costs than one of every run with a workload less."""
-_FIRST_COST, _MOST_QUEUES = 5_000, 16
-_WORTH_OPTIMISING, _WORTH_A_CORE = 500_000, 50_000
+_GROWTH, _GROWTH_IF_CALM, _GROWTH_IF_CALM_AND_FAIR = 45, 3, 8
+"""About how many times more a seating costs than one of every run with a workload less."""
+_COST_TO_BEGIN, _MOST_QUEUES = 3_000, 16
+_WORTH_OPTIMISING, _WORTH_A_CORE = 150_000, 50_000
 _TOO_LARGE = "that is past the budget"
 
 
@@ -53,18 +53,14 @@ def covered(plan: SizePlan, names: Sequence[str], options: Options, budget: floa
 
 
 def _ladder(plan: SizePlan) -> list[Rung]:
-    """The cheap and the telling first. Quotas in proportion to earlier ones tell the least."""
-    if plan.is_demanded:
-        return [Rung(plan.workloads, False, resource) for resource in plan.resources]
-    shapes = [sizes.proportions(plan.layout, resource) for resource in plan.resources]
-    rungs = [
-        ((workloads > 3 and not is_calm, shapes.index(shape) < place, workloads), rung)
-        for place, (resource, shape) in enumerate(zip(plan.resources, shapes, strict=True))
+    """Each resource gets a rung before any gets the next."""
+    runs = [
+        (workloads, is_calm)
         for workloads in range(min(2, plan.workloads), plan.workloads + 1)
         for is_calm in ((True, False) if workloads > 3 else (False,))
-        for rung in [Rung(workloads, is_calm, resource)]
     ]
-    return [rung for _, rung in sorted(rungs, key=lambda each: each[0])]
+    runs = runs[-1:] if plan.is_demanded else runs
+    return [Rung(*each, resource) for each in runs for resource in plan.resources]
 
 
 def _seatings(plan: SizePlan, rung: Rung) -> Iterator[Seating]:
@@ -107,37 +103,37 @@ class _Climb:
 
     def _climb(self, rung: Rung) -> str:
         """Why it does not count, if it does not."""
-        each_costs = self._guess(rung)
-        if each_costs > self._left:
-            return _TOO_LARGE
         seatings = list(_seatings(self._plan, rung))
-        if (cost := each_costs * len(seatings)) > self._left:
+        if (cost := len(seatings) * (_COST_TO_BEGIN + self._guess(rung))) > self._left:
             return _TOO_LARGE
+        assert seatings, "some queue can be given each of the plan's resources"
         if cost > _WORTH_OPTIMISING:
             self._search.optimise()
         aside = self._options.aside if cost > _WORTH_A_CORE else Later
         later = aside(partial(self._surveys, seatings[1::2]))
         surveys = self._surveys(seatings[::2]) | later.result()
         spent = sum(each.cost for each in surveys.values())
-        self._left -= spent
+        self._left -= spent + _COST_TO_BEGIN * len(surveys)
         for seating, survey in surveys.items():
             for name in (name for name in survey.violations if name in self._names):
                 self._coverage.violations[name] = self._choice(seating, name, survey)
                 self._names.remove(name)
         if all(each.is_whole for each in surveys.values()):
-            self._costs[rung] = spent / max(len(seatings), 1)
+            self._costs[rung] = spent / len(seatings)
         return next((each.doubt for each in surveys.values() if each.doubt), "")
 
     def _guess(self, rung: Rung) -> float:
         """From the rung below it, or from the same rung of another resource."""
+        if rung.workloads <= 2:
+            return 0
         below = rung._replace(workloads=rung.workloads - 1, is_calm=False)
-        if rung.workloads <= 2 or self._left == inf:
-            return _FIRST_COST * float(_FOR_ONE_MORE) ** max(rung.workloads - 2, 0)
-        cost = self._costs.get(below, inf)
+        if (cost := self._costs.get(below)) is None:
+            return inf
         for other, known in self._costs.items():
             if other[:2] == rung[:2]:
-                return known * cost / self._costs[below._replace(resource=other.resource)]
-        return cost * (_FOR_ONE_MORE_IF_CALM if rung.is_calm else _FOR_ONE_MORE)
+                return known * cost / self._costs.get(below._replace(resource=other.resource), cost)
+        if_calm = _GROWTH_IF_CALM_AND_FAIR if self._plan.layout.tree.rules else _GROWTH_IF_CALM
+        return cost * (if_calm if rung.is_calm else _GROWTH)
 
     def _surveys(self, seatings: Sequence[Seating]) -> dict[Seating, Survey]:
         """Half of a rung may use most of what is left, so as not to fail for a poor guess."""

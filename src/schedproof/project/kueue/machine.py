@@ -34,8 +34,9 @@ from schedspec.kueue.view import Cluster, cluster_of
 from schedspec.machine import Always, Machine, Property
 
 Invariants: TypeAlias = Mapping[str, Callable[[Cluster], bool]]
-_STEPS_A_STATE = 6
-"""The budget of the search of every size, for each state in that of the chosen sizes."""
+_STEPS_A_STATE, _CELLS_TO_DOUBLE = 12, 40
+"""The search of every size gets so many steps for each state that the chosen sizes get. It gets
+fewer in a large tree, as a step's time doubles with so many cells."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -216,7 +217,7 @@ def _plan(terms: Terms, invariants: Invariants) -> SizePlan:
         priorities=tuple(priorities),
         lacks_priorities=len(priorities) < len(terms.priorities),
         workloads=count,
-        budget=_STEPS_A_STATE * terms.states,
+        budget=_STEPS_A_STATE * terms.states / (1 + len(layout.tree.cells) / _CELLS_TO_DOUBLE),
         is_demanded=bool(terms.every_size),
         properties_of=partial(_properties, layout, invariants),
     )

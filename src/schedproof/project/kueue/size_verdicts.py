@@ -14,8 +14,6 @@ from schedproof.project.suite.assembly import Assembly
 from schedspec.words import braced, counted, listed
 
 _STAGE = "searching every size"
-_FOR_CAUSES = 8
-"""Further causes change no verdict, so by themselves they get this part of the budget."""
 Check = Callable[[Assembly, list[str]], Sequence[Result]]
 
 
@@ -29,18 +27,16 @@ def at_every_size(
 ) -> list[Result]:
     assert assembly.cohort
     results, plan = _noted(check, assembly, names), assembly.cohort.plan
-    held = [name for name in names if results[name].verdict is Verdict.HOLDS]
-    # A narrower property holds wherever its whole does.
-    asked = [name for name in held if "/" not in name or name.partition("/")[0] not in held]
-    if plan is None or not asked:
+    # A further cause changes no verdict, and to look for those would double the cost.
+    held = [name for name in names if results[name].verdict is Verdict.HOLDS and "/" not in name]
+    if plan is None or not held:
         return list(results.values())
     if _STAGE in task.lost:
         coverage = Coverage(shortfall=task.lost[_STAGE])
     else:
         options = replace(settings.options, seconds=settings.deepen or settings.options.seconds)
-        is_for_causes = all("/" in name for name in asked)
-        budget = inf if settings.deepen else plan.budget / (_FOR_CAUSES if is_for_causes else 1)
-        coverage = covered(plan, asked, begin(_STAGE, task, options, link), budget)
+        budget = inf if settings.deepen else plan.budget
+        coverage = covered(plan, held, begin(_STAGE, task, options, link), budget)
     for name in held:
         results[name] = _covered(results[name], plan, coverage)
     for choice in dict.fromkeys(coverage.violations.values()):

@@ -36,7 +36,7 @@ from schedproof.kernel.search.unknowns.regions import Regions
 from schedproof.kernel.search.unknowns.witness_space import WitnessSpace
 from schedspec.machine import Eventually, EveryJobLeaves, NeverSpins
 
-_STEPS_TO_BEGIN, _CELLS_A_STEP, _BYTES_A_STEP = 3_000, 5_000, 400
+_CELLS_A_STEP, _BYTES_A_STEP = 5_000, 400
 
 
 @dataclass(frozen=True)
@@ -121,7 +121,7 @@ class SearchOfUnknowns:
 
 
 def _cost(reach: Reach, cells: Cells) -> float:
-    return _STEPS_TO_BEGIN + reach.steps * (1 + len(cells) / _CELLS_A_STEP)
+    return reach.steps * (1 + len(cells) / _CELLS_A_STEP)
 
 
 def _finder(name: str, rule: object, loops: ViolatingLoops) -> Callable[[CellGraph], int]:

@@ -2,7 +2,9 @@
 
 import ctypes
 import operator
+import weakref
 from collections.abc import Mapping
+from functools import partial
 
 from schedproof.kernel.native import memory, unknowns
 from schedproof.kernel.native.unknowns import EVERYWHERE, NAMES, Question
@@ -29,7 +31,8 @@ class Regions:
         self._regions, self._outcomes = {0: EVERYWHERE}, [0]
         self._origins = [(EVERYWHERE, 0)]
         """For each region: one that it is a part of, and the outcome that sets it apart."""
-        self._callback = ctypes.CFUNCTYPE(None)(self._fill_entry)
+        # A weak reference, so that its large tables are freed as soon as its survey ends.
+        self._callback = ctypes.CFUNCTYPE(None)(partial(Regions._fill_entry, weakref.proxy(self)))
         self.table = memory.Cells(unknowns.TABLE_WORDS, scattered=True)
         self.table.view[unknowns.ASK] = ctypes.cast(self._callback, ctypes.c_void_p).value or 0
         self.renumber()
