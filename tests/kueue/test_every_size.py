@@ -67,7 +67,9 @@ def test_a_verdict_names_the_sizes_that_it_covers(capsys):
     written([queue("a", 9, resource="cpu")])
     _, result = verified(capsys, model("workloads = 2"), "capacity")
     assert result["verdict"] == "holds"
-    assert "; every size of cpu in every run of 2 workloads; chosen sizes in" in result["scope"]
+    assert (
+        "; every size of cpu in every run of 2 workloads in all; chosen sizes in" in result["scope"]
+    )
 
 
 @pytest.mark.slow
@@ -86,7 +88,7 @@ def test_only_the_highest_rungs_are_named():
     plan = check_at(CASES / "default-slice-hides-loop.yaml").plan
     rungs = [Rung(count, False, resource) for count in (2, 3) for resource in (GPU, "cpu")]
     assert in_words(plan, Coverage([*rungs, Rung(4, True, GPU)])) == (
-        f"every size of {GPU} or cpu alone in every run of 3 workloads, "
+        f"every size of {GPU} or cpu alone in every run of 3 workloads in all, "
         f"and of {GPU} alone in calm runs of 4"
     )
     assert in_words(plan, Coverage()) == ""

@@ -20,7 +20,7 @@ from schedproof.project.kueue.seats import Bindings, Seating, Seats
 from schedspec.kueue.records import Tree
 from schedspec.machine import Machine, Property
 
-_GROWTH, _GROWTH_IF_CALM, _GROWTH_IF_CALM_AND_FAIR = 45, 3, 8
+_GROWTH, _GROWTH_IF_CALM, _GROWTH_IF_CALM_AND_FAIR = 45, 3, 11
 """About how many times more a seating costs than one of every run with a workload less."""
 _COST_TO_BEGIN, _MOST_QUEUES = 3_000, 16
 _WORTH_OPTIMISING, _WORTH_A_CORE = 150_000, 50_000

@@ -75,7 +75,7 @@ def _covered(result: Result, plan: SizePlan, coverage: Coverage) -> Result:
 
 
 def in_words(plan: SizePlan, coverage: Coverage) -> str:
-    """Such as "every size of cpu or memory alone in every run of 3 workloads"."""
+    """Such as "every size of cpu or memory alone in every run of 3 workloads in all"."""
     resources: dict[tuple[int, bool], list[str]] = {}
     for rung in coverage.rungs:
         higher = (
@@ -92,7 +92,7 @@ def in_words(plan: SizePlan, coverage: Coverage) -> str:
     for (count, is_calm), names in sorted(resources.items()):
         runs = "calm runs" if is_calm else "every run"
         parts.append(f"of {listed(names, len(names), ' or ')}{alone} in {runs} of {count}")
-    parts[0] += " workloads"
+    parts[0] += " workloads in all"
     among = ", among queues that can borrow from each other" * (len(plan.groups) > 1)
     levels = f", at priorities {braced(sorted(plan.priorities))}" * plan.lacks_priorities
     return f"every size {', and '.join(parts)}{among}{levels}"
