@@ -16,8 +16,8 @@ from schedproof.kernel.ir.floats import ordinal
 from schedproof.kernel.native.unknowns import Bound, Question
 from schedproof.kernel.search import findings_of, in_cpython
 from schedproof.kernel.search.budget import Budget
-from schedproof.kernel.search.unknowns import SearchOfUnknowns, cells
-from schedproof.kernel.search.unknowns.terms import Sum, Terms, Test, _bits_of
+from schedproof.kernel.search.unknowns import SearchOfUnknowns, missing_cells, partition
+from schedproof.kernel.search.unknowns.expressions import Expressions, Sum, Test, _bits_of
 from schedspec.machine import AgainAndAgain, Always, EveryJobLeaves, Machine, NeverSpins
 
 Test.__test__ = False
@@ -148,13 +148,13 @@ def test_z3_finds_the_cells_that_a_sample_misses(spreads, monkeypatch):
         )
         for _ in range(7)
     ]
-    listed = cells.Cells(ranges)
+    listed = partition.Partition(ranges)
     listed.refine(tests)
-    monkeypatch.setattr(cells, "MOST_POINTS", 0)
-    monkeypatch.setattr(cells, "_SAMPLE", 1)
+    monkeypatch.setattr(partition, "MOST_POINTS", 0)
+    monkeypatch.setattr(partition, "_SAMPLE", 1)
     if not spreads:
-        monkeypatch.setattr(cells.Cells, "_beyond", lambda self, tests, points: [points])
-    sampled = cells.Cells(ranges)
+        monkeypatch.setattr(missing_cells._Hunt, "_beyond", lambda self, points: [points])
+    sampled = partition.Partition(ranges)
     sampled.refine(tests)
     while sampled.add_missing(Budget(OPTIONS)):
         pass
@@ -164,7 +164,7 @@ def test_z3_finds_the_cells_that_a_sample_misses(spreads, monkeypatch):
 @pytest.mark.parametrize("comparison", [operator.le, operator.eq])
 def test_a_test_says_what_its_comparison_says(comparison):
     random, ranges = Random(2), [range(-2, 5), range(1, 7)]
-    terms, points = Terms(dict(enumerate(ranges))), np.array(list(product(*ranges))).T
+    terms, points = Expressions(dict(enumerate(ranges))), np.array(list(product(*ranges))).T
 
     def some_int():
         word = value = random.randint(-6, 6)

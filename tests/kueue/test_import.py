@@ -160,7 +160,7 @@ def test_all_that_is_left_out_is_a_premise(importer):
         ),
     ]
     check = importer.check(objects)
-    assert check.premises == (
+    assert check.params.premises == (
         "the admission checks of a pass at once",
         "admissionScope does not reorder the workloads of b",
         "somethingNew of b has no effect",
@@ -170,7 +170,9 @@ def test_all_that_is_left_out_is_a_premise(importer):
         "waitForPodsReady of the Configuration has no effect",
         "the feature gate Other=false has no effect",
     )
-    assert all(each in importer.out and each in check.machine.scope for each in check.premises)
+    assert all(
+        each in importer.out and each in check.machine.scope for each in check.params.premises
+    )
     assert "(default feature gates but PrioritySortingWithinCohort=false)" in check.machine.scope
     assert not check.layout.tree.gates.sorts_by_priority
     assert "not read: 1 Topology" in importer.out

@@ -50,9 +50,9 @@ def extent_of(assembly: Assembly, name: str) -> Extent:
     scope = as_json(model.pool) or {}
     if cohort := assembly.cohort:
         # The YAML is what is checked, as a policy is. It may change while the verdicts stand.
-        scope, settings = cohort.extent, settings | {"release": cohort.release}
+        scope, settings = cohort.extent, settings | {"release": cohort.params.release}
         settings.pop("workloads", None)
-        premises += cohort.premises
+        premises += cohort.params.premises
     return Extent(
         scope=scope,
         settings=as_json(settings),

@@ -12,6 +12,7 @@ from schedproof.project.kueue import cohorts, given_kinds
 from schedproof.project.kueue.cohorts import Cohort, name_list
 from schedproof.project.kueue.idle_queues import renumbered, twins_in
 from schedproof.project.kueue.manifests import Manifests, read_manifests
+from schedproof.project.kueue.params import MOST_UNKNOWN_SIZES, CohortParams, params_of
 from schedproof.project.kueue.scope import (
     Choice,
     Chooser,
@@ -21,7 +22,6 @@ from schedproof.project.kueue.scope import (
     rivals_in,
 )
 from schedproof.project.kueue.scope_words import clauses, has_every_size, sizes_tried
-from schedproof.project.kueue.terms import MOST_UNKNOWN_SIZES, Terms, terms_of
 from schedproof.project.suite.located_toml import Entry, read_toml
 from schedproof.project.suite.model import Model
 from schedspec.kueue.assembly import Part, can_fill, tree_machine
@@ -48,14 +48,12 @@ class CohortCheck:
     choices: tuple[Choice, ...]
     causes: tuple[str, ...]
     """The properties that only serve to find further causes of a violation."""
-    release: str
-    premises: tuple[str, ...]
     extent: dict[str, Any]
     """What a baseline compares. Sizes follow from the quotas, so they are not in it."""
     sizes: str
     plan: SizePlan | None
     """None if the sizes are given, or if the chosen ones are all."""
-    terms: Terms
+    params: CohortParams
     invariants: Invariants
     pinned: Mapping[str, Any] = field(default_factory=dict)
     """If it has been narrowed, the params that do so."""
@@ -66,9 +64,9 @@ class CohortCheck:
         assert self.plan
         kinds = tuple(renumbered(each, self.plan.layout, self.layout) for each in choice.kinds)
         given = replace(choice, kinds=kinds)
-        terms = replace(self.terms, given=given, every_size=0, tells_queues_apart=True)
+        params = replace(self.params, given=given, every_size=0, tells_queues_apart=True)
         pinned = {**given_kinds.as_params(given, self.layout), "every_size": 0}
-        return replace(_check(terms, self.invariants), pinned=pinned)
+        return replace(_check(params, self.invariants), pinned=pinned)
 
 
 def check_of(
@@ -152,24 +150,30 @@ def check_in(
     invariants: Invariants | None = None,
 ) -> CohortCheck:
     """`entries` are a model's `[params]`."""
-    terms = terms_of(manifests, cohort, entries, release, has_invariants=bool(invariants))
-    return _check(terms, invariants or {})
+    params = params_of(manifests, cohort, entries, release, has_invariants=bool(invariants))
+    return _check(params, invariants or {})
 
 
-def _check(terms: Terms, invariants: Invariants) -> CohortCheck:
-    whole, twins = terms.layout, terms.twins
+def _check(params: CohortParams, invariants: Invariants) -> CohortCheck:
+    whole, twins = params.layout, params.twins
     chooser = Chooser(
-        whole, terms.queues, terms.priorities, twins, terms.workloads, terms.states, terms.resource
+        whole,
+        params.queues,
+        params.priorities,
+        twins,
+        params.workloads,
+        params.states,
+        params.resource,
     )
-    choices = [terms.given] if terms.given else chooser.choices()
+    choices = [params.given] if params.given else chooser.choices()
     kinds = [kind for choice in choices for kind in choice.kinds]
-    layout = terms.layout_with(kind.queue for kind in kinds)
+    layout = params.layout_with(kind.queue for kind in kinds)
     moved = [
         replace(e, kinds=tuple(renumbered(k, whole, layout) for k in e.kinds)) for e in choices
     ]
     kin = twins_in(layout, whole, twins)
-    machine, layout, parts = machine_of(layout, moved, terms.has_classes, invariants, kin)
-    is_listed = terms.given and terms.every_size == 0
+    machine, layout, parts = machine_of(layout, moved, params.has_classes, invariants, kin)
+    is_listed = params.given and params.every_size == 0
     if not (is_listed or any(_has_own_quota(whole, kind) for kind in kinds)):
         asked = {
             name: rule
@@ -178,46 +182,44 @@ def _check(terms: Terms, invariants: Invariants) -> CohortCheck:
         }
         machine = replace(machine, properties=asked)
     scope = [
-        f"{version_in_words(terms.release, terms.gates)} with "
+        f"{version_in_words(params.release, params.gates)} with "
         + ("fair sharing" if layout.tree.rules else "classic preemption"),
         *clauses(whole, choices, twins, can_fill=can_fill(layout, parts)),
-        *([f"premises: {'; '.join(terms.premises)}"] if terms.premises else []),
+        *([f"premises: {'; '.join(params.premises)}"] if params.premises else []),
     ]
-    is_settled = terms.every_size == 0 or terms.given or has_every_size(whole, choices)
-    queues = sorted(whole.queues[queue] for queue in terms.queues)
+    is_settled = params.every_size == 0 or params.given or has_every_size(whole, choices)
+    queues = sorted(whole.queues[queue] for queue in params.queues)
     return CohortCheck(
         machine=replace(machine, scope="; ".join(scope)),
         layout=whole,
         searched=layout,
         choices=tuple(choices),
         causes=tuple(name for name in machine.properties if "/" in name),
-        release=terms.release,
-        premises=terms.premises,
-        extent={"workloads": terms.workloads, "queues": queues},
+        extent={"workloads": params.workloads, "queues": queues},
         sizes=sizes_tried(whole, choices),
-        plan=_plan(terms, invariants) if terms.every_size or not is_settled else None,
-        terms=terms,
+        plan=_plan(params, invariants) if params.every_size or not is_settled else None,
+        params=params,
         invariants=invariants,
-        notices=tuple(cohorts.notes_on(terms.manifests, cohorts.cohorts_in(terms.manifests))),
+        notices=tuple(cohorts.notes_on(params.manifests, cohorts.cohorts_in(params.manifests))),
     )
 
 
-def _plan(terms: Terms, invariants: Invariants) -> SizePlan:
-    whole, twins = terms.layout, terms.twins
-    count = terms.every_size or min(terms.workloads, MOST_UNKNOWN_SIZES)
-    seated = [queue for queue in terms.queues if depth_of(twins, queue) < count]
-    layout = _ranked(terms.layout_with(seated), terms.has_classes)
+def _plan(params: CohortParams, invariants: Invariants) -> SizePlan:
+    whole, twins = params.layout, params.twins
+    count = params.every_size or min(params.workloads, MOST_UNKNOWN_SIZES)
+    seated = [queue for queue in params.queues if depth_of(twins, queue) < count]
+    layout = _ranked(params.layout_with(seated), params.has_classes)
     groups = rivals_in(layout, [layout.queues.index(whole.queues[queue]) for queue in seated])
-    priorities = terms.priorities if terms.every_size else terms.priorities[:2]
+    priorities = params.priorities if params.every_size else params.priorities[:2]
     return SizePlan(
         layout=layout,
         groups=tuple(map(tuple, groups)),
         twins=tuple(twins_in(layout, whole, twins)),
-        resources=tuple(terms.resources),
+        resources=tuple(params.resources),
         priorities=tuple(priorities),
-        lacks_priorities=len(priorities) < len(terms.priorities),
+        lacks_priorities=len(priorities) < len(params.priorities),
         workloads=count,
-        budget=_STEPS_A_STATE * terms.states / (1 + len(layout.tree.cells) / _CELLS_TO_DOUBLE),
-        is_demanded=bool(terms.every_size),
+        budget=_STEPS_A_STATE * params.states / (1 + len(layout.tree.cells) / _CELLS_TO_DOUBLE),
+        is_demanded=bool(params.every_size),
         properties_of=partial(_properties, layout, invariants),
     )

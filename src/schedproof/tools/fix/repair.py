@@ -14,8 +14,8 @@ from schedproof.kernel.findings import Verdict
 from schedproof.project.kueue.cohorts import cohorts_in, layout_for, usable_names
 from schedproof.project.kueue.machine import check_in
 from schedproof.project.kueue.manifests import Manifests, read_manifests
+from schedproof.project.kueue.params import gates_for
 from schedproof.project.kueue.scope import priorities_of
-from schedproof.project.kueue.terms import gates_for
 from schedproof.project.runner.results import Result
 from schedproof.project.suite.located_toml import Entry
 from schedproof.project.traces import itf

@@ -118,7 +118,7 @@ def _write(texts: Mapping[Path, str], force: bool) -> None:
 
 
 def _parts(check: CohortCheck) -> Iterator[str]:
-    """Every kind of workload in the scope."""
+    """Every kind of workload that has a chosen size, and whether other sizes follow."""
     layout = check.layout
     for choice in check.choices:
         queues: dict[str, dict[str, list[int]]] = {}
@@ -133,3 +133,5 @@ def _parts(check: CohortCheck) -> Iterator[str]:
         runs = "calm runs" if choice.is_calm else "every run"
         listing = "; ".join(f"in {name_list(names)}: {kinds}" for kinds, names in sharing.items())
         yield f"- {runs} of {counted(choice.workloads, 'live workload')}, {listing}"
+    if check.plan:
+        yield "- then every size that could fit, for as many workloads as the budget allows"

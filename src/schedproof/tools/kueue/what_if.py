@@ -17,7 +17,7 @@ from schedproof.explain.terminal import Terminal
 from schedproof.inputs import BadInput, nearest
 from schedproof.project.kueue import cohorts, sizes
 from schedproof.project.kueue.manifests import Manifests, read_manifests
-from schedproof.project.kueue.terms import gates_for
+from schedproof.project.kueue.params import gates_for
 from schedproof.project.runner.executor import executor
 from schedproof.project.runner.workers import Link
 from schedproof.tools.histories.durations import span

@@ -5,7 +5,7 @@ with the set of cells that reach it. A step is taken for one of these, and holds
 that pass the same tests on the way. The properties are then worked out for all cells at once.
 
 Sound because: the search ends only when each cell that reaches a state lies in the region of a step
-for each enabled event, and `Cells.add_missing` has shown that every value is in a cell. So for any
+for each enabled event, and `missing_cells` has shown that every value is in a cell. So for any
 values, the steps whose regions hold them are exactly those of the machine with these values.
 
 Example: two workloads share a quota of 9,000. The code asks whether `a + b <= 9000`, so there are
@@ -29,8 +29,8 @@ from schedproof.kernel.search.budget import Budget, OutOfBudget
 from schedproof.kernel.search.late_choice import LateChoices
 from schedproof.kernel.search.observations import following_jobs, lowered_step
 from schedproof.kernel.search.reductions import plan_for
-from schedproof.kernel.search.unknowns.cells import Cells
 from schedproof.kernel.search.unknowns.graph import CellGraph
+from schedproof.kernel.search.unknowns.partition import Partition
 from schedproof.kernel.search.unknowns.reach import Reach
 from schedproof.kernel.search.unknowns.regions import Regions
 from schedproof.kernel.search.unknowns.witness_space import WitnessSpace
@@ -101,7 +101,9 @@ class SearchOfUnknowns:
             is_whole = not reach.ended
         except (OutOfBudget, Unsupported) as error:
             doubt = str(error)
-        violations = {n: dict(zip(regions.terms.keys, p, strict=True)) for n, p in points.items()}
+        violations = {
+            n: dict(zip(regions.expressions.keys, p, strict=True)) for n, p in points.items()
+        }
         return Survey(violations, doubt, is_whole, _cost(reach, cells))
 
     def _explore(self, reach: Reach, regions: Regions, most_cost: float) -> str:
@@ -120,7 +122,7 @@ class SearchOfUnknowns:
         return "some runs end early"
 
 
-def _cost(reach: Reach, cells: Cells) -> float:
+def _cost(reach: Reach, cells: Partition) -> float:
     return reach.steps * (1 + len(cells) / _CELLS_A_STEP)
 
 

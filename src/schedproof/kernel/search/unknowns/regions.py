@@ -8,8 +8,8 @@ from functools import partial
 
 from schedproof.kernel.native import memory, unknowns
 from schedproof.kernel.native.unknowns import EVERYWHERE, NAMES, Question
-from schedproof.kernel.search.unknowns.cells import Cells
-from schedproof.kernel.search.unknowns.terms import Comparison, Terms, Test
+from schedproof.kernel.search.unknowns.expressions import Comparison, Expressions, Test
+from schedproof.kernel.search.unknowns.partition import Partition
 
 _OUTCOME, _PASSING = int(Question.OUTCOME), int(Question.PASSING)
 _COMPARISONS: dict[int, Comparison] = {Question.AT_MOST: operator.le, Question.EQUAL: operator.eq}
@@ -22,8 +22,8 @@ class Regions:
     """
 
     def __init__(self, bindings: Mapping[int, int | range]) -> None:
-        self.terms = Terms(bindings)
-        self.cells = Cells(self.terms.ranges)
+        self.expressions = Expressions(bindings)
+        self.cells = Partition(self.expressions.ranges)
         self.failure: BaseException | None = None
         """Native code cannot pass it on, and has gone on with a wrong answer."""
         self._tests: list[Test] = []
@@ -73,10 +73,10 @@ class Regions:
             return int(passes == left & 1)
         if question in _COMPARISONS:
             return self._test(_COMPARISONS[question], left, right)
-        return self.terms.computed(question, left, right)
+        return self.expressions.computed(question, left, right)
 
     def _test(self, comparison: Comparison, left: int, right: int) -> int:
-        found = self.terms.compared(comparison, left, right)
+        found = self.expressions.compared(comparison, left, right)
         if isinstance(found, bool):
             return int(found)
         test, means_yes = found

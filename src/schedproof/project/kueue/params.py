@@ -23,7 +23,7 @@ MOST_UNKNOWN_SIZES = 6
 
 
 @dataclass(frozen=True, kw_only=True)
-class Terms:
+class CohortParams:
     manifests: Manifests
     cohort: Cohort
     release: str
@@ -65,14 +65,14 @@ def gates_for(manifests: Manifests, release: str, more: Mapping[str, bool] | Non
     return gates_of(release, {**own, **(more or {})})
 
 
-def terms_of(
+def params_of(
     manifests: Manifests,
     cohort: Cohort,
     entries: Sequence[Entry],
     release: str,
     *,
     has_invariants: bool,
-) -> Terms:
+) -> CohortParams:
     params = {entry.keys[-1]: entry for entry in entries}
     for name in (name for name in params if name not in PARAMS):
         raise params[name].error(f"unknown parameter '{name}'. {nearest(name, PARAMS)}")
@@ -102,7 +102,7 @@ def terms_of(
     if entry := params.get("priorities"):
         levels = sorted(set(map(given_kinds.priority_in, entry.items())))
         priorities, has_classes = list(dict.fromkeys([levels[0], levels[-1], *levels])), True
-    terms = Terms(
+    read = CohortParams(
         manifests=manifests,
         cohort=cohort,
         release=release,
@@ -118,7 +118,7 @@ def terms_of(
         states=number("states", 1000) or STATES,
         every_size=number("every_size", 0, MOST_UNKNOWN_SIZES),
     )
-    return replace(terms, given=_given(terms, params))
+    return replace(read, given=_given(read, params))
 
 
 def _feature_gates(entry: Entry | None) -> dict[str, bool]:
@@ -130,17 +130,17 @@ def _feature_gates(entry: Entry | None) -> dict[str, bool]:
     return values
 
 
-def _given(terms: Terms, params: Mapping[str, Entry]) -> Choice | None:
+def _given(read: CohortParams, params: Mapping[str, Entry]) -> Choice | None:
     needs, kinds, calm = map(params.get, ("needs", "kinds", "calm"))
     if not (entry := kinds or needs):
         if calm:
             raise calm.error("calm goes only with needs or kinds")
         return None
-    if (needs and kinds) or terms.every_size:
+    if (needs and kinds) or read.every_size:
         raise entry.error("needs, kinds and every_size each say what the sizes are. Keep one")
-    layout, main = terms.layout, terms.resources[0]
+    layout, main = read.layout, read.resources[0]
     if kinds:
         found = given_kinds.of_kinds(entry, layout, main)
     else:
-        found = given_kinds.of_needs(entry, layout, terms.queues, main, terms.priorities)
-    return Choice(terms.workloads, tuple(dict.fromkeys(found)), bool(calm and calm.flag()))
+        found = given_kinds.of_needs(entry, layout, read.queues, main, read.priorities)
+    return Choice(read.workloads, tuple(dict.fromkeys(found)), bool(calm and calm.flag()))

@@ -89,7 +89,7 @@ def _bits_of(number: float) -> int:
     return bits
 
 
-class Terms:
+class Expressions:
     """`bindings` has a number for each key, or the range of an unknown."""
 
     def __init__(self, bindings: Mapping[int, int | range]) -> None:
