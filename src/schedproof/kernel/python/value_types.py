@@ -32,3 +32,13 @@ def member_index(union: Union, value: Any) -> int:
         if same_family(member, own):
             return index
     raise Unsupported(f"{value!r} does not have its declared type")
+
+
+class IsMember:
+    """Whether a union holds this member. No `==` or `isinstance` could tell for every class."""
+
+    def __init__(self, member: Type) -> None:
+        self.member = member
+
+    def __call__(self, value: Any) -> bool:
+        return same_family(self.member, type_of_value(value))

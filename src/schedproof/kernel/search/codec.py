@@ -15,6 +15,7 @@ from schedproof.kernel.ir.records import NUMBERS, build, field_names, is_record
 from schedproof.kernel.ir.types import BOOL, INT, NEVER, Seq, Struct, Type, Union, Unit
 from schedproof.kernel.python.intrinsics import collect, stored_items
 from schedproof.kernel.python.source import define
+from schedproof.kernel.python.value_types import IsMember
 from schedproof.kernel.search.observations import exact
 from schedproof.kernel.search.reductions import ReductionPlan
 
@@ -88,10 +89,8 @@ class Codec:
             yield from _indented([*starts, *self._write(item, type_.item, leaf + 1)])
         elif isinstance(type_, Union):
             yield f"{(held := self._fresh())} = {value}"
-            # A test for int or tuple would also pass for bools, enums and named tuples.
-            order = sorted(enumerate(type_.members), key=lambda pair: _generality(pair[1]))
-            for position, (index, member) in enumerate(order):
-                yield f"{'elif' if position else 'if'} {self._test(held, member)}:"
+            for index, member in enumerate(type_.members):
+                yield f"{'elif' if index else 'if'} {self._constant(IsMember(member))}({held}):"
                 inner = self._write(held, member, leaf + offset(type_, index))
                 yield from _indented([f"plain({leaf}, {index})", *inner])
         else:
@@ -100,13 +99,6 @@ class Codec:
                 yield f"{kind}({leaf}, {value}, {reasons})"
             else:
                 yield f"{kind}({leaf}, {f'exact({value})' if type_ is INT else value})"
-
-    def _test(self, value: str, member: Type) -> str:
-        if isinstance(member, Unit):
-            relation = "==" if isinstance(member.value, str | float) else "is"
-            return f"{value} {relation} {self._constant(member.value)}"
-        cls = member.cls if isinstance(member, Struct | Seq) else int if member is INT else bool
-        return f"isinstance({value}, {self._constant(cls)})"
 
     def _read(self, target: str, type_: Type, leaf: int) -> Iterator[str]:
         """A leaf that is not kept is a constant, or else reads as a zero that nothing looks at."""
@@ -140,12 +132,6 @@ class Codec:
             constant = self._plan.constants.get(leaf, 0)
             number = f"{self._kind(leaf)}({leaf})" if is_kept else constant
             yield f"{target} = {number}{' != 0' if type_ is BOOL else ''}"
-
-
-def _generality(member: Type) -> tuple[int, int]:
-    if isinstance(member, Struct | Seq):
-        return 2, -len(member.cls.__mro__)
-    return (0 if isinstance(member, Unit) else 1 if member is BOOL else 3), 0
 
 
 def _indented(lines: Iterator[str] | list[str]) -> list[str]:

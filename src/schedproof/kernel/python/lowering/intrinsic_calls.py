@@ -5,7 +5,8 @@ from __future__ import annotations
 import typing
 from typing import Any
 
-from schedproof.kernel.ir import Atom, Const, Op
+from schedproof.kernel.ir import Atom, Const, Op, Var
+from schedproof.kernel.ir.joins import members, same_family
 from schedproof.kernel.ir.records import NUMBERS
 from schedproof.kernel.ir.types import INT, NONE, Type
 from schedproof.kernel.python import intrinsics
@@ -24,12 +25,15 @@ from schedproof.kernel.python.lowering.classes import (
     is_plain_tuple,
 )
 from schedproof.kernel.python.lowering.static_values import (
+    FALSE,
     NOTHING,
+    TRUE,
     Pack,
     Primitive,
     Value,
 )
 from schedproof.kernel.python.snapshots import Restore, Snapshot
+from schedproof.kernel.python.value_types import IsMember
 
 if typing.TYPE_CHECKING:
     from schedproof.kernel.python.lowering.methods import Lowering
@@ -41,11 +45,22 @@ def known_object(b: Builder, target: Any) -> Value | None:
         return Primitive(lambda args, _: storage.coerce(b, heap.detached(b, args[0]), target.type))
     if type(target) is intrinsics.Part:
         return Primitive(lambda args, _: parts.call(b, target.program, args))
+    if type(target) is IsMember:
+        return Primitive(lambda args, _: _is_member(b, args[0], target.member))
     if type(target) is Snapshot:
         return Primitive(lambda args, _: snapshots.snapshot(b, args[0], target.tables))
     if type(target) is Restore:
         return Primitive(lambda args, _: snapshots.restored(b, args[0], args[1]))
     return None
+
+
+def _is_member(b: Builder, value: Value, member: Type) -> Value:
+    held = members(storage.checked_type(b, value))
+    matching = frozenset(at for at, each in enumerate(held) if same_family(each, member))
+    if isinstance(value, Var) and control.is_union(value):
+        return control.holds_member(b, value, matching)
+    (_,) = held
+    return TRUE if matching else FALSE
 
 
 def c_float_(b: Builder, name: Const, /, *values: Value) -> Value:
