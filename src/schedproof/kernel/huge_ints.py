@@ -1,6 +1,7 @@
 """CPython's limits on the size of an int, as premises of the engines that do not model them."""
 
 from collections.abc import Collection
+from typing import Any
 
 from schedspec.machine import NeverRaises
 
@@ -10,16 +11,31 @@ SHORT_IN_MESSAGES = "so too in the message of an exception"
 SMALL_COUNTERS = "no counter that meets a float is too large to be one"
 FEW_REPEATS = "each count by which a list is repeated is below 2**63 in size"
 ON_SIZE = (SHORT_INTS, SMALL_COUNTERS, FEW_REPEATS)
+_MOST_BITS = 13_000
 
 
-def with_premises(scope: str, premises: Collection[str], rule: object = None) -> str:
-    """The scope of a pass for the property `rule`."""
-    stated = {*premises} - {SHORT_IN_MESSAGES}
+def stated(premises: Collection[str], rule: object) -> list[str]:
+    """Those on which a pass for the property `rule` rests."""
+    needed = {*premises} - {SHORT_IN_MESSAGES}
     if SHORT_IN_MESSAGES in premises and isinstance(rule, NeverRaises) and rule.error is ValueError:
-        stated.add(SHORT_INTS)
-    return "; assuming that ".join([scope, *sorted(stated)])
+        needed.add(SHORT_INTS)
+    return sorted(needed)
+
+
+def with_premises(scope: str, premises: Collection[str], rule: object) -> str:
+    return "; assuming that ".join([scope, *stated(premises, rule)])
 
 
 def is_too_large(error: type[BaseException], message: str) -> bool:
     """Whether CPython refused an int for its size."""
     return error is OverflowError or (error is ValueError and "int_max_str_digits" in message)
+
+
+def is_unprintable(value: object) -> bool:
+    """Or nearly so."""
+    return isinstance(value, int) and value.bit_length() > _MOST_BITS
+
+
+def text_of(value: Any) -> str:
+    """As `repr`, which CPython refuses for a long int."""
+    return f"<an int of {value.bit_length():,} bits>" if is_unprintable(value) else repr(value)

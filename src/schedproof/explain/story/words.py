@@ -7,6 +7,7 @@ from typing import Any
 from schedproof.inputs import printable
 from schedproof.kernel.cpython.objects.frozen import Frozen
 from schedproof.kernel.cpython.structure import in_order, slots_of
+from schedproof.kernel.huge_ints import text_of
 from schedspec.words import listed, plural
 
 _LONGEST_VALUE = 400
@@ -39,4 +40,4 @@ def _spelled(value: Any) -> str:
         return "{" + ", ".join(map(_spelled, in_order(value))) + "}"
     if isinstance(value, tuple | list):
         return "[" + ", ".join(map(_spelled, value)) + "]"
-    return getattr(value, "__name__", "a function") if callable(value) else repr(value)
+    return getattr(value, "__name__", "a function") if callable(value) else text_of(value)

@@ -12,6 +12,7 @@ import schedspec.machine
 from schedproof.inputs import shown
 from schedproof.kernel.any_machine import AnyMachine
 from schedproof.kernel.cpython.watchdog import Hang
+from schedproof.kernel.huge_ints import is_too_large
 from schedspec.machine import NeverRaises
 
 _LONGEST_MESSAGE = 400
@@ -39,8 +40,9 @@ class Failure:
 
     @property
     def ran_out(self) -> bool:
-        """Of time, memory or stack, none of which the compiled engines count."""
-        return issubclass(self.error, Hang | MemoryError | RecursionError)
+        """Of time, memory, stack or digits, none of which the compiled engines count."""
+        is_spent = issubclass(self.error, Hang | MemoryError | RecursionError)
+        return is_spent or is_too_large(self.error, self.message)
 
     @property
     def where(self) -> str:

@@ -104,11 +104,16 @@ class FiniteSystem:
         """Why the outcomes are only a sample, if they are."""
         return self._read_log.doubt
 
+    @property
+    def premises(self) -> frozenset[str]:
+        return frozenset(self._read_log.premises)
+
     def saturate_at(self, limit: int) -> None:
         """From now on, a counter of `limit` or more is known only to be that. Old keys are void."""
         self.limit = limit
         self._expanded = 0
         self._read_log.lost = ""  # what is still lost is met again
+        self._read_log.premises.clear()
         self._keys = StateKeys(self._read_log, self._is_kept, limit, self._ranked)
 
     def start(self) -> Moved | Broken:

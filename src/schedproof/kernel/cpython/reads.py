@@ -12,6 +12,7 @@ from typing import NamedTuple, NoReturn
 
 from schedproof.kernel.cpython.failure import is_library, nearest_user_line, place
 from schedproof.kernel.cpython.structure import Slot
+from schedproof.kernel.huge_ints import SHORT_INTS
 
 _LOGGING = frozenset({"debug", "info", "warning", "error", "critical"})
 _MAKE_TEXT = frozenset({"str", "repr", "format"})
@@ -42,6 +43,8 @@ class ReadLog:
         """Why what the code was seen to do is only a sample of what it may do."""
         self.lost = ""
         """What the code needs of a state that its key leaves out. The search cannot go on."""
+        self.premises: set[str] = set()
+        """What was taken for granted of the size of a number."""
         self.rebuilt: object = None
         """The state in hand, if it was made from a key and so has objects of its own."""
         self.rebuilt_sets = False
@@ -87,6 +90,7 @@ class ReadLog:
     def text(self, sources: frozenset[Slot]) -> str:
         """Turning a number into text reads it, unless the text is only printed or logged."""
         if is_printing():
+            self.premises.add(SHORT_INTS)
             return "?"
         self.signal(sources)
 

@@ -12,6 +12,7 @@ from typing import Any, NoReturn
 
 from schedproof.kernel.cpython.reads import ReadLog
 from schedproof.kernel.cpython.structure import IDS, Series, Slot
+from schedproof.kernel.huge_ints import SMALL_COUNTERS
 
 Bounds = tuple[Any, Any]
 _NUMBERS = (int, bool, float)
@@ -50,7 +51,7 @@ class StandIn:
     def __format__(self, spec: str) -> str:
         if spec.endswith("c"):  # only some numbers are characters
             self.read()
-        if spec.endswith(tuple("eEfFgG%")) and _may_be_huge(self.sources):
+        if spec.endswith(tuple("eEfFgG%")) and not _fits_a_float(self.sources, self.read_log):
             self.read()
         format(self.__class__(), spec)  # any other bad spec is bad for every number of the type
         return self.read_log.text(self.sources)
@@ -69,9 +70,12 @@ for _use in _OTHER_USES.split():
     setattr(StandIn, f"__{_use}__", StandIn.read)
 
 
-def _may_be_huge(sources: frozenset[Slot]) -> bool:
-    """A number that doubles in each step is soon too large for a float, which then raises."""
-    return any(slot.role is None for slot in sources)
+def _fits_a_float(sources: frozenset[Slot], read_log: ReadLog) -> bool:
+    """A number that doubles in each step soon does not. Of one that counts, it is assumed."""
+    if any(slot.role is None for slot in sources):
+        return False
+    read_log.premises.add(SMALL_COUNTERS)
+    return True
 
 
 def _sum(a: Bounds, b: Bounds) -> Bounds:
@@ -132,7 +136,7 @@ def _arithmetic(
         if (
             bounds is None
             or (inexact and not floats)
-            or ((real or inexact) and _may_be_huge(sources))
+            or ((real or inexact) and not _fits_a_float(sources, self.read_log))
         ):
             self.read(other)
         return _between(*bounds, real or inexact, sources, self.read_log)

@@ -4,13 +4,14 @@ The engines share the front end, so their agreement says nothing of it. This is 
 it is the second line of defence, behind the table of what the front end understands.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
 from schedproof.kernel.any_machine import AnyMachine
 from schedproof.kernel.findings import Finding, Verdict
-from schedproof.kernel.ir import Program
+from schedproof.kernel.huge_ints import FEW_REPEATS, with_premises
+from schedproof.kernel.ir import GiveUp, Program, walk
 
 _GREEN = (Verdict.PROVED, Verdict.HOLDS)
 # Effort is counted in statements run and not in seconds, so a verdict is the same on every run.
@@ -27,7 +28,10 @@ def difference_in(
 
 
 def vouched(
-    findings: Sequence[Finding], programs: Sequence[Program], examples: Iterable[Any]
+    findings: Sequence[Finding],
+    programs: Sequence[Program],
+    examples: Iterable[Any],
+    rules: Mapping[str, object] | None = None,
 ) -> list[Finding]:
     """The findings, with none left green if one of the `programs` behind them is in doubt.
 
@@ -36,7 +40,9 @@ def vouched(
     if not programs or not any(finding.verdict in _GREEN for finding in findings):
         return list(findings)
     difference = difference_in(programs, examples, _FOR_ANY_SIZE)
-    premises = sorted({premise for program in programs for premise in program.premises})
+    premises = {premise for program in programs for premise in program.premises}
+    statements = walk([program.body for program in programs])
+    premises |= {FEW_REPEATS} & {each.premise for each in statements if isinstance(each, GiveUp)}
 
     def vouch(finding: Finding) -> Finding:
         if difference:
@@ -48,7 +54,8 @@ def vouched(
                 wait_bound=None,
                 bars_passing=True,
             )
-        return replace(finding, scope="; assuming that ".join([finding.scope, *premises]))
+        rule = (rules or {}).get(finding.property)
+        return replace(finding, scope=with_premises(finding.scope, premises, rule))
 
     return [vouch(finding) if finding.verdict in _GREEN else finding for finding in findings]
 

@@ -8,7 +8,9 @@ from dataclasses import dataclass, field, replace
 
 from schedproof.kernel.any_machine import AnyMachine
 from schedproof.kernel.cpython.liveness_marks import Marks, is_liveness
+from schedproof.kernel.cpython.runaway import runaway
 from schedproof.kernel.findings import Run
+from schedproof.kernel.huge_ints import stated
 from schedproof.kernel.ir import Unsupported
 from schedproof.kernel.search.budget import Budget, OutOfBudget
 from schedproof.kernel.search.liveness import JobGraph, LivenessAnswer
@@ -41,6 +43,9 @@ class SearchResult:
     """It stopped because counters that grow without bound are compared with each other."""
     has_doomed_states: bool = False
     """From some states, no run meets the assumptions."""
+    premises: frozenset[str] = frozenset()
+    unseen_endings: list[str | None] = field(default_factory=list)
+    """The properties that a run violates once it has broken a premise."""
 
 
 def _cause(error: Exception) -> str:
@@ -70,6 +75,18 @@ class Search:
         self._has_endless_wait = bool(earlier and earlier.wants_gaps)
 
     def run(self) -> SearchResult:
+        result = self._until_decided()
+        result.premises = self._space.premises()
+        known = result.endings.broken
+        is_assuming = any(stated(result.premises, r) for r in self._machine.properties.values())
+        if is_assuming and not result.shortfall and (found := runaway(self._machine, known)):
+            name, run = found
+            result.unseen_endings.append(name)
+            if name and name in self._asked:
+                result.counterexamples.setdefault(name, run)
+        return result
+
+    def _until_decided(self) -> SearchResult:
         result, threshold, effort, next_hunt = self._result, 0, 0, 4
         while True:
             store = self._round(threshold)

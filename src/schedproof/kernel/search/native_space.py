@@ -59,6 +59,7 @@ class NativeSpace:
         self._layout = packing.BitLayout(plan)
         expand = ex.expander(machine, plan, self._pack, unpack)
         program = lower(expand, [*[WIDE] * 9, plan.step.events])
+        self._premises = program.premises
         self.has_floats = any(
             getattr(each, "op", None) is Op.FLOAT for each in walk([program.body])
         )
@@ -85,6 +86,9 @@ class NativeSpace:
         self._arrange_events()
         self._layout.clear()
         raise StartAgain
+
+    def premises(self) -> frozenset[str]:
+        return self._premises
 
     def first_key(self, threshold: int) -> Sequence[int]:
         layout, table = self._layout.cells.view, self._plan.choices.new_table().view

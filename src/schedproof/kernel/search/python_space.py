@@ -50,6 +50,9 @@ class PythonSpace:
     def notes(self) -> list[str]:
         return [self._note, *self._system.notes]
 
+    def premises(self) -> frozenset[str]:
+        return self._system.premises
+
     def first_key(self, threshold: int) -> Sequence[int]:
         self._system.saturate_at(threshold)
         try:

@@ -63,6 +63,9 @@ class Space(Protocol):
     has_floats: bool
     """Its steps make floats, for which they need exact numbers."""
 
+    def premises(self) -> frozenset[str]:
+        """What the steps so far have assumed of the size of ints that are not stored exactly."""
+
     def first_key(self, threshold: int) -> Sequence[int]:
         """Start afresh, with counters that stop at `threshold`."""
 

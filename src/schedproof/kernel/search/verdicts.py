@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from schedproof.kernel.any_machine import AnyMachine
 from schedproof.kernel.cpython.liveness_marks import is_liveness, scope_of
 from schedproof.kernel.findings import Finding, Verdict
+from schedproof.kernel.huge_ints import with_premises
 from schedproof.kernel.search.breadth_first import SearchResult
 from schedproof.kernel.search.liveness import LivenessAnswer
 from schedspec.machine import Drains, EveryJobLeaves, Machine
@@ -21,7 +22,8 @@ def findings_of(
         reason = "" if counterexample else _doubt(machine, name, result)
         passed = Verdict.TESTED if result.sampled else Verdict.HOLDS
         verdict = Verdict.VIOLATED if counterexample else Verdict.UNKNOWN if reason else passed
-        is_whole = not (result.shortfall or result.endings.undecided or result.endings.broken)
+        is_whole = not (result.shortfall or result.endings.undecided or _cut_by(result))
+        premises = result.premises if verdict is passed else ()
         answer = (
             result.answers.get(name, LivenessAnswer())
             if is_whole and not (reason or result.sampled)
@@ -33,7 +35,7 @@ def findings_of(
                 property=name,
                 verdict=verdict,
                 engine="explore",
-                scope=scope_of(machine, name),
+                scope=with_premises(scope_of(machine, name), premises, machine.properties[name]),
                 reason=reason,
                 bars_passing=result.is_unreliable or any(words in reason for words in _VACUOUS),
                 notes=(*notes, *filter(None, [result.sampled]), *answer.notes),
@@ -47,8 +49,8 @@ def findings_of(
 
 
 def _cut_by(result: SearchResult) -> str:
-    names = (f"a violation of {name}" if name else "an exception" for name in result.endings.broken)
-    return " or ".join(names)
+    names = (*result.endings.broken, *result.unseen_endings)
+    return " or ".join(f"a violation of {name}" if name else "an exception" for name in names)
 
 
 def _is_about_jobs(rule: object) -> bool:
@@ -73,7 +75,7 @@ def _doubt(machine: AnyMachine, name: str, result: SearchResult) -> str:
         if not endings.had_jobs and _is_about_jobs(machine.properties[name]):
             return "no job is ever live in a tick, so nothing was checked"
         return result.answers[name].doubt
-    if cut and (not endings.had_jobs if _has_jobs(machine) else result.states == 1):
+    if endings.broken and (not endings.had_jobs if _has_jobs(machine) else result.states == 1):
         return f"every run ends in {cut} before anything is checked; mend that first"
     names_jobs = machine.live is not vars(Machine)["live"]
     if names_jobs and _has_jobs(machine) and not endings.had_jobs:

@@ -10,6 +10,7 @@ from typing import Any
 from schedproof.inputs import nearest
 from schedproof.kernel.cpython.objects.frozen import Frozen
 from schedproof.kernel.cpython.structure import in_order, slots_of
+from schedproof.kernel.huge_ints import is_unprintable, text_of
 from schedproof.kernel.ir.records import within
 
 _INTEGER = re.compile(r"-?[0-9]{1,4000}")
@@ -27,7 +28,7 @@ def encode(value: Any) -> Any:
         return {"tag": cls.__name__, "value": str(value.name)}
     if isinstance(value, bool | str):
         return value
-    if isinstance(value, int):
+    if isinstance(value, int) and not is_unprintable(value):
         return {"#bigint": str(value)}
     if value is None:
         return {"tag": "NoneType", "value": {}}
@@ -43,7 +44,7 @@ def encode(value: Any) -> Any:
         return {"#set": [encode(item) for item in in_order(value)]}
     if isinstance(value, dict):
         return {"#map": [[encode(key), encode(item)] for key, item in value.items()]}
-    return {"#unserializable": _ADDRESS.sub("", repr(value))}
+    return {"#unserializable": _ADDRESS.sub("", text_of(value))}
 
 
 def check(data: Any) -> None:

@@ -8,6 +8,7 @@ from typing import Any
 from schedproof.kernel.cpython.objects.attribute_uses import last_change
 from schedproof.kernel.cpython.state_keys import Key
 from schedproof.kernel.cpython.structure import IDS
+from schedproof.kernel.huge_ints import text_of
 from schedproof.kernel.ir.records import within
 
 NOT_COMPILED = (
@@ -43,7 +44,7 @@ def _text(frozen: Any) -> str:
             return _text(fields.policy if fields.memory is None else fields.memory)
         case ("object", name, fields, _, *items):
             return _object_text(name.rpartition(".")[2], fields, list(map(_text, items)))
-    return "..." if type(frozen) is tuple else repr(frozen)
+    return "..." if type(frozen) is tuple else text_of(frozen)
 
 
 def _object_text(kind: str, fields: Any, items: list[str]) -> str:

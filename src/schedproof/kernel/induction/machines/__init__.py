@@ -62,7 +62,8 @@ def checked_by(
     if names:
         with tolerating_unreached_code(machine), recording() as programs:
             settled = list(strategy(strict(_with_limits(machine)), names, options).values())
-        findings |= {f.property: f for f in vouched(settled, programs, examples_of(machine))}
+        settled = vouched(settled, programs, examples_of(machine), machine.properties)
+        findings |= {finding.property: finding for finding in settled}
     return [findings[name] for name in properties]
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 from types import UnionType
 
+from schedproof.kernel.huge_ints import FEW_REPEATS
 from schedproof.kernel.ir import Atom, Const, Op
 from schedproof.kernel.python import inspection, understood
 from schedproof.kernel.python.library import builtins
@@ -48,7 +49,7 @@ _NAMES: dict[type, str] = {
 }
 _UNARY = {ast.USub: "__neg__", ast.UAdd: "__pos__", ast.Invert: "__invert__"}
 _MAX_EXPONENT = 16
-_MOST_REPEATS = 1 << 24
+_MOST_REPEATS, _HUGE = 1 << 24, 1 << 58
 _PLAIN = (int, bool, float, type(None), list, tuple)
 
 
@@ -115,8 +116,7 @@ def _binary(b: Builder, operator: type, left: Value, right: Value) -> Value:
         return lists.concatenate(b, left, right)
     if operator is ast.Mult and (x or y) and (list in classes or any(tuples)):
         items = right if x else left
-        if isinstance(count := x or y, Const) and abs(count.value) > _MOST_REPEATS:
-            b.give_up("a list this long may not fit in memory")
+        _limit_repeats(b, x or y or ZERO)
         repeated = calls.call_python(b, builtins.repeated, items, x or y or ZERO)
         return repeated if list in classes else lists.copy(b, repeated, tuple)
     if operator in _OF_SETS and any(map(_is_keys, (left, right))):
@@ -140,6 +140,17 @@ def _binary(b: Builder, operator: type, left: Value, right: Value) -> Value:
     if all(cls in _PLAIN for cls in classes):
         b.throw(TypeError)
     b.refuse(f"this operator on {classes[0].__name__} and {classes[1].__name__} is not compiled")
+
+
+def _limit_repeats(b: Builder, count: Atom) -> None:
+    """CPython raises if the count does not fit a machine word, even where nothing is repeated."""
+    cause = "a list this long may not fit in memory"
+    if isinstance(count, Const):
+        if abs(count.value) > _MOST_REPEATS:
+            b.give_up(cause)
+    elif count not in b.lengths:
+        beyond = b.compute(Op.LT, count, integer(-_HUGE)), b.compute(Op.LT, integer(_HUGE), count)
+        control.when(b, b.compute(Op.OR, *beyond), lambda: b.give_up(cause, FEW_REPEATS))
 
 
 def _is_keys(value: Value) -> bool:

@@ -150,6 +150,7 @@ class Builder:
         self.tests: dict[Var, tuple[Var, frozenset[int]]] = {}
         """Bools that say whether a union holds one of some members."""
         self.naturals: set[Atom] = set()
+        self.lengths: set[Atom] = set()
 
     def number(self) -> int:
         self.counter += 1
@@ -215,6 +216,7 @@ class Builder:
             return ZERO
         length = self.emit(Op.LEN, INT, items)
         self.naturals.add(length)
+        self.lengths.add(length)
         return length
 
     @staticmethod

@@ -9,6 +9,7 @@ import sys
 from types import BuiltinFunctionType, FunctionType, NoneType
 from typing import Any
 
+from schedproof.kernel.huge_ints import SHORT_IN_MESSAGES, SHORT_INTS
 from schedproof.kernel.ir import Const
 from schedproof.kernel.python import inspection
 from schedproof.kernel.python.lowering import (
@@ -27,7 +28,6 @@ from schedproof.kernel.python.lowering.static_values import NOTHING, Frame, Opaq
 from schedproof.kernel.python.understood import Kind
 
 TEXT = Opaque(str)
-SHORT_INTS = "no int that is printed or formatted has over 4,300 digits, which is CPython's limit"
 _NEVER_FAIL = (bool, NoneType, float, type, enum.EnumType, FunctionType, BuiltinFunctionType)
 _CONVERSIONS = {-1: "__format__", ord("s"): "__str__", ord("r"): "__repr__", ord("a"): "__repr__"}
 _PLAIN_SPEC = re.compile(r"[<>^]?[+ ]?\d{0,3},?(\.\d{1,2})?[defg%]?")
@@ -155,6 +155,5 @@ def _note_int(b: Builder, value: Value) -> None:
     if isinstance(value, Const):
         if abs(value.value) >= 10**sys.int_info.default_max_str_digits:
             b.refuse("formatting so long an int is not compiled")
-    elif b.handlers or not b.is_raising:
-        # On the way to a `raise`, the call fails whether or not the message can be made.
-        b.premises.add(SHORT_INTS)
+    else:
+        b.premises.add(SHORT_IN_MESSAGES if b.is_raising and not b.handlers else SHORT_INTS)
