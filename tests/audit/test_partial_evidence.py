@@ -215,7 +215,6 @@ def test_no_blank_cell_turns_a_verdict_round(tmp_path, logs, text, most_runs):
             row[rng.choice(columns)] = ""
         for name, verdict in verdicts(rows, bounds, by).items():
             seen[name, verdict] += 1
-            # The quarters of a backlog end at the last arrival whose wait is known.
-            if whole[name] != "unknown" and (name != "steady-backlog" or set(columns) <= {3, 5}):
+            if whole[name] != "unknown":
                 assert verdict in (whole[name], "unknown"), (name, rows, by, bounds)
     assert len(seen) >= 13, seen

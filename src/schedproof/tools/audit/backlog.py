@@ -46,7 +46,10 @@ class Backlog:
 
 
 def _span(queue: RecordedQueue) -> tuple[float, float]:
-    last = float(queue.history.submit.max(where=queue.known, initial=0))
+    history = queue.history
+    undated = [d.line[d.arrival == -np.inf] for d in queue.doubts(About.WAIT) if not d.is_extra]
+    is_dated = history.queued & ~np.isin(history.line, np.concatenate([[-1], *undated]))
+    last = float(history.submit.max(where=is_dated, initial=0))
     return min(max(queue.window.start, 0), last), last
 
 
@@ -67,6 +70,13 @@ def steady_backlog(queue: RecordedQueue, bounds: Bounds) -> CheckResult:
         if last == first > 0:
             short = f"no job arrives after {queue.window.doubt(queue.history)}"
         return unknown(f"growth by over {bounds.growth} jobs cannot show: {short}")
+    for doubt in queue.doubts(About.WAIT):
+        latest = np.where(doubt.arrival == -np.inf, doubt.until, doubt.arrival)
+        if len(lines := doubt.line[latest > last]):
+            return unknown(
+                f"the quarters end at the last arrival, which may be that of line {lines.min()}: "
+                + doubt.what
+            )
     is_classed = queue.clear_of(queue.class_doubts)
     backlogs = {
         name: Backlog.of(queue, jobs[is_classed[jobs]]) for name, jobs in queue.classes.items()
