@@ -80,7 +80,7 @@ def pool(values):
 
 @cache
 def search():
-    return SearchOfUnknowns(pool(Bound(range(7))), OPTIONS)
+    return SearchOfUnknowns(pool(Bound(range(7))), Budget(OPTIONS))
 
 
 @cache
@@ -180,7 +180,7 @@ def test_a_test_says_what_its_comparison_says(comparison):
             return ordinal(number), number
         (word, value), divisor = some_int(), random.choice([3.0, 3.0, 1.0])
         word = terms.computed(Question.AS_FLOAT, word, 0)
-        word = terms.computed(Question.FLOAT_PRODUCT, word, _bits_of(0.1))
+        word = terms.computed(Question.FLOAT_PRODUCT, *random.sample([word, _bits_of(0.1)], 2))
         word = terms.computed(Question.FLOAT_QUOTIENT, word, _bits_of(divisor))
         return terms.computed(Question.ORDINAL, word, 0), value * 0.1 / divisor
 
@@ -216,7 +216,7 @@ VALUES = Bound([0])
 )
 def test_a_use_that_is_not_followed_is_refused(step):
     with pytest.raises(Unsupported, match="an unknown"):
-        SearchOfUnknowns(using(step), OPTIONS)
+        SearchOfUnknowns(using(step), Budget(OPTIONS))
 
 
 @pytest.mark.parametrize(
@@ -228,5 +228,5 @@ def test_a_use_that_is_not_followed_is_refused(step):
     ids=["squared", "enabling"],
 )
 def test_what_shows_only_in_a_step_leaves_a_doubt(machine):
-    survey = SearchOfUnknowns(machine, OPTIONS).survey({0: range(1, 9)}, ["small"], inf)
+    survey = SearchOfUnknowns(machine, Budget(OPTIONS)).survey({0: range(1, 9)}, ["small"], inf)
     assert survey.doubt and not survey.is_whole

@@ -94,6 +94,81 @@ def test_only_the_highest_rungs_are_named():
     assert in_words(plan, Coverage()) == ""
 
 
+def test_the_words_say_where_sizes_stop():
+    plan = check_at(written([queue("a", "1Pi", resource="memory")])).plan
+    assert in_words(plan, Coverage([Rung(1, False, "memory")])) == (
+        "every size of memory in every run of 1 workload in all, "
+        "up to 2^47 units where there is no limit"
+    )
+    assert largest(plan.layout, 0, "memory") == 2**47
+
+
+def with_pods(name, **flavors):
+    """Each flavor has its GPUs and its pods."""
+    listing = [
+        {"name": f, "resources": [{"name": GPU, "nominalQuota": gpus},
+                                  {"name": "pods", "nominalQuota": pods}]}
+        for f, (gpus, pods) in flavors.items()
+    ]  # fmt: skip
+    return queue(name, resourceGroups=[{"flavors": listing}])
+
+
+def test_a_flavor_without_pods_gives_no_size():
+    written([with_pods("a", off=(8, 0), on=(4, 5)), with_pods("b", off=(8, 0))])
+    check = check_at(Path("in.yaml"))
+    assert [largest(check.layout, each, GPU) for each in (0, 1)] == [4, 0]
+    assert check.plan.groups == ((0,),) and any("b admits nothing" in n for n in check.notices)
+    with pytest.raises(BadInput, match=r"m\.toml:3: no queue can admit anything in the flavor"):
+        check_of(read_model(model("flavor = 'off'")), {})
+    assert check_at(written([with_pods("a", off=(8, 0), on=(0, 5))])).plan.resources == ("pods",)
+    with pytest.raises(BadInput, match="no queue can admit anything"):
+        check_at(written([with_pods("a", off=(8, 0))]))
+
+
+INVARIANTS = """
+def odd(cluster):
+    return cluster.usage('a', 'cpu') != 4_321
+def late(cluster):
+    jobs = cluster.workloads
+    return len(jobs) < 2 or not jobs[0].is_running or jobs[0].request('cpu') != 4_321
+def divided(cluster):
+    return cluster.usage('a', 'cpu') // 1000 <= 9
+"""
+
+
+def with_invariants(params, *names):
+    written([queue("a", 9, resource="cpu")])
+    written(INVARIANTS, "checks.py")
+    lines = "".join(f"{name} = 'checks.py:{name}'\n" for name in names)
+    return model(f"states = 1000\n{params}\n[invariants]\n{lines}")
+
+
+@pytest.mark.slow
+def test_an_invariant_that_was_not_asked_hides_no_violation(capsys):
+    status, result = verified(capsys, with_invariants("every_size = 2", "odd", "late"), "late")
+    assert (status, result["verdict"]) == (1, "violated")
+    assert main(["replay", result["trace"]]) == 0
+
+
+@pytest.mark.slow
+def test_an_invariant_costs_the_other_properties_nothing(capsys):
+    path = with_invariants("every_size = 2", "divided", "odd", "late")
+    main(["verify", str(path), "--json", "--seconds", "600"])
+    verdicts = {r["property"]: r["verdict"] for r in json.loads(capsys.readouterr().out)["results"]}
+    names = ("divided", "odd", "late", "no-livelock")
+    assert [verdicts[name] for name in names] == ["unknown", "violated", "violated", "holds"]
+
+
+@pytest.mark.slow
+def test_a_saved_trace_keeps_its_workloads_and_is_named_once_they_cannot_fit(capsys):
+    trace = verified(capsys, with_invariants("workloads = 1", "odd"), "odd", "--save")[1]["trace"]
+    with_invariants("needs = [1]", "odd")
+    assert main(["verify", trace]) == 1
+    written([queue("a", 4, resource="cpu")])
+    assert main(["verify", trace]) == 2
+    assert "odd.itf.json: a could never admit" in "".join(capsys.readouterr())
+
+
 def test_every_seating_is_searched_under_some_names():
     plan = check_at(written([queue("a"), queue("b", 5), queue("c"), queue("d")])).plan
 
@@ -140,8 +215,8 @@ def test_it_agrees_with_a_plain_search_that_lists_every_size(seed):
     ]
     machine, *_ = machine_of(plan.layout, [Choice(3, tuple(kinds))], False)
     verdicts = {each.property: each.verdict for each in search.check(machine, names, options)}
-    coverage = covered(plan, names, options, inf)
-    assert not coverage.shortfall and Verdict.UNKNOWN not in verdicts.values()
+    coverage = covered(plan, names, options, inf)[names[0]]
+    assert not coverage.shortfalls and Verdict.UNKNOWN not in verdicts.values()
     assert set(coverage.violations) == {n for n in names if verdicts[n] is Verdict.VIOLATED}
 
 

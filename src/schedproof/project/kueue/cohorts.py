@@ -8,6 +8,7 @@ from math import ceil
 
 from schedproof.inputs import BadInput, nearest
 from schedproof.project.kueue.manifests import ClusterQueue, Manifests, Member
+from schedproof.project.kueue.sizes import slots_of
 from schedspec.kueue.quota import ceiling
 from schedspec.kueue.records import Gates, Rule
 from schedspec.kueue.settings import GATES, policy_of
@@ -113,13 +114,15 @@ def _usable_in(manifests: Manifests, cohorts: Mapping[str, Cohort]) -> set[str]:
 
 
 def usable_queues(layout: Layout) -> list[int]:
-    return [
-        queue
-        for queue in range(len(layout.queues))
-        if any(
-            ceiling(layout.tree, queue, layout.slots.index(s)) for s in layout.nodes[queue].quotas
-        )
-    ]
+    """Those in which some workload fits. Where pods have a quota, every workload needs one."""
+
+    def is_usable(queue: int) -> bool:
+        covered = [name for group in layout.nodes[queue].groups for name in group.resources]
+        needed = ["pods"] if "pods" in covered else covered
+        slots = (slot for name in needed for slot in slots_of(layout, queue, name))
+        return any(ceiling(layout.tree, queue, slot) for slot in slots)
+
+    return list(filter(is_usable, range(len(layout.queues))))
 
 
 def layout_for(manifests: Manifests, cohort: Cohort, gates: Gates) -> Layout:

@@ -13,10 +13,12 @@ from typing import Any, NamedTuple, cast
 
 from schedproof.kernel.findings import Later, Options
 from schedproof.kernel.ir import Unsupported
+from schedproof.kernel.search.budget import Budget
 from schedproof.kernel.search.unknowns import SearchOfUnknowns, Survey
 from schedproof.project.kueue import sizes
 from schedproof.project.kueue.scope import Choice, SizePlan
 from schedproof.project.kueue.seats import Bindings, Seating, Seats
+from schedspec.kueue.properties import NAMES
 from schedspec.kueue.records import Tree
 from schedspec.machine import Machine, Property
 
@@ -25,6 +27,7 @@ _GROWTH, _GROWTH_IF_CALM, _GROWTH_IF_CALM_AND_FAIR = 45, 3, 11
 _COST_TO_BEGIN, _MOST_QUEUES = 3_000, 16
 _WORTH_OPTIMISING, _WORTH_A_CORE = 150_000, 50_000
 _TOO_LARGE = "that is past the budget"
+_TOO_MANY = f"more than {_MOST_QUEUES} queues would need workloads"
 
 
 class Rung(NamedTuple):
@@ -39,17 +42,40 @@ class Coverage:
     """Those on which no property is violated but as listed."""
     violations: dict[str, Choice] = field(default_factory=dict)
     """By property, a part that has a run which violates it."""
-    shortfall: str = ""
-    """Why the first rung that is missing is so."""
+    shortfalls: list[str] = field(default_factory=list)
+    """Why the other rungs are missing. The cache must learn of it if the clock had a say in any."""
+    is_blocked: bool = False
+    """As a `Survey` is."""
 
 
-def covered(plan: SizePlan, names: Sequence[str], options: Options, budget: float) -> Coverage:
+def covered(
+    plan: SizePlan, names: Sequence[str], options: Options, steps: float
+) -> dict[str, Coverage]:
+    """By property. All are searched together, until an invariant stands in the others' way."""
     if sum(map(len, plan.groups)) > _MOST_QUEUES:
-        return Coverage(shortfall=f"more than {_MOST_QUEUES} queues differ from each other")
-    try:
-        return _Climb(plan, names, options, budget).run()
-    except Unsupported as error:
-        return Coverage(shortfall=str(error))
+        return dict.fromkeys(names, Coverage(shortfalls=[_TOO_MANY]))
+    found: dict[str, Coverage] = {}
+    pending, budget = [list(names)], Budget(options)
+    while pending:
+        together = pending.pop()
+        try:
+            coverage = _Climb(plan, together, budget, steps).run()
+        except Unsupported as error:
+            coverage = Coverage(shortfalls=[str(error)], is_blocked=True)
+        found |= dict.fromkeys(together, coverage)
+        if coverage.is_blocked:
+            pending += _apart(together, coverage)
+    return found
+
+
+def _apart(names: Sequence[str], coverage: Coverage) -> list[list[str]]:
+    """Those to search again: without the violated ones, or else without half of the invariants."""
+    rest = [name for name in names if name not in coverage.violations]
+    own = [name for name in names if name not in NAMES]
+    if not own or len(names) == 1:
+        return []
+    half = [] if coverage.violations else own[len(own) // 2 :]
+    return list(filter(None, [half, [name for name in rest if name not in half]]))
 
 
 def _ladder(plan: SizePlan) -> list[Rung]:
@@ -74,17 +100,16 @@ def _seatings(plan: SizePlan, rung: Rung) -> Iterator[Seating]:
 
 
 class _Climb:
-    def __init__(
-        self, plan: SizePlan, names: Sequence[str], options: Options, budget: float
-    ) -> None:
-        self._plan, self._options, self._left = plan, options, inf if plan.is_demanded else budget
+    def __init__(self, plan: SizePlan, names: Sequence[str], budget: Budget, steps: float) -> None:
+        self._plan, self._options = plan, budget.options
+        self._left = inf if plan.is_demanded else steps
         queues = sorted(queue for group in plan.groups for queue in group)
 
         def asked(tree: Tree) -> Mapping[str, Property]:
             return {name: rule for name, rule in plan.properties_of(tree).items() if name in names}
 
         self._seats = Seats(plan.layout, queues, plan.priorities, plan.workloads, asked)
-        self._search = SearchOfUnknowns(cast("Machine[Any, Any]", self._seats.machine), options)
+        self._search = SearchOfUnknowns(cast("Machine[Any, Any]", self._seats.machine), budget)
         self._names, self._coverage = list(names), Coverage()
         self._costs: dict[Rung, float] = {}
         """Of one seating, on average."""
@@ -92,20 +117,20 @@ class _Climb:
     def run(self) -> Coverage:
         coverage = self._coverage
         for rung in _ladder(self._plan):
-            if not self._names:
+            if coverage.is_blocked or not self._names:
                 break
-            if not (doubt := self._climb(rung)):
+            if not (doubts := self._climb(rung)):
                 coverage.rungs.append(rung)
-            coverage.shortfall = coverage.shortfall or doubt
+            coverage.shortfalls = list(dict.fromkeys([*coverage.shortfalls, *doubts]))
         if difference := self._search.difference():
-            return Coverage([], coverage.violations, difference)
+            return Coverage([], coverage.violations, [difference])
         return coverage
 
-    def _climb(self, rung: Rung) -> str:
+    def _climb(self, rung: Rung) -> list[str]:
         """Why it does not count, if it does not."""
         seatings = list(_seatings(self._plan, rung))
         if (cost := len(seatings) * (_COST_TO_BEGIN + self._guess(rung))) > self._left:
-            return _TOO_LARGE
+            return [_TOO_LARGE]
         assert seatings, "some queue can be given each of the plan's resources"
         if cost > _WORTH_OPTIMISING:
             self._search.optimise()
@@ -118,9 +143,10 @@ class _Climb:
             for name in (name for name in survey.violations if name in self._names):
                 self._coverage.violations[name] = self._choice(seating, name, survey)
                 self._names.remove(name)
+        self._coverage.is_blocked = any(each.is_blocked for each in surveys.values())
         if all(each.is_whole for each in surveys.values()):
             self._costs[rung] = spent / len(seatings)
-        return next((each.doubt for each in surveys.values() if each.doubt), "")
+        return [each.doubt for each in surveys.values() if each.doubt]
 
     def _guess(self, rung: Rung) -> float:
         """From the rung below it, or from the same rung of another resource."""

@@ -88,6 +88,8 @@ def params_of(
         flavor = entry.choice(sorted({flavor for _, flavor in layout.slots}), "flavor")
         cohort = cohorts.in_one_flavor(cohort, flavor)
         layout = cohorts.layout_for(manifests, cohort, gates)
+        if not cohorts.usable_queues(layout):
+            raise entry.error(f"no queue can admit anything in the flavor {flavor}")
         narrowed.append(f"a group with the flavor {flavor} uses no other")
     queues = cohorts.usable_queues(layout)
     if entry := params.get("queues"):

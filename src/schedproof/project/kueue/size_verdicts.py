@@ -2,11 +2,13 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from itertools import chain
 from math import inf
 
 from schedproof.kernel.findings import InternalFault, Verdict
 from schedproof.project.kueue.every_size import Coverage, covered
 from schedproof.project.kueue.scope import Choice, SizePlan
+from schedproof.project.kueue.sizes import LARGEST_IF_UNLIMITED, is_unlimited
 from schedproof.project.runner.results import Result
 from schedproof.project.runner.settings import Settings, Task, begin
 from schedproof.project.runner.workers import Link
@@ -32,26 +34,31 @@ def at_every_size(
     if plan is None or not held:
         return list(results.values())
     if _STAGE in task.lost:
-        coverage = Coverage(shortfall=task.lost[_STAGE])
+        coverages = dict.fromkeys(held, Coverage(shortfalls=[task.lost[_STAGE]]))
     else:
         options = replace(settings.options, seconds=settings.deepen or settings.options.seconds)
         budget = inf if settings.deepen else plan.budget
-        coverage = covered(plan, held, begin(_STAGE, task, options, link), budget)
-    for name in held:
-        results[name] = _covered(results[name], plan, coverage)
-    for choice in dict.fromkeys(coverage.violations.values()):
-        found = [name for name, own in coverage.violations.items() if own == choice]
-        for name, result in _noted(check, _narrowed(assembly, choice), found).items():
+        coverages = covered(plan, held, begin(_STAGE, task, options, link), budget)
+    # An invariant ends the runs that violate it, so each is checked by itself.
+    shown: dict[tuple[Choice, str], list[str]] = {}
+    for name, coverage in coverages.items():
+        if choice := coverage.violations.get(name):
+            shown.setdefault((choice, name * (name in assembly.observers)), []).append(name)
+        else:
+            results[name] = _covered(results[name], plan, coverage)
+    for (choice, _), found in shown.items():
+        for name, result in _noted(check, _narrowed(assembly, choice, found), found).items():
             if result.verdict is Verdict.HOLDS:
                 raise InternalFault(f"{name} is violated at some size, and holds at that size")
             results[name] = replace(result, extent=results[name].extent)
     return list(results.values())
 
 
-def _narrowed(assembly: Assembly, choice: Choice) -> Assembly:
-    """It heeds the invariants that the whole one does."""
+def _narrowed(assembly: Assembly, choice: Choice, names: Sequence[str]) -> Assembly:
+    """It heeds no other invariants than these, as they could end the run before its violation."""
     assert assembly.cohort
-    cohort, heeded = assembly.cohort.narrowed(choice), assembly.machine.properties
+    cohort = assembly.cohort.narrowed(choice)
+    heeded = {*assembly.machine.properties}.difference(assembly.observers).union(names)
     rules = {name: rule for name, rule in cohort.machine.properties.items() if name in heeded}
     return replace(assembly, machine=replace(cohort.machine, properties=rules), cohort=cohort)
 
@@ -63,14 +70,15 @@ def _noted(check: Check, assembly: Assembly, names: list[str]) -> dict[str, Resu
 
 
 def _covered(result: Result, plan: SizePlan, coverage: Coverage) -> Result:
-    if coverage.shortfall and plan.is_demanded:
-        reason = f"not every size was covered, as {coverage.shortfall}"
+    why = ", and ".join(coverage.shortfalls)
+    if why and plan.is_demanded:
+        reason = f"not every size was covered, as {why}"
         return replace(result, verdict=Verdict.UNKNOWN, reason=reason)
     version, _, rest = result.scope.partition("; ")
     scope = "; ".join(filter(None, [version, in_words(plan, coverage), rest]))
     more = f"not every size was covered in every run of {counted(plan.workloads, 'workload')}"
-    advice = ". --deepen SECONDS goes on" if "budget" in coverage.shortfall else ""
-    notes = [f"{more}, as {coverage.shortfall}{advice}"] if coverage.shortfall else []
+    advice = ". --deepen SECONDS goes on" * ("the budget" in why or "time budget" in why)
+    notes = [f"{more}, as {why}{advice}"] if why else []
     return replace(result, scope=scope, notes=(*result.notes, *notes))
 
 
@@ -88,11 +96,17 @@ def in_words(plan: SizePlan, coverage: Coverage) -> str:
     if not resources:
         return ""
     alone = " alone" * (len(plan.layout.resources) > 1)
-    parts = []
+    parts: list[str] = []
     for (count, is_calm), names in sorted(resources.items()):
         runs = "calm runs" if is_calm else "every run"
-        parts.append(f"of {listed(names, len(names), ' or ')}{alone} in {runs} of {count}")
-    parts[0] += " workloads in all"
+        many = count if parts else f"{counted(count, 'workload')} in all"
+        parts.append(f"of {listed(names, len(names), ' or ')}{alone} in {runs} of {many}")
     among = ", among queues that can borrow from each other" * (len(plan.groups) > 1)
     levels = f", at priorities {braced(sorted(plan.priorities))}" * plan.lacks_priorities
-    return f"every size {', and '.join(parts)}{among}{levels}"
+    is_capped = any(
+        is_unlimited(plan.layout, queue, rung.resource)
+        for queue in chain(*plan.groups)
+        for rung in coverage.rungs
+    )
+    cap = f", up to 2^{LARGEST_IF_UNLIMITED.bit_length() - 1} units where there is no limit"
+    return f"every size {', and '.join(parts)}{among}{levels}{cap * is_capped}"

@@ -13,6 +13,8 @@ from schedspec.kueue.tree import UNLIMITED, Layout
 Request: TypeAlias = tuple[int, ...]
 """An amount of each resource."""
 
+LARGEST_IF_UNLIMITED = UNLIMITED // 32
+"""It takes 32 such requests to reach what stands for no limit."""
 _MOST_SIZES = 256
 _FINE = 12
 """A large quota is cut into at least so many steps."""
@@ -29,9 +31,14 @@ def _cells(layout: Layout, queue: int, resource: str) -> list[Cell]:
 
 
 def largest(layout: Layout, queue: int, resource: str) -> int:
-    """The largest request that could fit. Where there is no limit, 32 of these just reach it."""
-    top = max((cell.ceiling for cell in _cells(layout, queue, resource)), default=0)
-    return top if top < UNLIMITED // 2 else UNLIMITED // 32
+    """The largest request that could fit. A flavor that has no room for its pod does not count."""
+    tops = {cell.ceiling for cell in _cells(layout, queue, resource)} - {0}
+    capped = (top if top < UNLIMITED // 2 else LARGEST_IF_UNLIMITED for top in tops)
+    return max((top for top in capped if request_of(layout, queue, {resource: top})), default=0)
+
+
+def is_unlimited(layout: Layout, queue: int, resource: str) -> bool:
+    return any(cell.ceiling >= UNLIMITED // 2 for cell in _cells(layout, queue, resource))
 
 
 def limits_of(layout: Layout, resource: str) -> list[int]:
@@ -55,7 +62,7 @@ def leads(layout: Layout, queues: Sequence[int]) -> list[str]:
             resource == "pods",
         )
 
-    usable = [r for r in layout.resources if any(sizes(layout, queue, r) for queue in queues)]
+    usable = [r for r in layout.resources if any(largest(layout, queue, r) for queue in queues)]
     limited = [each for each in usable if limits_of(layout, each)]
     return sorted(limited or usable, key=rank)[: None if limited else 1]
 

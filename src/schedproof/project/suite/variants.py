@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 from schedproof.inputs import BadInput
@@ -9,10 +10,12 @@ from schedproof.project.suite.located_toml import Entry
 from schedproof.project.suite.model import Model
 
 
-def with_params(model: Model, params: Mapping[str, Any]) -> Model:
+def with_params(model: Model, params: Mapping[str, Any], origin: Path | None = None) -> Model:
+    """`origin` is the file to blame for these params, if that is not the model."""
     kept = [entry for entry in model.params if entry.keys[-1] not in params]
     # With no source, a complaint about one of these names no line of the file.
-    given = [Entry(model.path, "", ("params", name), value) for name, value in params.items()]
+    path = origin or model.path
+    given = [Entry(path, "", ("params", name), value) for name, value in params.items()]
     return replace(model, params=(*kept, *given))
 
 

@@ -39,7 +39,9 @@ def model_of(
         _require(trace.path, "model", model)
     read, tuned = read_model(model, kueue), trace.tuned
     if read.kueue:
-        read = with_params(read, tuned.params)  # They name the trace's workloads.
+        # They name the trace's workloads, in the place of any that the model has been given since.
+        kept = [e for e in read.params if not (tuned.params and e.keys[-1] == "needs")]
+        read = with_params(replace(read, params=tuple(kept)), tuned.params, trace.path)
     elif tuned != itf.Tuned():
         read = variant(read, tuned.params if as_recorded else {}, tuned.by)
     alone = [trace.property]

@@ -22,7 +22,7 @@ from schedproof.kernel.any_machine import AnyMachine
 from schedproof.kernel.cpython.liveness_marks import Marks, ViolatingLoops
 from schedproof.kernel.cpython.strict_predicates import strict
 from schedproof.kernel.crosscheck import difference_in, examples_of
-from schedproof.kernel.findings import Later, Options
+from schedproof.kernel.findings import Later
 from schedproof.kernel.ir import Unsupported
 from schedproof.kernel.python import recording
 from schedproof.kernel.search.budget import Budget, OutOfBudget
@@ -49,6 +49,8 @@ class Survey:
     """Why the other properties may not hold for all values. Empty if they do."""
     is_whole: bool
     """The search was not cut short, though its cells may lack some values."""
+    is_blocked: bool
+    """It was cut short by a step that ends its run or is not followed. No budget would help."""
     cost: float
     """In steps, each weighed by the time that its sets of cells take."""
 
@@ -60,8 +62,8 @@ class SearchOfUnknowns:
     search to show.
     """
 
-    def __init__(self, machine: AnyMachine, options: Options) -> None:
-        machine, self._budget = strict(machine), Budget(options)
+    def __init__(self, machine: AnyMachine, budget: Budget) -> None:
+        machine, self._budget, options = strict(machine), budget, budget.options
         marks, rules = Marks(machine, machine.properties), machine.properties
         self._finders = {name: _finder(name, rules[name], at) for name, at in marks.loops.items()}
         with recording() as programs:
@@ -86,7 +88,7 @@ class SearchOfUnknowns:
     def survey(
         self, bindings: Mapping[int, int | range], names: Sequence[str], most_cost: float
     ) -> Survey:
-        regions, doubt, is_whole = Regions(bindings), "", False
+        regions, doubt, is_whole, is_refused = Regions(bindings), "", False, False
         reach, cells = Reach(self._space, regions), regions.cells
         points: dict[str, Sequence[int]] = {}
         try:
@@ -100,11 +102,12 @@ class SearchOfUnknowns:
             points |= {name: cells.point_in(each) for name, each in found.items() if each}
             is_whole = not reach.ended
         except (OutOfBudget, Unsupported) as error:
-            doubt = str(error)
+            doubt, is_refused = str(error), isinstance(error, Unsupported)
         violations = {
             n: dict(zip(regions.expressions.keys, p, strict=True)) for n, p in points.items()
         }
-        return Survey(violations, doubt, is_whole, _cost(reach, cells))
+        is_blocked = is_refused or bool(reach.ended)
+        return Survey(violations, doubt, is_whole, is_blocked, _cost(reach, cells))
 
     def _explore(self, reach: Reach, regions: Regions, most_cost: float) -> str:
         """Gives the doubt."""

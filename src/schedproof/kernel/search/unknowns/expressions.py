@@ -114,6 +114,8 @@ class Expressions:
             return _bits_of(float(left)) if left < NAMES else self._name(Scaled(self._sum(left)))
         if question == Question.ORDINAL:
             return ordinal(_float_of(left)) if left < NAMES else left
+        if question == Question.FLOAT_PRODUCT and left < NAMES:
+            left, right = right, left
         if question in _SCALINGS and right < NAMES:
             operation, number = _SCALINGS[Question(question)], _float_of(right)
             if left < NAMES:
