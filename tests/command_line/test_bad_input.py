@@ -132,3 +132,11 @@ def test_a_module_of_the_suite_with_the_name_of_a_standard_one_is_refused(projec
     ran = project.run("verify", project.write("proofs/p.py", "from statistics import mean\n"))
     assert ran.status == 2
     assert "proofs/p.py:1: statistics.py has the name of a module" in ran.err
+
+
+def test_a_working_folder_that_is_gone(project, monkeypatch, tmp_path):
+    (folder := tmp_path / "gone").mkdir()
+    monkeypatch.chdir(folder)
+    folder.rmdir()
+    outcome = project.run("verify")
+    assert (outcome.status, outcome.err) == (2, "error: the working folder no longer exists\n")

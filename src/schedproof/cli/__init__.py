@@ -56,6 +56,11 @@ def _run(arguments: Sequence[str]) -> int:
     from schedproof.cli.arguments import parse
 
     try:
+        os.getcwd()  # noqa: PTH109 (pathlib is slow to import)
+    except FileNotFoundError:
+        print("error: the working folder no longer exists", file=sys.stderr)
+        return 2
+    try:
         name, parsed = parse(arguments)
     except SystemExit as request:
         if request.code:

@@ -95,17 +95,20 @@ def chosen_fields(record: Any) -> dict[str, Any]:
 
 def recorded_fields(record: Any) -> dict[str, Any]:
     """Those of a dataclass, less the ones that are marked `IF_SET` and are not."""
-    later = {field.name for field in fields(record) if IF_SET.items() <= field.metadata.items()}
-    unset = later - chosen_fields(record).keys() if later else later
+    unset = _unset(record)
     return {f.name: getattr(record, f.name) for f in fields(record) if f.name not in unset}
+
+
+def _unset(record: Any) -> set[str]:
+    later = {field.name for field in fields(record) if IF_SET.items() <= field.metadata.items()}
+    return later - chosen_fields(record).keys() if later else later
 
 
 def _record(value: Any, core: Any, held: dict[str, Any], visit: Visit) -> Any:
     if is_dataclass(value):
         named = {field.name: held.pop(field.name, None) for field in fields(value)}
-        for field in fields(value):
-            if IF_SET.items() <= field.metadata.items() and not named[field.name]:
-                del named[field.name]
+        for name in _unset(value):
+            del named[name]
         held.pop("__orig_class__", None)
         return extended((None, visit(named)), held, visit)
     if type(value).__module__ == "argparse":
