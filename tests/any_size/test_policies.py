@@ -96,7 +96,10 @@ def test_a_fault_beyond_small_scopes_is_never_proved(name):
         for event in events:
             state = step(state, event, policy=policy)
     assert raised.typename == error
-    for finding in findings_of(policy).values():
+    findings = findings_of(policy)
+    if error != "OverCapacity" and findings["capacity"].verdict is Verdict.PROVED:
+        assert "up to any other exception" in findings.pop("capacity").scope
+    for finding in findings.values():
         assert finding.verdict is Verdict.UNKNOWN
         assert f"could not show that {error} is never raised" in finding.reason
 

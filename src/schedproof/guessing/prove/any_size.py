@@ -85,6 +85,7 @@ def _attempt(
     failures: list[Sizes] = []
     programs, wanted, less = planned.programs, list(planned.names), planned.less
     machine, optimistic = programs.machine, True
+    is_elaborate = bool(machine.family and machine.family.is_elaborate)
     try:
         reached = [from_python(programs.state, state) for state in states]
         ranked = [name for name in wanted if isinstance(machine.properties[name], EveryJobLeaves)]
@@ -99,7 +100,13 @@ def _attempt(
         for strategy in (USUAL, THOROUGH):
             options.progress("proving for any size")
             thorough = strategy.is_thorough
-            guessed = guesses(programs.state, reached, thorough=thorough, optimistic=optimistic)
+            guessed = guesses(
+                programs.state,
+                reached,
+                thorough=thorough,
+                optimistic=optimistic,
+                indexes=is_elaborate and not thorough,
+            )
             if less:
                 step = programs.of(machine.step, 2, programs.state)
                 guessed = guessed._replace(

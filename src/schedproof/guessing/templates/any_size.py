@@ -28,14 +28,17 @@ from schedproof.kernel.logic.terms import ONE, TRUE, ZERO, Term
 from schedproof.kernel.logic.values import places, to_python
 
 
-def guesses(type_: Type, reached: Sequence[Term], *, thorough: bool, optimistic: bool) -> Guesses:
+def guesses(
+    type_: Type, reached: Sequence[Term], *, thorough: bool, optimistic: bool, indexes: bool
+) -> Guesses:
     """`thorough` adds relations between two numbers, and the bounds that were seen.
 
     `optimistic` builds in that ids differ and that fields stay, where `reached` suggests it.
+    `indexes` adds the bounds of what may be an index, which can cost a proof that needs none.
     """
 
     def candidates(state: Term, following: Term, about: Sequence[Term]) -> list[Candidate]:
-        found = _Templates(type_, state, following, about, reached).filled(thorough)
+        found = _Templates(type_, state, following, about, reached).filled(thorough, indexes)
         return [each for each in found if all(each.holds(sample) == TRUE for sample in reached)]
 
     keyed = [
@@ -119,7 +122,7 @@ class _Templates:
         self._fields = {f: inner for f, inner in fields_of(type_).items() if _is_always_there(f)}
         self._numbers = [f for f in self._fields if _is_number(f) and f.of(state).free & self._read]
 
-    def filled(self, thorough: bool) -> Iterator[Candidate]:
+    def filled(self, thorough: bool, indexes: bool) -> Iterator[Candidate]:
         yield from (Rule(_at_least(n, Column(number))) for number in self._numbers for n in (0, 1))
         if thorough:
             yield from map(Rule, self._about_sizes())
@@ -133,7 +136,7 @@ class _Templates:
                 yield from self._about_items(items, numbers, first, thorough)
                 for field in numbers:
                     # What is compared with constants alone may be an index.
-                    if field.of(first).free in self._compared and not thorough:
+                    if indexes and field.of(first).free in self._compared:
                         values = [field.of(item).data for item in seen]
                         yield from (Rule(x, items) for x in _as_seen(Column(field, "item"), values))
                 yield from map(Rule, self._about_sums(items, numbers, flags, first))
