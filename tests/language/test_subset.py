@@ -56,6 +56,8 @@ TYPES = [Seq(tuple, INT), INT]
 INPUTS = list(product([(), (1,), (2, 0), (3, 1, 2, 1), (1, 1, 2, 2, 0)], range(-2, 4)))
 
 COMPILED = [
+    "return sum(reversed({n, 1}))",
+    "return sorted(reversed(frozenset(xs) if n else xs))",
     "g = [[]]\ntry:\n    g[0].extend(6 // x for x in (1, n))\nexcept Exception:\n    return g",
     "a = [1]\nb = [a]\na.append(n)\nreturn b",
     "a, b = [1], [2]\nc = a if n else b\nc.append(3)\nreturn a",

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import replace
 from enum import EnumType
+from functools import partial
 from typing import NoReturn
 
 from schedproof.kernel.ir import Atom, Const, Op, Var
@@ -251,7 +252,9 @@ def reversed_(b: Builder, source: Value) -> Value:
     if not control.is_union(source) and inspection.overrides(class_of(b, source), Use.ITEMS):
         own = special_methods.iterator(b, source, "__reversed__")
         return b.refuse("`reversed` is not compiled for this class") if own is None else own
-    inner = indexed(b, source)
+    if control.is_union(source):
+        control.split(b, source, partial(_unless_a_set, b))
+    inner = indexed(b, _unless_a_set(b, source))
     if inner.once is not None:
         b.throw(TypeError)
     count, check = inner.count(), _unchanged(b, inner)
@@ -261,6 +264,12 @@ def reversed_(b: Builder, source: Value) -> Value:
         return inner.item(b.compute(Op.SUB, b.compute(Op.SUB, count, ONE), index))
 
     return Indexed(lambda: count, item, (inner,), None, False, once(b))
+
+
+def _unless_a_set(b: Builder, source: Value) -> Value:
+    if not control.is_union(source) and class_of(b, source) in (set, frozenset):
+        b.throw(TypeError)
+    return source
 
 
 def zipped(b: Builder, sources: list[Value], strict: bool) -> Value:
