@@ -1,6 +1,7 @@
 """Where CPython refuses an int for its size, a pass states that as a premise, or there is none."""
 
 import json
+import math
 from dataclasses import dataclass
 
 import pytest
@@ -34,6 +35,11 @@ def prints_in_cpython(n):
 def divides(n):
     json.dumps(0)
     return n / 3
+
+
+def scales(n):
+    json.dumps(0)
+    assert n * 1e303 < math.inf
 
 
 def is_silent(n):
@@ -98,3 +104,10 @@ def test_a_proof_assumes_no_more_of_a_count_than_it_says(tmp_path, body, is_prov
     )
     found = theorems.check(load(path)["t"], Options()).finding
     assert (found.verdict == "proved", FEW_REPEATS in found.scope) == (is_proved, is_assumed)
+
+
+def test_a_small_counter_that_makes_a_float_overflow_is_outside_the_scope():
+    with pytest.raises(AssertionError):
+        scales(200_000)
+    (finding,) = search.check(growing(scales, 1), ["calm"], Options())
+    assert finding.scope == "all; assuming that no float that is made from a counter overflows"

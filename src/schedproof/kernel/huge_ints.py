@@ -8,7 +8,7 @@ from schedspec.machine import NeverRaises
 SHORT_INTS = "no int that is printed or formatted has over 4,300 digits, which is CPython's limit"
 SHORT_IN_MESSAGES = "so too in the message of an exception"
 """Never printed. The step raises either way, so this matters only if ValueError is told apart."""
-SMALL_COUNTERS = "no counter that meets a float is too large to be one"
+SMALL_COUNTERS = "no float that is made from a counter overflows"
 FEW_REPEATS = "each count by which a list is repeated is below 2**63 in size"
 ON_SIZE = (SHORT_INTS, SMALL_COUNTERS, FEW_REPEATS)
 _MOST_BITS = 13_000
