@@ -12,8 +12,8 @@ from typing import Any
 from schedproof.kernel.cpython import safe_uses
 from schedproof.kernel.cpython.failure import is_reference
 from schedproof.kernel.cpython.guards import BY_LIBRARY, Guards, Unordered, is_stand_in, read
-from schedproof.kernel.cpython.hidden_inputs import outside_input
 from schedproof.kernel.cpython.holdings import TABLES, stand_ins_in
+from schedproof.kernel.cpython.outside import known_use, unlisted_use
 from schedproof.kernel.cpython.reads import ReadLog
 from schedproof.kernel.cpython.stand_in_numbers import Address
 from schedproof.kernel.cpython.structure import Slot
@@ -43,6 +43,7 @@ class Callees(Guards):
             **{id(getattr(operator, name)): partial(self.binary, name) for name in _BINARY},
             id(type): lambda x, *rest: type(x, *rest) if rest else self.class_of(x),
             id(hash): self._hash,
+            id(iter): lambda x, *end: iter(self.callee(x), *end) if end else self._walk(iter, x),
             id(isinstance): lambda x, of: (
                 issubclass(x.__class__, of)
                 if is_stand_in(self.classified(x))
@@ -179,9 +180,10 @@ class Callees(Guards):
 
     def _foreign(self, function: Any, /, *args: Any, **named: Any) -> Any:
         """No stand-in gets in: not as an argument, nor later from a callback or an iterator."""
-        for each in (function, *args, *named.values()):
-            if cause := outside_input(each):
-                self.read_log.signal(_OUTSIDE, how=f"uses `{each.__name__}`, which {cause}")
+        if use := known_use(function, args, named):
+            self.read_log.signal(_OUTSIDE, how=use)
+        if use := unlisted_use(function, *args, *named.values()):
+            self.sampled(f"{use}, and only those that it gave were searched")
         given = [each for each in (*args, *named.values()) if not _is_lazy(each)]
         read(stand_ins_in([function, *given]), BY_LIBRARY)
         self.given_away([function, *given])

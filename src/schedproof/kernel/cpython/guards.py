@@ -21,6 +21,7 @@ from schedproof.kernel.cpython.holdings import (
     is_hashed_by_chance,
     keys_within,
     reached,
+    shows_an_address,
     stand_ins_in,
     unordered,
 )
@@ -92,6 +93,8 @@ class Guards:
             loose = list(filter(self._has_open_order, reached([value], lambda _: False)))
             if loose and not is_printing():
                 self.walked(loose[0])
+            if shows_an_address(value) and not is_printing():
+                self.sampled("makes text of an address, which changes from run to run")
         return value
 
     def itself(self, value: Any) -> Any:
@@ -211,9 +214,9 @@ class Guards:
                     "state was built, and the search stores only its members; sort it"
                 )
                 return value
-            self.read_log.doubt = self.read_log.doubt or (
-                f"{_here()} goes through a set whose order changes from run to run, and only one "
-                "order was searched; sort it"
+            self.sampled(
+                "goes through a set whose order changes from run to run, and only one order was "
+                "searched; sort it"
             )
         return value
 
@@ -222,9 +225,10 @@ class Guards:
         if is_hashed_by_chance(value) and not any(
             frame.f_code.co_name == "__hash__" for frame, _ in walk_stack(sys._getframe())
         ):
-            self.read_log.doubt = self.read_log.doubt or (
-                f"{_here()} takes a hash that changes from run to run, and only one was searched"
-            )
+            self.sampled("takes a hash that changes from run to run, and only one was searched")
+
+    def sampled(self, how: str) -> None:
+        self.read_log.doubt = self.read_log.doubt or f"{_here()} {how}"
 
     def _has_open_order(self, value: Any) -> bool:
         """A set hands its layout on to those made from it, so one rebuilt set puts all in doubt."""

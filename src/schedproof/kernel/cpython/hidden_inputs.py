@@ -16,6 +16,7 @@ from typing import Any
 
 from schedproof.kernel.cpython.failure import is_library, place
 from schedproof.kernel.cpython.literals import unordered_strings
+from schedproof.kernel.cpython.outside import READS_CLOCK, known_use, outside_input, unlisted_use
 from schedproof.kernel.cpython.reach.homes import closure_of
 from schedproof.kernel.cpython.structure import slots_of
 
@@ -28,23 +29,10 @@ _MUTATORS = frozenset(
     {"append", "appendleft", "extend", "insert", "pop", "popleft", "popitem", "remove", "clear"}
     | {"add", "discard", "update", "setdefault", "sort", "reverse", "rotate", "subtract"}
 )
-_CLOCKS = ("time", "monotonic", "perf_counter", "process_time", "thread_time", "clock_gettime")
-_CALENDAR = ("localtime", "gmtime", "ctime", "asctime", "strftime")
-_READS_CLOCK = "reads the clock"
-_HIDDEN_INPUTS = {
-    **{f"time.{clock}{unit}": _READS_CLOCK for clock in _CLOCKS for unit in ("", "_ns")},
-    **{f"time.{clock}": _READS_CLOCK for clock in _CALENDAR},
-    **dict.fromkeys(("posix.times", "nt.times", "resource.getrusage"), _READS_CLOCK),
-    **dict.fromkeys(("posix.getloadavg", "shutil.disk_usage"), "measures this computer"),
-    **dict.fromkeys(("datetime.now", "datetime.utcnow"), _READS_CLOCK),
-    **dict.fromkeys(("datetime.today", "date.today"), _READS_CLOCK),
-    **dict.fromkeys(("posix.urandom", "nt.urandom", "random.SystemRandom"), "is random"),
-    **dict.fromkeys(("uuid.uuid1", "uuid.uuid4"), "is random"),
-    **dict.fromkeys(
-        ("decimal.getcontext", "decimal.setcontext"), "outlives the call; use `localcontext`"
-    ),
-    "os.getenv": "reads the environment",
-    "builtins.input": "reads the keyboard",
+_SETTINGS = {
+    id(os.environ): "the environment",
+    id(getattr(os, "environb", os.environ)): "the environment",
+    id(sys.argv): "the command line",
 }
 _UNKNOWN = object()
 
@@ -78,6 +66,10 @@ class HiddenInputScan:
             return
         self._seen[id(value)] = value
         self.named.append((name, value))
+        if setting := _SETTINGS.get(id(value)):
+            self.complaints.append(f"`{name}` holds {setting}; pass what it says under [params]")
+        if issubclass(type(value), defaultdict):
+            self._called_unasked(name, value.default_factory, by_user)
         inner: list[tuple[str, Any]] = []
         if isinstance(value, FunctionType):
             self._function(value, {}, by_user)
@@ -89,7 +81,7 @@ class HiddenInputScan:
         elif isinstance(value, MethodType):
             inner = [(name, partial(value.__func__, value.__self__))]
         elif isinstance(value, property):
-            inner = [(name, value.fget)]
+            self._called_unasked(name, value.fget, by_user)
         elif hasattr(type(value), "cache_clear") or isinstance(value, staticmethod | classmethod):
             self.caches += [value] if hasattr(value, "cache_clear") else []
             inner = [(name, value.__wrapped__)]
@@ -103,6 +95,13 @@ class HiddenInputScan:
         for _, item in inner:
             if isinstance(item, ModuleType) and self.covers(item.__name__):
                 self._held_module(item, by_user)
+
+    def _called_unasked(self, name: str, function: Any, by_user: bool) -> None:
+        """Python calls it, and no line of the user's does, so no guard will see that call."""
+        self._queue.append((name, function, by_user))
+        called = function.__func__ if type(function) is staticmethod else function
+        if use := known_use(called, (), {}) or unlisted_use(called):
+            self.complaints.append(f"`{name}` {use}")
 
     def _held_module(self, module: ModuleType, by_user: bool) -> None:
         """It is held as data, so no line shows which of its members are used."""
@@ -119,6 +118,8 @@ class HiddenInputScan:
         for key, member in ((k, m) for base in ours for k, m in vars(base).items()):
             # From Python 3.14 on, a class keeps its annotations in a function of its own.
             if not key.startswith("__") or (callable(member) and "annotate" not in key):
+                if key.startswith("__") and type(member) is not FunctionType:
+                    self._called_unasked(f"{cls.__name__}.{key}", member, by_user)
                 building = value is cls or key in ("__init__", "__post_init__")
                 if isinstance(member, FunctionType) and not building:
                     member = partial(member, value)
@@ -140,7 +141,7 @@ class HiddenInputScan:
 
     def _is_scanned(self, module: str | None, file: str, by_user: bool) -> bool:
         """Users' code, and any installed package that the policy or the machine itself is from."""
-        package = (module or "").partition(".")[0]
+        package = str(module or "").partition(".")[0]  # Cython's classes have no name there.
         file = file or getattr(sys.modules.get(module or ""), "__file__", None) or ""
         if package in sys.stdlib_module_names and (not file or is_library(file)):
             return False
@@ -167,6 +168,10 @@ class HiddenInputScan:
             # What `dataclass` generates uses only the fields that it names, and what it encloses.
             for name in code.co_names:
                 self._wake(name)
+            for name, factory in closure_of(function).items():
+                if "dflt_" in name:
+                    field = name.partition("dflt_")[2].removesuffix("__")
+                    self._called_unasked(f"{function.__qualname__}({field})", factory, by_user)
         else:
             self._code(code, function.__globals__, known, set(code.co_freevars), by_user)
 
@@ -217,7 +222,7 @@ class HiddenInputScan:
                 called_bare = (following.opname, following.arg) == ("CALL", 0)
                 trouble = _hidden_input(label, value, called_bare)
                 is_named = op.opname == "LOAD_GLOBAL" or isinstance(previous, ModuleType | type)
-                if outside_input(value) == _READS_CLOCK and not (called_bare and is_named):
+                if outside_input(value) == READS_CLOCK and not (called_bare and is_named):
                     trouble = None  # such as a default that is never called; the guards see a call
                 self._queue.append((label, value, by_user))
                 if value is globals:
@@ -269,24 +274,13 @@ def _hidden_input(label: str, value: Any, called_bare: bool) -> str | None:
     owner = value.__self__ if isinstance(value, BuiltinFunctionType | MethodType) else value
     if isinstance(owner, random.Random) or type(owner).__module__.startswith("numpy.random"):
         return f"uses `{label}`, which is random"
-    if value is os.environ:
-        return f"uses `{label}`, which reads the environment; pass it under [params]"
+    if setting := _SETTINGS.get(id(value)):
+        return f"uses `{label}`, which reads {setting}; pass it under [params]"
     if isinstance(value, Iterator) and not hasattr(value, "write"):
         return f"uses the iterator `{label}`, which outlives the call"
     if not isinstance(value, BuiltinFunctionType | FunctionType | type):
         return None
-    module = str(value.__module__)
-    if module == "secrets":
-        return f"uses `{label}`, which is random"
-    if called_bare and (value is random.Random or module.startswith("numpy.random")):
+    if called_bare and (value is random.Random or str(value.__module__).startswith("numpy.random")):
         return f"calls `{label}` with no seed"
     cause = outside_input(value)
     return cause and f"uses `{label}`, which {cause}"
-
-
-def outside_input(function: Any) -> str | None:
-    """What a call of it does, if that is to look outside the step."""
-    if not issubclass(type(function), BuiltinFunctionType | FunctionType | type):
-        return None
-    full_name = f"{function.__module__}.{function.__name__}"
-    return _HIDDEN_INPUTS.get(full_name) or _HIDDEN_INPUTS.get(function.__qualname__)

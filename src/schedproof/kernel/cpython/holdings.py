@@ -95,6 +95,26 @@ def is_hashed_by_chance(key: Any) -> bool:
     return not all(issubclass(type(leaf), StandIn | Number) for _, leaf in _hashed_leaves(key))
 
 
+def shows_an_address(value: Any) -> bool:
+    """Whether its text has that of a plain object or a function. A user's own method has guards."""
+    seen: set[int] = set()
+    pending = [value]
+    while pending:
+        cls: Any = type(each := pending.pop())
+        if cls in ATOMS or id(each) in seen:
+            continue
+        seen.add(id(each))
+        if each is value and cls.__str__ is not object.__str__:
+            break
+        if cls is FunctionType or cls.__repr__ is object.__repr__:
+            return True
+        if dataclasses.is_dataclass(cls):
+            pending += [getattr(each, f.name, None) for f in dataclasses.fields(cls) if f.repr]
+        elif issubclass(cls, tuple | list | set | frozenset | dict):
+            pending += [*each, *(each.values() if issubclass(cls, dict) else ())]
+    return False
+
+
 def keys_within(value: Any) -> Iterator[Any]:
     """Of each table that `==` on this value would compare."""
     if isinstance(value, TABLES):

@@ -12,6 +12,7 @@ import io
 import itertools
 import logging
 import queue
+import random
 import sys
 import weakref
 from collections import OrderedDict, defaultdict, deque
@@ -26,6 +27,7 @@ from typing import Any
 from schedproof.kernel.cpython.failure import is_reference, place
 from schedproof.kernel.cpython.hidden_inputs import HiddenInputScan
 from schedproof.kernel.cpython.objects.kinds import LOCKS, core_of
+from schedproof.kernel.cpython.outside import standard_package
 from schedproof.kernel.cpython.reach.contents import ATOMS, attributes_of, compiled_base
 
 _TABLES = (dict, defaultdict, OrderedDict)
@@ -34,10 +36,19 @@ _NEVER_ENTERED = ("schedproof", "schedspec", "logging")
 _compiled_base: Callable[[type], Any] = cache(compiled_base)
 _Contents = Callable[[Any], list[Any]]
 _ONLY_CACHE = frozenset(
-    {"builtins", "abc", "_abc", "typing", "enum", "re", "pathlib", "ipaddress", "urllib", "logging"}
+    {"abc", "_abc", "typing", "enum", "re", "pathlib", "ipaddress", "urllib", "logging"}
     | {"fractions", "inspect", "importlib", "_frozen_importlib", "_frozen_importlib_external"}
 )
 """What changes in their objects is a cache, or the state of a stream."""
+_SEEN_WHOLE = frozenset(
+    {"builtins", "abc", "array", "collections", "datetime", "decimal", "functools", "json"}
+    | {"operator", "os", "re", "struct", "sys", "time", "types", "typing", "weakref", "zoneinfo"}
+    | {"contextvars", "threading", "io", "socket", "sqlite3"}
+)
+"""What their compiled classes hold never changes, is watched, or is in a file or a process."""
+
+
+_OF_A_NEW_LOGGER = frozenset({*vars(logging.Logger("")), "manager"})
 
 
 def _text_of(stream: Any) -> list[Any]:
@@ -47,6 +58,7 @@ def _text_of(stream: Any) -> list[Any]:
 _HIDDEN_STATE: dict[type, _Contents] = {
     ContextVar: lambda variable: [variable.get(None)],
     weakref.ref: lambda reference: [reference()],
+    random.Random.__mro__[1]: lambda draws: [*random.Random.__mro__[1].getstate(draws)],  # type: ignore[attr-defined]
     queue.SimpleQueue: lambda waiting: [waiting.qsize()],
     **dict.fromkeys((io.StringIO, io.BytesIO), _text_of),
     **dict.fromkeys((itertools.count, *LOCKS), lambda each: [repr(each)]),
@@ -61,8 +73,11 @@ class Lasting:
         self.objects: dict[int, Any] = {}
         self._scan, self._globals_too = scan, globals_too
         self._watched: dict[int, tuple[str, Any, _Contents, list[Any]]] = {}
-        self._iterator = ""
+        self._unseen = ""
+        """The class of an object whose state cannot be seen."""
         named = list(scan.named)
+        if globals_too and "getLogger" in scan.words:
+            self._watch("a logger", logging.Logger.manager, _settings_of_loggers)
         for names in scan.namespaces.values():
             held = self._watch(str(names.get("__name__")), names, _bindings)
             named += zip(held[::2], held[1::2], strict=True)
@@ -83,8 +98,8 @@ class Lasting:
                 behind_libraries += _referents(value)
 
     def change(self) -> str | None:
-        if self._iterator:
-            return f"a global or a class has a {self._iterator}, which outlives the call"
+        if self._unseen:
+            return f"a global or a class has a {self._unseen}, which outlives the call"
         for name, value, contents, before in list(self._watched.values()):
             now = contents(value)
             if all(map(is_, now, before)) or all(map(_is_same, now, before)):
@@ -175,7 +190,11 @@ class Lasting:
             return self._watch(name, value, _HIDDEN_STATE[_compiled_base(cls)])
         if issubclass(cls, Iterator):
             if not hasattr(cls, "write"):  # How far it has got cannot be seen.
-                self._iterator = self._iterator or cls.__name__
+                self._unseen = self._unseen or cls.__name__
+        elif package == "builtins":
+            return _referents(value)  # Such as the list of a bound `append`.
+        elif standard_package(_compiled_base(cls).__module__) not in ("", *_SEEN_WHOLE):
+            self._unseen = self._unseen or cls.__name__
         elif is_standard and package not in _ONLY_CACHE:
             return [*self._watch(name, value, _held), *_referents(value)]
         return None
@@ -217,6 +236,18 @@ def _are_cached(value: Any, added: list[Any]) -> bool:
     names = list(getattr(value, "__dict__", ()))[-(len(added) // 2) :] if added else []
     is_cached = (type(getattr(type(value), name, None)) is cached_property for name in names)
     return bool(names) and len(added) == 2 * len(names) and all(is_cached)
+
+
+def _settings_of_loggers(manager: logging.Manager) -> list[Any]:
+    """A step may ask for a logger by its name. One that is as new has nothing to tell."""
+    loggers = (each for each in manager.loggerDict.values() if isinstance(each, logging.Logger))
+    settings = (
+        (logger.name, *pair)
+        for logger in (manager.root, *loggers)
+        for pair in vars(logger).items()
+        if pair[0] not in _OF_A_NEW_LOGGER or (pair[0] in ("level", "disabled") and pair[1])
+    )
+    return [each for setting in settings for each in setting]
 
 
 def _bytes_of(buffer: Any) -> list[Any]:

@@ -47,7 +47,7 @@ class CannotKeep(MachineFault):
 def _core_of(cls: type) -> Any:
     """The built-in type that holds what an instance has besides attributes. None if unlisted."""
     for base in cls.__mro__:
-        package = base.__module__.partition(".")[0]
+        package = str(base.__module__).partition(".")[0]
         file = getattr(sys.modules.get(base.__module__), "__file__", None)
         is_standard = package in sys.stdlib_module_names and (not file or is_library(file))
         if is_standard and package not in ("abc", "typing") and base not in (*_CORES, *_IN_PYTHON):

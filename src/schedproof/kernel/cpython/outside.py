@@ -1,0 +1,158 @@
+"""Which calls of Python's own library may look outside the step.
+
+A few are known to, and they make a machine not deterministic. Of the others, only those that are
+listed here are taken to answer by their arguments alone. A search that makes any other call has
+seen just one of its answers, and so is a sample.
+"""
+
+import random
+import sys
+from collections.abc import Mapping, Sequence
+from functools import partial
+from types import BuiltinFunctionType, FunctionType, MethodType, MethodWrapperType, ModuleType
+from typing import Any
+
+from schedproof.kernel.cpython.failure import is_library
+
+READS_CLOCK, _IS_RANDOM = "reads the clock", "is random"
+BOUND_IN_C = (BuiltinFunctionType, MethodWrapperType)
+_CLOCKS = ("time", "monotonic", "perf_counter", "process_time", "thread_time", "clock_gettime")
+_CALENDAR = ("localtime", "gmtime", "ctime", "asctime", "strftime")
+_KNOWN = {
+    **{f"time.{clock}{unit}": READS_CLOCK for clock in _CLOCKS for unit in ("", "_ns")},
+    **{f"time.{clock}": READS_CLOCK for clock in _CALENDAR},
+    **dict.fromkeys(("os.times", "resource.getrusage"), READS_CLOCK),
+    **dict.fromkeys(("os.getloadavg", "shutil.disk_usage"), "measures this computer"),
+    **dict.fromkeys(("datetime.now", "datetime.utcnow", "datetime.today"), READS_CLOCK),
+    **dict.fromkeys(("os.urandom", "os.getrandom", "random.SystemRandom"), _IS_RANDOM),
+    **dict.fromkeys(("uuid.uuid1", "uuid.uuid4"), _IS_RANDOM),
+    **dict.fromkeys(
+        ("decimal.getcontext", "decimal.setcontext"), "outlives the call; use `localcontext`"
+    ),
+    "os.getenv": "reads the environment",
+    "builtins.input": "reads the keyboard",
+}
+
+
+def _words(text: str) -> frozenset[str]:
+    return frozenset(text.split())
+
+
+_SELF_CONTAINED = _words("""
+    abc array ast base64 binascii bisect blake2 builtins calendar cmath codecs collections
+    collections_abc contextlib contextvars copy csv dataclasses datetime decimal difflib enum
+    fnmatch fractions frozen_importlib functools graphlib hashlib heapq hmac importlib ipaddress
+    itertools json keyword marshal math md5 numbers operator pickle pprint queue random re reprlib
+    sha1 sha2 sha256 sha3 sha512 shlex statistics string struct textwrap tomllib traceback types
+    typing unicodedata warnings weakref weakrefset zlib zoneinfo
+""")
+_FILES_AND_PROCESSES = _words("""
+    configparser genericpath glob gzip http io ntpath pathlib posixpath socket sqlite3 subprocess
+    urllib
+""")
+"""No check follows these, which the manual states as a limit of every verdict."""
+_EXCEPT = _words("""
+    datetime.astimezone datetime.fromtimestamp datetime.timestamp functools.cache_info
+    statistics.samples statistics.kde_random pathlib.home pathlib.expanduser
+    posixpath.expanduser posixpath.expandvars ntpath.expanduser ntpath.expandvars
+""")
+_IN_PART = {
+    "inspect": _words("signature bind bind_partial isclass isfunction ismethod unwrap"),
+    "logging": _words("""
+        getLogger getChild LoggerAdapter basicConfig setLevel isEnabledFor getEffectiveLevel
+        debug info warning warn error exception critical fatal log
+    """),
+    "os": _words("fspath listdir scandir walk open read write close"),
+    "sys": _words("exit exc_info intern getrecursionlimit"),
+    "threading": _words("""
+        Lock lock allocate_lock RLock Condition Event Semaphore BoundedSemaphore
+        acquire release locked wait notify notify_all set clear is_set
+    """),
+    "time": _words("sleep"),
+    "uuid": _words("UUID uuid3 uuid5"),
+}
+_SYNONYMS = {"posix": "os", "nt": "os", "thread": "threading"}
+_SHARED_GENERATOR = random.seed.__self__  # type: ignore[attr-defined]
+
+
+def outside_input(function: Any) -> str | None:
+    """What a call of it does, if that is known to be a look outside the step."""
+    function = _unwrapped(function)
+    if not issubclass(type(function), (*BOUND_IN_C, FunctionType, MethodType, type)):
+        return None
+    owner = _owner(function)
+    if owner is _SHARED_GENERATOR or issubclass(type(owner), random.SystemRandom):
+        return _IS_RANDOM
+    package, name = _standard_name(function)
+    return _IS_RANDOM if package == "secrets" else _KNOWN.get(f"{package}.{name}")
+
+
+def known_use(function: Any, args: Sequence[Any], named: Mapping[str, Any]) -> str | None:
+    """The same for one call, in words. The function may in turn call any of its arguments."""
+    for each in (function, *args, *named.values()):
+        if cause := outside_input(each):
+            return f"uses `{_name(_unwrapped(each))}`, which {cause}"
+    if type(function) is partial:
+        return known_use(function.func, (*function.args, *args), function.keywords | {**named})
+    if _takes_a_seed(function) and all(each is None for each in (*args[:1], *named.values())):
+        return f"calls `{_name(function)}` with no seed"
+    return None
+
+
+def unlisted_use(*values: Any) -> str | None:
+    """In words, the use of one of these that is a function of Python's own, and is not listed."""
+    for function in map(_unwrapped, filter(callable, values)):
+        package, name = _standard_name(function)
+        if package in _SELF_CONTAINED or package in _FILES_AND_PROCESSES:
+            is_listed = f"{package}.{name}" not in _EXCEPT
+        else:
+            is_listed = not package or name in _IN_PART.get(package, ())
+        if not is_listed:
+            return f"uses `{name}` of `{package}`, which may not always give the same answer"
+    return None
+
+
+def standard_package(module: object) -> str:
+    """The part of Python's own library that a module of this name is in, if any."""
+    package = str(module).partition(".")[0]
+    if package not in sys.stdlib_module_names:
+        return ""
+    file = getattr(sys.modules.get(str(module)), "__file__", None)
+    package = package.lstrip("_") if not file or is_library(file) else ""
+    return _SYNONYMS.get(package, package)
+
+
+def _takes_a_seed(function: Any) -> bool:
+    if issubclass(type(_owner(function)), random.Random):
+        return _name(function) in ("seed", "__init__")
+    if issubclass(type(function), type) and issubclass(function, random.Random):
+        return function.__init__ is random.Random.__init__  # One of the user's own has guards.
+    is_numpys = str(getattr(function, "__module__", "")).startswith("numpy.random")
+    return is_numpys and _owner(function) is None
+
+
+def _unwrapped(function: Any) -> Any:
+    while type(function) is partial:
+        function = function.func
+    return function
+
+
+def _owner(function: Any) -> Any:
+    owner = function.__self__ if issubclass(type(function), (*BOUND_IN_C, MethodType)) else None
+    return None if issubclass(type(owner), ModuleType) else owner
+
+
+def _name(function: Any) -> str:
+    return str(getattr(function, "__name__", type(function).__name__))
+
+
+def _standard_name(function: Any) -> tuple[str, str]:
+    """Its package and its name. A method is in the package of the class that defines it."""
+    if issubclass(type(function), BOUND_IN_C) and (owner := _owner(function)) is not None:
+        bases = (owner if issubclass(type(owner), type) else type(owner)).__mro__
+        home = next((base for base in bases if function.__name__ in vars(base)), object)
+    else:
+        is_descriptor = type(function) in (type(list.append), type(list.__len__))
+        home = function.__objclass__ if is_descriptor else function
+    package = standard_package(getattr(home, "__module__", None))
+    return package, package and _name(function)
