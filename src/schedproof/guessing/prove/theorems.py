@@ -31,7 +31,7 @@ from schedproof.kernel.theorems.proof import (
     types_of,
 )
 from schedproof.kernel.theorems.statement import Theorem
-from schedproof.kernel.theorems.trial import Counterexample, Inputs, Stuck, Trial, listed
+from schedproof.kernel.theorems.trial import Counterexample, Inputs, Stuck, Trial, data_of, listed
 from schedproof.kernel.theorems.unrolled import Lowered, Unrolled
 
 _SMALL = 8
@@ -52,6 +52,7 @@ def check(theorem: Theorem, options: Options, shown: list[Shown] | None = None) 
     for each in theorem.with_those_used():
         for loop in each.loops:
             line_of(each, loop)
+    data = data_of([theorem])
     try:
         with recording() as programs, Watchdog() as watchdog:
             settler = _Settler(Trial(theorem, watchdog), options, [] if shown is None else shown)
@@ -59,7 +60,10 @@ def check(theorem: Theorem, options: Options, shown: list[Shown] | None = None) 
         examples = (
             value for inputs in settler.tried[::-1][:_EXAMPLES] for value in inputs.values()
         )
-        return replace(settled, finding=vouched([settled.finding], programs, examples)[0])
+        (finding,) = vouched([settled.finding], programs, examples)
+        if settled.counterexample or not (change := data.change()):
+            return replace(settled, finding=finding)
+        reason = f"not deterministic: {change}"
     except (Unsupported, Stuck) as error:
         reason = str(error)
     except OutOfTime:

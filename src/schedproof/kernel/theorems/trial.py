@@ -1,11 +1,13 @@
 """A theorem tried on one input, in CPython. Nothing else may call an input a counterexample."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from copy import deepcopy
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
 from schedproof.kernel.cpython.failure import describe
+from schedproof.kernel.cpython.hidden_inputs import HiddenInputScan
+from schedproof.kernel.cpython.lasting import Lasting
 from schedproof.kernel.cpython.structure import briefly
 from schedproof.kernel.cpython.watchdog import Hang, Watchdog
 from schedproof.kernel.ir.records import map_parts
@@ -23,6 +25,13 @@ class Stuck(Exception):
 class Counterexample:
     inputs: Inputs
     story: str
+
+
+def data_of(theorems: Iterable[Theorem]) -> Lasting:
+    """A proof takes it for constants, so no trial before that proof may have changed it."""
+    every = (each for theorem in theorems for each in theorem.with_those_used())
+    code = [(each.about, each.given, each.then) for each in every]
+    return Lasting(HiddenInputScan(code), globals_too=True)
 
 
 def listed(values: Inputs) -> str:

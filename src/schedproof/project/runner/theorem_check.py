@@ -1,5 +1,7 @@
 """Checks the theorems of a proof script, each as a task of its own unless one uses another."""
 
+from collections import deque
+from collections.abc import Iterator
 from dataclasses import replace
 from itertools import pairwise
 
@@ -8,6 +10,7 @@ from schedproof.inputs import BadInput
 from schedproof.kernel.findings import Finding, InternalFault, Verdict
 from schedproof.kernel.theorems.proof import Shown
 from schedproof.kernel.theorems.statement import Theorem
+from schedproof.kernel.theorems.trial import data_of
 from schedproof.project.baselines.extent import theorem_extent, theorem_places
 from schedproof.project.runner.results import Result, Verification
 from schedproof.project.runner.scripts import theorems_in
@@ -18,16 +21,14 @@ from schedproof.project.traces.trace_files import write_trace
 
 
 def check_script(task: Task, settings: Settings, link: Link) -> Verification:
+    if task.theorems:
+        return Verification(results=tuple(_results(task, settings, link)))
     subject = task.subject
     notices: list[str] = []
     with theorems_in(subject.path, settings.edits, notices) as stated:
-        if task.theorems:
-            shown: list[Shown] = []
-            results = (_check(stated[n], task, settings, link, shown) for n in task.theorems)
-            return Verification(results=tuple(results))
-    if not stated:
-        advice = "" if subject.named else " If proofs only import it, begin its name with _."
-        raise BadInput(subject.path, f"nothing to check: it states no theorem.{advice}")
+        if not stated:
+            advice = "" if subject.named else " If proofs only import it, begin its name with _."
+            raise BadInput(subject.path, f"nothing to check: it states no theorem.{advice}")
     return Verification(
         offered=(*stated, *(theorem.claim for theorem in stated.values() if theorem.claim)),
         notices=tuple(notices),
@@ -35,6 +36,19 @@ def check_script(task: Task, settings: Settings, link: Link) -> Verification:
             [each for each in stated.values() if settings.wants(each.name, each.claim)]
         ),
     )
+
+
+def _results(task: Task, settings: Settings, link: Link) -> Iterator[Result]:
+    """Each theorem is about the script as it was imported, whatever the one before it changed."""
+    names = deque(task.theorems)
+    while names:
+        with theorems_in(task.subject.path, settings.edits) as stated:
+            shown: list[Shown] = []
+            data = data_of(stated[name] for name in names)
+            while names:
+                yield _check(stated[names.popleft()], task, settings, link, shown)
+                if data.change():
+                    break
 
 
 def _batches(wanted: list[Theorem]) -> tuple[tuple[str, ...], ...]:
