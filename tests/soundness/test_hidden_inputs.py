@@ -4,9 +4,11 @@ import collections
 import datetime
 import functools
 import hashlib
+import importlib
 import itertools
 import json
 import logging
+import operator
 import os
 import random
 import statistics
@@ -77,6 +79,27 @@ class Clock:
     __call__ = staticmethod(time.time)
 
 
+class Handlers:
+    def on_tick(self):
+        return HEARD.append(1)
+
+    def never_run(self):
+        return time.time()
+
+    def on_nothing(self):
+        return None
+
+
+def dispatched(event):
+    return getattr(Handlers(), f"on_{event}")()
+
+
+def second_import():
+    from time import sleep, time
+
+    return sleep and time()
+
+
 def counting():
     yield from itertools.count()
 
@@ -110,6 +133,8 @@ CONSTANTS = (Decimal(1), datetime.date(2020, 1, 1), types.MappingProxyType({1: 2
 draw_below = functools.partial(random.randrange, 10**6)
 next_number, next_yield = itertools.count().__next__, counting().__next__
 note, noted = methods_of([])
+HEARD = []
+LARGE = [(n,) for n in range(60_000)]
 
 NOT_DETERMINISTIC = {
     "a factory that draws": lambda: Drawn().value,
@@ -135,6 +160,10 @@ NOT_DETERMINISTIC = {
     "a bound __next__": lambda: next_number(),
     "a generator's __next__": lambda: next_yield(),
     "a list's bound methods": lambda: note(1) or noted(),
+    "a method by a computed name": lambda: dispatched("tick"),
+    "methodcaller": lambda: operator.methodcaller("on_tick")(Handlers()),
+    "a helper behind a large table": lambda: LARGE[0] and (lambda: Handlers().on_tick())(),
+    "the second name of an import": second_import,
     "a logger that is asked for": lambda: counted_on(logging.getLogger(__name__)),
 }
 SAMPLED = {
@@ -145,12 +174,14 @@ SAMPLED = {
     "fromtimestamp": lambda: datetime.datetime.fromtimestamp(0),
     "cache_info": lambda: square(1) + square.cache_info().hits,
     "current_thread": lambda: threading.current_thread().name,
+    "import_module": lambda: importlib.import_module("json"),
     "an address": lambda: repr([object()]),
 }
 PURE = {
     "a clock that is never called": lambda: Harmless(),
     "a seed": lambda: (random.Random(0).random(), Dice(x=0).random(), LoadedDice().random()),
     "a seed for NumPy": lambda: np.random.default_rng(0).random(),
+    "a method that no computed name runs": lambda: dispatched("nothing"),
     "constants": lambda: CONSTANTS[2](1),
     "a logger": lambda: logging.getLogger(f"{__name__}.new").debug("%s", 1),
     "a digest of its own": lambda: hashlib.sha256(b"1").hexdigest(),
@@ -191,3 +222,29 @@ def test_a_call_that_is_not_listed_makes_the_search_a_sample(use):
 def test_what_answers_by_its_arguments_still_holds(use):
     verdict, said = outcome(PURE[use])
     assert verdict == "holds", said
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [
+        "import {0}.log; {0}.log.note()",
+        "import {0}.log as log; log.note()",
+        "from . import log; log.LOG.append(1)",
+        "from .log import LOG as _, note; note()",
+        "from . import log as chosen, quiet; first = chosen; chosen = quiet; first.note()",
+    ],
+)
+def test_a_module_that_a_rare_step_imports_is_watched(lines, tmp_path, monkeypatch):
+    package = tmp_path / f"late_{len(lines)}"
+    package.mkdir()
+    for name in ("log", "quiet"):
+        (package / f"{name}.py").write_text("LOG = []\ndef note():\n    list.append(LOG, 1)\n")
+    rare = f"if state == 50:\n        {lines.format(package.name)}"
+    (package / "__init__.py").write_text(
+        f"def step(state, event):\n    {rare}\n    return min(state + 1, 50)\n"
+    )
+    monkeypatch.syspath_prepend(tmp_path)
+    step, properties = importlib.import_module(package.name).step, {"any": Always(lambda _: True)}
+    machine = Machine(initial=0, events=(0,), step=step, properties=properties, scope="all")
+    cause = impurity(machine) or search.check(machine, ["any"], Options())[0].reason
+    assert "outlives the call" in cause

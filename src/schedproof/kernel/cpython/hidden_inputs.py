@@ -2,14 +2,16 @@
 
 import builtins
 import dis
-import importlib
 import inspect
+import operator
 import os
 import random
 import sys
 from collections import defaultdict, deque
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from functools import lru_cache, partial
+from importlib.util import find_spec
 from itertools import pairwise
 from types import BuiltinFunctionType, CodeType, FunctionType, MethodType, ModuleType
 from typing import Any
@@ -20,7 +22,7 @@ from schedproof.kernel.cpython.outside import READS_CLOCK, known_use, outside_in
 from schedproof.kernel.cpython.reach.homes import closure_of
 from schedproof.kernel.cpython.structure import slots_of
 
-_MOST_OBJECTS = 50_000
+_MOST_OBJECTS = 2_000_000
 _PLAIN = (int, float, str, bytes, type(None))
 _ATOMS = (*_PLAIN, ModuleType)
 _COLLECTIONS = (tuple, list, set, frozenset, deque)
@@ -34,6 +36,10 @@ _SETTINGS = {
     id(getattr(os, "environb", os.environ)): "the environment",
     id(sys.argv): "the command line",
 }
+_GETTERS = (operator.attrgetter, operator.methodcaller)
+_BY_COMPUTED_NAME = frozenset(map(id, (getattr, vars, eval, exec, *_GETTERS)))
+_TO_ANY_MEMBER = frozenset({"__dict__", "__getattribute__", "getmembers", "getattr_static"})
+_QUICK_TO_IMPORT = ("random", "time", "datetime", "secrets", "uuid")
 _UNKNOWN = object()
 
 
@@ -57,10 +63,26 @@ class HiddenInputScan:
         self._dormant: dict[str, list[tuple[str, Any, bool]]] = defaultdict(list)
         self._seen: dict[int, object] = {}
         self._queue: deque[tuple[str, Any, bool]] = deque([("machine", root, False)])
+        self._computes_names = False
+        self._finish()
+        if self._computes_names or self.words & _TO_ANY_MEMBER:
+            # Any member may run, so its data is watched. Most never do, so none is objected to.
+            sure = len(self.complaints)
+            while self._dormant and not self._queue:
+                self._wake(next(iter(self._dormant)))
+                self._finish()
+            del self.complaints[sure:]
+        if self._queue:
+            self.complaints.append(f"it reaches over {_MOST_OBJECTS:,} objects, too many to check")
+
+    def _finish(self) -> None:
         while self._queue and len(self._seen) < _MOST_OBJECTS:
             self._visit(*self._queue.popleft())
 
     def _visit(self, name: str, value: Any, by_user: bool) -> None:
+        self._computes_names |= by_user and not _BY_COMPUTED_NAME.isdisjoint(
+            (id(value), id(type(value)))
+        )
         self.names_hidden_input |= by_user and (value is id or outside_input(value) is not None)
         if isinstance(value, _ATOMS) or id(value) in self._seen:
             return
@@ -106,6 +128,9 @@ class HiddenInputScan:
     def _held_module(self, module: ModuleType, by_user: bool) -> None:
         """It is held as data, so no line shows which of its members are used."""
         self.namespaces[id(vars(module))] = vars(module)
+        self._members_by_name(module, by_user)
+
+    def _members_by_name(self, module: ModuleType, by_user: bool) -> None:
         for key, member in vars(module).items():
             if not key.startswith("__"):
                 self._dormant[key].append((key, member, by_user))
@@ -192,7 +217,8 @@ class HiddenInputScan:
             self.complaints += unordered_strings(code, listing, module | known)
         starts: dict[object, str] = {}
         label, value = "", _UNKNOWN
-        for op, following in pairwise(listing):
+        imported, has_names = _UNKNOWN, False
+        for at, (op, following) in enumerate(pairwise(listing)):
             name = op.argval[-1] if type(op.argval) is tuple and op.argval else op.argval
             line = (op.positions and op.positions.lineno) or code.co_firstlineno
             start = line, op.positions and op.positions.col_offset
@@ -202,8 +228,14 @@ class HiddenInputScan:
             elif op.opname.startswith("LOAD_FAST") or op.opname == "LOAD_DEREF":
                 label, value = name, known.get(name, _UNKNOWN)
             elif op.opname == "IMPORT_NAME":
-                label, value = name, _imported(name)
-            elif op.opname in ("LOAD_ATTR", "LOAD_METHOD", "IMPORT_FROM"):
+                level, names = (each.argval for each in listing[at - 2 : at])
+                label, value = name, _imported(name, module, names, level)
+                imported, has_names = value, bool(names)
+            elif op.opname == "IMPORT_FROM":
+                value = getattr(imported, name, _UNKNOWN)
+                label = f"{getattr(imported, '__name__', '')}.{name}"
+                previous, imported = imported, imported if has_names else value
+            elif op.opname in ("LOAD_ATTR", "LOAD_METHOD"):
                 if name in _MUTATORS and isinstance(previous, _MUTABLE):
                     trouble = f"changes `{label}`, which outlives the call"
                 elif isinstance(previous, ModuleType | type):
@@ -225,11 +257,13 @@ class HiddenInputScan:
                 if outside_input(value) == READS_CLOCK and not (called_bare and is_named):
                     trouble = None  # such as a default that is never called; the guards see a call
                 self._queue.append((label, value, by_user))
-                if value is globals:
+                if value is globals or value is eval or value is exec:
                     self.namespaces[id(module)] = module
-                is_data = not following.opname.startswith(_NAMING)
-                if is_data and isinstance(value, ModuleType) and self.covers(value.__name__):
-                    self._held_module(value, by_user)
+                if isinstance(value, ModuleType) and self.covers(value.__name__):
+                    if not following.opname.startswith(_NAMING):
+                        self._held_module(value, by_user)
+                    elif following.opname.startswith("STORE"):
+                        self._members_by_name(value, by_user)  # The name may get another too.
             if trouble:
                 self.complaints.append(f"{place(code.co_filename, line)}: {code.co_name} {trouble}")
         for nested in code.co_consts:
@@ -264,10 +298,16 @@ def _strings_in(constants: tuple[Any, ...]) -> Iterator[str]:
             yield each
 
 
-def _imported(name: str) -> object:
-    if name not in sys.modules and name in ("random", "time", "datetime", "secrets", "uuid"):
-        importlib.import_module(name)
-    return sys.modules.get(name, _UNKNOWN)
+def _imported(name: str, home: dict[str, Any], names: Any, level: int) -> object:
+    """As the statement would, since a step may be the first to run it. A failure is the step's."""
+    with suppress(Exception, SystemExit):
+        if not level and name not in _QUICK_TO_IMPORT:
+            top = name.partition(".")[0]
+            spec = sys.modules[top].__spec__ if top in sys.modules else find_spec(top)
+            if name not in sys.modules and spec and spec.origin and is_library(spec.origin):
+                return _UNKNOWN
+        return __import__(name, home, None, names, level)
+    return _UNKNOWN
 
 
 def _hidden_input(label: str, value: Any, called_bare: bool) -> str | None:

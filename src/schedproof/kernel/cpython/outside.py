@@ -41,7 +41,7 @@ def _words(text: str) -> frozenset[str]:
 _SELF_CONTAINED = _words("""
     abc array ast base64 binascii bisect blake2 builtins calendar cmath codecs collections
     collections_abc contextlib contextvars copy csv dataclasses datetime decimal difflib enum
-    fnmatch fractions frozen_importlib functools graphlib hashlib heapq hmac importlib ipaddress
+    fnmatch fractions functools graphlib hashlib heapq hmac ipaddress
     itertools json keyword marshal math md5 numbers operator pickle pprint queue random re reprlib
     sha1 sha2 sha256 sha3 sha512 shlex statistics string struct textwrap tomllib traceback types
     typing unicodedata warnings weakref weakrefset zlib zoneinfo
@@ -52,7 +52,8 @@ _FILES_AND_PROCESSES = _words("""
 """)
 """No check follows these, which the manual states as a limit of every verdict."""
 _EXCEPT = _words("""
-    datetime.astimezone datetime.fromtimestamp datetime.timestamp functools.cache_info
+    builtins.__import__ functools.cache_info
+    datetime.astimezone datetime.fromtimestamp datetime.timestamp
     statistics.samples statistics.kde_random pathlib.home pathlib.expanduser
     posixpath.expanduser posixpath.expandvars ntpath.expanduser ntpath.expandvars
 """)
