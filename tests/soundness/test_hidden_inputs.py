@@ -18,7 +18,7 @@ import time
 import types
 import uuid
 from dataclasses import dataclass, field
-from decimal import Decimal
+from decimal import Context, Decimal
 
 import numpy as np
 import pytest
@@ -83,6 +83,8 @@ class Handlers:
     def on_tick(self):
         return HEARD.append(1)
 
+    last = property(None, lambda self, value: list.append(WRITTEN, value))
+
     def never_run(self):
         return time.time()
 
@@ -92,6 +94,10 @@ class Handlers:
 
 def dispatched(event):
     return getattr(Handlers(), f"on_{event}")()
+
+
+def written():
+    Handlers().last = 1
 
 
 def second_import():
@@ -133,7 +139,7 @@ CONSTANTS = (Decimal(1), datetime.date(2020, 1, 1), types.MappingProxyType({1: 2
 draw_below = functools.partial(random.randrange, 10**6)
 next_number, next_yield = itertools.count().__next__, counting().__next__
 note, noted = methods_of([])
-HEARD = []
+HEARD, WRITTEN, CONTEXT = [], [], Context()
 LARGE = [(n,) for n in range(60_000)]
 
 NOT_DETERMINISTIC = {
@@ -163,6 +169,9 @@ NOT_DETERMINISTIC = {
     "a method by a computed name": lambda: dispatched("tick"),
     "methodcaller": lambda: operator.methodcaller("on_tick")(Handlers()),
     "a helper behind a large table": lambda: LARGE[0] and (lambda: Handlers().on_tick())(),
+    "a property's setter": written,
+    "a context of decimals": lambda: setattr(CONTEXT, "prec", CONTEXT.prec + 1),
+    "the environment by its name": lambda: "GREEDY" in getattr(os, "environ"),  # noqa: B009
     "the second name of an import": second_import,
     "a logger that is asked for": lambda: counted_on(logging.getLogger(__name__)),
 }
@@ -175,6 +184,8 @@ SAMPLED = {
     "cache_info": lambda: square(1) + square.cache_info().hits,
     "current_thread": lambda: threading.current_thread().name,
     "import_module": lambda: importlib.import_module("json"),
+    "passes on `time`": lambda: operator.methodcaller("time")(time),
+    "takes a hash": lambda: object().__hash__(),
     "an address": lambda: repr([object()]),
 }
 PURE = {

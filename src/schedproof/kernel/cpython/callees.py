@@ -94,6 +94,8 @@ class Callees(Guards):
     def _method(self, method: Any) -> Any:
         owner, name = method.__self__, method.__name__
         inner = getattr(method, "__func__", None)
+        if name == "__hash__":
+            self.hash_of(owner)
         if method is eval or method is exec:
             self.revealed(dict(sys._getframe(2).f_locals))
             return method

@@ -103,7 +103,8 @@ class HiddenInputScan:
         elif isinstance(value, MethodType):
             inner = [(name, partial(value.__func__, value.__self__))]
         elif isinstance(value, property):
-            self._called_unasked(name, value.fget, by_user)
+            for function in (value.fget, value.fset, value.fdel):
+                self._called_unasked(name, function, by_user)
         elif hasattr(type(value), "cache_clear") or isinstance(value, staticmethod | classmethod):
             self.caches += [value] if hasattr(value, "cache_clear") else []
             inner = [(name, value.__wrapped__)]
@@ -259,6 +260,8 @@ class HiddenInputScan:
                 self._queue.append((label, value, by_user))
                 if value is globals or value is eval or value is exec:
                     self.namespaces[id(module)] = module
+                if value is os and not following.opname.startswith(_NAMING):
+                    trouble = f"passes on `{label}`, which holds the environment"
                 if isinstance(value, ModuleType) and self.covers(value.__name__):
                     if not following.opname.startswith(_NAMING):
                         self._held_module(value, by_user)

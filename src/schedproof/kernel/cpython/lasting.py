@@ -7,6 +7,7 @@ other libraries are gone through but not watched, since nothing tells their cach
 """
 
 import dataclasses
+import decimal
 import gc
 import io
 import itertools
@@ -57,6 +58,7 @@ def _text_of(stream: Any) -> list[Any]:
 
 _HIDDEN_STATE: dict[type, _Contents] = {
     ContextVar: lambda variable: [variable.get(None)],
+    decimal.Context: lambda context: [context.prec, context.rounding, context.Emin, context.Emax],
     weakref.ref: lambda reference: [reference()],
     random.Random.__mro__[1]: lambda draws: [*random.Random.__mro__[1].getstate(draws)],  # type: ignore[attr-defined]
     queue.SimpleQueue: lambda waiting: [waiting.qsize()],

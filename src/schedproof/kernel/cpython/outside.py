@@ -101,7 +101,10 @@ def known_use(function: Any, args: Sequence[Any], named: Mapping[str, Any]) -> s
 
 
 def unlisted_use(*values: Any) -> str | None:
-    """In words, the use of one of these that is a function of Python's own, and is not listed."""
+    """In words, the use of an unlisted function or module of Python's own among these."""
+    for module in (each for each in values if type(each) is ModuleType):
+        if standard_package(module.__name__) not in ("", *(_SELF_CONTAINED - {"random"})):
+            return f"passes on `{module.__name__}`, which may not always give the same answers"
     for function in map(_unwrapped, filter(callable, values)):
         package, name = _standard_name(function)
         if package in _SELF_CONTAINED or package in _FILES_AND_PROCESSES:
