@@ -23,10 +23,12 @@ from decimal import Context, Decimal
 import numpy as np
 import pytest
 
+import schedproof
 from schedproof.kernel import search
 from schedproof.kernel.cpython.purity import impurity
 from schedproof.kernel.findings import Options
 from schedspec import Always, Machine
+from schedspec.machine import Family
 
 
 @dataclass
@@ -259,3 +261,25 @@ def test_a_module_that_a_rare_step_imports_is_watched(lines, tmp_path, monkeypat
     machine = Machine(initial=0, events=(0,), step=step, properties=properties, scope="all")
     cause = impurity(machine) or search.check(machine, ["any"], Options())[0].reason
     assert "outlives the call" in cause
+
+
+def test_no_proof_reads_data_that_its_own_sample_runs_changed():
+    settings = types.SimpleNamespace(warned=False)
+
+    def step(state, event):
+        if state == 27 and not settings.warned:  # later than the runs that look for hidden inputs
+            object.__setattr__(settings, "warned", True)
+            return 200 if event == 77 else state
+        return min(state + 1, 28)
+
+    machine = Machine(
+        initial=0,
+        events=(0,),
+        step=step,
+        properties={"small": Always(lambda state: state < 100)},
+        family=Family(starts=lambda state: state == 0, enabled=lambda *_: True, scope="any events"),
+    )
+    assert impurity(machine) is None
+    finding = schedproof.check(machine, engines=["prove"])["small"]
+    assert finding.verdict == "unknown"
+    assert "changes `settings`, which outlives the call" in finding.reason

@@ -25,18 +25,33 @@ _SECONDS = 0.3  # the engines report a hang, so there is no need to wait long fo
 _RENUMBERINGS: tuple[Callable[[int], int], ...] = (lambda n: 7 * n + 7, lambda n: 3 * n + 5)
 
 
+class Purity:
+    """To be made before any of the machine's code has run."""
+
+    def __init__(self, machine: AnyMachine) -> None:
+        scan = HiddenInputScan(machine)
+        self._lasting = Lasting(scan, globals_too=True)
+        try:
+            cause = next(iter(scan.complaints), None) or _observed(machine, scan, self._lasting)
+        except NotDeterministic as error:
+            cause = str(error)
+        self.objection = _in_words(cause)
+        """Why the machine is not deterministic, or None if nothing shows that."""
+
+    def later_objection(self) -> str | None:
+        """Compiled code takes data for constants, and an engine's own runs may have changed it."""
+        return _in_words(self._lasting.change())
+
+
 def impurity(machine: AnyMachine) -> str | None:
-    """Why the machine is not deterministic, or None if nothing shows that."""
-    scan = HiddenInputScan(machine)
-    try:
-        cause = scan.complaints[0] if scan.complaints else _observed(machine, scan)
-    except NotDeterministic as error:
-        cause = str(error)
+    return Purity(machine).objection
+
+
+def _in_words(cause: str | None) -> str | None:
     return cause and f"not deterministic: {cause}"
 
 
-def _observed(machine: AnyMachine, scan: HiddenInputScan) -> str | None:
-    lasting = Lasting(scan, globals_too=True)
+def _observed(machine: AnyMachine, scan: HiddenInputScan, lasting: Lasting) -> str | None:
     cause = (_guarded_walk(machine) if scan.names_hidden_input else None) or _walk(machine)
     return lasting.change() or lasting.stale_cache() or cause
 

@@ -12,7 +12,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from schedproof.kernel.cpython.objects.frozen import NOT_COMPILED, holds_frozen
-from schedproof.kernel.cpython.purity import impurity
+from schedproof.kernel.cpython.purity import Purity
 from schedproof.kernel.cpython.stepper import Stepper
 from schedproof.kernel.findings import (
     GAVE_WAY,
@@ -52,6 +52,7 @@ class Inquiry:
     """For each property, the first one within the scope, or else the first one beyond it."""
     beyond_engines: dict[str, str] = field(default_factory=dict, init=False)
     _findings: dict[str, list[Finding]] = field(default_factory=dict, init=False)
+    _purity: Purity | None = field(default=None, init=False)
 
     def obstacle(self) -> str | None:
         """Why no verdict can be given at all. No engine may be asked if there is one."""
@@ -59,7 +60,8 @@ class Inquiry:
             if stage in self.lost:
                 return f"no answer while {stage}: {self.lost[stage]}"
         self.begin(_PURITY)
-        return impurity(self.machine) or _standstill(self.machine)
+        self._purity = Purity(self.machine)
+        return self._purity.objection or _standstill(self.machine)
 
     def settle(
         self,
@@ -212,6 +214,13 @@ class Inquiry:
             findings = check(machine, names, options)
         if sorted(finding.property for finding in findings) != sorted(names):
             raise InternalFault(f"{engine} did not answer once for each of {', '.join(names)}")
+        if cause := self._purity and self._purity.later_objection():
+            findings = [
+                f
+                if f.verdict in (Verdict.VIOLATED, Verdict.UNKNOWN)
+                else replace(self.unknown(f.property, engine, cause), bars_passing=True)
+                for f in findings
+            ]
         return sorted(findings, key=lambda finding: names.index(finding.property))
 
     def _from_twin(self, finding: Finding) -> Finding:
