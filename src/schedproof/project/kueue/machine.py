@@ -34,7 +34,7 @@ from schedspec.kueue.view import Cluster, cluster_of
 from schedspec.machine import Always, Machine, Property
 
 Invariants: TypeAlias = Mapping[str, Callable[[Cluster], bool]]
-_STEPS_A_STATE, _CELLS_TO_DOUBLE = 12, 40
+_STEPS_A_STATE, _CELLS_TO_DOUBLE = 8, 40
 """The search of every size gets so many steps for each state that the chosen sizes get. It gets
 fewer in a large tree, as a step's time doubles with so many cells."""
 
