@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from schedproof.kernel.any_machine import AnyMachine, Event, State
-from schedproof.kernel.cpython.liveness_marks import is_tick
+from schedproof.kernel.cpython.liveness_marks import without_ticks
 from schedproof.kernel.ir.types import INT, NEVER, Buffer
 from schedproof.kernel.native.assembly import Site
 from schedproof.kernel.native.function import NativeFunction, emitted
@@ -92,7 +92,7 @@ class CompiledSteps:
                 return _DISABLED
             return _BROKEN if first_broken(after) >= 0 else write_row(after, row)
 
-        events = tuple(each for each in machine.events if not is_tick(machine, each))
+        events = tuple(without_ticks(machine, machine.events))
         self._numbers = {id(event): number for number, event in enumerate(events)}
         self._numbers[id(machine.tick)] = _TICK
         self._memory: list[Cells] = []

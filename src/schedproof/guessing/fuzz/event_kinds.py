@@ -5,13 +5,13 @@ from collections.abc import Sequence
 from random import Random
 
 from schedproof.kernel.any_machine import AnyMachine, Event, ticks_of
-from schedproof.kernel.cpython.liveness_marks import is_tick, repairs_of
+from schedproof.kernel.cpython.liveness_marks import repairs_of, without_ticks
 from schedspec.machine import FinitelyOften
 
 
 class EventKinds:
     def __init__(self, machine: AnyMachine) -> None:
-        self.others = [e for e in machine.events if not is_tick(machine, e)] or ticks_of(machine)
+        self.others = without_ticks(machine, machine.events) or ticks_of(machine)
         kinds: dict[type, list[Event]] = {}
         for event in self.others:
             kinds.setdefault(type(event), []).append(event)

@@ -55,6 +55,10 @@ def is_tick(machine: AnyMachine, event: Event) -> bool:
     return tick is not None and type(event) is type(tick) and bool(event == tick)
 
 
+def without_ticks(machine: AnyMachine, events: Iterable[Event]) -> list[Event]:
+    return [event for event in events if not is_tick(machine, event)]
+
+
 def repairs_of(machine: AnyMachine) -> list[Any]:
     repairs = machine.repairs
     try:

@@ -11,7 +11,7 @@ from typing import NoReturn
 
 from schedproof.kernel.any_machine import AnyMachine
 from schedproof.kernel.cpython.failure import MachineFault, blamed
-from schedproof.kernel.cpython.liveness_marks import is_tick
+from schedproof.kernel.cpython.liveness_marks import without_ticks
 from schedproof.kernel.findings import GAVE_WAY, InternalFault, Later, Options, Run
 from schedproof.kernel.ir import Op, Program, Unsupported, walk
 from schedproof.kernel.ir.types import INT
@@ -74,7 +74,7 @@ class NativeSpace:
 
     def _arrange_events(self) -> None:
         tick, events = self._machine.tick, self._plan.choices.templates(self._deferred)
-        others = tuple(event for event in events if not is_tick(self._machine, event))
+        others = tuple(without_ticks(self._machine, events))
         if len(others) >= rows.MAX_EVENTS:
             raise Unsupported(f"the machine has more than {rows.MAX_EVENTS:,} events")
         self._events = others if tick is None else (tick, *others)

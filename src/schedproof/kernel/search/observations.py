@@ -139,7 +139,7 @@ def lowered_step(machine: AnyMachine) -> LoweredStep:
     if any(type(each) is int and abs(each) >= LIMIT for each in within(list(machine.events))):
         raise Unsupported("an int in an event is too large for native code")
     state = state_type(machine)
-    others = [event for event in machine.events if not liveness_marks.is_tick(machine, event)]
+    others = liveness_marks.without_ticks(machine, machine.events)
     event = join_all(map(type_of_value, others))
     conform, step, tick, observer = (
         Conform(state),

@@ -67,7 +67,7 @@ def plan_for(machine: AnyMachine, step: LoweredStep, *, reduce: bool) -> Reducti
 
     series = series_in(program, leaves, kept, with_role("serial"))
     serials, counters = sum(each.leaves for each in series), with_role("counter")
-    others = [event for event in machine.events if not liveness_marks.is_tick(machine, event)]
+    others = liveness_marks.without_ticks(machine, machine.events)
     constants = constant_leaves(program, leaves, machine.initial, others) if reduce else {}
     plain = kept & ~serials & ~counters
     constants = {leaf: value for leaf, value in constants.items() if plain >> leaf & 1}

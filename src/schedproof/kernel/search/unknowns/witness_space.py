@@ -5,7 +5,7 @@ from __future__ import annotations
 from array import array
 from collections.abc import Sequence
 from itertools import islice
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -16,9 +16,8 @@ from schedproof.kernel.search import packing, rows
 from schedproof.kernel.search.native_space import NativeSpace
 from schedproof.kernel.search.space import EndingSteps
 from schedproof.kernel.search.threads import Worker
+from schedproof.kernel.search.unknowns.graph import Column
 from schedproof.kernel.search.unknowns.regions import Regions
-
-Column = Any
 
 
 class Errand(NamedTuple):
