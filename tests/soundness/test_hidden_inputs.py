@@ -8,9 +8,11 @@ import importlib
 import itertools
 import json
 import logging
+import math
 import operator
 import os
 import random
+import sqlite3
 import statistics
 import sys
 import threading
@@ -19,9 +21,13 @@ import types
 import uuid
 from dataclasses import dataclass, field
 from decimal import Context, Decimal
+from pathlib import Path
 
+import networkx as nx
 import numpy as np
+import psutil
 import pytest
+from sortedcontainers import SortedList, SortedSet
 
 import schedproof
 from schedproof.kernel import search
@@ -142,6 +148,7 @@ draw_below = functools.partial(random.randrange, 10**6)
 next_number, next_yield = itertools.count().__next__, counting().__next__
 note, noted = methods_of([])
 HEARD, WRITTEN, CONTEXT = [], [], Context()
+RANKED, TIERS, LINKS = SortedList(), SortedList([1, 8]), nx.path_graph(3)
 LARGE = [(n,) for n in range(60_000)]
 
 NOT_DETERMINISTIC = {
@@ -189,6 +196,11 @@ SAMPLED = {
     "passes on `time`": lambda: operator.methodcaller("time")(time),
     "takes a hash": lambda: object().__hash__(),
     "an address": lambda: repr([object()]),
+    "`cpu_count` of `psutil`": lambda: psutil.cpu_count(),
+    "`connect` of `sqlite3`": lambda: sqlite3.connect(":memory:").close(),
+    "changes `RANKED`": lambda: RANKED.add(1),
+    "draws random numbers": lambda: nx.gnp_random_graph(3, 0.5).size(),
+    "reads /dev/null": lambda: Path("/dev/null").read_bytes(),
 }
 PURE = {
     "a clock that is never called": lambda: Harmless(),
@@ -196,6 +208,8 @@ PURE = {
     "a seed for NumPy": lambda: np.random.default_rng(0).random(),
     "a method that no computed name runs": lambda: dispatched("nothing"),
     "constants": lambda: CONSTANTS[2](1),
+    "other packages' constants": lambda: (TIERS[1], nx.shortest_path(LINKS, 0, 2), LINKS.degree[1]),
+    "a seed for a library": lambda: nx.gnp_random_graph(3, 0.5, seed=1).size(),
     "a logger": lambda: logging.getLogger(f"{__name__}.new").debug("%s", 1),
     "a digest of its own": lambda: hashlib.sha256(b"1").hexdigest(),
     "text": lambda: (os.path.join("a", "b"), repr([Decimal(1), "a"])),  # noqa: PTH118
@@ -283,3 +297,57 @@ def test_no_proof_reads_data_that_its_own_sample_runs_changed():
     finding = schedproof.check(machine, engines=["prove"])["small"]
     assert finding.verdict == "unknown"
     assert "changes `settings`, which outlives the call" in finding.reason
+
+
+def counts_to_fifty(last_step):
+    """Only a search gets as far as `last_step`."""
+
+    def step(state, event):
+        last_step(state == 50)
+        return min(state + 1, 50)
+
+    properties = {"small": Always(lambda state: state < 100)}
+    machine = Machine(initial=0, events=(0,), step=step, properties=properties, scope="all")
+    finding = schedproof.check(machine, engines=["explore"])["small"]
+    return finding.verdict, " ".join(finding.notes)
+
+
+def test_state_in_a_file_makes_the_search_a_sample(tmp_path):
+    flag = tmp_path / "flag"
+    verdict, said = counts_to_fifty(lambda is_last: flag.touch() if is_last else flag.exists())
+    assert verdict == "tested"
+    assert f"reads {flag}, which changes" in said
+
+
+def test_a_file_that_stays_open_makes_the_search_a_sample():
+    with Path(__file__).open() as lines:
+        verdict, said = counts_to_fifty(lambda is_last: is_last and lines.readline())
+    assert verdict == "tested"
+    assert "`lines` is an open file" in said
+
+
+def test_a_policy_may_read_settings_and_keep_a_log(tmp_path):
+    (tmp_path / "settings").write_text("1")
+
+    def logged(is_last):
+        (tmp_path / "logs").mkdir(exist_ok=True)
+        with (tmp_path / "logs" / "log").open("a") as log:
+            log.write((tmp_path / "settings").read_text())
+
+    assert counts_to_fifty(logged)[0] == "holds"
+
+
+def test_state_on_a_module_of_a_library_makes_the_search_a_sample():
+    try:
+        verdict, said = counts_to_fifty(lambda is_last: is_last and setattr(math, "seen", True))
+    finally:
+        vars(math).pop("seen", None)
+    assert verdict == "tested"
+    assert "changes `seen`" in said
+
+
+def test_a_change_to_another_packages_object_counts_though_the_search_does_not_repeat_it():
+    seen = SortedSet()
+    verdict, said = counts_to_fifty(lambda is_last: SortedSet.add(seen, 1))
+    assert verdict == "tested"
+    assert "changes `seen`" in said

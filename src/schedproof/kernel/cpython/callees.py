@@ -31,9 +31,10 @@ class Callees(Guards):
         read_log: ReadLog,
         is_understood: Callable[[type], bool],
         is_guarded: Callable[[Any], bool],
+        is_users: Callable[[str], bool],
     ) -> None:
         super().__init__(read_log, is_understood)
-        self._is_guarded = is_guarded
+        self._is_guarded, self._is_users = is_guarded, is_users
         self._stand_by: dict[int, Any] = {
             **safe_uses.KEEPS,
             **{key: partial(self._walk, each) for key, each in safe_uses.WALKS.items()},
@@ -184,11 +185,13 @@ class Callees(Guards):
         """No stand-in gets in: not as an argument, nor later from a callback or an iterator."""
         if use := known_use(function, args, named):
             self.read_log.signal(_OUTSIDE, how=use)
-        if use := unlisted_use(function, *args, *named.values()):
+        if use := unlisted_use(function, *args, *named.values(), is_users=self._is_users):
             self.sampled(f"{use}, and only those that it gave were searched")
         given = [each for each in (*args, *named.values()) if not _is_lazy(each)]
         read(stand_ins_in([function, *given]), BY_LIBRARY)
         self.given_away([function, *given])
+        if use := self.read_log.files.note(function, args, named):
+            self.sampled(use)
         return function(*map(self._watched, args), **{k: self._watched(named[k]) for k in named})
 
     def _watched(self, argument: Any) -> Any:

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
-from types import FrameType
+from types import FrameType, FunctionType
 
 import schedspec.machine
 from schedproof.inputs import shown
@@ -100,6 +100,13 @@ def place(file: str, line: int) -> str:
 def is_library(file: str) -> bool:
     """Whether a file belongs to Python, to an installed package or to this tool."""
     return _distance_from_user(file) > _REFERENCE
+
+
+def source_file(function: FunctionType) -> str:
+    """Code that a library writes as it runs has no file, and belongs to the module that it sees."""
+    file, home = function.__code__.co_filename, function.__globals__.get("__file__")
+    is_generated = file.startswith("<") and not is_library(file)
+    return home if is_generated and isinstance(home, str) and is_library(home) else file
 
 
 def is_reference(file: str) -> bool:

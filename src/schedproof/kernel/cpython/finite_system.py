@@ -9,6 +9,7 @@ from schedproof.kernel.cpython.guarded_code import GuardedCode
 from schedproof.kernel.cpython.hidden_inputs import HiddenInputScan
 from schedproof.kernel.cpython.lasting import Lasting
 from schedproof.kernel.cpython.liveness_marks import AMONG_CHANGES, SAME_IDENTITY, Marks
+from schedproof.kernel.cpython.outside import shared_generators
 from schedproof.kernel.cpython.reads import Interrupted, Read, ReadLog
 from schedproof.kernel.cpython.stand_in_numbers import ADDRESS, Rank
 from schedproof.kernel.cpython.state_keys import Key, StateKeys
@@ -21,6 +22,7 @@ from schedproof.kernel.cpython.watchers import watched
 _AUDIT_FIRST = 200
 _AUDIT_EVERY = 37
 
+_DRAWN = "a library draws random numbers for a step, and only those that it drew were searched"
 SET_ORDER = (
     "a decision depends on the order of a set of jobs or ids, which changes with their "
     "numbering; sort the set, or use a list or a dict"
@@ -85,6 +87,7 @@ class FiniteSystem:
         self._read_log = ReadLog()
         self._guarded = GuardedCode(machine, self._read_log)
         self._lasting = Lasting(HiddenInputScan(machine), globals_too=True)
+        self._generators = shared_generators()
         self._ranked, self._keeps_all = True, False
         self.unranked_by = ""
         """The use of a serial for which a guard turned renumbering off."""
@@ -102,7 +105,13 @@ class FiniteSystem:
     @property
     def doubt(self) -> str:
         """Why the outcomes are only a sample, if they are."""
-        return self._read_log.doubt
+        has_drawn = shared_generators() != self._generators
+        return (
+            self._read_log.doubt
+            or self._lasting.doubt
+            or self._read_log.files.change()
+            or (_DRAWN if has_drawn else "")
+        )
 
     @property
     def premises(self) -> frozenset[str]:

@@ -8,7 +8,7 @@ from typing import Any
 from schedproof.kernel.any_machine import AnyMachine
 from schedproof.kernel.cpython import safe_uses
 from schedproof.kernel.cpython.callees import Callees
-from schedproof.kernel.cpython.failure import is_library, is_reference, place
+from schedproof.kernel.cpython.failure import is_library, is_reference, place, source_file
 from schedproof.kernel.cpython.hidden_inputs import HiddenInputScan
 from schedproof.kernel.cpython.holdings import reached
 from schedproof.kernel.cpython.reads import ReadLog
@@ -22,11 +22,12 @@ class GuardedCode:
     """While this is entered, the user's code can use a stand-in only in ways that are safe."""
 
     def __init__(self, machine: AnyMachine, read_log: ReadLog) -> None:
-        self._packages = HiddenInputScan(machine).packages - sys.stdlib_module_names - {"schedspec"}
+        scan = HiddenInputScan(machine)
+        self._packages = scan.packages - sys.stdlib_module_names - {"schedspec"}
         self._swaps: dict[FunctionType, tuple[CodeType, CodeType]] = {}
         self._known: dict[int, Any] = {}
         self._is_entered = False
-        self._guards = Callees(read_log, cache(self._is_understood), self._is_guarded)
+        self._guards = Callees(read_log, cache(self._is_understood), self._is_guarded, scan.covers)
         self._adopt(machine)
 
     def __enter__(self) -> None:
@@ -89,7 +90,7 @@ class GuardedCode:
 
     def _owns(self, value: Any) -> bool:
         if type(value) is FunctionType:
-            name, file = value.__globals__.get("__name__"), value.__code__.co_filename
+            name, file = value.__globals__.get("__name__"), source_file(value)
             if file == "<string>":
                 return not _is_generated(value) and not str(name).startswith("schedspec.")
         else:

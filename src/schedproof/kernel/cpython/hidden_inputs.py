@@ -16,7 +16,7 @@ from itertools import pairwise
 from types import BuiltinFunctionType, CodeType, FunctionType, MethodType, ModuleType
 from typing import Any
 
-from schedproof.kernel.cpython.failure import is_library, place
+from schedproof.kernel.cpython.failure import is_library, place, source_file
 from schedproof.kernel.cpython.literals import unordered_strings
 from schedproof.kernel.cpython.outside import READS_CLOCK, known_use, outside_input, unlisted_use
 from schedproof.kernel.cpython.reach.homes import closure_of
@@ -57,6 +57,8 @@ class HiddenInputScan:
         """Those that the policy or the machine itself is from."""
         self.namespaces: dict[int, dict[str, Any]] = {}
         """The globals of each module that is used as data, so that any of them may be reached."""
+        self.library_namespaces: dict[int, dict[str, Any]] = {}
+        """The same for the modules of libraries, whose members are not followed."""
         self.words: set[str] = set()
         """The attributes and globals that users' code names, and its constant strings."""
         self._named: set[str] = set()
@@ -116,20 +118,23 @@ class HiddenInputScan:
             inner = self._attributes(name, value, by_user)
         self._queue.extend((label, item, by_user) for label, item in inner)
         for _, item in inner:
-            if isinstance(item, ModuleType) and self.covers(item.__name__):
+            if isinstance(item, ModuleType):
                 self._held_module(item, by_user)
 
     def _called_unasked(self, name: str, function: Any, by_user: bool) -> None:
         """Python calls it, and no line of the user's does, so no guard will see that call."""
         self._queue.append((name, function, by_user))
         called = function.__func__ if type(function) is staticmethod else function
-        if use := known_use(called, (), {}) or unlisted_use(called):
+        if use := known_use(called, (), {}) or unlisted_use(called, is_users=self.covers):
             self.complaints.append(f"`{name}` {use}")
 
     def _held_module(self, module: ModuleType, by_user: bool) -> None:
         """It is held as data, so no line shows which of its members are used."""
-        self.namespaces[id(vars(module))] = vars(module)
-        self._members_by_name(module, by_user)
+        if self.covers(module.__name__):
+            self.namespaces[id(vars(module))] = vars(module)
+            self._members_by_name(module, by_user)
+        elif by_user:
+            self.library_namespaces[id(vars(module))] = vars(module)
 
     def _members_by_name(self, module: ModuleType, by_user: bool) -> None:
         for key, member in vars(module).items():
@@ -179,7 +184,7 @@ class HiddenInputScan:
         code = function.__code__
         # Not `__module__`, which a decorator copies from the function that it wraps.
         module = str(function.__globals__.get("__name__"))
-        if not self._is_scanned(module, code.co_filename, by_user):
+        if not self._is_scanned(module, source_file(function), by_user):
             # A wrapper need not say what it wraps.
             enclosed = (each for each in closure_of(function).values() if _is_code(each))
             for wrapped in (getattr(function, "__wrapped__", None), *enclosed):
@@ -262,10 +267,10 @@ class HiddenInputScan:
                     self.namespaces[id(module)] = module
                 if value is os and not following.opname.startswith(_NAMING):
                     trouble = f"passes on `{label}`, which holds the environment"
-                if isinstance(value, ModuleType) and self.covers(value.__name__):
-                    if not following.opname.startswith(_NAMING):
+                if isinstance(value, ModuleType):
+                    if not following.opname.startswith(_NAMING) or following.argval == "__dict__":
                         self._held_module(value, by_user)
-                    elif following.opname.startswith("STORE"):
+                    elif following.opname.startswith("STORE") and self.covers(value.__name__):
                         self._members_by_name(value, by_user)  # The name may get another too.
             if trouble:
                 self.complaints.append(f"{place(code.co_filename, line)}: {code.co_name} {trouble}")

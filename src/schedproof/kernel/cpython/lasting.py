@@ -2,8 +2,8 @@
 
 The scan knows which globals, closures and classes the code names. This follows all that those hold,
 by whatever route, since a change made through an alias shows in no line of the source. An object of
-Python's own library is watched too, unless its module is listed as one that only caches. Those of
-other libraries are gone through but not watched, since nothing tells their caches from their state.
+Python's own library is watched too, unless its module is listed as one that only caches. A change
+in those of other libraries is only a doubt, since nothing tells their caches from their state.
 """
 
 import dataclasses
@@ -25,7 +25,8 @@ from operator import is_
 from types import CellType, CodeType, FunctionType, MethodType, ModuleType
 from typing import Any
 
-from schedproof.kernel.cpython.failure import is_reference, place
+from schedproof.kernel.cpython.cache_entries import keys_of, results_of
+from schedproof.kernel.cpython.failure import is_reference, place, source_file
 from schedproof.kernel.cpython.hidden_inputs import HiddenInputScan
 from schedproof.kernel.cpython.objects.kinds import LOCKS, core_of
 from schedproof.kernel.cpython.outside import standard_package
@@ -33,6 +34,7 @@ from schedproof.kernel.cpython.reach.contents import ATOMS, attributes_of, compi
 
 _TABLES = (dict, defaultdict, OrderedDict)
 _COLLECTIONS = (tuple, list, deque, set, frozenset)
+_ARRAYS = ("bytearray", "array", "ndarray")
 _NEVER_ENTERED = ("schedproof", "schedspec", "logging")
 _compiled_base: Callable[[type], Any] = cache(compiled_base)
 _Contents = Callable[[Any], list[Any]]
@@ -75,6 +77,9 @@ class Lasting:
         self.objects: dict[int, Any] = {}
         self._scan, self._globals_too = scan, globals_too
         self._watched: dict[int, tuple[str, Any, _Contents, list[Any]]] = {}
+        self.doubt = ""
+        """Why the steps so far may not be all that the machine can do, once `change` has looked."""
+        self._of_libraries: set[int] = set()
         self._unseen = ""
         """The class of an object whose state cannot be seen."""
         named = list(scan.named)
@@ -84,17 +89,28 @@ class Lasting:
             held = self._watch(str(names.get("__name__")), names, _bindings)
             named += zip(held[::2], held[1::2], strict=True)
         self._follow(named)
+        for names in scan.library_namespaces.values() if globals_too else ():
+            self._of_libraries.add(id(names))
+            self._watch(str(names.get("__name__")), names, _bindings)
 
     def _follow(self, named: Iterable[tuple[str, Any]]) -> None:
         pending = deque(named)
         behind_libraries: list[Any] = []
+        of_other_packages: list[tuple[str, Any]] = []
         while pending:
             name, value = pending.popleft()
             if not self._is_new(value):
                 continue
-            if (parts := self._opened(name, value)) is None:
+            if (parts := self._opened(name, value)) is not None:
+                pending += [(name, part) for part in parts]
+            elif _is_of_another_package(type(value)):
+                of_other_packages += self._opened_in_doubt(name, value)
+            else:
                 behind_libraries += _referents(value)
-            pending += [(name, part) for part in parts or ()]
+        while of_other_packages:
+            name, value = of_other_packages.pop()
+            if self._is_new(value):
+                of_other_packages += self._opened_in_doubt(name, value)
         while behind_libraries:
             if self._is_new(value := behind_libraries.pop()):
                 behind_libraries += _referents(value)
@@ -112,18 +128,22 @@ class Lasting:
                     self._follow((name, each) for each in added)
                     continue
             changed = _rebound(before, now) if contents is _bindings else name
-            return f"a step changes `{changed}`, which outlives the call"
+            cause = f"a step changes `{changed}`, which outlives the call"
+            if id(value) not in self._of_libraries:
+                return cause
+            self.doubt = self.doubt or f"{cause} and may be more than a library's cache"
+            del self._watched[id(value)]
         return None
 
     def holder(self) -> Callable[[Any], bool]:
         """Whether an object is among these, or has since been put into a cache."""
-        cached = {id(each) for cache in self._scan.caches for each in _results_of(cache)}
+        cached = {id(each) for cache in self._scan.caches for each in results_of(cache)}
         return lambda value: id(value) in self.objects or id(value) in cached
 
     def stale_cache(self) -> str | None:
         """A cache finds its entries by equality, which may not show that a key has changed."""
         for cached in self._scan.caches:
-            for key in _keys_of(cached):
+            for key in keys_of(cached):
                 if self._may_hide_a_change(key):
                     code = getattr(cached.__wrapped__, "__code__", None)
                     where = f"{place(code.co_filename, code.co_firstlineno)}: " if code else ""
@@ -176,8 +196,8 @@ class Lasting:
         if cls is partial:
             return [value.func, value.args, value.keywords, vars(value)]
         if hasattr(cls, "cache_clear"):
-            return _results_of(value)
-        if _compiled_base(cls).__name__ in ("bytearray", "array", "ndarray"):
+            return results_of(value)
+        if _compiled_base(cls).__name__ in _ARRAYS:
             self._watch(name, value, _bytes_of)
             return None
         package = str(cls.__module__).partition(".")[0]
@@ -193,6 +213,8 @@ class Lasting:
         if issubclass(cls, Iterator):
             if not hasattr(cls, "write"):  # How far it has got cannot be seen.
                 self._unseen = self._unseen or cls.__name__
+            elif isinstance(value, io.IOBase) and not is_output and _can_be_read(value):
+                self.doubt = self.doubt or f"`{name}` is an open file, which outlives the call"
         elif package == "builtins":
             return _referents(value)  # Such as the list of a bound `append`.
         elif standard_package(_compiled_base(cls).__module__) not in ("", *_SEEN_WHOLE):
@@ -201,11 +223,24 @@ class Lasting:
             return [*self._watch(name, value, _held), *_referents(value)]
         return None
 
+    def _opened_in_doubt(self, name: str, value: Any) -> list[tuple[str, Any]]:
+        """For an object of a third-party package, and for all that it holds."""
+        cls, parts = type(value), _referents(value)
+        is_array = _compiled_base(cls).__name__ in _ARRAYS
+        is_cache = str(cls.__module__).partition(".")[0] in _ONLY_CACHE
+        if id(value) not in self._watched and not (is_cache or _is_closed(cls)):
+            self._of_libraries.add(id(value))
+            held = self._watch(name, value, _bytes_of if is_array else _held)
+            # Its attributes are watched with it, where a cached property is told from a change.
+            own = getattr(value, "__dict__", None)
+            parts = [*held, *(each for each in parts if each is not own)]
+        return [(name, part) for part in parts]
+
     def _is_users_hook(self, hook: Any) -> bool:
         return type(hook) in (FunctionType, MethodType) or self._is_users(type(hook))
 
     def _of_function(self, function: FunctionType) -> list[Any]:
-        module, file = str(function.__globals__.get("__name__")), function.__code__.co_filename
+        module, file = str(function.__globals__.get("__name__")), source_file(function)
         is_ours = is_reference(file) or module.partition(".")[0] == "schedspec"
         if is_ours or not self._scan.covers(module, file):
             return []
@@ -276,35 +311,18 @@ def _rebound(before: list[Any], now: list[Any]) -> str:
     return str(min({*differ, *(old.keys() ^ new.keys())}, default="a global"))
 
 
-def _referents(value: Any) -> list[Any]:
-    cls = type(value)
+def _can_be_read(file: io.IOBase) -> bool:
+    return file is not sys.stdin and not file.closed and file.readable()
+
+
+def _is_of_another_package(cls: type) -> bool:
+    return not (standard_package(cls.__module__) or _is_closed(cls))
+
+
+def _is_closed(cls: type) -> bool:
     is_code = issubclass(cls, type | FunctionType | ModuleType | CodeType)
-    is_closed = is_code or str(cls.__module__).partition(".")[0] in _NEVER_ENTERED
-    return [] if is_closed else gc.get_referents(value)
+    return is_code or str(cls.__module__).partition(".")[0] in _NEVER_ENTERED
 
 
-def _inside(cached: Any) -> list[Any]:
-    """A bounded cache shows each key and result, and an unbounded one only its table."""
-    own = (type(cached), vars(cached), cached.__wrapped__)
-    return [each for each in gc.get_referents(cached) if not any(each is x for x in own)]
-
-
-def _table_of(cached: Any) -> dict[Any, Any]:
-    return next((each for each in reversed(_inside(cached)) if type(each) is dict), {})
-
-
-def _results_of(cached: Any) -> list[Any]:
-    table = _table_of(cached)
-    found = (*_inside(cached), *table.values())
-    return [each for each in found if each is not table and not isinstance(each, type)]
-
-
-def _keys_of(cached: Any) -> Iterator[Any]:
-    """And the parts of each."""
-    pending = list(_table_of(cached))
-    while pending:
-        yield (key := pending.pop())
-        if dataclasses.is_dataclass(type(key)):
-            pending += [getattr(key, field.name) for field in dataclasses.fields(key)]
-        elif isinstance(key, tuple | frozenset):
-            pending += key
+def _referents(value: Any) -> list[Any]:
+    return [] if _is_closed(type(value)) else gc.get_referents(value)

@@ -1,4 +1,4 @@
-"""Which calls of Python's own library may look outside the step.
+"""Which calls of a library may look outside the step.
 
 A few are known to, and they make a machine not deterministic. Of the others, only those that are
 listed here are taken to answer by their arguments alone. A search that makes any other call has
@@ -7,7 +7,7 @@ seen just one of its answers, and so is a sample.
 
 import random
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from types import BuiltinFunctionType, FunctionType, MethodType, MethodWrapperType, ModuleType
 from typing import Any
@@ -46,15 +46,20 @@ _SELF_CONTAINED = _words("""
     sha1 sha2 sha256 sha3 sha512 shlex statistics string struct textwrap tomllib traceback types
     typing unicodedata warnings weakref weakrefset zlib zoneinfo
 """)
-_FILES_AND_PROCESSES = _words("""
-    configparser genericpath glob gzip http io ntpath pathlib posixpath socket sqlite3 subprocess
-    urllib
+_FILES = _words("configparser genericpath gzip io ntpath pathlib posixpath")
+"""The paths that they are given are watched."""
+_OTHER_PACKAGES = _words("""
+    attr attrs bidict frozendict immutables intervaltree more_itertools msgspec networkx numpy
+    pandas pydantic pydantic_core pyrsistent rich scipy sortedcontainers sympy toolz
+    typing_extensions yaml schedproof
 """)
-"""No check follows these, which the manual states as a limit of every verdict."""
+"""Their objects, the paths that they are given and the shared generators are watched."""
+_CLOCKS_OF_OTHERS = _words("now today utcnow")
 _EXCEPT = _words("""
     builtins.__import__ functools.cache_info
     datetime.astimezone datetime.fromtimestamp datetime.timestamp
     statistics.samples statistics.kde_random pathlib.home pathlib.expanduser
+    pathlib.glob pathlib.rglob pathlib.walk
     posixpath.expanduser posixpath.expandvars ntpath.expanduser ntpath.expandvars
 """)
 _IN_PART = {
@@ -63,13 +68,14 @@ _IN_PART = {
         getLogger getChild LoggerAdapter basicConfig setLevel isEnabledFor getEffectiveLevel
         debug info warning warn error exception critical fatal log
     """),
-    "os": _words("fspath listdir scandir walk open read write close"),
+    "os": _words("fspath listdir scandir open write close"),
     "sys": _words("exit exc_info intern getrecursionlimit"),
     "threading": _words("""
         Lock lock allocate_lock RLock Condition Event Semaphore BoundedSemaphore
         acquire release locked wait notify notify_all set clear is_set
     """),
     "time": _words("sleep"),
+    "urllib": _words("quote quote_plus unquote urlencode urljoin urlparse urlsplit parse_qs"),
     "uuid": _words("UUID uuid3 uuid5"),
 }
 _SYNONYMS = {"posix": "os", "nt": "os", "thread": "threading"}
@@ -81,7 +87,7 @@ def outside_input(function: Any) -> str | None:
     function = _unwrapped(function)
     if not issubclass(type(function), (*BOUND_IN_C, FunctionType, MethodType, type)):
         return None
-    owner = _owner(function)
+    owner = owner_of(function)
     if owner is _SHARED_GENERATOR or issubclass(type(owner), random.SystemRandom):
         return _IS_RANDOM
     package, name = _standard_name(function)
@@ -92,28 +98,50 @@ def known_use(function: Any, args: Sequence[Any], named: Mapping[str, Any]) -> s
     """The same for one call, in words. The function may in turn call any of its arguments."""
     for each in (function, *args, *named.values()):
         if cause := outside_input(each):
-            return f"uses `{_name(_unwrapped(each))}`, which {cause}"
+            return f"uses `{name_of(_unwrapped(each))}`, which {cause}"
     if type(function) is partial:
         return known_use(function.func, (*function.args, *args), function.keywords | {**named})
     if _takes_a_seed(function) and all(each is None for each in (*args[:1], *named.values())):
-        return f"calls `{_name(function)}` with no seed"
+        return f"calls `{name_of(function)}` with no seed"
     return None
 
 
-def unlisted_use(*values: Any) -> str | None:
-    """In words, the use of an unlisted function or module of Python's own among these."""
+def unlisted_use(*values: Any, is_users: Callable[[str], bool]) -> str | None:
+    """In words, the use of an unlisted function or module of a library among these."""
     for module in (each for each in values if type(each) is ModuleType):
         if standard_package(module.__name__) not in ("", *(_SELF_CONTAINED - {"random"})):
             return f"passes on `{module.__name__}`, which may not always give the same answers"
     for function in map(_unwrapped, filter(callable, values)):
         package, name = _standard_name(function)
-        if package in _SELF_CONTAINED or package in _FILES_AND_PROCESSES:
+        if package in _SELF_CONTAINED or package in _FILES:
             is_listed = f"{package}.{name}" not in _EXCEPT
+        elif package:
+            is_listed = name in _IN_PART.get(package, ())
         else:
-            is_listed = not package or name in _IN_PART.get(package, ())
+            package, name = _installed_package(_module_of(function)), name_of(function)
+            is_listed = package in _OTHER_PACKAGES and name not in _CLOCKS_OF_OTHERS
+            is_listed |= not package or is_users(package)
         if not is_listed:
             return f"uses `{name}` of `{package}`, which may not always give the same answer"
     return None
+
+
+def shared_generators() -> tuple[object, ...]:
+    """The state of those that a library draws from if it is given no seed."""
+    numpys = sys.modules["numpy.random"].get_state() if "numpy.random" in sys.modules else ()
+    return random.getstate(), numpys and (numpys[1].tobytes(), *numpys[2:])
+
+
+def takes_paths(function: Any) -> bool:
+    module = _module_of(function)
+    return standard_package(module) in (*_FILES, "os") or bool(_installed_package(module))
+
+
+def _installed_package(module: str) -> str:
+    """The third-party package that a module of this name is in, if any."""
+    package = module.partition(".")[0]
+    file = getattr(sys.modules.get(module) or sys.modules.get(package), "__file__", None)
+    return package if file and is_library(file) and not standard_package(module) else ""
 
 
 def standard_package(module: object) -> str:
@@ -127,12 +155,12 @@ def standard_package(module: object) -> str:
 
 
 def _takes_a_seed(function: Any) -> bool:
-    if issubclass(type(_owner(function)), random.Random):
-        return _name(function) in ("seed", "__init__")
+    if issubclass(type(owner_of(function)), random.Random):
+        return name_of(function) in ("seed", "__init__")
     if issubclass(type(function), type) and issubclass(function, random.Random):
         return function.__init__ is random.Random.__init__  # One of the user's own has guards.
     is_numpys = str(getattr(function, "__module__", "")).startswith("numpy.random")
-    return is_numpys and _owner(function) is None
+    return is_numpys and owner_of(function) is None
 
 
 def _unwrapped(function: Any) -> Any:
@@ -141,22 +169,26 @@ def _unwrapped(function: Any) -> Any:
     return function
 
 
-def _owner(function: Any) -> Any:
+def owner_of(function: Any) -> Any:
     owner = function.__self__ if issubclass(type(function), (*BOUND_IN_C, MethodType)) else None
     return None if issubclass(type(owner), ModuleType) else owner
 
 
-def _name(function: Any) -> str:
+def name_of(function: Any) -> str:
     return str(getattr(function, "__name__", type(function).__name__))
 
 
 def _standard_name(function: Any) -> tuple[str, str]:
-    """Its package and its name. A method is in the package of the class that defines it."""
-    if issubclass(type(function), BOUND_IN_C) and (owner := _owner(function)) is not None:
+    package = standard_package(_module_of(function))
+    return package, package and name_of(function)
+
+
+def _module_of(function: Any) -> str:
+    """A method is in the module of the class that defines it."""
+    if issubclass(type(function), BOUND_IN_C) and (owner := owner_of(function)) is not None:
         bases = (owner if issubclass(type(owner), type) else type(owner)).__mro__
         home = next((base for base in bases if function.__name__ in vars(base)), object)
     else:
         is_descriptor = type(function) in (type(list.append), type(list.__len__))
         home = function.__objclass__ if is_descriptor else function
-    package = standard_package(getattr(home, "__module__", None))
-    return package, package and _name(function)
+    return str(getattr(home, "__module__", None))

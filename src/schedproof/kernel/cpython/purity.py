@@ -42,6 +42,11 @@ class Purity:
         """Compiled code takes data for constants, and an engine's own runs may have changed it."""
         return _in_words(self._lasting.change())
 
+    @property
+    def doubt(self) -> str:
+        """Why a search is only a sample, as of the last look for an objection."""
+        return self._lasting.doubt
+
 
 def impurity(machine: AnyMachine) -> str | None:
     return Purity(machine).objection

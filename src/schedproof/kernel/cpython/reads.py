@@ -11,6 +11,7 @@ from types import FrameType
 from typing import NamedTuple, NoReturn
 
 from schedproof.kernel.cpython.failure import is_library, nearest_user_line, place
+from schedproof.kernel.cpython.files import FilesSeen
 from schedproof.kernel.cpython.structure import Slot
 from schedproof.kernel.huge_ints import SHORT_INTS
 
@@ -41,6 +42,7 @@ class ReadLog:
         """A serial was hashed, so the order of some set may depend on its true value."""
         self.doubt = ""
         """Why what the code was seen to do is only a sample of what it may do."""
+        self.files = FilesSeen()
         self.lost = ""
         """What the code needs of a state that its key leaves out. The search cannot go on."""
         self.premises: set[str] = set()

@@ -221,6 +221,8 @@ class Inquiry:
                 else replace(self.unknown(f.property, engine, cause), bars_passing=True)
                 for f in findings
             ]
+        elif engine == "explore" and self._purity and self._purity.doubt:
+            findings = [_as_sample(finding, self._purity.doubt) for finding in findings]
         return sorted(findings, key=lambda finding: names.index(finding.property))
 
     def _from_twin(self, finding: Finding) -> Finding:
@@ -239,6 +241,12 @@ class Inquiry:
 
     def _is_live(self, name: str) -> bool:
         return isinstance(self.machine.properties[name], Liveness)
+
+
+def _as_sample(finding: Finding, doubt: str) -> Finding:
+    if finding.verdict is not Verdict.HOLDS:
+        return finding
+    return replace(finding, verdict=Verdict.TESTED, notes=(*finding.notes, doubt), worst_wait=None)
 
 
 def _standstill(machine: Machine[Any, Any]) -> str | None:
