@@ -236,3 +236,31 @@ def test_mistaken_sizes_are_refused_with_their_line(params, words):
     written([queue("a")])
     with pytest.raises(BadInput, match=rf"m\.toml:3: .*{words}"):
         check_of(read_model(model(params)), {})
+
+
+def borrowers(count):
+    return [queue(f"b{n}", 0, fairSharing={"weight": n + 1}) for n in range(count)]
+
+
+def test_all_the_sizes_in_only_some_queues_do_not_settle_every_size():
+    written([queue("owner", 1), *borrowers(4)])
+    some = check_of(read_model(model("workloads = 2")), {})
+    assert some.plan and "chosen sizes in" in some.machine.scope
+    written([queue("owner", 1), *borrowers(3)])
+    whole = check_of(read_model(model("workloads = 2")), {})
+    assert not whole.plan and "every size in" in whole.machine.scope
+
+
+def test_reclaim_is_asked_of_an_owner_that_comes_after_many_borrowers():
+    check = check_at(written([*borrowers(8), queue("owner", 8)]))
+    assert "reclaim" in check.machine.properties
+    assert 8 in {kind.queue for choice in check.choices for kind in choice.kinds}
+
+
+def test_a_linked_subfolder_is_read_once():
+    for folder, name in (("top/own", "a"), ("shared", "b")):
+        Path(folder).mkdir(parents=True)
+        written([queue(name)], f"{folder}/in.yaml")
+    Path("top/linked").symlink_to("../shared")
+    Path("shared/back").symlink_to("../top")
+    assert sorted(check_at(Path("top")).layout.queues) == ["a", "b"]

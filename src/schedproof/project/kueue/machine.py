@@ -22,12 +22,12 @@ from schedproof.project.kueue.scope import (
     rivals_in,
 )
 from schedproof.project.kueue.scope_words import clauses, has_every_size, sizes_tried
+from schedproof.project.kueue.sizes import fits_own_quota, is_owner
 from schedproof.project.suite.located_toml import Entry, read_toml
 from schedproof.project.suite.model import Model
 from schedspec.kueue.assembly import Part, can_fill, tree_machine
 from schedspec.kueue.properties import NAMES, RECLAIM, causes, properties
-from schedspec.kueue.records import Event, Reach, State, Submit, Tree, Workload
-from schedspec.kueue.room import NOMINAL, room_of
+from schedspec.kueue.records import Event, Reach, State, Submit, Tree
 from schedspec.kueue.settings import version_in_words
 from schedspec.kueue.tree import Layout
 from schedspec.kueue.view import Cluster, cluster_of
@@ -136,10 +136,22 @@ def _properties(layout: Layout, invariants: Invariants | None, tree: Tree) -> di
     return {**properties(tree), **causes(tree), **own}
 
 
-def _has_own_quota(layout: Layout, kind: Kind) -> bool:
-    tree = layout.with_shapes([kind.request]).tree
-    workload = Workload(id=0, queue=kind.queue, need=1)
-    return bool(room_of(tree, [0] * len(tree.cells), workload) & NOMINAL)
+def _asks_reclaim(params: CohortParams) -> bool:
+    """This goes by what the cohort allows, and not by the sizes that happen to be chosen."""
+    layout = params.layout
+    if params.given:
+        owned = (fits_own_quota(layout, kind.queue, kind.request) for kind in params.given.kinds)
+        return params.every_size == 0 or any(owned)
+    resources = [params.resource] if params.resource else layout.resources
+    return any(is_owner(layout, queue, resources) for queue in params.queues)
+
+
+def _leaves_nothing_out(params: CohortParams, kinds: Sequence[Kind]) -> bool:
+    """Whether they have each queue and priority that the search of every size would have."""
+    twins = params.twins
+    queues = {queue for queue in params.queues if depth_of(twins, queue) < params.workloads}
+    has_queues = queues <= {kind.queue for kind in kinds}
+    return has_queues and {*params.priorities} <= {kind.priority for kind in kinds}
 
 
 def check_in(
@@ -173,21 +185,23 @@ def _check(params: CohortParams, invariants: Invariants) -> CohortCheck:
     ]
     kin = twins_in(layout, whole, twins)
     machine, layout, parts = machine_of(layout, moved, params.has_classes, invariants, kin)
-    is_listed = params.given and params.every_size == 0
-    if not (is_listed or any(_has_own_quota(whole, kind) for kind in kinds)):
+    if not _asks_reclaim(params):
         asked = {
             name: rule
             for name, rule in machine.properties.items()
             if not name.startswith(RECLAIM) or name in invariants
         }
         machine = replace(machine, properties=asked)
+    has_all = has_every_size(whole, choices) and bool(
+        params.given or _leaves_nothing_out(params, kinds)
+    )
     scope = [
         f"{version_in_words(params.release, params.gates)} with "
         + ("fair sharing" if layout.tree.rules else "classic preemption"),
-        *clauses(whole, choices, twins, can_fill=can_fill(layout, parts)),
+        *clauses(whole, choices, twins, can_fill=can_fill(layout, parts), has_all=has_all),
         *([f"premises: {'; '.join(params.premises)}"] if params.premises else []),
     ]
-    is_settled = params.every_size == 0 or params.given or has_every_size(whole, choices)
+    is_settled = params.every_size == 0 or params.given or has_all
     queues = sorted(whole.queues[queue] for queue in params.queues)
     return CohortCheck(
         machine=replace(machine, scope="; ".join(scope)),

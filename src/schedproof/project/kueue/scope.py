@@ -184,7 +184,13 @@ class Chooser:
         policies = self.layout.tree.policies
         queues = [queue for queue in group if depth_of(self.twins, queue) < live]
         earlier: defaultdict[Policy, Iterator[int]] = defaultdict(count)
-        queues = sorted(queues, key=lambda queue: next(earlier[policies[queue]]))[: 2 * live]
+        queues = sorted(queues, key=lambda queue: next(earlier[policies[queue]]))
+        resources = [self.resource] if self.resource else self.layout.resources
+        owner = next((q for q in queues if sizes.is_owner(self.layout, q, resources)), None)
+        queues = queues[: 2 * live]
+        if owner is not None and owner not in queues:
+            # Among borrowers alone, nobody would ever have quota to reclaim.
+            queues = [owner, *queues[:-1]]
         ranked = [
             (
                 rank + level * (0.75 if self._evicts(queue) else 2.25),

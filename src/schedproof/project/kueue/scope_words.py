@@ -14,11 +14,15 @@ _MOST_SIZES = 8
 
 
 def clauses(
-    layout: Layout, choices: Sequence[Choice], twins: Sequence[int], *, can_fill: bool
+    layout: Layout,
+    choices: Sequence[Choice],
+    twins: Sequence[int],
+    *,
+    can_fill: bool,
+    has_all: bool,
 ) -> Iterator[str]:
     priorities = {kind.priority for choice in choices for kind in choice.kinds}
     covered = set().union(*(_covered(choice, twins) for choice in choices))
-    has_all = has_every_size(layout, choices)
     yield f"{'every size' if has_all else 'chosen sizes'} in {_runs(choices)}"
     yield f"priorities {braced(sorted(priorities))}" + ", which cannot fill the cohort" * (
         not can_fill

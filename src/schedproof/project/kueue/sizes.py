@@ -7,7 +7,7 @@ from typing import TypeAlias
 
 from schedspec.kueue.quota import cell_of
 from schedspec.kueue.records import Cell, Workload
-from schedspec.kueue.room import FREE, room_of
+from schedspec.kueue.room import FREE, NOMINAL, room_of
 from schedspec.kueue.tree import UNLIMITED, Layout
 
 Request: TypeAlias = tuple[int, ...]
@@ -122,9 +122,22 @@ def request_of(layout: Layout, queue: int, amounts: dict[str, int]) -> Request |
         return None
     pods = {"pods": 1} if slots_of(layout, queue, "pods") else {}
     request = tuple((pods | amounts).get(resource, 0) for resource in layout.resources)
+    return request if any(request) and _room(layout, queue, request) & FREE else None
+
+
+def fits_own_quota(layout: Layout, queue: int, request: Request) -> bool:
+    return bool(_room(layout, queue, request) & NOMINAL)
+
+
+def is_owner(layout: Layout, queue: int, resources: Sequence[str]) -> bool:
+    """Whether a request for one of these fits its nominal quota. If any does, the least does."""
+    least = (request_of(layout, queue, {resource: 1}) for resource in resources)
+    return any(fits_own_quota(layout, queue, request) for request in least if request)
+
+
+def _room(layout: Layout, queue: int, request: Request) -> int:
     tree = layout.with_shapes([request]).tree
-    room = room_of(tree, [0] * len(tree.cells), Workload(id=0, queue=queue, need=1))
-    return request if any(request) and room & FREE else None
+    return room_of(tree, [0] * len(tree.cells), Workload(id=0, queue=queue, need=1))
 
 
 def lean_requests(layout: Layout, queue: int, resource: str) -> list[Request]:

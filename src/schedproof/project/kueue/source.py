@@ -39,7 +39,13 @@ def _below(top: Path) -> Iterator[Path]:
     def refuse(error: OSError) -> None:
         raise BadInput(error.filename, f"cannot be read: {error.strerror}")
 
-    for folder, folders, files in os.walk(top, onerror=refuse):
+    seen: set[Path] = set()
+    for folder, folders, files in os.walk(top, onerror=refuse, followlinks=True):
+        # A link may lead back to a folder above it.
+        if (real := Path(folder).resolve()) in seen:
+            folders.clear()
+            continue
+        seen.add(real)
         folders[:] = sorted(name for name in folders if name[0] != ".")
         for path in (Path(folder, name) for name in sorted(files) if name[0] != "."):
             is_json = path.suffix.lower() == ".json" and not path.name.endswith(".itf.json")
