@@ -1,15 +1,18 @@
-"""Machines whose states the native search once took for others."""
+"""Machines whose states or jobs the search could take for others."""
 
 from abc import ABC
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import Enum, StrEnum
+from operator import attrgetter
+from typing import NamedTuple
 
 import pytest
 
+from cpython_search import check_in_cpython
 from schedproof.kernel import search
 from schedproof.kernel.cpython.failure import MachineFault
 from schedproof.kernel.findings import Options
-from schedspec import Always, EveryJobLeaves, Machine
+from schedspec import Always, Drains, EveryJobLeaves, Machine
 
 
 class Phase(StrEnum):
@@ -77,3 +80,72 @@ def test_namesakes_in_the_first_state_hide_no_arrival():
     )
     with pytest.raises(MachineFault, match="same identity"):
         search.check(machine, ["leaves"], Options())
+
+
+class Visit(NamedTuple):
+    name: int
+    is_seated: bool
+
+
+def _never_leaving(**more):
+    def step(visits, event):
+        if event:
+            return (*visits, Visit(event, False))
+        return tuple(Visit(each.name, not each.is_seated) for each in visits)
+
+    return Machine(
+        initial=(),
+        events=(0, 1),
+        tick=0,
+        step=step,
+        enabled=lambda visits, event: not (event and visits),
+        live=lambda visits: visits,
+        properties={"leaves": EveryJobLeaves()},
+        **more,
+    )
+
+
+def test_a_job_that_changes_is_not_taken_to_leave():
+    with pytest.raises(MachineFault, match="Give the machine an `identity`"):
+        search.check(_never_leaving(), ["leaves"], Options())
+    (found,) = check_in_cpython(_never_leaving(identity=attrgetter("name")), ["leaves"])
+    assert found.verdict == "violated"
+
+
+def test_records_that_never_change_need_no_identity():
+    def step(visits, event):
+        return (Visit(event, False),) if event else visits[1:]
+
+    (found,) = search.check(replace(_never_leaving(), step=step), ["leaves"], Options())
+    assert (found.verdict, found.notes) == ("holds", ())
+
+
+@pytest.mark.parametrize(("live", "verdict"), [(lambda jobs: jobs, "violated"), (tuple, "unknown")])
+def test_jobs_in_a_set_are_not_taken_for_each_other(live, verdict):
+    def step(jobs, event):  # 0 and 8 collide, so the one that is put in first comes first.
+        return jobs - {max(jobs, default=0)} if event < 0 else frozenset({event}) | jobs
+
+    machine = Machine(
+        initial=frozenset(),
+        events=(-1, 0, 8),
+        tick=-1,
+        step=step,
+        enabled=lambda jobs, event: event not in jobs,
+        live=live,
+        properties={"leaves": EveryJobLeaves()},
+    )
+    assert check_in_cpython(machine, ["leaves"])[0].verdict == verdict
+
+
+def test_native_code_takes_no_tick_that_is_refused():
+    machine = Machine(
+        initial=0,
+        events=(0,),
+        tick=0,
+        step=lambda ticks, event: min(ticks + 1, 50),
+        enabled=lambda ticks, event: ticks != 40,
+        live=lambda ticks: (1,) if ticks < 50 else (),
+        properties={"drains": Drains()},
+    )
+    with pytest.raises(MachineFault, match="refuses the tick"):
+        search.check(machine, ["drains"], Options())

@@ -1,6 +1,6 @@
 """A machine as a finite system of hashable keys, learning at run time what its code reads."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple, Self
 
 from schedproof.kernel.any_machine import AnyMachine, Event, State
@@ -8,7 +8,14 @@ from schedproof.kernel.cpython.failure import Failure, MachineFault
 from schedproof.kernel.cpython.guarded_code import GuardedCode
 from schedproof.kernel.cpython.hidden_inputs import HiddenInputScan
 from schedproof.kernel.cpython.lasting import Lasting
-from schedproof.kernel.cpython.liveness_marks import AMONG_CHANGES, SAME_IDENTITY, Marks
+from schedproof.kernel.cpython.liveness_marks import (
+    AMONG_CHANGES,
+    NO_IDENTITY,
+    SAME_IDENTITY,
+    Marks,
+    in_fixed_order,
+    may_have_changed,
+)
 from schedproof.kernel.cpython.outside import shared_generators
 from schedproof.kernel.cpython.reads import Interrupted, Read, ReadLog
 from schedproof.kernel.cpython.stand_in_numbers import ADDRESS, Rank
@@ -86,6 +93,7 @@ class FiniteSystem:
         self._read: set[Slot] = set()
         self._read_log = ReadLog()
         self._guarded = GuardedCode(machine, self._read_log)
+        self._live = self._guarded.called(machine.live)
         self._lasting = Lasting(HiddenInputScan(machine), globals_too=True)
         self._generators = shared_generators()
         self._ranked, self._keeps_all = True, False
@@ -209,28 +217,32 @@ class FiniteSystem:
         machine, marks = self.machine, self._marks
         outsiders: tuple[int, ...] = ()
         if marks.has_outsiders:
-            outsiders = tuple(map(marks.outsiders, machine.live(before)))
-            later = list(map(marks.outsiders, machine.live(after)))
+            outsiders = tuple(map(marks.outsiders, self._jobs(before)))
+            later = list(map(marks.outsiders, self._jobs(after)))
             pairs = zip(moved.positions, outsiders, strict=True)
             if any(at >= 0 and (later[at] ^ bits) & marks.lasting for at, bits in pairs):
                 raise MachineFault(AMONG_CHANGES)
         own = marks.of(before, machine.events[moved.event], after, is_tick)
         return Moved(*moved[:5], own, outsiders)
 
+    def _jobs(self, state: State) -> Sequence[Any]:
+        return in_fixed_order(self._live(state), self.machine.identity)
+
     def _identities(self, state: State) -> list[Any]:
-        identities: Iterable[Any] = map(self.machine.identity, self.machine.live(state))
+        identities: Iterable[Any] = map(self.machine.identity, self._jobs(state))
         # Plain numbers compare faster, and the tuple keeps a rank apart from a constant.
         return [(i.rank, i.sign) if type(i) is Rank else i for i in identities]
 
     def _move(self, index: int, is_tick: bool, before: list[Any], state: State) -> Moved:
         machine = self.machine
-        jobs, after = machine.live(state), self._identities(state)
+        jobs, after = self._jobs(state), self._identities(state)
         place = {identity: position for position, identity in enumerate(after)}
         if len(place) < len(after):
             raise MachineFault(SAME_IDENTITY)
-        if type(jobs) is not tuple:
-            jobs = tuple(jobs)
         positions = tuple([place.pop(identity, -1) for identity in before])
+        stayers = len(jobs) - len(place)
+        if self._marks.lacks_identity and may_have_changed(jobs, len(before), stayers):
+            raise MachineFault(NO_IDENTITY)
         if is_tick:
             waited = tuple([p >= 0 and bool(machine.waits(jobs[p])) for p in positions])
         else:

@@ -40,6 +40,10 @@ class GuardedCode:
         for function, (plain, _) in self._swaps.items():
             function.__code__ = plain
 
+    def called(self, function: Any) -> Any:
+        """What to call in its place. A built-in such as `tuple` has no code to rewrite."""
+        return function if type(function) is FunctionType else self._guards.callee(function)
+
     def _adopt(self, root: object) -> None:
         """Python calls a property or an operator unasked, so all that can be reached is taken."""
         for value in reached([root], lambda each: id(each) not in self._known and self._owns(each)):

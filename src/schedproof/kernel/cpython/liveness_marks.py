@@ -4,17 +4,20 @@ Every kind of liveness is violated by a loop of steps: none has a *barred* mark,
 have each *wanted* one.
 """
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
+from enum import Enum
 from typing import Any, NamedTuple
 
 from schedproof.kernel.any_machine import AnyMachine, Event, State
 from schedproof.kernel.cpython.failure import MachineFault, describe
+from schedproof.kernel.cpython.structure import in_order
 from schedspec.machine import (
     AgainAndAgain,
     Drains,
     Eventually,
     EveryJobLeaves,
     Liveness,
+    Machine,
     NeverSpins,
 )
 
@@ -28,6 +31,12 @@ UNFAIR_STALL = (
     "name the events that restore them in the machine's `repairs`"
 )
 SAME_IDENTITY = "two live jobs have the same identity; `identity` must tell them apart"
+NO_IDENTITY = (
+    "in one step a job leaves and another arrives, and they may be one job that has changed. Give "
+    "the machine an `identity`, such as `lambda job: job.id`, or `lambda job: job` if jobs never "
+    "change"
+)
+TICK_REFUSED = "`enabled` refuses the tick, which must always be enabled"
 AMONG_CHANGES = "`among` changes its answer while a job lives; ask it of what never changes"
 _COST_OUT_OF_RANGE = f"`cost` must give a whole number from 0 to {MOST_COST:,}"
 
@@ -57,6 +66,18 @@ def is_tick(machine: AnyMachine, event: Event) -> bool:
 
 def without_ticks(machine: AnyMachine, events: Iterable[Event]) -> list[Event]:
     return [event for event in events if not is_tick(machine, event)]
+
+
+def in_fixed_order(jobs: Iterable[Any], identity: Callable[[Any], Any]) -> Sequence[Any]:
+    """A job is followed by its position, and a set that is rebuilt may change its order."""
+    return in_order(jobs, identity) if isinstance(jobs, set | frozenset) else tuple(jobs)
+
+
+def may_have_changed(jobs: Sequence[Any], before: int, stayers: int) -> bool:
+    """For jobs that are their own identity. One with parts seems to leave whenever one changes."""
+    return stayers < min(before, len(jobs)) and not all(
+        isinstance(job, (int, str, Enum)) for job in jobs
+    )
 
 
 def repairs_of(machine: AnyMachine) -> list[Any]:
@@ -114,8 +135,11 @@ class Marks:
         """Every loop with a tick that meets the assumptions."""
         if any(isinstance(rule, Drains) for rule in rules.values()):
             self._mark(_aside(machine), ASIDE)
+        self.lacks_identity = False
+        """Whether a job is followed by its whole value, only because that is the default."""
         if any(isinstance(rule, EveryJobLeaves) for rule in rules.values()):
             _require_distinct_first_jobs(machine)
+            self.lacks_identity = machine.identity is vars(Machine)["identity"]
         for name, rule in rules.items():
             self.loops[name] = self._loops(rule)
         if costs and machine.cost:

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple, Self, TypeVar
 
 from schedproof.kernel.any_machine import AnyMachine, Event, State
 from schedproof.kernel.cpython.failure import Failure, MachineFault, blamed, describe
-from schedproof.kernel.cpython.liveness_marks import Marks, is_tick
+from schedproof.kernel.cpython.liveness_marks import TICK_REFUSED, Marks, is_tick
 from schedproof.kernel.cpython.strict_predicates import strict
 from schedproof.kernel.cpython.watchdog import SECONDS, Watchdog
 from schedspec.machine import Always
@@ -58,7 +58,7 @@ class Stepper:
         try:
             if not self.watchdog.call(self._is_enabled, state, event):
                 if self.is_tick(event):
-                    raise MachineFault("`enabled` refuses the tick, which must always be enabled")
+                    raise MachineFault(TICK_REFUSED)
                 return None
             self.steps += 1
             after = self.watchdog.call(self.machine.step, state, event)

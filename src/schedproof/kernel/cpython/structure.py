@@ -146,9 +146,9 @@ def briefly(value: Any) -> str:
     return f"{type(value).__name__}({', '.join(given)})"
 
 
-def in_order(members: Iterable[Any]) -> list[Any]:
+def in_order(members: Iterable[Any], by: Callable[[Any], Any] | None = None) -> list[Any]:
     """The members of a set, in an order that renumbering its serials does not change."""
-    return sorted(members, key=_sort_key)
+    return sorted(members, key=_sort_key if by is None else lambda each: _sort_key(by(each)))
 
 
 def _sort_key(member: Any) -> list[tuple[int, str]]:

@@ -9,7 +9,8 @@ from typing import Any, NamedTuple
 
 from schedproof.kernel.any_machine import AnyMachine, Event, State
 from schedproof.kernel.cpython import liveness_marks
-from schedproof.kernel.cpython.liveness_marks import Marks
+from schedproof.kernel.cpython.failure import MachineFault
+from schedproof.kernel.cpython.liveness_marks import TICK_REFUSED, Marks, may_have_changed
 from schedproof.kernel.ir import Unsupported
 from schedproof.kernel.ir.joins import join_all
 from schedproof.kernel.ir.records import within
@@ -58,6 +59,7 @@ class Observer:
         self.marks, self.has_outsiders, outside = marks.of, marks.has_outsiders, marks.outsiders
         live, identity, waits = machine.live, machine.identity, machine.waits
         job_class, enabled, lasting = machine.job_class, machine.enabled, marks.lasting
+        lacks_identity = marks.lacks_identity
 
         def is_enabled(state: State, event: Event) -> bool:
             return bool(enabled(state, event))
@@ -76,6 +78,8 @@ class Observer:
                         fate = 2 * position + (3 if waited and waited[position] else 2)
                         break
                 found.append(fate)
+            if lacks_identity and may_have_changed(ids, len(found), len(found) - found.count(0)):
+                raise AssertionError("a job may have changed")
             return found
 
         def outsiders(before: State, after: State, fates: list[int]) -> list[int]:
@@ -148,7 +152,11 @@ def lowered_step(machine: AnyMachine) -> LoweredStep:
         Observer(machine, None),
     )
 
+    is_enabled = observer.enabled
+
     def after_tick(before: State) -> Any:
+        if not is_enabled(before, tick):  # type: ignore[arg-type]
+            raise MachineFault(TICK_REFUSED)
         return conform(step(before, tick))  # type: ignore[arg-type]
 
     def after_other(before: State, other: Event) -> Any:
@@ -159,7 +167,7 @@ def lowered_step(machine: AnyMachine) -> LoweredStep:
         parts["tick"] = part(after_tick, [state], state)
         parts["activity"] = part(observer.activity, [state, state], INT)
     if event is not NEVER:
-        parts["enabled"] = part(observer.enabled, [state, event], BOOL)
+        parts["enabled"] = part(is_enabled, [state, event], BOOL)
         parts["other"] = part(after_other, [state, event], state)
     return LoweredStep(state, event, part(first_broken(machine), [state], INT), **parts)
 
