@@ -137,6 +137,108 @@ def test_what_is_in_doubt_decides_only_if_it_could_matter(check, log, name, flag
     assert (result["verdict"], cause in result["reason"]) == (verdict, True), result["reason"]
 
 
+PLAIN = "id,submit,start,end,gpus"
+AT = "2025-03-03T08:00:00"
+RESTARTS = SACCT.replace("State", "State|Restarts")
+
+
+def replaced(log, line, old, new):
+    lines = log.splitlines(keepends=True)
+    lines[line - 1] = lines[line - 1].replace(old, new)
+    return "".join(lines)
+
+
+def restarted(log, *counts):
+    rows = log.splitlines()[1:]
+    return RESTARTS + "".join(f"{row}|{count}\n" for row, count in zip(rows, counts, strict=True))
+
+
+GANG = sacct(("8+0", 0, 0, 60, 1, 1), ("8+1", 0, 0, 60, 8, 1))
+HELD = sacct((1, 0, 0, 1, 1, 1)) + "2|{}|{}|Unknown|Unknown|gres/gpu=1|1|PENDING\n"
+AGAIN = [(1, 0, 0, 1, 1, 1), (1, 1, 3, 9, 1, 1)]
+
+
+@pytest.mark.parametrize(
+    ("log", "name", "flags", "verdict", "cause"),
+    [
+        (f"{PLAIN}\na,0,0,9,1\nb,0,0,9,0.0000000004\n", "capacity", "--gpus 1", "violated", ""),
+        (f"{PLAIN}\n" + "".join(f"j{n},0,0,9,0.3333334\n" for n in range(3)), "capacity", "--gpus 1", "violated", ""),
+        (f"{PLAIN}\n" + "".join(f"j{n},0,{n},{n + 70},0.1\n" for n in range(999)), "capacity", "--gpus 7", "holds", ""),
+        (f"{PLAIN}\na,0,0,9.0000004,1\nb,0,9,19,1\n", "capacity", "--gpus 1", "unknown", "--grace"),
+        (f"{PLAIN}\na,0,0,9.0000004,1\nb,0,9,19,1\n", "capacity", "--gpus 1 --grace 1ms", "holds", ""),
+        (f"{PLAIN}\na,0,0,9.0000004,1\nb,0,9.0000004,19,1\n", "capacity", "--gpus 1", "holds", ""),
+        ("submit,start,duration,gpus\n0,0.1,0.2,1\n0,0.3,1,1\n", "capacity", "--gpus 1", "holds", ""),
+        (f"{PLAIN}\na,{AT},{AT},2025-03-03T09:00:00.00000005,1\nb,{AT},2025-03-03T09:00:00,,1\n", "capacity", "--gpus 1", "unknown", "microsecond"),
+        (f"{PLAIN}\na,{17 * 10**17},{17 * 10**17},{17 * 10**17 + 1050},1\nb,{17 * 10**17},{17 * 10**17 + 1000},,1\n", "capacity", "--gpus 1 --time-unit ns", "unknown", "microsecond"),
+        (GANG.replace("gpu=1", "shard=1"), "capacity", "--gpus 4", "unknown", "heterogeneous"),
+        (GANG.replace("gpu=1", "shard=1"), "capacity", "--gpus 9", "holds", ""),
+        (GANG.replace("gpu=8", "shard=1"), "capacity", "--gpus 1", "unknown", "parts of a GPU"),
+        (replaced(GANG, 3, "2025-03-03T09:00:00", "") + sacct((9, 0, 90, 99, 8, 1)).removeprefix(SACCT), "capacity", "--gpus 9", "unknown", "has ended"),
+        (sacct(("8+0", 0, 0, 60, 4, 1), ("8+1", 0, 30, 60, 4, 1), (9, 0, 0, 30, 4, 1)), "capacity", "--gpus 8", "holds", ""),
+        (sacct(("8+0", 0, 9, 60, 1, 9), ("8+1", 0, 9, 60, 1, 1), (9, 1, 2, 3, 2, 5)), "no-inversion", "", "unknown", "disagree"),
+        (HELD.format(AT, "2025-03-03T08:30:00"), "bounded-wait", "--max-wait 1h --endtime 2025-03-04", "violated", "15 h 30"),
+        (restarted(HELD.format("2025-03-03T20:00:00", "Unknown"), 0, 1), "bounded-wait", "--max-wait 1h", "unknown", "--duplicates"),
+        (f"{PLAIN},eligible\na,0,0,9000,1,\nb,1,,,1,\nc,2,60,70,1,50\n", "bounded-wait", "--max-wait 1h", "violated", ""),
+        (f"{PLAIN},eligible\nb,1,9000,9100,1,99999\na,0,0,9,1,0\n", "bounded-wait", "--max-wait 1h", "unknown", "before it is eligible"),
+        (restarted(sacct(*AGAIN, (2, 600, 602, 609, 1, 1)), 0, 1, 3), "bounded-wait", "--max-wait 1h", "unknown", "line 4"),
+        (restarted(sacct(*AGAIN, (2, 0, 2, 9, 1, 1)), 0, 1, 3), "bounded-wait", "--max-wait 1h", "holds", ""),
+        (restarted(sacct(*AGAIN), 0, 2), "bounded-wait", "--max-wait 1h", "unknown", "line 3"),
+        (f"{PLAIN},restarts\na,0,0,9,1,0\nb,9000,9001,9009,1,3\n", "bounded-wait", "--max-wait 1h", "unknown", "requeued"),
+        (HEAD + "a,0,50,60,1,0,PREEMPTED\na,60,110,120,1,0,\n", "bounded-wait", "--max-wait 60", "violated", ""),
+        (HEAD + "a,0,50,60,1,0,\na,60,110,120,1,0,\n", "bounded-wait", "--max-wait 60", "holds", ""),
+        (HEAD + "a,0,50,60,1,0,\nb,1,9,9,1,0,FAILED\n", "bounded-overtaking", "--max-overtaken 0", "violated", ""),
+        (HEAD + "a,0,50,60,1,0,\nb,1,9,9,1,0,CANCELLED\n", "bounded-overtaking", "--max-overtaken 0", "holds", ""),
+        (HEAD + "a,0,0,9,1,0,Done\nb,1,,8,1,0,Done\n", "capacity", "--gpus 1", "unknown", "unknown time"),
+        (f"{PLAIN}\na,0,0,9,1\nbig,3,0,0,8\nb,5,5,6,1\n", "bounded-overtaking", "--max-overtaken 0", "unknown", "before it was submitted"),
+        (f"{PLAIN},wait\na,9000,9001,9009,1,8000\n", "bounded-wait", "--max-wait 1h", "unknown", "'wait' is longer"),
+        (f"{PLAIN},partition\na,0,0,9,1,x\nb,0,0,9,1,N/A\n", "capacity", "--gpus 1 --only-partition x", "unknown", "its partition"),
+        (f'{PLAIN},partition\na,0,0,99,1,x\nb,0,,,1,"y, x"\n', "bounded-wait", "--max-wait 9 --only-partition x", "violated", ""),
+        (f"{PLAIN},user\na,0,0,9,1,x\nb,0,99,100,1,\n", "bounded-wait", "--by tenant --max-wait 1h,x=9", "unknown", "its tenant"),
+        (f"{PLAIN},gpus_allocated\na,0,0,9,1,1\nb,0,0,9,0,8\n", "capacity", "--gpus 8", "unknown", "'gpus_allocated'"),
+        (f"{PLAIN},gpu_milli\na,0,0,9,1,1000\nb,0,0,9,0,500\n", "capacity", "--gpus 1", "unknown", "what it needs"),
+        ("submit,start,end,ReqTRES,gpus_allocated\n0,0,9,gres/gpu=1,8\n", "capacity", "--gpus 4", "unknown", "'gpus_allocated'"),
+        ("submit,start,end,nodes,gres\n0,0,9,1,gpu:8\n0,0,9\n", "capacity", "--gpus 8", "unknown", "fewer cells"),
+        (f"{PLAIN}\na,0,0,9,gpu: 8\n", "capacity", "--gpus 4", "violated", ""),
+    ],
+    ids=lambda value: value[-24:],
+)  # fmt: skip
+def test_nothing_that_a_row_says_is_lost_on_the_way(check, log, name, flags, verdict, cause):
+    result = check(log, name, flags)
+    assert (result["verdict"], cause in result["reason"]) == (verdict, True), result["reason"]
+
+
+@pytest.mark.parametrize(
+    ("log", "flags", "words"),
+    [
+        (f"{PLAIN}\na,0,0,9,8\n{PLAIN},user\nc,0,0,9,1,x\n", "", ":2: this looks like a job"),
+        (f"{PLAIN}\na,0,0,9,1\nb,0,0,9,a100:8\n", "", "gpu:a100:2"),
+        (f"{PLAIN}\na,0,0,9,1\nb,0,0,9,gpu:0.5\n", "", "whole number"),
+        (f'{PLAIN}\na,0,0,9,1\nb,0,0,9,"cpu=4,nvidia.com/gpu=8"\n', "", "--gpu-tres"),
+        (f"{PLAIN}\na,0,0,9,1\nb,0,0,9,cpu=4;gres/gpu=8\n", "", "between commas"),
+        (f"{PLAIN}\na,0,0,9,1\n", "--max-growth 0", "never be compared"),
+    ],
+    ids=lambda value: value[-24:],
+)
+def test_what_would_be_passed_over_is_refused(tmp_path, capsys, log, flags, words):
+    (path := tmp_path / "log").write_text(log)
+    assert main(["audit", str(path), "--gpus", "8", "--property", "capacity", *flags.split()]) == 2
+    assert words in capsys.readouterr().err
+
+
+def test_no_stray_time_stretches_the_quarters_of_a_backlog(check):
+    def at(seconds):
+        return (datetime(2025, 3, 3) + timedelta(seconds=seconds)).isoformat()
+
+    rows = (f"s{n},{at(4 * n)},{at(12 * n)},{at(12 * n + 1)},1\n" for n in range(30))
+    slow, never = f"{PLAIN}\n{''.join(rows)}", "1970-01-01T01:00:00"
+    for row, flags in (
+        (f"x,{at(5)},{never},{never},1", ""),
+        (f"x,,{at(-9000)},{at(-8999)},1", ""),
+        (f"x,{at(9000)},{at(9000)},{at(9001)},1", f"--endtime {at(120)}"),
+    ):
+        assert check(f"{slow}{row}\n", "steady-backlog", flags)["verdict"] == "violated", row
+
+
 def test_the_table_hides_no_large_job(tmp_path, capsys):
     rows = "".join(f"0,{at},99,1,u{at}\n" for at in range(1, 21))
     (path := tmp_path / "log").write_text(
@@ -189,9 +291,16 @@ def as_csv(rows):
     return HEAD + "".join(",".join(map(str, row)) + "\n" for row in rows)
 
 
-@pytest.mark.parametrize(("text", "most_runs"), [(as_csv, 1), (as_sacct, 3)])
+def in_two_parts(rows):
+    return [[f"{job}+{part}", *rest] for job, *rest in rows for part in (0, 1)]
+
+
+@pytest.mark.parametrize(
+    ("text", "most_runs", "shaped"),
+    [(as_csv, 1, list), (as_sacct, 3, list), (as_sacct, 1, in_two_parts)],
+)
 @pytest.mark.parametrize("logs", [60, pytest.param(700, marks=pytest.mark.slow)])
-def test_no_blank_cell_turns_a_verdict_round(tmp_path, logs, text, most_runs):
+def test_no_blank_cell_turns_a_verdict_round(tmp_path, logs, text, most_runs, shaped):
     def verdicts(rows, bounds, by):
         (path := tmp_path / "log").write_text(text(rows))
         history = read_history(path)
@@ -202,16 +311,18 @@ def test_no_blank_cell_turns_a_verdict_round(tmp_path, logs, text, most_runs):
     rng, seen = random.Random(0), Counter()
     for _ in range(logs):
         rows, by = random_runs(rng, most_runs), rng.choice(["need", "priority"])
-        first_class = str(rows[0][4 if by == "need" else 5])
+        parts = len(shaped(rows)) // len(rows)
+        first_class = str(rows[0][4] * parts if by == "need" else rows[0][5])
+        rows = shaped(rows)
         bounds = Bounds(
-            gpus=7,
+            gpus=7 * parts,
             wait=rng.choice([20, 40]),
             wait_by_class=rng.choice([{}, {first_class: 8}, {first_class: 99}]),
             overtaken=rng.randint(0, 2),
             growth=rng.randint(0, 2),
         )
         whole, columns = verdicts(rows, bounds, by), rng.choices(range(1, 6), k=rng.randint(1, 2))
-        for row in rng.sample(rows[1:], 2):
+        for row in rng.sample(rows[parts:], 2):
             row[rng.choice(columns)] = ""
         for name, verdict in verdicts(rows, bounds, by).items():
             seen[name, verdict] += 1

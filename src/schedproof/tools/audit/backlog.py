@@ -26,6 +26,7 @@ class Backlog:
     @classmethod
     def of(cls, queue: RecordedQueue, jobs: Ints) -> "Backlog":
         last = _span(queue)[1]
+        jobs = jobs[queue.history.submit[jobs] <= last]
         submit, until = queue.history.submit[jobs], queue.until[jobs]
         quarters = _quarters(queue, submit, until)
         waiting = jobs[(until > last) | queue.still_waiting[jobs]]
@@ -46,11 +47,18 @@ class Backlog:
 
 
 def _span(queue: RecordedQueue) -> tuple[float, float]:
+    """From the first arrival to the last, of those that the log dates and the window has."""
     history = queue.history
     undated = [d.line[d.arrival == -np.inf] for d in queue.doubts(About.WAIT) if not d.is_extra]
     is_dated = history.queued & ~np.isin(history.line, np.concatenate([[-1], *undated]))
+    is_dated &= history.submit <= _end(queue)
     last = float(history.submit.max(where=is_dated, initial=0))
-    return min(max(queue.window.start, 0), last), last
+    first = float(history.submit.min(where=is_dated, initial=last))
+    return min(max(queue.window.start, first), last), last
+
+
+def _end(queue: RecordedQueue) -> float:
+    return np.inf if queue.window.end is None else queue.window.end
 
 
 def _quarters(
@@ -66,13 +74,13 @@ def _quarters(
 def steady_backlog(queue: RecordedQueue, bounds: Bounds) -> CheckResult:
     first, last = _span(queue)
     if last == first or max(map(len, queue.classes.values())) <= bounds.growth:
-        short = "all jobs arrive at once" if last == 0 else "no class has that many"
-        if last == first > 0:
+        short = "all jobs arrive at once" if last == first else "no class has that many"
+        if last == first and queue.window.start >= last > 0:
             short = f"no job arrives after {queue.window.doubt(queue.history)}"
         return unknown(f"growth by over {bounds.growth} jobs cannot show: {short}")
     for doubt in queue.doubts(About.WAIT):
         latest = np.where(doubt.arrival == -np.inf, doubt.until, doubt.arrival)
-        if len(lines := doubt.line[latest > last]):
+        if len(lines := doubt.line[(latest > last) & (doubt.arrival <= _end(queue))]):
             return unknown(
                 f"the quarters end at the last arrival, which may be that of line {lines.min()}: "
                 + doubt.what

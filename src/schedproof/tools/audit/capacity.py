@@ -15,15 +15,9 @@ from schedproof.tools.audit.checks import (
 )
 from schedproof.tools.audit.doubting import unless_in_doubt
 from schedproof.tools.audit.queue import RecordedQueue
+from schedproof.tools.audit.sums import exactly
 from schedproof.tools.histories.doubts import About, Doubt, Floats, Mask
 from schedspec.words import counted, listed
-
-MILLION = 1_000_000
-
-
-def millionths(share: Floats) -> Floats:
-    """Whole numbers, so that ten tenths of a GPU are exactly one."""
-    return np.floor(share * MILLION + 1e-3)
 
 
 class Usage:
@@ -33,12 +27,14 @@ class Usage:
         self.times = np.concatenate([start, end, [np.inf]])
         self.times.sort()
         self.times = self.times[np.append(True, self.times[1:] != self.times[:-1])]
-        self.gpus: Floats = np.zeros(len(self.times))
-        held = millionths(share)
-        np.add.at(self.gpus, np.searchsorted(self.times, start), held)
-        np.subtract.at(self.gpus, np.searchsorted(self.times, end), held)
-        np.cumsum(self.gpus, out=self.gpus)
-        self.gpus /= MILLION
+
+        def in_use(held: Floats) -> Floats:
+            changes = np.zeros(len(self.times))
+            np.add.at(changes, np.searchsorted(self.times, start), held)
+            np.subtract.at(changes, np.searchsorted(self.times, end), held)
+            return np.cumsum(changes, out=changes)
+
+        self.gpus = exactly(in_use, share)
 
     @classmethod
     def of(

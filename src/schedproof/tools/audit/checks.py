@@ -60,5 +60,6 @@ def in_words(seconds: float) -> str:
 
 
 def gpus_in_words(amount: float) -> str:
-    """A log may record fractions of a GPU."""
-    return f"{round(amount, 3):,.12g} {plural(amount, 'GPU')}"
+    """A log may record fractions of a GPU. One that is not whole never reads as if it were."""
+    rounded = round(amount, 3)
+    return f"{rounded if rounded % 1 else amount:,.16g} {plural(amount, 'GPU')}"

@@ -17,7 +17,7 @@ from schedproof.tools.histories.read_options import ReadOptions
 
 def run(arguments: Namespace) -> int:
     _refuse_idle_flags(arguments)
-    history = read_history(Path(arguments.log), ReadOptions.of(arguments))
+    history = read_history(Path(arguments.log), ReadOptions.of(arguments), arguments.endtime)
     waits = dict(arguments.max_wait)
     bounds = Bounds(
         gpus=arguments.gpus or history.gpus,
@@ -26,7 +26,7 @@ def run(arguments: Namespace) -> int:
         wait=waits.pop("", None),
         wait_by_class=waits,
         overtaken=arguments.max_overtaken,
-        growth=arguments.max_growth,
+        growth=Bounds.growth if arguments.max_growth is None else arguments.max_growth,
         grace=arguments.grace,
         evidence=arguments.evidence,
     )
@@ -46,8 +46,9 @@ def _refuse_idle_flags(arguments: Namespace) -> None:
     for name, flag, given in (
         ("bounded-wait", "--max-wait", bool(arguments.max_wait)),
         ("bounded-overtaking", "--max-overtaken", arguments.max_overtaken is not None),
+        ("steady-backlog", "--max-growth", arguments.max_growth is not None),
     ):
-        if name in arguments.property and not given:
+        if name in arguments.property and not given and name != "steady-backlog":
             raise BadInput(None, f"{name} needs its bound: give {flag}")
         if given and arguments.property and name not in arguments.property:
             raise BadInput(None, f"{flag} would never be compared: add --property {name}")

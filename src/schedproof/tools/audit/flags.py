@@ -43,7 +43,6 @@ def declare(parser: argparse.ArgumentParser) -> None:
     add(
         "--max-growth",
         type=whole(0),
-        default=5,
         metavar="N",
         help="jobs by which a class's backlog may grow (default 5)",
     )

@@ -2,10 +2,11 @@
 
 import numpy as np
 
-from schedproof.tools.audit.capacity import MILLION, Usage, millionths
+from schedproof.tools.audit.capacity import Usage
 from schedproof.tools.audit.checks import Bounds, Case, CheckResult, in_words, judged, unknown
 from schedproof.tools.audit.doubting import starts_within, unless_in_doubt, within_waits
 from schedproof.tools.audit.queue import RecordedQueue
+from schedproof.tools.audit.sums import exactly
 from schedproof.tools.audit.sweeps import largest_covering
 from schedproof.tools.histories.doubts import About, Doubt, Floats, Ints, Mask
 from schedspec.words import counted
@@ -104,10 +105,14 @@ def _taken_together(start: Floats, priority: Ints, share: Floats) -> Floats:
     start, priority = start[order], priority[order]
     is_last = np.diff(start, append=np.inf) != 0
     lasts = np.flatnonzero(is_last | (np.diff(priority, append=0) != 0))
-    sums = np.append(0, np.cumsum(millionths(share[order])))
     ends = lasts[np.searchsorted(lasts, np.arange(len(order)))] + 1
+
+    def together(held: Floats) -> Floats:
+        sums = np.append(0, np.cumsum(held))
+        return np.asarray(sums[ends] - sums[np.searchsorted(start, start)])
+
     taken = np.empty(len(order))
-    taken[order] = (sums[ends] - sums[np.searchsorted(start, start)]) / MILLION
+    taken[order] = exactly(together, share[order])
     return taken
 
 

@@ -53,7 +53,12 @@ class RecordedQueue:
     @cached_property
     def class_doubts(self) -> list[Doubt]:
         """Of the runs that may belong to any class."""
+        history = self.history
         own = [doubt for doubt in self.doubts(_ABOUT_CLASS[self.by]) if not doubt.is_extra]
+        if self.by == "tenant":
+            what = "does not say what its tenant is"
+            unsaid = history.doubting(history.lacks("tenant"), "", what, About.TENANT)
+            own += unsaid.doubts[len(history.doubts) :]
         return self._passed_on(own, "its class")
 
     def _passed_on(self, doubts: list[Doubt], trait: str) -> list[Doubt]:

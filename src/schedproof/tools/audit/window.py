@@ -6,7 +6,6 @@ jobs that it lists may have waited and run long before, beside others that are m
 
 import math
 from dataclasses import dataclass
-from datetime import UTC, datetime
 
 import numpy as np
 
@@ -61,15 +60,8 @@ def _seems_cut(history: History, first_end: float) -> bool:
 
 
 def _time(history: History, text: str, flag: str) -> float:
-    try:
-        if history.zone is None:
-            time = float(text)
-        else:
-            moment = datetime.fromisoformat(text)
-            time = moment.replace(tzinfo=moment.tzinfo or history.zone or UTC).timestamp()
-    except (ValueError, OverflowError):
-        time = math.nan
-    if not abs(time) < 1e10:
+    time = history.time_of(text)
+    if math.isnan(time):
         example = history.clock(0).removesuffix(" s").replace(" ", "T")
         raise BadInput(None, f"{flag} takes a time on the log's clock, such as {example}")
-    return time - history.origin
+    return time

@@ -17,6 +17,8 @@ from schedproof.tools.histories.table import Contents, Table
 
 _SEPARATORS = ",|\t;"
 _TITLE_LINES = 50
+_FIELDS_OF_A_JOB = 3
+"""Two times and a need."""
 _TOTALS = re.compile("(grand|sub)?totals?|sum|mean|average")
 _OTHER_ROWS = {"header-again": "the header again", "not-a-job": "a comment, a note or a total"}
 Rows = list[list[str]]
@@ -49,6 +51,8 @@ class DelimitedText(Table):
                 " From Slurm, give the output of sacct --parsable2.",
                 1,
             )
+        if best[0] >= _FIELDS_OF_A_JOB:
+            _refuse_rows_above(log, at, separator)
         return cls(
             path=log.path,
             format="csv",
@@ -138,6 +142,19 @@ class DelimitedText(Table):
             return BadInput(self.path, f"{message} The file may be cut short.", line)
         advice = "Leave JobName out of sacct's --format." if self.from_slurm else "Quote it."
         return BadInput(self.path, f"{message} A value may hold '{self.separator}'. {advice}", line)
+
+
+def _refuse_rows_above(log: Log, header: int, separator: str) -> None:
+    """Titles are skipped without a word, so no job may pass for one."""
+    for line, text in enumerate(log.head.split("\n", header)[:header], 1):
+        cells = next(csv.reader([text[:50_000]], delimiter=separator), [])
+        values = sum(bool(re.search(r"\d", cell)) for cell in cells)
+        if values >= _FIELDS_OF_A_JOB and not text.lstrip().startswith("#"):
+            message = (
+                f"this looks like a job, but the header is on line {header + 1}. Give one table"
+                " with its header first, or start this line with # if it is a title."
+            )
+            raise BadInput(log.path, message, line)
 
 
 def _starts(first: int, rows: Rows) -> list[int]:

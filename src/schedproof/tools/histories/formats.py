@@ -14,14 +14,19 @@ from schedproof.tools.histories.table_history import read_table
 from schedproof.tools.histories.tidying import tidy
 
 
-def read_history(path: Path, reading: ReadOptions | None = None) -> History:
-    """Every job of the file, whether it ran or not. The content tells the format."""
+def read_history(
+    path: Path, reading: ReadOptions | None = None, endtime: str | None = None
+) -> History:
+    """Every job of the file, whether it ran or not. The content tells the format.
+
+    `endtime` is a time on its clock that is known to have passed.
+    """
     reading = reading or ReadOptions()
     try:
-        return tidy(_rows(Log(path), reading), reading)
+        return tidy(_rows(Log(path), reading), reading, endtime)
     except UnicodeError:
         # Spreadsheets on Windows save in a code page. That can only misspell a name.
-        return tidy(_rows(Log(path, "cp1252"), reading), reading)
+        return tidy(_rows(Log(path, "cp1252"), reading), reading, endtime)
 
 
 def _rows(log: Log, reading: ReadOptions) -> History:

@@ -10,6 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from schedproof.inputs import BadInput, shown
+from schedproof.tools.histories.cells import MISSING
+from schedproof.tools.histories.columns import plain
 from schedproof.tools.histories.doubts import About, Doubt, Floats, Ints, Mask, arrays_taken
 from schedspec.words import counted
 
@@ -34,6 +36,8 @@ class State(IntEnum):
     """It ran, and has ended."""
     STOPPED = auto()
     """It has ended, perhaps without having run."""
+    FAILED = auto()
+    """As `STOPPED`, but a start is believed even if it equals the end: many jobs fail at once."""
     INTERRUPTED = auto()
     """It ran, and may have gone back to the queue."""
     RESIZED = auto()
@@ -117,6 +121,8 @@ class History:
     """The last time that any row shows to have passed."""
     first_end: float | None = None
     """Where an export omits the jobs that ended before some time, the latest that time can be."""
+    is_blurred: bool = False
+    """The file's times have digits that a float of their size may not hold."""
 
     @classmethod
     def of(cls, line: Ints, **given: Any) -> "History":
@@ -141,6 +147,17 @@ class History:
     @property
     def tells_starts(self) -> bool:
         return bool(self.columns.keys() & {"start", "wait"})
+
+    @property
+    def has_ids(self) -> bool:
+        """A name that is no id may be that of many jobs."""
+        return "id" in plain(self.columns.get("name", "")) or self.format == "swf"
+
+    def lacks(self, field: str) -> Mask:
+        """The rows that name no `tenant`, or no `partition`. Nat and Nil are people's names."""
+        nothing = (MISSING | {"(none)"}) - {"nat", "nil"}
+        is_nothing = np.array([label.lower() in nothing for label in getattr(self, f"{field}s")])
+        return np.asarray(is_nothing[getattr(self, field)])
 
     def name_of(self, run: int) -> str:
         return str(self.name[run].decode(errors="replace")) or f"line {self.line[run]}"
@@ -186,12 +203,18 @@ class History:
         count = RowCount(key, int(which.sum()), left_out, what, int(self.line[which].min()))
         return replace(self, counts=(*self.counts, count))
 
-    def without(self, which: Mask, key: str, why: str) -> "History":
-        """For rows that cannot bear on any verdict."""
+    def without(self, which: Mask, key: str, why: str, *, may_have_run: bool = False) -> "History":
+        """For rows that cannot bear on any verdict, but by a doubt that they `may_have_run`."""
         if not which.any():
             return self
         gone = self.line[which]
-        doubts = tuple(doubt.taking(~np.isin(doubt.line, gone)) for doubt in self.doubts)
+        doubts = tuple(
+            doubt.taking(
+                ~np.isin(doubt.line, gone)
+                | may_have_run & (doubt.start < np.inf) & (doubt.share > 0)
+            )
+            for doubt in self.doubts
+        )
         return replace(self.noting(which, key, why, left_out=True).taking(~which), doubts=doubts)
 
     def doubting(
@@ -245,6 +268,18 @@ class History:
             return f"{time:.3f}".rstrip("0").rstrip(".") + " s"
         moment = datetime.fromtimestamp(time, UTC).astimezone(self.zone).replace(tzinfo=None)
         return moment.isoformat(" ", "milliseconds" if moment.microsecond else "seconds")
+
+    def time_of(self, text: str) -> float:
+        """The reverse of `clock`, for a number or ISO 8601. NaN if it is no time on this clock."""
+        try:
+            if self.zone is None:
+                time = float(text)
+            else:
+                moment = datetime.fromisoformat(text)
+                time = moment.replace(tzinfo=moment.tzinfo or self.zone).timestamp()
+        except (ValueError, OverflowError):
+            return np.nan
+        return time - self.origin if abs(time) < 1e10 else np.nan
 
     def summary(self) -> list[str]:
         """Lines that say what was read, and how."""

@@ -3,7 +3,6 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from schedproof.tools.histories.columns import plain
 from schedproof.tools.histories.doubts import About, Mask
 from schedproof.tools.histories.history import History
 from schedproof.tools.histories.read_options import ReadOptions
@@ -37,9 +36,7 @@ def has_slurm_ids(history: History) -> bool:
 
 def with_copies_settled(history: History, reading: ReadOptions) -> History:
     """Exports that overlap list a job twice. But like jobs, too, may share an id and all times."""
-    heading = plain(history.columns.get("name", ""))
-    has_ids = "id" in heading or history.format == "swf"
-    if reading.copies == "keep" or not (has_ids or reading.copies):
+    if reading.copies == "keep" or not (history.has_ids or reading.copies):
         return history
     groups = namesakes(history) if "name" in history.columns else [list(range(len(history)))]
     copies, is_shared = np.zeros(len(history), np.bool_), False

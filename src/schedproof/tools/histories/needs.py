@@ -18,6 +18,7 @@ _GPU = "gpu|7696487"
 """Old versions of Slurm print the number that they make of the name."""
 _PARTS = "shard|mps"
 _FOR_EACH = r"(?:per_(?:job|node):)?(?:gres[/:])?"
+_OTHER_TRES = re.compile(r"(gres|license|bb|fs|ic)/[^=;\s]+=[^=;\s]+")
 _EMPTY_IS_NONE = re.compile("gres|tresper")
 _PER_NODE = re.compile("^gres$|pernode$")
 _PER_WORKER = re.compile("per(worker|pod|replica|instance)$|^plangpu$")
@@ -59,9 +60,12 @@ class NeedReader:
     def read(self, columns: list[ColumnCells]) -> Needs:
         """`columns` are those that could tell the need, the best first."""
         needs = self._of(columns[0], columns)
-        if is_allocation(columns[0]) or "tres" in plain(columns[0].heading):
+        if is_allocation(columns[0]):
             return self._or_as_asked(needs, columns)
-        for cells in columns[1:]:
+        rivals = columns[1:]
+        if "tres" in plain(columns[0].heading):
+            needs, rivals = self._or_as_asked(needs, columns), list(filter(is_allocation, rivals))
+        for cells in rivals:
             # A column that turns out to hold something else is no rival.
             with suppress(BadInput):
                 other = self._of(cells, columns).share
@@ -91,14 +95,15 @@ class NeedReader:
 
     def _of(self, cells: ColumnCells, columns: list[ColumnCells]) -> Needs:
         name = plain(cells.heading)
-        share, read_as = cells.convert(self._gpus, self.numbers.quick), ""
+        parse = partial(self._gpus, lists_resources=bool(re.search("[gt]res|resource", name)))
+        share, read_as = cells.convert(parse, self.numbers.quick), ""
         if _EMPTY_IS_NONE.search(name):
             share = np.nan_to_num(share)
         if name == "plangpu":
             share, read_as = np.nan_to_num(share) / 100, "percent"
         if "milli" in self.others:
             milli = self.others["milli"].convert(self.numbers.require)
-            share = np.where(milli > 0, share * milli / 1000, share)
+            share = np.where(milli > 0, np.where(share == 0, np.nan, share) * milli / 1000, share)
         parts = np.zeros(len(share), np.bool_)
         if any(cells.present(f"(?i){_PARTS}")):
             shards = np.nan_to_num(cells.convert(partial(_listed, _PARTS)))
@@ -175,7 +180,7 @@ class NeedReader:
 
         return cells.convert(parse)
 
-    def _gpus(self, text: str) -> float:
+    def _gpus(self, text: str, lists_resources: bool) -> float:
         number = self.numbers.read(text)
         if number is not None:
             return number
@@ -193,19 +198,40 @@ class NeedReader:
             raise ValueError("is not a number of GPUs")
         if re.search(r"per_(task|socket):(gres[/:])?gpu", text.lower()):
             return np.nan
+        _refuse_other_spellings(text, lists_resources)
         return _listed(_GPU, text)
+
+
+def _refuse_other_spellings(text: str, lists_resources: bool) -> None:
+    """An item that is not understood must not pass for some other resource than a GPU."""
+    for item in _items(text):
+        if re.match(f"{_FOR_EACH}({_GPU}|{_PARTS})([:=]|$)", item) or _OTHER_TRES.fullmatch(item):
+            continue
+        if re.search("gpus?([:=]|$)", item):
+            raise ValueError(
+                "names GPUs in a way that is not understood. Write gres/gpu=2 between commas, or"
+                " give their name, as in --gpu-tres nvidia.com/gpu"
+            )
+        if not lists_resources and re.fullmatch(r"[^:=]+: ?\d+", item):
+            raise ValueError("may count GPUs of some type. Write it as in gpu:a100:2")
+
+
+def _items(text: str) -> list[str]:
+    return [item.strip() for item in re.sub(r"\([^()]*\)", "", text.lower()).split(",")]
 
 
 def _listed(names: str, text: str) -> float:
     """Slurm lists `gres/gpu=2` and, for the same two, `gres/gpu:a100=2`."""
     typed, named = 0, f"{_FOR_EACH}(?:{names})"
-    for item in map(str.strip, re.sub(r"\([^()]*\)", "", text.lower()).split(",")):
+    for item in _items(text):
         if tres := re.fullmatch(rf"{named}(:[^=]+)?=(\d{{1,9}})(?:\.0+)?", item):
             if not tres[1]:
                 return int(tres[2])
             typed += int(tres[2])
-        elif gres := re.fullmatch(rf"{named}(?::(?!\d+$)[^:=]+)?(?::(\d{{1,9}}))?", item):
-            typed += int(gres[1] or 1)
+        elif gres := re.fullmatch(rf"{named}(?::[^:=;]+)?: ?(\d{{1,9}})", item):
+            typed += int(gres[1])
+        elif re.fullmatch(rf"{named}(?::(?=.*[a-z])[\w.+-]+)?", item):
+            typed += 1
         elif re.match(f"{named}[:=]", item):
             raise ValueError("does not give a whole number. From sacct, use --noconvert.")
     return typed

@@ -14,8 +14,10 @@ ROUNDING = 1.0
 _STATES = {
     State.WAITING: "pending pd queued waiting",
     State.RUNNING: "running r suspended s completing cg configuring",
-    State.FINISHED: "completed cd succeeded success pass finished timeout to out_of_memory oom",
-    State.STOPPED: "cancelled canceled ca deadline dl revoked rv boot_fail bf failed f killed",
+    State.FINISHED: "completed complete cd done succeeded success successful pass finished timeout"
+    " to out_of_memory oom",
+    State.STOPPED: "cancelled canceled ca deadline dl revoked rv boot_fail bf killed",
+    State.FAILED: "failed f",
     State.INTERRUPTED: "requeued rq preempted pr node_fail nf",
     State.RESIZED: "resizing rs",
 }

@@ -1,6 +1,8 @@
 """Reads the columns of a table into the fields of a history."""
 
+import re
 from dataclasses import replace
+from math import log10
 from typing import Any
 
 import numpy as np
@@ -15,7 +17,7 @@ from schedproof.tools.histories.history import History
 from schedproof.tools.histories.needs import NeedReader, Needs, is_allocation
 from schedproof.tools.histories.numbers import Numbers
 from schedproof.tools.histories.read_options import ReadOptions
-from schedproof.tools.histories.run_times import reconciled, settled, state_of
+from schedproof.tools.histories.run_times import ROUNDING, reconciled, settled, state_of
 from schedproof.tools.histories.slurm import steps
 from schedproof.tools.histories.table import Table
 from schedproof.tools.histories.timestamps import Instants
@@ -38,6 +40,7 @@ def read_table(table: Table, reading: ReadOptions) -> History:
     named = {field: column.heading for field, column in cells.items() if field not in idle}
     used = {"", *named.values(), *(c.heading for c in need_columns if is_allocation(cells["need"]))}
     values, repeated = _times(cells, numbers, reading, is_slurm)
+    wait = values.pop("wait", None)
     priority = _priorities(cells.get("priority"), numbers, reading)
     if priority is not None:
         values["priority"] = np.nan_to_num(priority).astype(np.int64)
@@ -60,6 +63,22 @@ def read_table(table: Table, reading: ReadOptions) -> History:
     if "duration" in cells:
         history = reconciled(history, cells["duration"], jobs, "duration" in dict(reading.columns))
     history = _with_needs_doubted(settled(history, allocated), needs, jobs)
+    if wait is not None:
+        history = history.doubting(
+            jobs & (wait > history.start - history.submit + ROUNDING),
+            "wait-conflict",
+            f"'{named['wait']}' is longer than the time from submission to start, which is used."
+            " --columns wait= does without",
+            About.WAIT,
+            is_extra=True,
+            arrival=history.start - wait,
+            start=np.inf,
+            until=history.submit,
+        )
+    is_short = np.isin(lines, contents.short)
+    # A need of 0 would end every doubt of its row, so it must itself be certain.
+    is_open = (needs.most > 0) | (is_short.any() and is_short & cells["need"].missing())
+    history = replace(history, share=np.where(is_open & (needs.share == 0), np.nan, needs.share))
     if priority is not None:
         unranked, what = np.isnan(priority) & jobs, "has no priority, and gets 0"
         history = history.doubting(unranked, "no-priority", what, About.PRIORITY, priority=np.nan)
@@ -74,7 +93,7 @@ def read_table(table: Table, reading: ReadOptions) -> History:
         )
     if contents.short:
         history = history.doubting(
-            np.isin(lines, contents.short),
+            is_short,
             "short-row",
             "has fewer cells than the header; the last are taken as empty",
             About.ALL,
@@ -111,6 +130,11 @@ def _times(
     spans = [cells[field] for field in _SPANS if field in cells]
     is_bare = {c.field: numbers.quick([next(c.present(), "-")]) is not None for c in spans}
     alone = all(each.unit or not is_bare[each.field] for each in spans)
+    # An end comes from its own column, or else from a start and a duration.
+    deciding = (
+        ("start", "end") if {"start", "end"} <= cells.keys() else cells.keys() & set(columns.TIMED)
+    )
+    is_fine = any(_is_fine(cells[field], reading) for field in deciding)
     instants = Instants([cells.pop(f) for f in _INSTANTS if f in cells], numbers, reading, alone)
     times, read_as, repeated, zone = (
         instants.times,
@@ -119,6 +143,7 @@ def _times(
         instants.zone,
     )
     del instants
+    is_blurred = is_fine and zone is not None
     for each in spans:
         unit = each.unit or reading.time_unit
         times[each.field] = read_spans(each, numbers, unit or "s", is_slurm)
@@ -126,10 +151,17 @@ def _times(
             unit, times[each.field] = "min", times[each.field] * 60
         if is_bare[each.field]:
             read_as[each.field] = UNIT_NAMES[UNITS[unit or "s"]]
-    if (wait := times.pop("wait", None)) is not None and "submit" in times:
+    if (wait := times.get("wait")) is not None and "submit" in times:
         start = times.get("start", wait * np.nan)
         times["start"] = np.where(np.isnan(start), times["submit"] + wait, start)
-    return {**times, "read_as": read_as, "zone": zone}, repeated
+    return {**times, "read_as": read_as, "zone": zone, "is_blurred": is_blurred}, repeated
+
+
+def _is_fine(cells: ColumnCells, reading: ReadOptions) -> bool:
+    """Whether some time has digits below a microsecond."""
+    places = min(round(log10(UNITS[cells.unit or reading.time_unit or "s"])), 0) + 6
+    digits = rf"[.,]\d{{{places}}}0*[1-9]" if places >= 0 else r"\d(?<!000)\b"
+    return any(re.search(digits, text) for text in cells.present(digits))
 
 
 def _counts_minutes(limits: ColumnCells, times: dict[str, Floats], is_slurm: bool) -> bool:
@@ -156,8 +188,13 @@ def _labels(cells: Cells) -> dict[str, Any]:
         codes, texts = cells["state"].numbered()
         values["state"] = np.array([state_of(text) for text in texts], np.int8)[codes]
     if "restarts" in cells:
-        values["restarts"] = cells["restarts"].convert(lambda text: text.strip("0.") != "")
+        values["restarts"] = cells["restarts"].convert(_restarts)
     return values
+
+
+def _restarts(text: str) -> float:
+    """kubectl writes `2 (5m ago)`. Text that gives no number stands for at least one."""
+    return float(count[0]) if (count := re.match(r"\d+", text)) else 1
 
 
 def _priorities(cells: ColumnCells | None, numbers: Numbers, reading: ReadOptions) -> Floats | None:

@@ -3,6 +3,7 @@
 A row that could bear on a verdict is never merely left out or mended. It leaves a `Doubt`.
 """
 
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -10,16 +11,18 @@ import numpy as np
 from schedproof.inputs import BadInput, nearest
 from schedproof.tools.histories import slurm
 from schedproof.tools.histories.doubts import About, Floats
+from schedproof.tools.histories.gangs import gangs_in, with_gangs_joined
 from schedproof.tools.histories.history import History, State
 from schedproof.tools.histories.identities import with_copies_settled
 from schedproof.tools.histories.read_options import ReadOptions
+from schedproof.tools.histories.requeues import with_runs_joined
 from schedproof.tools.histories.run_times import ROUNDING
 
 _MOST_GPUS = 10**9
 _LONGEST = 1e10
 
 
-def tidy(history: History, reading: ReadOptions) -> History:
+def tidy(history: History, reading: ReadOptions, endtime: str | None = None) -> History:
     _refuse_absurd(history)
     # Jobs that use no GPU, or another pool, still show what time the log covers.
     times = (history.submit, history.start, history.end)
@@ -32,11 +35,12 @@ def tidy(history: History, reading: ReadOptions) -> History:
     history = _only(history, "tenant", reading.only_tenant)
     history = _only(history, "partition", reading.only_partition)
     history = with_copies_settled(history, reading)
+    history = with_runs_joined(history)
+    gangs = gangs_in(history)
     if history.format == "sacct" and len(history):
-        history = slurm.with_arrays_noted(slurm.with_runs_joined(history))
-    history = _from_when_eligible(history)
-    if history.format == "sacct" and len(history):
-        history = slurm.with_gangs_joined(history)
+        history = slurm.with_arrays_noted(history)
+    passed = np.fmax(horizon, history.time_of(endtime)) if endtime else horizon
+    history = _from_when_eligible(history, passed)
     history = history.without(history.share == 0, "no-gpu", "needs no GPU")
     history = _with_arrivals(history, opening)
     history = _with_runs(history)
@@ -49,7 +53,7 @@ def tidy(history: History, reading: ReadOptions) -> History:
             advice += " Slurm records GPUs only if AccountingStorageTRES lists gres/gpu."
         no_gpus = any(count.key in ("no-gpu", "no-need") for count in history.counts)
         raise BadInput(history.path, f"no job is left. {counts}.{advice * no_gpus}")
-    history = _from_zero(history)
+    history = _from_zero(with_gangs_joined(history, gangs))
     if (np.diff(history.submit) >= 0).all():
         return history
     late, firsts = np.zeros(len(history), np.bool_), history.queued & (history.job == history.line)
@@ -79,14 +83,13 @@ def _only(history: History, field: str, wanted: tuple[str, ...]) -> History:
         raise BadInput(history.path, f"--only-{field} needs a column: --columns {field}=COLUMN")
     # A job that has not started lists every partition that it may start in.
     labels = getattr(history, f"{field}s")
-    lists = [label.split(",") if field == "partition" else [label] for label in labels]
+    lists = [re.split(r"\s*,\s*", label) if field == "partition" else [label] for label in labels]
     names = dict.fromkeys(name for each in lists for name in each)
     for name in wanted:
         if name not in names:
             raise BadInput(history.path, f"there is no {field} '{name}'. {nearest(name, names)}")
     kept = np.array([not set(wanted).isdisjoint(each) for each in lists])[getattr(history, field)]
-    unsaid = np.array([label == "(none)" for label in labels])[getattr(history, field)]
-    unsaid &= ~kept & (history.share != 0)
+    unsaid = history.lacks(field) & ~kept & (history.share != 0)
     what = f"does not say what its {field} is"
     history = history.doubting(unsaid, f"no-{field}", what, About.ALL, left_out=True)
     history = history.without(~kept[~unsaid], f"other-{field}", f"belongs to another {field}")
@@ -97,16 +100,24 @@ def _only(history: History, field: str, wanted: tuple[str, ...]) -> History:
     )
 
 
-def _from_when_eligible(history: History) -> History:
+def _from_when_eligible(history: History, passed: float) -> History:
     """A job that is held, or waits for another or for its begin time, does not wait for GPUs."""
     if "eligible" not in history.columns:
         return history
     eligible, unstarted = history.eligible, np.isnan(history.start) & np.isnan(history.duration)
-    never = eligible > np.fmin(history.end, history.horizon)
-    if history.format == "sacct" or not np.isnan(eligible).all():
-        never |= np.isnan(eligible)
+    never = eligible > np.fmin(history.end, passed)
+    # Some logs give the time only for the jobs that were held.
+    is_blank = np.isnan(eligible)
+    if history.format == "sacct" or not (is_blank.all() or is_blank[~unstarted].any()):
+        never |= is_blank
     never &= unstarted
     held = (eligible > history.submit) & ~never
+    history = history.doubting(
+        held & (eligible > history.start + ROUNDING),
+        "early-eligible",
+        "starts before it is eligible, so its wait is unknown. --columns eligible= does without",
+        About.WAIT,
+    )
     history = replace(
         history,
         submit=np.where(held, np.fmin(eligible, history.start), history.submit),
@@ -114,7 +125,7 @@ def _from_when_eligible(history: History) -> History:
     )
     history = history.noting(held, "held", "was held at first, and arrives when it became eligible")
     why = "was not eligible before it or the log ended, so it never waited for GPUs"
-    return history.without(never, "never-eligible", why)
+    return history.without(never, "never-eligible", why, may_have_run=True)
 
 
 def _with_arrivals(history: History, opening: float) -> History:
@@ -123,7 +134,7 @@ def _with_arrivals(history: History, opening: float) -> History:
     if lacks.any() and history.tells_starts:
         start = np.where(np.isnan(history.start), history.end - history.duration, history.start)
         already = lacks & np.isnan(start) & np.isnan(history.duration) & np.isfinite(opening)
-        already &= ~np.isin(history.state, (State.WAITING, State.STOPPED))
+        already &= ~np.isin(history.state, (State.WAITING, State.STOPPED, State.FAILED))
         already &= history.format != "swf"
         opening -= bool((history.end[already] <= opening).any())
         start = np.where(already, opening, np.where(lacks, start, history.start))
@@ -162,7 +173,17 @@ def _with_runs(history: History) -> History:
     early = first < history.submit
     is_slight = history.submit - first <= ROUNDING
     history = history.doubting(
-        early, "early-start", what, About.WAIT, arrival=np.where(is_slight, first, -np.inf)
+        early,
+        "early-start",
+        what,
+        About.WAIT,
+        arrival=np.where(is_slight, first, -np.inf),
+        # 0 may stand for "never".
+        until=np.where(
+            (first == 0) & ~is_slight,
+            np.inf,
+            np.where(np.isnan(history.start), history.end, history.start),
+        ),
     )
     if early.any():
         history = replace(history, submit=np.fmin(history.submit, first))
@@ -206,8 +227,36 @@ def _with_runs(history: History) -> History:
     return replace(history, duration=so_far)
 
 
+def _with_close_ends_doubted(history: History, origin: float) -> History:
+    """Times are rounded to a microsecond, which must not hide that two runs overlapped."""
+    start, end = history.start, history.end
+    has_fractions = history.is_blurred or (start % 1 > 0).any() or (end % 1 > 0).any()
+    if not has_fractions or np.isnan(start).all():
+        return history
+    starts = np.sort(start[~np.isnan(start)])
+    rounded, rounded_end = np.round(starts - origin, 6), np.round(end - origin, 6)
+    first = np.minimum(np.searchsorted(rounded, rounded_end), len(starts) - 1)
+    # A time that was worked out as a sum is off by the rounding of floats.
+    noise = 0 if {"start", "end"} <= history.columns.keys() else 4 * np.spacing(end)
+    gap = rounded[first] - rounded_end
+    is_close = (gap == 0) & (end - starts[first] > noise)
+    if history.is_blurred:
+        # Each of the two may have been moved to a neighbouring microsecond when it was read.
+        is_close = (gap >= 0) & (gap < 1.5e-6)
+    return history.doubting(
+        is_close & ~np.isnan(start),
+        "close-end",
+        "may overlap a start by under a microsecond. audit --grace 1ms forgives that",
+        About.GPUS,
+        is_extra=True,
+        start=end,
+        end=rounded_end + origin + 2e-6,
+    )
+
+
 def _from_zero(history: History) -> History:
     origin = float(history.submit.min())
+    history = _with_close_ends_doubted(history, origin)
     return replace(
         history,
         origin=origin,

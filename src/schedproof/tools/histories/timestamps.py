@@ -69,6 +69,10 @@ class Instants:
         self._repeated: set[str] = set()
         self.read_as: dict[str, str] = {}
         self.times = {cells.field: self._read(cells) for cells in columns}
+        if any((each >= _UNIX_TIMES[0]).any() for each in self.times.values()):
+            # A database prints the 0 that stands for "never" as 1970 in its own zone.
+            for each in self.times.values():
+                each[abs(each) <= UNITS["d"]] = np.nan
         self._refuse_mixed("zoned", "names its time zone", "local", "--timezone names the others'.")
         self._refuse_mixed("dated", "is a date", "counted", "Give all times on one clock.")
 
