@@ -159,3 +159,30 @@ def old_and_new(project, source):
     for folder in ("old", "new"):
         project.write(f"{folder}/policy.py", source)
     return project.model("new/policy.py:policy", top='conforms-to = "old/policy.py:policy"\n')
+
+
+def test_an_installed_copy_comes_after_a_package_without_init(project, monkeypatch):
+    project.write("src/team/pick.py", "from team.extra import MORE\ndef policy(view): return MORE")
+    project.write("env/site-packages/team/pick.py", "def policy(view): return 0")
+    project.write("env/site-packages/team/extra.py", "MORE = 7")
+    monkeypatch.syspath_prepend(project.root / "env/site-packages")
+    assert answer(project, project.model("team.pick:policy", "models/m.toml")) == 7
+
+
+def test_a_file_is_not_taken_from_another_package_of_its_name(project):
+    for version, text in {"new": "False", "old": "True"}.items():
+        project.write(f"{version}/team/__init__.py", "")
+        project.write(f"{version}/team/checks.py", f"def is_old(state): return {text}")
+    project.write("new/team/pick.py", project.patient)
+    top = 'invariants.old = "old/team/checks.py:is_old"\n'
+    with assemble(
+        read_model(project.root / project.model("new/team/pick.py:policy", top=top))
+    ) as a:
+        assert a.machine.properties["old"].predicate(a.machine.initial)
+
+
+def test_a_module_that_a_model_names_is_not_taken_from_beside_its_policy(project):
+    project.write("pick.py", project.patient)
+    project.write("new/pick.py", project.greedy)
+    ran = project.explore(project.model("new/pick.py:policy", top='conforms-to = "pick:policy"\n'))
+    assert ran.status == 2 and "m.toml:2: `pick` is both pick.py and new/pick.py" in ran.err

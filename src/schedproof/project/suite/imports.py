@@ -106,6 +106,13 @@ class UserCode:
         spec.loader.exec_module(module)
         return module
 
+    def load_module(self, name: str, model: Path, line: int | None) -> ModuleType:
+        """Import a module that a model names. It means the one that lies nearest to the model."""
+        with self.importing():
+            if name.partition(".")[0] not in _RESERVED:
+                self._imports.setdefault(Import(name, self._shared_folders, model, line))
+            return importlib.import_module(name)
+
     def find_spec(
         self, name: str, path: Sequence[str] | None, target: ModuleType | None = None
     ) -> ModuleSpec | None:
@@ -115,6 +122,11 @@ class UserCode:
         sys.audit(SEARCH_EVENT, name, path or [*self._folders, *sys.path])
         own = None if path or top in _RESERVED else PathFinder.find_spec(name, self._folders)
         spec = own if own and own.origin else self._find_elsewhere(name, path) or own
+        if own and spec and spec is not own and spec.origin is None:
+            # Folders without __init__.py make one package, in which an installed copy comes last.
+            parts = (each.submodule_search_locations or () for each in (own, spec))
+            own.submodule_search_locations = [folder for part in parts for folder in part]
+            spec = own
         if spec is None or not (spec is own or top in self._loaded or _is_editable(spec)):
             return None
         if spec.origin is None:
@@ -168,6 +180,11 @@ class UserCode:
         known = sys.modules.get(".".join(parts))
         if known is not None:
             return getattr(known, "__file__", None) == str(path)
+        if package := sys.modules.get(parts[0]):
+            # It may be another package of that name, with a file of this name too.
+            folders = (Path(folder).resolve() for folder in getattr(package, "__path__", ()))
+            if next(folders, None) != root / parts[0]:
+                return False
         return not (path.with_suffix("") / "__init__.py").is_file()
 
     def _find_elsewhere(self, name: str, path: Sequence[str] | None) -> ModuleSpec | None:

@@ -20,7 +20,7 @@ class Import:
     homes: tuple[str, ...]
     """The folders in which its file looks first."""
     file: Path = field(compare=False)
-    line: int = field(compare=False)
+    line: int | None = field(compare=False)
 
 
 def imported_names(tree: ast.AST) -> Iterator[tuple[str, int]]:

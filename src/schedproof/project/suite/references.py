@@ -84,7 +84,7 @@ def _file(code: UserCode, reference: Entry, where: str) -> ModuleType:
 def _module(code: UserCode, reference: Entry, where: str) -> ModuleType:
     with blamed_on_user(code, reference, f"importing {where}"):
         try:
-            return importlib.import_module(where)
+            return code.load_module(where, reference.path, reference.line)
         except ModuleNotFoundError as error:
             if error.name is None or not f"{where}.".startswith(f"{error.name}."):
                 raise
