@@ -44,6 +44,7 @@ def count(items: list[int]) -> int:
         total += 1
     return total
 """
+LATER = 'def say(name): theorem(name, about=double)\nsay("b")\n'
 
 
 @pytest.fixture
@@ -145,6 +146,8 @@ def test_the_theorems_of_an_imported_module_are_checked(project):
     ("ending", "status", "said"),
     [
         ('if __name__ == "__main__":\n    theorem("b", about=double)', 2, "never stated"),
+        (LATER + 'if __name__ == "__main__":\n    say("c")', 2, "p.py:16: this theorem is never"),
+        (LATER + 'if __name__ == "__main__":\n    print(double(1))\n    main()', 0, ""),
         ('def later():\n    theorem("b", about=double)', 2, "never stated"),
         ('if False:\n    theorem("b", about=double)', 0, "p.py:14: skipped"),
         ('theorem("b", about=double, then=[lambda n: n != 987654 or 1])', 2, "not a bool"),
@@ -231,3 +234,40 @@ def test_an_event_that_equals_the_tick_is_still_tried(project, events):
     project.write("own.py", source)
     ran = project.explore(project.write("m.toml", 'machine = "own.py:machine"'))
     assert ran.verdicts == {"up": "violated"}
+
+
+@pytest.mark.parametrize("folder", [".", "models"])
+def test_yaml_that_no_model_names_is_named(project, folder):
+    project.write("models/named.toml", 'kueue = ["../prod"]')
+    for name in ("prod/queues.yaml", "models/new.yml"):
+        project.write(name, "kind: ClusterQueue")
+    project.write("models/ci.yaml", "kind: Job")
+    (notice,) = passed_over(project.root / folder, subjects_at(project.root / folder))
+    assert notice.startswith("models/new.yml: skipped, as no model names")
+
+
+@pytest.mark.parametrize("name", ["proofs/sub/lost.py", "counterexamples/lost.json"])
+def test_a_file_that_is_not_taken_is_named_whichever_folder_is_given(project, name):
+    project.write(name, "")
+    for folder in (".", name.partition("/")[0]):
+        (notice,) = passed_over(project.root / folder, [])
+        assert notice.startswith(f"{name}: skipped")
+
+
+def test_each_property_that_is_asked_for_is_checked(project):
+    project.model("fcfs", "models/m.toml", jobs=1)
+    ran = project.explore("--property", "capacity", "--property", "work-conserving")
+    assert ran.status == 2 and "no model lists 'work-conserving'" in ran.err
+
+
+@pytest.mark.parametrize(
+    ("flag", "values"), [("--engine", ["explore", "prove"]), ("--baseline", ["a.json", "b.json"])]
+)
+def test_a_second_value_does_not_replace_the_first(verify, flag, values):
+    ran = verify(*(f"{flag}={value}" for value in values))
+    assert ran.status == 2 and "it takes one value" in ran.err
+
+
+def test_a_wider_scope_that_no_engine_runs_is_named(verify):
+    ran = verify(top=EXPLORE, bottom="[fuzz]\njobs = 9", jobs=1)
+    assert (ran.status, "m.toml: [fuzz] is skipped" in ran.err) == (0, True)

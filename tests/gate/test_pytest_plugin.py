@@ -59,8 +59,8 @@ def test_a_path_with_nothing_to_check_is_an_error(run_pytest):
 
 
 def test_what_pytest_would_not_enter_is_collected_or_named(project, run_pytest):
-    project.model("fcfs", "models/build/deep.toml")
+    project.model("fcfs", "models/more/build/deep.toml")
     project.model("fcfs", "elsewhere/far.toml")
-    out = run_pytest("schedproof = .", "--collect-only", "models")[1]
-    assert "models/build/deep.toml::verify" in out
+    out = run_pytest("schedproof = .", "--collect-only", "models/more", "models/fair.toml")[1]
+    assert "models/more/build/deep.toml::verify" in out and "models/greedy.toml: skipped" in out
     assert "elsewhere/far.toml: skipped" in out and "proofs/p.py: skipped" in out

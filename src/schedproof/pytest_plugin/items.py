@@ -20,7 +20,8 @@ class Suite:
             raise pytest.UsageError(f"schedproof: {error}") from None
         self._files = {subject.path.resolve(): subject.path for subject in found}
         self._notices = [n for path in paths if path.is_dir() for n in passed_over(path, found)]
-        self._met: set[Path] = set()
+        self._unmet: dict[Path, Path] = {}
+        """Those that pytest's arguments choose, until it comes upon them."""
 
     @pytest.hookimpl(trylast=True)
     def pytest_sessionstart(self) -> None:
@@ -29,19 +30,31 @@ class Suite:
         if config.args_source is not pytest.Config.ArgsSource.ARGS or config.getoption(
             "schedproof"
         ):
-            roots = [(config.invocation_params.dir / name).resolve() for name in config.args]
+            roots = self._resolved(config.args)
             config.args += [
                 str(path)
                 for real, path in self._files.items()
                 if not any(real.is_relative_to(root) for root in roots)
             ]
+        # Here, and not while collecting, which the process that reports does not do under xdist.
+        roots, ignored = self._resolved(config.args), self._resolved(config.getoption("ignore"))
+        for real, path in self._files.items():
+            is_below = any(map(real.is_relative_to, roots))
+            if real in roots or (is_below and not any(map(real.is_relative_to, ignored))):
+                self._unmet[real] = path
+            else:
+                self._notices.append(f"{shown(path)}: skipped, as pytest's arguments leave it out")
+
+    def _resolved(self, names: Sequence[str] | None) -> list[Path]:
+        here = self._config.invocation_params.dir
+        return [(here / str(name).partition("::")[0]).resolve() for name in names or ()]
 
     @pytest.hookimpl(wrapper=True)
     def pytest_collect_file(self, file_path: Path, parent: pytest.Collector) -> Any:
         others = yield
         if file_path.resolve() not in self._files:
             return others
-        self._met.add(file_path.resolve())
+        self._unmet.pop(file_path.resolve(), None)
         # pytest would import a proof script that is given by name, as if it held tests.
         return [SubjectFile.from_parent(parent, path=file_path)]
 
@@ -50,16 +63,8 @@ class Suite:
         self, session: pytest.Session, items: list[pytest.Item]
     ) -> None:
         """pytest enters no folder such as build/, so what lies there is added here."""
-        config, here = self._config, self._config.invocation_params.dir
-        roots = [(here / name).resolve() for name in config.args]
-        ignored = [(here / name).resolve() for name in config.getoption("ignore") or ()]
-        for real, path in self._files.items():
-            if real in self._met:
-                continue
-            if any(map(real.is_relative_to, roots)) and not any(map(real.is_relative_to, ignored)):
-                items += SubjectFile.from_parent(session, path=path).collect()
-            else:
-                self._notices.append(f"{shown(path)}: skipped, as pytest's arguments leave it out")
+        for path in self._unmet.values():
+            items += SubjectFile.from_parent(session, path=path).collect()
 
     def pytest_terminal_summary(self, terminalreporter: Any) -> None:
         for notice in self._notices:

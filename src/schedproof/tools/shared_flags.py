@@ -7,8 +7,23 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 
+class Once(argparse.Action):
+    """For a flag that asks for a check. argparse would drop all its values but the last."""
+
+    def __call__(
+        self,
+        parser: argparse.ArgumentParser,
+        parsed: argparse.Namespace,
+        value: Any,
+        flag: Any = None,
+    ) -> None:
+        if (first := getattr(parsed, self.dest)) not in (None, value):
+            raise argparse.ArgumentError(self, f"it takes one value, not '{first}' and '{value}'")
+        setattr(parsed, self.dest, value)
+
+
 def add_engine(parser: argparse.ArgumentParser, purpose: str) -> None:
-    parser.add_argument("--engine", **choice("prove", "explore", "fuzz"), help=purpose)
+    parser.add_argument("--engine", action=Once, **choice("prove", "explore", "fuzz"), help=purpose)
 
 
 def add_classes(parser: argparse.ArgumentParser, default: str | None = "need") -> None:
@@ -90,6 +105,7 @@ def size(text: str) -> int:
 def add_kueue_release(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--kueue-release",
+        action=Once,
         **choice("0.19", "ff69552"),
         help="the version of Kueue that YAML is run on (default 0.19)",
     )

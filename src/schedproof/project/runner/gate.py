@@ -26,6 +26,7 @@ from schedproof.project.traces.trace_files import SCRATCH
 _OVERHEAD_BYTES = 256 << 20
 _LEAST_BYTES = 64 << 20
 _ROUNDS_TO_REHEARSE = 2
+_HOW_TO_ASK = "Add it to a model's `properties`, or give that model's file as a path."
 
 
 def verify(subjects: Sequence[Subject], settings: Settings, show: ShowProgress) -> Verification:
@@ -37,7 +38,7 @@ def verify(subjects: Sequence[Subject], settings: Settings, show: ShowProgress) 
     run = _Run(settings, show)
     run.finish(tasks)
     outcome = sum((run.outcomes[key] for key in sorted(run.outcomes)), Verification())
-    checked = tuple(f"{subject.label}: " for subject in subjects)
+    checked = tuple(f"{subject.label}: skipped, as a script" for subject in subjects)
     # A script that another imports is not skipped if it is a subject too.
     notices = tuple(notice for notice in outcome.notices if not notice.startswith(checked))
     return _with_complaints(replace(outcome, notices=notices), settings)
@@ -212,6 +213,13 @@ def _with_complaints(outcome: Verification, settings: Settings) -> Verification:
             f"--engine {settings.engine} is not for" if outcome.skipped else "--property leaves out"
         )
         errors = [BadInput(None, f"nothing to check: {why} these subjects")]
+    if not (errors or outcome.faults):
+        checked = {name for result in outcome.results for name in (result.property, result.claim)}
+        errors = [
+            BadInput(None, f"no model lists '{name}', so it was not checked. {_HOW_TO_ASK}")
+            for name in settings.properties
+            if name not in checked
+        ]
     notices = [*outcome.notices]
     notices += (f"{name}: skipped, as it is not for {settings.engine}" for name in outcome.skipped)
     return replace(outcome, errors=tuple(errors), notices=tuple(dict.fromkeys(notices)))

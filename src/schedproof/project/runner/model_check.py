@@ -78,6 +78,8 @@ def check_model(task: Task, settings: Settings, link: Link) -> Verification:
             faults = answers(assembly, names)
         results |= {name: r for name, r in faults.items() if r.verdict is Verdict.VIOLATED}
     notices = assembly.cohort.notices if assembly.cohort else ()
+    if results and model.wider and "fuzz" not in (*model.engines, *engines):
+        notices += (f"{task.subject.label}: [fuzz] is skipped, as `engines` leaves out fuzz",)
     found = Verification(results=tuple(results.values()), offered=offered, notices=notices)
     return replace(found, coverage=meter.coverage()) if meter and results else found
 

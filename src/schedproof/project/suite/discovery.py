@@ -4,13 +4,15 @@ import os
 import re
 import tomllib
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from enum import Enum
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from schedproof.inputs import BadInput, nearest, read_bytes, read_text, shown
-from schedproof.project.kueue.source import KueueSource
+from schedproof.project.kueue.source import KueueSource, is_yaml
+from schedproof.project.suite.located_toml import read_toml
 from schedproof.project.suite.script_signs import ScriptSigns
 
 if TYPE_CHECKING:
@@ -46,6 +48,11 @@ _OTHER_TOML = {"pyproject", "ruff", "uv", "pixi", "poetry", "hatch", "pdm", "Car
 _NOT_SEARCHED = {"__pycache__", "node_modules", "site-packages"}
 _MODEL_KEYS = frozenset({"policy", "machine", "command", "service", "scope", "kueue"})
 _MODEL_KEY = re.compile(rb"(?m)\[scope\]|^\W*(policy|machine|command|service|scope|kueue)\W*=")
+_CLUSTER_QUEUE = re.compile(rb"kind\W+ClusterQueue(List)?\b")
+_WHY_NOT = {
+    Kind.PROOF: "it is not seen to state a theorem",
+    Kind.TRACE: "its name does not end in .itf.json",
+}
 
 
 def bundled_suite() -> Path:
@@ -101,20 +108,21 @@ def subjects_at(path: Path) -> list[Subject]:
 
 
 def passed_over(path: Path, subjects: Sequence[Subject]) -> list[str]:
-    """A notice for each file of a suite that looks like a subject, and is not among `subjects`."""
-    if not is_suite(path):
-        return []
+    """A notice for each file of a folder that looks like a subject, and is not among `subjects`."""
     taken = {subject.path.resolve() for subject in subjects}
     left: dict[Path, list[Path]] = {}
-    notices, signs = [], _signs()
-    for file in walk(path, strict=False):
+    found, signs = list(walk(path, strict=False)), _signs()
+    notices = list(_unread_queues(found, subjects))
+    for file in found:
         kind = _kind_by_name(file)
         if kind is None or file.resolve() in taken:
             continue
         if not _belongs(file, kind, signs):
-            is_below = file.is_relative_to(path / Kind.PROOF.value) and kind is Kind.PROOF
-            if is_below and not file.name.startswith("_"):
-                notices.append(f"{shown(file)}: skipped, as it is not seen to state a theorem")
+            is_below = (
+                file.is_relative_to(path / kind.value) or kind.value in Path(shown(path)).parts
+            )
+            if is_below and kind in _WHY_NOT and not file.name.startswith("_"):
+                notices.append(f"{shown(file)}: skipped, as {_WHY_NOT[kind]}")
         elif file.parent == path and kind is Kind.MODEL:
             notices.append(f"{shown(file)}: skipped, as it names no policy, machine or scope")
         elif _is_plainly(file, kind, signs):
@@ -126,6 +134,29 @@ def passed_over(path: Path, subjects: Sequence[Subject]) -> list[str]:
             f"To check them, give {shown(folder)} as a path"
         )
     return notices
+
+
+def _unread_queues(files: Sequence[Path], subjects: Sequence[Subject]) -> Iterator[str]:
+    """Beside other subjects, YAML is checked only if a model or the command line names it."""
+    queues = [file for file in files if is_yaml(file) and _mentions(file, _CLUSTER_QUEUE)]
+    named = [path.resolve() for subject in subjects for path in _yaml_of(subject)] if queues else []
+    unread = [file for file in queues if not any(map(file.resolve().is_relative_to, named))]
+    if unread:
+        more = f" and {len(unread) - 1} more" * (len(unread) > 1)
+        yield (
+            f"{shown(unread[0])}{more}: skipped, as no model names this YAML of Kueue. "
+            "To check it, give it as a path, or run `schedproof import kueue`"
+        )
+
+
+def _yaml_of(subject: Subject) -> Sequence[Path]:
+    if subject.kueue:
+        return subject.kueue.paths
+    with suppress(BadInput):  # The model's own check says what is wrong with it.
+        if subject.kind is Kind.MODEL and (given := read_toml(subject.path).get("kueue")):
+            entries = given.items() if isinstance(given.value, list) else [given]
+            return [given.folder / entry.text() for entry in entries]
+    return ()
 
 
 def is_plain_python(path: Path) -> bool:

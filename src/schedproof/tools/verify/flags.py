@@ -3,6 +3,7 @@
 import argparse
 
 from schedproof.tools.shared_flags import (
+    Once,
     add_budgets,
     add_classes,
     add_cluster,
@@ -48,6 +49,7 @@ def declare(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("for a gate").add_argument
     add(
         "--baseline",
+        action=Once,
         metavar="FILE",
         help="fail if a guarantee is weaker than in this --json report",
     )
