@@ -298,6 +298,7 @@ def test_all_that_a_models_checks_reach_counts(project, name, before, after, cau
         ("fits", "queue[1:]", "queue[2:]", ""),
         ("bounded-wait", '"ticks": 6', '"ticks": 7', "the code that raises"),
         ("bounded-wait", "jobs[:1]", "jobs[:2]", ""),
+        ("bounded-wait", "(first,", "(lambda view: [],", "no longer has own.py:first as its"),
     ],
 )
 def test_all_of_a_machine_but_its_step_counts(project, name, before, after, cause):
@@ -466,3 +467,28 @@ def test_a_method_of_a_service_that_an_invariant_calls_is_part_of_the_statement(
     old = result(SERVICE)
     assert causes(project, old, result(SERVICE.replace("<= 2", "<= 200")))
     assert not causes(project, old, result(SERVICE.replace("[:1]", "[-1:]")))
+
+
+@pytest.mark.parametrize(
+    ("bound", "is_weaker"),
+    [
+        ("D * (Q - 1) + 2", False),
+        ("(Q - 1) * D", False),
+        ("1 + D * Q", False),
+        ("499 + (Q - 1) * D", True),
+        ("Q * D * G", True),
+        ("max(Q, 1)", True),
+        (None, True),
+    ],
+)
+def test_a_proved_bound_may_only_fall(project, bound, is_weaker):
+    old = replace(HOLDS, verdict=Verdict.PROVED, worst_wait=None, wait_bound="2 + Q * D")
+    assert ("wait bound" in causes(project, old, replace(old, wait_bound=bound))) == is_weaker
+
+
+def test_a_built_in_policy_cannot_stand_in_for_a_command(project):
+    with assemble(read_model(project.root / project.model("fcfs"))) as assembly:
+        project.write("m.toml", f'command = ["./mine"]\n{project.scope}')
+        mine = replace(assembly, model=read_model(project.root / "m.toml"))
+        old, new = (replace(HOLDS, extent=extent_of(a, "capacity")) for a in (mine, assembly))
+    assert causes(project, old, new) == "it no longer has ./mine as its policy"

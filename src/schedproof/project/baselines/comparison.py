@@ -11,6 +11,7 @@ import msgspec
 from schedproof.inputs import BadInput, read_text
 from schedproof.kernel.findings import Verdict
 from schedproof.kernel.huge_ints import ON_SIZE
+from schedproof.project.baselines.bound_order import is_at_most
 from schedproof.project.runner.results import (
     STRENGTH,
     Extent,
@@ -44,6 +45,7 @@ class Guarantee(msgspec.Struct):
     scope: str = ""
     worst_wait: dict[str, int | None] | None = None
     worst_wait_by: str | None = None
+    wait_bound: str | None = None
     extent: Extent | None = None
     warnings: list[str] | None = None
 
@@ -99,6 +101,8 @@ def _causes(old: Guarantee, new: Result, newly_broken: Sequence[str]) -> Iterato
     if old.verdict in (Verdict.VIOLATED, Verdict.UNKNOWN) and not bounds:
         return  # It promised nothing.
     yield from _longer_waits(old, bounds, new)
+    if old.wait_bound and not (new.wait_bound and is_at_most(new.wait_bound, old.wait_bound)):
+        yield f"the wait bound went from {old.wait_bound} to {new.wait_bound or 'none'}"
     for words in (_ENDS_EARLY, _DOOMED):
         if old.warnings is None or not (gap := _warning(words, new.warnings)):
             continue

@@ -18,6 +18,7 @@ from schedproof.kernel.cpython.reach.walk import Nameless, Reach
 from schedproof.kernel.python.source import within
 from schedproof.project.baselines.predicate_text import as_json, text_of
 from schedproof.project.runner.results import Part
+from schedproof.project.suite import commands
 from schedproof.project.suite.assembly import Assembly
 from schedproof.project.suite.commands import CONFORMS, is_command, standard_in
 from schedproof.project.suite.discovery import import_folders
@@ -61,7 +62,8 @@ def stated_by_model(assembly: Assembly, name: str) -> tuple[list[str], list[str]
     premises: list[str] = []
     conclusions: list[str] = []
     is_own = _is_users(model.reference)
-    parts = [Part(name=f"{model.reference.text()} as its policy")] if is_own else []
+    is_built_in = not (is_own or is_command(model.reference))
+    parts = [] if is_built_in else [Part(name=f"{commands.name_of(model.reference)} as its policy")]
     entries = [model.allow] if model.allow else []
     entries += [entry for entry in model.own if entry.keys[-1] == name]
     standard = standard_in(model.conforms_to)[0] if model.conforms_to and name == CONFORMS else None
@@ -102,6 +104,8 @@ def _of_machine(machine: Machine[Any, Any], name: str) -> Iterator[Part]:
     # `base_machine` hands the policy, the rules and the monitors to schedspec's own step.
     given = settings_in(step)
     checked = _names(given.get("policy", step))
+    if policy := _own_policy(given.get("policy")):
+        yield Part(name=f"{policy} as its policy")
     if given:
         yield _part("the machine's rules", [given.get("rules")], checked)
     unused = _NOT_STATED if isinstance(rule, Liveness) else _NOT_STATED | _OF_LIVENESS
@@ -163,6 +167,18 @@ def _names(function: object) -> tuple[str, ...]:
     inner = inspect.unwrap(function)
     has_attributes = isinstance(function, FunctionType) and {*vars(function)} - {"__wrapped__"}
     return (name_of(inner),) if isinstance(inner, FunctionType) and not has_attributes else ()
+
+
+def _own_policy(policy: Any) -> str | None:
+    """The name of its function or its class, unless it is one that comes with schedproof."""
+    while isinstance(policy, partial):
+        policy = policy.func
+    if policy is None:
+        return None
+    inner = inspect.unwrap(policy)
+    defined = inner if isinstance(inner, FunctionType) else type(inner)
+    is_ours = defined.__module__.partition(".")[0] in (*TRUSTED, "schedproof")
+    return None if is_ours else name_of(defined)
 
 
 def _may_raise(function: FunctionType, error: type[Exception]) -> bool:
