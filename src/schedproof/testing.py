@@ -7,6 +7,7 @@ TestPolicy = state_machine("models/my-policy.toml").TestCase
 
 import os
 from collections.abc import Sequence
+from contextlib import AbstractContextManager, nullcontext
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -16,6 +17,7 @@ from hypothesis.stateful import RuleBasedStateMachine
 
 from schedproof.explain.story.telling import story
 from schedproof.explain.terminal import Terminal
+from schedproof.guessing.fuzz.campaign import VACUOUS, why_unknown
 from schedproof.guessing.fuzz.random_run import RandomRun, Tally
 from schedproof.guessing.fuzz.state_machine import Move, Player, base_settings, rules_for
 from schedproof.guessing.shrinking.shrinker import shrink
@@ -24,27 +26,33 @@ from schedproof.kernel.cpython.liveness_marks import is_liveness
 from schedproof.kernel.cpython.purity import impurity
 from schedproof.kernel.cpython.stepper import Stepper
 from schedproof.kernel.replay.violation import Violation
-from schedproof.project.suite.assembly import assemble
+from schedproof.project.suite.assembly import assemble, heeding
 from schedproof.project.suite.model import read_model
-from schedspec import Machine
+from schedspec import Machine, NeverRaises
 
 __all__ = ["Inconclusive", "PropertyViolated", "state_machine"]
 
 _STORY_WIDTH = 88
+_TRIAL_RUNS = 100
+_Code = AbstractContextManager[object]
+"""Is entered while a model's code runs, so that an import in it finds what `verify` finds."""
 
 
 class _Account:
     """Shrinks and tells a violation when first asked, which Hypothesis does for the last only."""
 
-    def __init__(self, machine: Machine[Any, Any], violation: Violation) -> None:
-        self._machine, self._violation = machine, violation
+    def __init__(self, machine: Machine[Any, Any], code: _Code, violation: Violation) -> None:
+        self._machine, self._code, self._violation = machine, code, violation
 
     @cached_property
     def shrunk(self) -> Violation:
-        return shrink(self._machine, self._violation)
+        with self._code:
+            return shrink(self._machine, self._violation)
 
     def __repr__(self) -> str:
-        return "\n" + Terminal(_STORY_WIDTH).render(story(self._machine, self.shrunk)) + "\n"
+        shrunk = self.shrunk
+        with self._code:
+            return "\n" + Terminal(_STORY_WIDTH).render(story(self._machine, shrunk)) + "\n"
 
 
 class PropertyViolated(AssertionError):
@@ -75,18 +83,32 @@ def state_machine(
     """
     if isinstance(properties, str):
         properties = [properties]
+    model = None if isinstance(subject, Machine) else read_model(Path(subject))
+    asked = model.properties if model and properties is None else properties
+
+    def heeds(name: str) -> bool:
+        """An invariant that nobody asked about would end runs, and so hide the others."""
+        return asked is None or name in asked
+
     if isinstance(subject, Machine):
-        machine, default = subject, tuple(subject.properties)
+        (machine, observers), code = heeding(subject, heeds), None
+        default = tuple(machine.properties)
     else:
-        with assemble(read_model(Path(subject)), also=properties or ()) as assembly:
-            machine, default = assembly.machine, assembly.properties
+        assert model is not None
+        with assemble(model, also=properties or (), heeds=heeds) as assembly:
+            machine, observers, code = assembly.machine, assembly.observers, assembly.code
+        # As in `verify`, a model's `properties` cannot leave out an exception of the step.
+        faults = [n for n, rule in machine.properties.items() if isinstance(rule, NeverRaises)]
+        unlisted = (name for name in faults if name not in (*assembly.properties, *observers))
+        default = (*assembly.properties, *unlisted)
     names = default if properties is None else tuple(properties)
     for name in names:
         if name not in machine.properties:
-            raise ValueError(f"unknown property {name!r}. {nearest(name, machine.properties)}")
+            hint = nearest(name, dict.fromkeys([*machine.properties, *observers]))
+            raise ValueError(f"unknown property {name!r}. {hint}")
     if not names or not machine.events:
         raise ValueError("there is no property or no event, so nothing would be checked")
-    rules = rules_for(machine, _Referee(machine, names).start)
+    rules = rules_for(machine, _Referee(machine, code or nullcontext(), names).start)
     # The explain phase would take a minute to point at lines of this tool.
     phases = [phase for phase in settings().phases if phase is not Phase.explain]
     rules.TestCase.settings = base_settings(phases=phases)
@@ -94,9 +116,10 @@ def state_machine(
 
 
 class _Referee:
-    def __init__(self, machine: Machine[Any, Any], properties: Sequence[str]) -> None:
-        self._machine, self._properties = machine, properties
-        self._impurity = impurity(machine)
+    def __init__(self, machine: Machine[Any, Any], code: _Code, properties: Sequence[str]) -> None:
+        self._machine, self._code, self._properties = machine, code, properties
+        with code:
+            self._impurity = impurity(machine)
         # Hypothesis tells failures apart by type and line. With one type for each property,
         # shrinking cannot slip from one to another.
         self._errors = {
@@ -105,19 +128,36 @@ class _Referee:
         }
 
     def start(self) -> Player:
-        if self._impurity:
-            raise Inconclusive(self._impurity)
+        if obstacle := self._impurity or self._vacuity:
+            raise Inconclusive(obstacle)
         stepper, tally = Stepper(self._machine), Tally()
-        with stepper:
+        with self._code, stepper:
             trial = RandomRun(stepper, self._properties, tally)
 
         def play(move: Move) -> None:
-            with stepper:
+            with self._code, stepper:
                 move(trial)
             self._judge(tally)
 
         self._judge(tally)
         return play
+
+    @cached_property
+    def _vacuity(self) -> str | None:
+        """Why no run checks some property. One of Hypothesis's runs is too short to tell."""
+        tally = Tally()
+        with self._code, Stepper(self._machine) as stepper:
+            for seed in range(_TRIAL_RUNS):
+                trial = RandomRun(stepper, self._properties, tally)
+                trial.wander(seed)
+                trial.survey(seed)
+                whys = {name: why_unknown(self._machine, tally, name) for name in self._properties}
+                idle = [f"{name}: {why}" for name, why in whys.items() if why.startswith(VACUOUS)]
+                if not idle or not tally.found.keys().isdisjoint(self._properties):
+                    return None
+                if any(end.failure and end.failure.hung for end in tally.endings):
+                    break
+        return idle[0]
 
     def _judge(self, tally: Tally) -> None:
         __tracebackhide__ = True
@@ -134,6 +174,6 @@ class _Referee:
     def _error(self, violation: Violation) -> PropertyViolated:
         name = violation.property
         error: PropertyViolated = self._errors[name](f"{name} is violated")
-        error.name, error._account = name, _Account(self._machine, violation)
+        error.name, error._account = name, _Account(self._machine, self._code, violation)
         note(error._account)
         return error

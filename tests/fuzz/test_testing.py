@@ -1,4 +1,5 @@
 import random
+import sys
 from functools import partial
 
 import hypothesis
@@ -60,3 +61,35 @@ def test_what_cannot_be_checked_does_not_pass(policy, cause):
 def test_bad_arguments_are_refused(names, complaint):
     with pytest.raises(ValueError, match=complaint):
         state_machine(pool(fcfs), names)
+
+
+CHECKS = """
+def crashes(view): return view.missing
+def greedy(view): return view.jobs
+def late(view):
+    import helper
+    return helper.pick(view)
+def empty(state): return not state.jobs
+def never(state, request): return False
+"""
+
+
+@pytest.mark.parametrize(
+    ("policy", "line", "names", "said"),
+    [
+        ("crashes", 'properties = ["capacity"]', None, "no-crash is violated"),
+        ("crashes", "", ["capacity"], "capacity: nothing was checked: some runs end early"),
+        ("greedy", 'invariants.empty = "mine.py:empty"', ["capacity"], "capacity is violated"),
+        ("greedy", 'scope.allow = "mine.py:never"', ["capacity"], "no job was ever live"),
+        ("late", "", ["capacity"], "capacity is violated"),
+    ],
+)
+def test_what_verify_fails_does_not_pass(tmp_path, monkeypatch, policy, line, names, said):
+    monkeypatch.setattr("schedproof.testing._TRIAL_RUNS", 3)
+    (tmp_path / "mine.py").write_text(CHECKS)
+    (tmp_path / "helper.py").write_text("def pick(view): return view.jobs")
+    scope = "scope.jobs = 3\nscope.needs = [2]\nscope.durations = [1]"
+    (tmp_path / "m.toml").write_text(f'policy = "mine.py:{policy}"\ngpus = 2\n{scope}\n{line}')
+    with pytest.raises((PropertyViolated, Inconclusive), match=said):
+        run(state_machine(tmp_path / "m.toml", names))
+    assert "helper" not in sys.modules

@@ -25,6 +25,7 @@ from schedproof.kernel.findings import Finding, Options, Verdict
 from schedproof.kernel.ir import Unsupported
 from schedspec.machine import Drains, Eventually, EveryJobLeaves, NeverSpins
 
+VACUOUS = "nothing was checked"
 _MOST_STAMINA = 400
 _RUNS_IN_CPYTHON, _WORTH_COMPILING = 20, 2.0
 
@@ -131,7 +132,7 @@ class Campaign:
             f"of {tally.events:,} events in all, seed {self._options.seed}"
         )
         violation = tally.found.get(name)
-        reason = "" if violation else self._why_unknown(name)
+        reason = "" if violation else self._cut_off or why_unknown(self._machine, tally, name)
         verdict = Verdict.VIOLATED if violation else Verdict.UNKNOWN if reason else Verdict.TESTED
         return Finding(
             property=name,
@@ -139,56 +140,56 @@ class Campaign:
             engine="fuzz",
             scope=scope,
             reason=reason,
-            bars_passing=reason.startswith("nothing was checked"),
+            bars_passing=reason.startswith(VACUOUS),
             warnings=tuple(self._warnings(name)) if verdict is Verdict.TESTED else (),
             counterexample=violation.run if violation else None,
         )
 
-    def _why_unknown(self, name: str) -> str:
-        tally = self._tally
-        if self._cut_off:
-            return self._cut_off
-        if not is_liveness(self._machine, name):
-            if self._never_had_jobs():
-                return "nothing was checked: no job was ever live"
-            # A policy that fails in every tick leaves nothing of its decisions to check.
-            if tally.ticks if tally.endings and tally.saw_jobs else tally.moves:
-                return ""
-            return f"nothing was checked: {self._cut_short() or 'no event was ever enabled'}"
-        if tally.endings:
-            return f"{self._cut_short()}; mend that first"
-        if name in tally.doubts:
-            return tally.doubts[name]
-        if not tally.saw_fair_run:
-            return "nothing was checked: no run met the assumptions"
-        if tally.followed[name]:
-            return ""
-        rule = self._machine.properties[name]
-        if isinstance(rule, Drains | EveryJobLeaves):
-            is_picky = isinstance(rule, EveryJobLeaves) and rule.among
-            which = "job that `among` accepts" if is_picky else "live job"
-            return f"nothing was checked: no {which} was followed"
-        has_premise = isinstance(rule, Eventually) and rule.after
-        return f"nothing was checked: no run was followed{' on from `after`' * bool(has_premise)}"
-
-    def _never_had_jobs(self) -> bool:
-        machine, tally = self._machine, self._tally
-        has_jobs = machine.tick is not None and machine.max_live is not None
-        return has_jobs and not (tally.saw_jobs or tally.endings)
-
     def _warnings(self, name: str) -> Iterator[str]:
         if self._tally.endings:
-            yield f"{self._cut_short()}, and what would follow is not checked"
+            yield f"{_cut_short(self._tally)}, and what would follow is not checked"
         starvation = isinstance(self._machine.properties[name], EveryJobLeaves)
         if starvation and not self._tally.someone_waited:
             yield "no job ever had to wait, so this scope may be too small to show a fault"
 
-    def _cut_short(self) -> str:
-        if not self._tally.endings:
+
+def why_unknown(machine: AnyMachine, tally: Tally, name: str) -> str:
+    """Why runs that found no violation of a property do not make it `tested`. Empty if they do."""
+    if not is_liveness(machine, name):
+        if _never_had_jobs(machine, tally):
+            return f"{VACUOUS}: no job was ever live"
+        # A policy that fails in every tick leaves nothing of its decisions to check.
+        if tally.ticks if tally.endings and tally.saw_jobs else tally.moves:
             return ""
-        end = self._tally.endings[0]
-        cause = f"a violation of {end.broken}" if end.broken else str(end.failure)
-        return f"some runs end early in {cause}"
+        return f"{VACUOUS}: {_cut_short(tally) or 'no event was ever enabled'}"
+    if tally.endings:
+        return f"{_cut_short(tally)}; mend that first"
+    if name in tally.doubts:
+        return tally.doubts[name]
+    if not tally.saw_fair_run:
+        return f"{VACUOUS}: no run met the assumptions"
+    if tally.followed[name]:
+        return ""
+    rule = machine.properties[name]
+    if isinstance(rule, Drains | EveryJobLeaves):
+        is_picky = isinstance(rule, EveryJobLeaves) and rule.among
+        which = "job that `among` accepts" if is_picky else "live job"
+        return f"{VACUOUS}: no {which} was followed"
+    has_premise = isinstance(rule, Eventually) and rule.after
+    return f"{VACUOUS}: no run was followed{' on from `after`' * bool(has_premise)}"
+
+
+def _never_had_jobs(machine: AnyMachine, tally: Tally) -> bool:
+    has_jobs = machine.tick is not None and machine.max_live is not None
+    return has_jobs and not (tally.saw_jobs or tally.endings)
+
+
+def _cut_short(tally: Tally) -> str:
+    if not tally.endings:
+        return ""
+    end = tally.endings[0]
+    cause = f"a violation of {end.broken}" if end.broken else str(end.failure)
+    return f"some runs end early in {cause}"
 
 
 @contextmanager

@@ -55,6 +55,8 @@ class Assembly:
     """That of `twins.to_search`."""
     cohort: "CohortCheck | None" = None
     """What the machine was made of, if that is Kueue's YAML."""
+    code: UserCode | None = None
+    """To be entered again, if the machine is used after `assemble` has ended."""
 
     @property
     def properties(self) -> tuple[str, ...]:
@@ -109,13 +111,21 @@ def assemble(
             if name not in assembly.offered:
                 raise entry.error(f"unknown property '{name}'. {nearest(name, assembly.offered)}")
         _refuse_idle_pin(assembly)
-        yield assembly
+        yield replace(assembly, code=code)
 
 
 def _heeding(model: Model, machine: Machine[Any, Any], heeds: Callable[[str], bool]) -> Assembly:
-    """The observers of an own machine are its invariants, and any monitors from `base_machine`.
+    machine, observers = heeding(machine, heeds)
+    return Assembly(model, machine, None, observers=observers)
 
-    After any other exception there is no state to go on from.
+
+def heeding(
+    machine: Machine[Any, Any], heeds: Callable[[str], bool]
+) -> tuple[Machine[Any, Any], tuple[str, ...]]:
+    """An own machine with only the observers that `heeds` accepts, and the names of all of them.
+
+    Its observers are its invariants, and any monitors from `base_machine`. After any other
+    exception there is no state to go on from.
     """
     rules, step = machine.properties, machine.step
     given = step.keywords if isinstance(step, partial) and step.func is schedspec.step else {}
@@ -126,7 +136,7 @@ def _heeding(model: Model, machine: Machine[Any, Any], heeds: Callable[[str], bo
     if dropped := [rule for name, rule in rules.items() if name not in kept and rule in watched]:
         watch, _ = watching([muted(m) if NeverRaises(m.error) in dropped else m for m in monitors])
         step = partial(cast("Callable[..., Any]", step), watch=watch)
-    return Assembly(model, replace(machine, step=step, properties=kept), None, observers=observers)
+    return replace(machine, step=step, properties=kept), observers
 
 
 def _observers(model: Model, machine: Machine[Any, Any]) -> tuple[str, ...]:

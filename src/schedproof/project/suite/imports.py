@@ -51,7 +51,8 @@ def read_source(path: Path) -> str:
 class UserCode:
     """While this is entered, `folders` are searched first, as a script's own folder would be.
 
-    `edits` replaces the text of files, by resolved path, without touching them.
+    `edits` replaces the text of files, by resolved path, without touching them. If it is entered
+    again, it goes on with the modules that it had.
     """
 
     def __init__(self, folders: Iterable[Path], edits: Mapping[Path, str] | None = None) -> None:
@@ -65,9 +66,14 @@ class UserCode:
         self._edits = edits or {}
         self._loaded: set[str] = set()
         self._hidden: dict[str, ModuleType] = {}
+        self._put_away: dict[str, ModuleType] = {}
+        self._own_search_path: list[str] | None = None
 
     def __enter__(self) -> Self:
         self._search_path = list(sys.path)
+        sys.path[:] = self._own_search_path or sys.path
+        self._hidden = {name: sys.modules[name] for name in self._put_away if name in sys.modules}
+        sys.modules.update(self._put_away)
         importlib.invalidate_caches()
         self._hide_namesakes()
         sys.meta_path.insert(0, self)
@@ -75,11 +81,11 @@ class UserCode:
 
     def __exit__(self, *exception: object) -> None:
         sys.meta_path.remove(self)
-        sys.path[:] = self._search_path
+        self._own_search_path, sys.path[:] = list(sys.path), self._search_path
         for name in self._loaded:
             # The engines hold on to schedspec's classes, so there must be one copy of it.
-            if name.partition(".")[0] != "schedspec":
-                sys.modules.pop(name, None)
+            if name.partition(".")[0] != "schedspec" and name in sys.modules:
+                self._put_away[name] = sys.modules.pop(name)
         sys.modules.update(self._hidden)
 
     @property
