@@ -87,6 +87,18 @@ def test_an_edit_to_what_a_policy_reads_makes_cells_and_results_stale(command):
     assert cells() != before
 
 
+@pytest.mark.parametrize("test", ["any(Path('conf').glob('*.on'))", "Path('conf/a.on').exists()"])
+def test_so_does_a_new_file_that_a_policy_looked_for(command, test):
+    policy = f"from pathlib import Path\nSPARE = {test}\n" + OWN.replace("- spare", "- SPARE")
+    Path("conf").mkdir()
+    study = OWN_STUDY.replace("[0, 1]", "0").replace("2500", "50").replace("1..8", "1..2")
+    assert command("study s.toml", {"s.toml": study, "p.py": policy}).status == 0
+    assert command("study s.toml --check").status == 0
+    Path("conf/a.on").touch()
+    assert "stale: conf" in command("study s.toml --check").out
+    assert "earlier run" not in command("study s.toml").out
+
+
 def test_an_edited_trace_makes_results_stale_and_an_absent_one_does_not(command):
     study = '[settings]\npolicy = "fcfs"\ngpus = 2\ntrace = "t.csv"\nmeasure = ["figures"]\n'
     trace = "submit,need,duration\n0,1,5\n3,2,4\n"

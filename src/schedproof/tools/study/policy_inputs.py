@@ -12,7 +12,8 @@ from schedproof.project.cache.recorder import recording
 from schedproof.project.runner.workers import Link
 from schedproof.tools.study.measuring import AdversarySearch, Cell, Row, measure
 
-_WATCHED = (Aspect.CONTENT, Aspect.SIZE, Aspect.VARIABLE)
+_WRITTEN = (".results.json", ".svg", ".png", ".pdf", ".tex", "__pycache__")
+"""The ends of the names that running a study may add to a folder."""
 _MAX_BYTES = 1 << 30
 _EDITED = "edited while the study ran"
 
@@ -28,7 +29,7 @@ def watched(task: Cell | AdversarySearch, link: Link) -> dict[str, Any]:
     read = [
         [aspect.name, name, seen]
         for (aspect, name), seen in record.facts.answers.items()
-        if aspect in _WATCHED
+        if aspect is not Aspect.MODULES  # The key of a cell has all the Python around the study.
     ]
     return {"row": row, "read": read, "complete": record.complete}
 
@@ -40,21 +41,26 @@ def still_holds(answer: Mapping[str, Any], world: World) -> bool:
 def sources_of(
     answers: Iterable[Mapping[str, Any]], folder: Path, traces: Iterable[Path]
 ) -> dict[str, str]:
-    """The digests of the user's own files among them, by their paths from `folder`."""
+    """The digests of the user's own files among them, by their paths from `folder`.
+
+    A file that was looked for counts even if it was absent, and so does a folder that was listed.
+    """
     world, others = World(), {trace.resolve() for trace in traces}
     reads = {
-        (name, seen)
+        (Aspect[kind], name, seen)
         for answer in answers
         for kind, name, seen in answer["read"]
-        if kind == Aspect.CONTENT.name and seen != ABSENT
+        if Aspect[kind] in (Aspect.CONTENT, Aspect.SIZE, Aspect.LISTING)
     }
     found: dict[str, str] = {}
-    for name, seen in reads:
+    for aspect, name, seen in reads:
         path = Path(name).resolve()
+        if aspect is not Aspect.LISTING and path.is_dir():
+            continue  # It only lies on the way to a file.
         if path in others or {"site-packages", "dist-packages"}.intersection(path.parts):
             continue
         key = Path(os.path.relpath(path, folder)).as_posix()
-        if world.answer((Aspect.CONTENT, name)) == seen:
+        if world.answer((aspect, name)) == seen:
             found.setdefault(key, source_digest(path))
         else:
             found[key] = _EDITED
@@ -64,6 +70,9 @@ def sources_of(
 def source_digest(path: Path) -> str:
     """The same whatever a checkout did to the line ends."""
     try:
+        if path.is_dir():
+            names = (each.name for each in path.glob("[!.]*") if not each.name.endswith(_WRITTEN))
+            return hashlib.sha256(ascii(sorted(names)).encode()).hexdigest()
         return hashlib.sha256(read_bytes(path, _MAX_BYTES).replace(b"\r\n", b"\n")).hexdigest()
-    except BadInput:
+    except (BadInput, OSError):
         return ABSENT
