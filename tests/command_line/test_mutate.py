@@ -119,3 +119,16 @@ def test_every_mutant_can_count_and_only_searches_that_reach_it_are_run(project)
     assert details == {"no check reaches it"} and report["percent_caught"] == 100 * 3 / 8
     ran = project.run("mutate", model, "--count-all", "--mutant-seconds=0.000001", "--sample=1")
     assert ran.status == 1 and "All count (1 undecided): 0.0% caught" in ran.out
+
+
+def test_a_function_under_another_statement_is_changed_too():
+    source = "try:\n    from fast import f\nexcept ImportError:\n    def f(): return True\n"
+    assert [mutant.replacement for mutant in mutants_of(Path(), source)] == ["False"]
+
+
+def test_a_model_that_is_left_out_is_named(project):
+    project.own(ONE_AT_A_TIME, "models/m.toml", top=EXPLORED, jobs=1)
+    project.model("fcfs", "models/other.toml", top='engines = ["prove"]\n')
+    project.model("fcfs", "elsewhere/far.toml")
+    ran = project.run("mutate", "--engine", "explore", "--sample", "1", "--deciding-only")
+    assert "models/other.toml: skipped" in ran.err and "elsewhere/far.toml: skipped" in ran.err

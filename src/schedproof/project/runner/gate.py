@@ -38,10 +38,18 @@ def verify(subjects: Sequence[Subject], settings: Settings, show: ShowProgress) 
     run = _Run(settings, show)
     run.finish(tasks)
     outcome = sum((run.outcomes[key] for key in sorted(run.outcomes)), Verification())
-    checked = tuple(f"{subject.label}: skipped, as a script" for subject in subjects)
-    # A script that another imports is not skipped if it is a subject too.
-    notices = tuple(notice for notice in outcome.notices if not notice.startswith(checked))
+    notices = notices_of(outcome, subjects, settings)
     return _with_complaints(replace(outcome, notices=notices), settings)
+
+
+def notices_of(
+    outcome: Verification, subjects: Sequence[Subject], settings: Settings
+) -> tuple[str, ...]:
+    # A script that another imports is not skipped if it is a subject too.
+    checked = tuple(f"{subject.label}: skipped, as a script" for subject in subjects)
+    notices = [notice for notice in outcome.notices if not notice.startswith(checked)]
+    notices += (f"{name}: skipped, as it is not for {settings.engine}" for name in outcome.skipped)
+    return tuple(dict.fromkeys(notices))
 
 
 def share_out(settings: Settings, tasks: int | None) -> Settings:
@@ -220,6 +228,4 @@ def _with_complaints(outcome: Verification, settings: Settings) -> Verification:
             for name in settings.properties
             if name not in checked
         ]
-    notices = [*outcome.notices]
-    notices += (f"{name}: skipped, as it is not for {settings.engine}" for name in outcome.skipped)
-    return replace(outcome, errors=tuple(errors), notices=tuple(dict.fromkeys(notices)))
+    return replace(outcome, errors=tuple(errors))

@@ -11,7 +11,7 @@ from schedproof.inputs import BadInput
 from schedproof.kernel.python.points import Point
 from schedproof.project.runner.checks import check
 from schedproof.project.runner.executor import Executor, ShowProgress
-from schedproof.project.runner.gate import theorem_tasks
+from schedproof.project.runner.gate import notices_of, theorem_tasks
 from schedproof.project.runner.results import Coverage, Status, Verification
 from schedproof.project.runner.settings import Settings, Task
 from schedproof.project.runner.workers import Crash, Link, Loss
@@ -37,10 +37,11 @@ class Check:
 
 def baseline(
     pool: Executor, subjects: Sequence[Subject], settings: Settings, runs: int, show: ShowProgress
-) -> list[Check]:
+) -> tuple[list[Check], list[str]]:
+    """The checks, and a notice for each thing that the gate leaves out."""
     # As in a folder, a model is never given to an engine that it is not for.
     waiting = deque(Task(replace(s, named=False), (index,)) for index, s in enumerate(subjects))
-    checks = []
+    checks, notices = [], list[str]()
     work = partial(_measure, settings=settings, runs=runs)
     for task, answer in pool.drain(work, waiting, show, lambda task: f"unchanged {task.name}"):
         if isinstance(answer, Crash):
@@ -51,7 +52,8 @@ def baseline(
         _require_green(task, outcome)
         waiting += theorem_tasks(task, outcome)
         checks += [measured] if measured else []
-    return most_varied_first(checks)
+        notices += notices_of(outcome, subjects, settings)
+    return most_varied_first(checks), sorted(set(notices))
 
 
 def most_varied_first(checks: Sequence[Check]) -> list[Check]:

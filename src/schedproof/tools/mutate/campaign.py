@@ -34,6 +34,7 @@ class Campaign:
     """How many mutants the sample was drawn from."""
     faults: tuple[str, ...]
     counts_all: bool = False
+    notices: tuple[str, ...] = ()
 
     def count(self, fate: Fate, *, changes_decision: bool) -> int:
         return sum(t.fate is fate and t.changes_decision == changes_decision for t in self.trials)
@@ -67,7 +68,7 @@ def mutate(
     settings = share_out(settings, tasks=max(sample, len(subjects)))
     rehearse(settings)
     with executor(None, settings.workers, memory_limit=memory_limit(settings)) as pool:
-        checks = baseline(pool, subjects, settings, method.runs, show)
+        checks, notices = baseline(pool, subjects, settings, method.runs, show)
         if not sources:
             mutants = _reached(checks, {s.path.resolve() for s in subjects if s.kind is Kind.PROOF})
         if not mutants:
@@ -78,9 +79,8 @@ def mutate(
         attempt = partial(try_mutant, checks=checks, settings=settings, method=method)
         answers = dict(pool.drain(attempt, deque(chosen), show, _place))
     faults = (f"{_place(m)}: {a.traceback}" for m, a in answers.items() if isinstance(a, Crash))
-    return Campaign(
-        tuple(_trial(m, answers[m]) for m in chosen), len(mutants), tuple(faults), method.count_all
-    )
+    trials = tuple(_trial(m, answers[m]) for m in chosen)
+    return Campaign(trials, len(mutants), tuple(faults), method.count_all, tuple(notices))
 
 
 def _trial(mutant: Mutant, answer: Trial | Loss | Crash) -> Trial:

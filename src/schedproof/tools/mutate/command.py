@@ -15,7 +15,7 @@ from schedproof.project.suite.discovery import is_plain_python
 from schedproof.tools.mutate.campaign import Campaign, mutate
 from schedproof.tools.mutate.report import json_report, text_report
 from schedproof.tools.mutate.trial import Method
-from schedproof.tools.verify.selection import chosen_settings, chosen_subjects
+from schedproof.tools.verify.selection import chosen_settings, chosen_subjects, passed_over
 
 
 def run(arguments: Namespace) -> int:
@@ -31,6 +31,8 @@ def run(arguments: Namespace) -> int:
         say([json_report(campaign, arguments.seed)])
     else:
         say(text_report(campaign, Terminal.of(sys.stdout), passed=passed))
+    for notice in campaign.notices:
+        say(Terminal().lines(f"note: {notice}"), sys.stderr)
     complain_of((), campaign.faults)
     if campaign.faults:
         return Status.FAULT
@@ -50,4 +52,5 @@ def _campaign(arguments: Namespace) -> Campaign:
     paths = [Path(source) for source in (*sources, *arguments.source)]
     method = Method(arguments.count_all, arguments.deciding_only, arguments.mutant_seconds)
     with Progress(sys.stderr) as progress:
-        return mutate(subjects, paths, arguments.sample, settings, progress.show, method)
+        campaign = mutate(subjects, paths, arguments.sample, settings, progress.show, method)
+    return replace(campaign, notices=(*passed_over(arguments, subjects), *campaign.notices))

@@ -93,11 +93,12 @@ def mutants_of(path: Path, source: str) -> list[Mutant]:
     ]
 
 
-def _outermost_functions(scope: ast.Module | ast.ClassDef) -> Iterator[ast.FunctionDef]:
-    for node in scope.body:
+def _outermost_functions(scope: ast.AST) -> Iterator[ast.FunctionDef]:
+    """Also those under a statement such as `if` or `try`."""
+    for node in ast.iter_child_nodes(scope):
         if isinstance(node, ast.FunctionDef):
             yield node
-        elif isinstance(node, ast.ClassDef):
+        elif not isinstance(node, ast.AsyncFunctionDef | ast.expr):
             yield from _outermost_functions(node)
 
 
