@@ -77,7 +77,8 @@ class Project:
         return Ran(status, *self._capsys.readouterr())
 
     def explore(self, *arguments):
-        return self.run("verify", "--json", "--engine", "explore", *arguments)
+        engine = [] if "--engine" in arguments else ["--engine", "explore"]
+        return self.run("verify", "--json", *engine, *arguments)
 
 
 @cache
