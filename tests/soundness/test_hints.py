@@ -10,6 +10,9 @@ from schedproof.guessing import prove
 from schedproof.guessing.prove import theorems
 from schedproof.inputs import BadInput
 from schedproof.kernel.findings import Options
+from schedproof.kernel.ir import Unsupported
+from schedproof.kernel.python import lower
+from schedproof.kernel.theorems.domains import ANY_MEMORY
 from schedproof.project.runner.scripts import theorems_in
 from schedspec.machine import Always, Family, Machine
 
@@ -17,7 +20,7 @@ HEADER = """\
 import enum
 import typing
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 from schedproof.proofs import theorem
 from schedspec import State, Tick, step
@@ -54,6 +57,36 @@ class Scaled:
         assert self.milli <= 8
         self.milli *= 1000
 
+@dataclass
+class Renamed:
+    left: int
+
+    def __init__(self, duration):
+        self.left = duration
+
+@dataclass
+class Checked:
+    n: int
+
+    def __init__(self, n):
+        assert n > 0
+        self.n = n
+
+class NeverChecked(typing.NamedTuple):
+    n: int
+
+    def __post_init__(self):
+        assert self.n > 0
+
+@dataclass(eq=False)
+class Gpu:
+    memory: typing.Annotated[int, "memory"]
+
+@dataclass(frozen=True)
+class ById:
+    id: int
+    need: int = field(compare=False)
+
 class Level(enum.Enum):
     LOW = 1
 
@@ -75,11 +108,11 @@ def gives_up(x):
 """
 
 
-def finding(tmp_path, hint, body, given=""):
+def finding(tmp_path, hint, body, given="", expect="proved"):
     path = tmp_path / "script.py"
     function = f"def f(x: {hint}):\n{textwrap.indent(body, '    ')}\n"
-    stated = f"theorem('t', about=f, given=[{given}], then=[lambda result: result])\n"
-    path.write_text(HEADER + function + stated)
+    stated = f"theorem('t', about=f, given=[{given}], then=[lambda result: result]"
+    path.write_text(f"{HEADER}{function}{stated}, expect={expect!r})\n")
     return theorems.check(load(path)["t"], Options()).finding
 
 
@@ -95,6 +128,12 @@ def finding(tmp_path, hint, body, given=""):
         ("tuple[int, None] | tuple[None, int]", "return None in x", "proved"),
         ("Positive", "return x.n > 0", "proved"),
         ("Derived", "return x.extra == 0", "unknown"),
+        ("list[Renamed]", "return not x", "unknown"),
+        ("list[Checked]", "return all(each.n > 0 for each in x)", "proved"),
+        ("list[NeverChecked]", "return not x", "violated"),
+        ("Gpu", "return x.memory + 1 > x.memory", "proved"),
+        ("dict[Base, int]", "return len(x) >= 0", "unknown"),
+        ("set[tuple[int, list[int]]]", "return len(x) >= 0", "unknown"),
         ("typing.Tuple", "return len(x) == 0", "unknown"),
         ("State", "return x.memory is None", "violated"),
         ("State", "return x.notes is not True", "unknown"),
@@ -120,6 +159,24 @@ def test_the_scope_says_what_is_left_out(tmp_path, hint, body, words):
     found = finding(tmp_path, hint, body)
     assert found.verdict == "proved"
     assert words in found.scope
+
+
+@pytest.mark.parametrize(
+    ("hint", "given", "verdict"),
+    [
+        ("set[Gpu]", "all(each.memory == 80 for each in x)", "violated"),
+        ("set[ById]", "all(each.id == 80 for each in x)", "holds"),
+        ("set[int | bool]", "all(each == 1 for each in x)", "holds"),
+    ],
+)
+def test_the_keys_of_an_input_differ_as_they_do_in_cpython(tmp_path, hint, given, verdict):
+    found = finding(tmp_path, hint, "return len(x) < 2", f"lambda x: {given}", expect="holds")
+    assert found.verdict == verdict
+
+
+def test_a_memory_may_have_no_hash():
+    with pytest.raises(Unsupported, match="as a key"):
+        lower(lambda memory: len({memory}), [ANY_MEMORY])
 
 
 def test_a_premise_that_gives_up_rules_nothing_out(tmp_path):

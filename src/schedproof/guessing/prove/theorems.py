@@ -15,7 +15,8 @@ from schedproof.kernel.findings import Finding, InternalFault, Options, Verdict
 from schedproof.kernel.induction.claims import Obligation
 from schedproof.kernel.induction.conditions.unrolling import TooLarge
 from schedproof.kernel.ir import Unsupported
-from schedproof.kernel.ir.types import INT, Seq, Union
+from schedproof.kernel.ir.records import within
+from schedproof.kernel.ir.types import INT, Seq, Type, Union
 from schedproof.kernel.logic import terms as t
 from schedproof.kernel.logic.bounded_values import longest_in, parts
 from schedproof.kernel.logic.solver import Answer, OutOfTime, clock
@@ -38,6 +39,7 @@ _SMALL = 8
 _LONGEST = 4
 _EXAMPLES = 20
 _LONGEST_WITNESS = 12
+_KEYED = (set, frozenset, dict)
 _LARGEST_TRIED = 100_000  # the watchdog cannot stop a built-in, as in sum(range(n))
 
 
@@ -84,6 +86,10 @@ def small_results(theorem: Theorem, count: int) -> Iterator[object]:
                 if isinstance(error, Stuck):
                     break
     return iter(results)
+
+
+def _has_keys(type_: Type) -> bool:
+    return isinstance(type_, Seq) and type_.cls in _KEYED
 
 
 class _Settler:
@@ -231,10 +237,10 @@ class _Settler:
 
         With `small` numbers only, nonlinear arithmetic is decidable.
         """
+        inside = [x for name, of in self.types.items() for x in parts(of, unrolled.inputs[name])]
         sizes = [
             t.ite(there, t.maximum(-part, part) if type_ is INT else part.args[0], ZERO)
-            for name, value in unrolled.inputs.items()
-            for there, type_, part in parts(self.types[name], value)
+            for there, type_, part in inside
             if type_ is INT or isinstance(type_, Seq | Union)
         ]
         if small:
@@ -248,7 +254,11 @@ class _Settler:
             if answer is Answer.UNKNOWN:
                 break
             best, least = (model, least) if answer is Answer.SAT else (best, middle + 1)
-        return {name: to_python(self.types[name], x, best) for name, x in unrolled.inputs.items()}
+        found = {name: to_python(self.types[name], x, best) for name, x in unrolled.inputs.items()}
+        # Keys that differ for Z3 may be one key in Python, as 1 and True are. That is no input.
+        keys = (t.ite(there, x.args[0], ZERO) for there, of, x in inside if _has_keys(of))
+        held = (len(each) for each in within([*found.values()]) if type(each) in _KEYED)
+        return found if sum(held) == best(sum(keys, ZERO)) else None
 
     def confirmed(self, inputs: Inputs) -> Counterexample:
         if found := self.trial.counterexample(inputs):

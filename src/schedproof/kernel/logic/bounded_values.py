@@ -1,13 +1,15 @@
 """Values in which every list is a row of `slots`: unknown ones, and the lengths inside one."""
 
 from collections.abc import Iterator
+from functools import partial
 from itertools import combinations
 
 from schedproof.kernel.ir.types import BOOL, INT, NEVER, Seq, Struct, Type, Union
 from schedproof.kernel.logic import slots
 from schedproof.kernel.logic import terms as t
-from schedproof.kernel.logic.terms import TRUE, VOID, Sort, Term
+from schedproof.kernel.logic.terms import FALSE, TRUE, VOID, Sort, Term
 from schedproof.kernel.logic.values import arbitrary, same
+from schedproof.kernel.python.inspection import key_fields
 
 
 def unknown(type_: Type, name: str, longest: int) -> Term:
@@ -77,25 +79,32 @@ def well_formed(type_: Type, value: Term) -> Term:
                 key = seq.item
                 if seq.cls is dict and isinstance(key, Struct):
                     key, a, b = key.fields[0], a.args[0], b.args[0]
-                facts.append(t.implies(guard, t.not_(equal(key, a, b))))
+                facts.append(t.implies(guard, t.not_(equal(key, a, b, as_keys=True))))
     return t.and_(*facts)
 
 
-def equal(type_: Type, a: Term, b: Term) -> Term:
-    """Unlike `same`, it passes over the members that a union does not hold."""
+def equal(type_: Type, a: Term, b: Term, *, as_keys: bool = False) -> Term:
+    """Unlike `same`, it passes over the members that a union does not hold.
+
+    With `as_keys`, it is true only where CPython is sure to take the two for one key.
+    """
     if VOID in (a, b):
         return TRUE
+    inner = partial(equal, as_keys=as_keys)
     match type_:
-        case Struct():
-            return t.and_(*map(equal, type_.fields, a.args, b.args))
+        case Struct(fields=fields):
+            places = key_fields(type_.cls, len(fields)) if as_keys else range(len(fields))
+            if places is None:
+                return FALSE
+            return t.and_(*(inner(fields[at], a.args[at], b.args[at]) for at in places))
         case Union():
-            members = enumerate(map(equal, type_.members, a.args[1:], b.args[1:]))
+            members = enumerate(map(inner, type_.members, a.args[1:], b.args[1:]))
             held = (t.implies(t.eq(a.args[0], t.number(n)), agree) for n, agree in members)
             return t.and_(t.eq(a.args[0], b.args[0]), *held)
         case Seq():
             size, positions = slots.length(a), range(min(len(slots.of(a)), len(slots.of(b))))
             agree = (
-                t.implies(t.lt(at, size), equal(type_.item, slots.item(a, at), slots.item(b, at)))
+                t.implies(t.lt(at, size), inner(type_.item, slots.item(a, at), slots.item(b, at)))
                 for at in map(t.number, positions)
             )
             return t.and_(t.eq(size, slots.length(b)), *agree)

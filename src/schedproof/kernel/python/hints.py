@@ -84,7 +84,9 @@ def named_types(records: Iterable[Any]) -> dict[str, Type]:
 
 
 def _is_marked(hint: Any, mark: str) -> bool:
-    return get_origin(hint) is Annotated and mark in get_args(hint)[1:]
+    """Only `Any` is. On another type the word is the user's own, as for the memory of a GPU."""
+    args = get_args(hint)
+    return get_origin(hint) is Annotated and args[0] is Any and mark in args[1:]
 
 
 def _remade(record: Any) -> Any:

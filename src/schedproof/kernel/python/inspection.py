@@ -14,7 +14,7 @@ from functools import cache
 from types import FunctionType, MemberDescriptorType
 from typing import Any, NamedTuple
 
-from schedproof.kernel.ir.records import field_names, is_named_tuple, is_record
+from schedproof.kernel.ir.records import NUMBERS, field_names, is_named_tuple, is_record
 from schedproof.kernel.python import understood
 from schedproof.kernel.python.understood import Kind, Use
 
@@ -62,7 +62,25 @@ def overrides(cls: type, use: Use) -> bool:
 
 def has_own_creation(cls: type) -> bool:
     """Whether making a record runs code of the user's, which may refuse it or add to it."""
-    return overrides(cls, Use.CREATION) or lookup(cls, "__post_init__") is not MISSING
+    has_hook = kind_of(cls) is Kind.DATACLASS and lookup(cls, "__post_init__") is not MISSING
+    return has_hook or overrides(cls, Use.CREATION)
+
+
+def key_fields(cls: Any, count: int) -> list[int] | None:
+    """Two records or tuples of `count` fields are one key of a set if they agree in these.
+
+    None where no fields settle that, as in a class that compares by identity or by its own method.
+    """
+    if cls in NUMBERS:
+        return list(range(count))
+    if overrides(cls, Use.EQUALITY) or overrides(cls, Use.HASH):
+        return None
+    if issubclass(cls, tuple):
+        return list(range(count))
+    compared, hashed = (generated_fields(cls, name) for name in ("__eq__", "__hash__"))
+    if compared is None or hashed is None:
+        return None
+    return [at for at, name in enumerate(field_names(cls)) if name in (*compared, *hashed)]
 
 
 def own_method(cls: type, name: str) -> Any:

@@ -10,12 +10,13 @@ from collections import abc
 from collections.abc import Callable, Iterator
 from enum import Enum, EnumType
 from operator import attrgetter
-from types import UnionType
+from types import FunctionType, UnionType
 from typing import Any, Literal, TypeAlias, get_args, get_origin
 
-from schedproof.kernel.ir.joins import members
+from schedproof.kernel.ir import Unsupported
+from schedproof.kernel.ir.joins import members, parts, within
 from schedproof.kernel.ir.records import field_hints, field_names
-from schedproof.kernel.ir.types import INT, NONE, AnyOther, Type, Union, Unit
+from schedproof.kernel.ir.types import INT, NONE, AnyOther, Seq, Struct, Type, Union, Unit
 from schedproof.kernel.python import inspection
 from schedproof.kernel.python.hints import type_of_hint, unaliased
 from schedproof.kernel.python.intrinsics import stored_items
@@ -28,7 +29,40 @@ _STAND_INS = {abc.Sequence: list, abc.Mapping: dict}
 
 
 def input_type(hint: Any) -> Type:
-    return type_of_hint(hint, ANY_MEMORY)
+    type_ = type_of_hint(hint, ANY_MEMORY)
+    for each in within(type_):
+        if isinstance(each, Struct):
+            _require_made_from_fields(each.cls)
+        elif isinstance(each, Seq) and each.cls in (set, frozenset, dict):
+            _require_hashable(parts(each.item)[0] if each.cls is dict else each.item)
+    return type_
+
+
+def _require_made_from_fields(cls: type) -> None:
+    """`_can_be_made` passes each field by name. A constructor that wants anything else would refuse
+    every record, and a theorem about a list of them would be proved of the empty list alone.
+    """
+    maker = inspection.own_method(cls, "__init__")
+    if maker is inspection.MISSING:
+        return
+    if type(maker) is FunctionType and maker.__code__.co_posonlyargcount <= 1:
+        code = maker.__code__
+        if {*code.co_varnames[1 : code.co_argcount + code.co_kwonlyargcount]} == {
+            *field_names(cls)
+        }:
+            return
+    cause = f"the parameters of `{cls.__name__}.__init__` are not the fields of {cls.__name__}"
+    raise Unsupported(cause, None, "state the theorem about a function that makes the object")
+
+
+def _require_hashable(key: Type) -> None:
+    inside = parts(key)
+    if isinstance(key, Struct | Seq) and key.cls.__hash__ is None:
+        raise Unsupported(f"a {key.cls.__name__} has no hash, so no set or dict has it as a key")
+    if isinstance(key, Struct):
+        inside = tuple(inside[at] for at in inspection.key_fields(key.cls, len(inside)) or ())
+    for part in inside:
+        _require_hashable(part)
 
 
 def premise_of(name: str, hint: Any) -> Callable[..., bool] | None:

@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 from schedproof.kernel.ir import Atom, Op, Var
 from schedproof.kernel.ir.joins import parts
-from schedproof.kernel.ir.types import BOOL, INT, Seq, Struct, Type, Unit
+from schedproof.kernel.ir.types import BOOL, INT, AnyOther, Seq, Struct, Type, Unit
 from schedproof.kernel.python import inspection
 from schedproof.kernel.python.library import builtins
 from schedproof.kernel.python.lowering import attributes, calls, control, iteration, lists, storage
@@ -36,7 +36,7 @@ def _is_hashable(type_: Type) -> bool:
     if isinstance(type_, Struct) and issubclass(type_.cls, Reference):
         found = (inspection.lookup(type_.cls.referent, name) for name in ("__hash__", "__eq__"))
         return tuple(found) == (vars(object)["__hash__"], vars(object)["__eq__"])
-    if isinstance(type_, Unit) and type(type_.value) is ClosedFunction:
+    if isinstance(type_, Unit) and type(type_.value) in (ClosedFunction, AnyOther):
         return False
     if isinstance(type_, Struct | Seq | Unit):
         cls = type(type_.value) if isinstance(type_, Unit) else type_.cls
