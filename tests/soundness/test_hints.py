@@ -19,6 +19,7 @@ from schedspec.machine import Always, Family, Machine
 HEADER = """\
 import enum
 import typing
+from collections import deque
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Literal
@@ -87,12 +88,29 @@ class ById:
     id: int
     need: int = field(compare=False)
 
+@dataclass(frozen=True)
+class Quota:
+    limit: int
+
+    def __repr__(self):
+        return f"{100 // (self.limit - 512)}%"
+
+def is_new(find, item):
+    try:
+        find(item)
+    except ValueError:
+        return True
+    return False
+
 class Level(enum.Enum):
     LOW = 1
 
     @classmethod
     def _missing_(cls, value):
         return object.__new__(cls)
+
+class Color(enum.Enum):
+    RED = 1
 
 class Special(Base):
     pass
@@ -152,6 +170,9 @@ def test_a_hint_is_neither_narrowed_nor_widened(tmp_path, hint, body, verdict):
         ("Base", "return not isinstance(x, Special)", "no Base is of a subclass"),
         ("Scaled", "return x.milli <= 8", "each Scaled has fields that its constructor would"),
         ("Level", "return x is Level.LOW", "each Level is one of its declared members"),
+        ("Quota", "return is_new([].index, x)", "the `repr` of what is not found"),
+        ("Quota", "return is_new(deque().remove, x)", "the `repr` of what is not found"),
+        ("Quota", "return is_new(Color, x)", "the `repr` of what is not found"),
         ("int", "print(x)\nreturn True", "4,300 digits"),
     ],
 )

@@ -51,7 +51,7 @@ class DequeModel:
         return item
 
     def remove(self, item, /):
-        self._items.remove(item)
+        del self._items[self._items.index(item)]
         self._changes += 1
 
     def rotate(self, steps=1, /):

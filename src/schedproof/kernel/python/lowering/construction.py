@@ -17,6 +17,7 @@ from schedproof.kernel.python.lowering import (
     calls,
     comparisons,
     control,
+    formatting,
     heap,
     objects,
 )
@@ -174,7 +175,7 @@ def _enum_member(b: Builder, cls: Any, value: Value) -> Value:
 
     def among(value: Value, rest: list[Any]) -> Value:
         if not rest:
-            b.throw(ValueError)
+            formatting.not_found(b, value)
         found = comparisons.equal(b, value, lift(rest[0]._value_))
         return control.branch(b, found, lambda: lift(rest[0]), lambda: among(value, rest[1:]))
 

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from typing import Any
 
 from schedproof.kernel.ir import Const
-from schedproof.kernel.python import inspection, library, understood
+from schedproof.kernel.python import inspection, understood
 from schedproof.kernel.python.lowering import control, formatting, statements
 from schedproof.kernel.python.lowering.builder import Builder
 from schedproof.kernel.python.lowering.classes import class_of
@@ -62,15 +62,7 @@ def _require_plain_text(b: Builder, value: Value, is_positional: bool) -> Value:
     cls = class_of(b, value)
     may_be_indexed = not is_positional and (cls is dict or cls in understood.MODELLED_CLASSES)
     uses = (understood.Use.NUMBER, understood.Use.ITEMS, understood.Use.TRUTH)
-    outer = (b.handlers, b.cleanups, set(b.premises), b.inlined)
-    b.handlers, b.cleanups, b.inlined = [], (), {}
-    try:
-        for method in ("__str__", "__repr__"):
-            with b.writing([], dict(b.environment)):
-                formatting.converted(b, value, method)
-        runs_code = any(not each.__module__.startswith(library.__name__) for each in b.inlined)
-    finally:
-        b.handlers, b.cleanups, b.premises, b.inlined = outer
+    runs_code = any(formatting.runs_users_code(b, value, how) for how in ("__str__", "__repr__"))
     is_own = cls not in understood.MODELLED_CLASSES
     if runs_code or may_be_indexed or (is_own and any(inspection.overrides(cls, u) for u in uses)):
         b.refuse(f"logging this {cls.__name__} may run code of its class", "log its parts")

@@ -7,11 +7,11 @@ import enum
 import re
 import sys
 from types import BuiltinFunctionType, FunctionType, NoneType
-from typing import Any
+from typing import Any, NoReturn
 
 from schedproof.kernel.huge_ints import SHORT_IN_MESSAGES, SHORT_INTS
-from schedproof.kernel.ir import Const
-from schedproof.kernel.python import inspection
+from schedproof.kernel.ir import Const, Unsupported
+from schedproof.kernel.python import inspection, library
 from schedproof.kernel.python.lowering import (
     attributes,
     calls,
@@ -82,6 +82,33 @@ def converted(b: Builder, value: Value, method: str) -> Value:
     """`str(value)`, `repr(value)` or `format(value)`, as `method` says."""
     control.split(b, value, lambda one: _convert(b, one, method))
     return TEXT
+
+
+def runs_users_code(b: Builder, value: Value, method: str) -> bool:
+    """Whether `converted` would. Nothing is emitted."""
+    outer = (b.handlers, b.cleanups, set(b.premises), b.inlined)
+    b.handlers, b.cleanups, b.inlined = [], (), {}
+    try:
+        with b.writing([], dict(b.environment)):
+            converted(b, value, method)
+        return any(not each.__module__.startswith(library.__name__) for each in b.inlined)
+    finally:
+        b.handlers, b.cleanups, b.premises, b.inlined = outer
+
+
+def not_found(b: Builder, wanted: Value) -> NoReturn:
+    """A ValueError whose message, in some versions of CPython, has the `repr` of `wanted`.
+
+    What that raises would take its place. With no handler, the run ends either way.
+    """
+    try:
+        is_plain = not (b.handlers and runs_users_code(b, wanted, "__repr__"))
+    except Unsupported:
+        is_plain = False
+    if not is_plain:
+        subject = f"the `repr` of what is not found at {b.where}"
+        b.premises.add(f"{subject} raises nothing and changes nothing")
+    b.throw(ValueError)
 
 
 def _convert(b: Builder, value: Value, method: str) -> Value:

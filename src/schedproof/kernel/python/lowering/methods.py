@@ -17,6 +17,7 @@ from schedproof.kernel.python.lowering import (
     comparisons,
     control,
     dicts_and_sets,
+    formatting,
     iteration,
     lists,
     storage,
@@ -91,6 +92,12 @@ def index(b: Builder, items: Value, wanted: Value, /) -> Value:
     found = storage.atom(b, calls.call_python(b, builtins.position, items, wanted))
     control.require(b, b.compute(Op.LE, ZERO, found), ValueError)
     return found
+
+
+def list_index(b: Builder, items: Value, wanted: Value, /) -> Value:
+    found = storage.atom(b, calls.call_python(b, builtins.position, items, wanted))
+    is_there = b.compute(Op.LE, ZERO, found)
+    return control.branch(b, is_there, lambda: found, lambda: formatting.not_found(b, wanted))
 
 
 def list_remove(b: Builder, items: Value, wanted: Value, /) -> None:
