@@ -2,6 +2,7 @@
 
 import dataclasses
 import heapq
+import itertools
 import json
 import operator
 import pickle
@@ -42,6 +43,7 @@ def guarded():
 
     def run(use):
         read_log.read, read_log.hashed = None, False
+        read_log.shufflers.clear()
         jobs = [
             job(Rank(n, 1, ID, read_log), Interval(3, 2000, AGE, read_log), n + 1) for n in (0, 1)
         ]
@@ -121,6 +123,8 @@ SEEING = [
     lambda a, b: {a, b}.pop(),
     lambda a, b: min({a, b}, key=lambda each: each.duration),
     lambda a, b: tuple(each.need for each in {a, b}),
+    lambda a, b: list({each.need * 8 for each in {a, b}}),
+    lambda a, b: list(frozenset(each.need * 8 for each in {a, b}) | {1}),
     lambda a, b: hash(a),
     lambda a, b: a.age is b.age,
     lambda a, b: id(a.age),
@@ -161,6 +165,8 @@ ORDINARY = [
     lambda a, b: sum(each.need for each in {a, b}),
     lambda a, b: [each.need for each in sorted({a, b}, key=lambda each: -each.id)],
     lambda a, b: len({each.id for each in {a, b}} - {a.id}),
+    lambda a, b: (list({each.need for each in {a, b}}), list({8, 16})),
+    lambda a, b: max({each.need * 8 for each in {a, b}}),
     lambda a, b: id(a) in {id(each) for each in (a, b)},
     lambda a, b: np.argsort([each.need / 2 for each in (b, a)]).tolist(),
     lambda a, b: dataclasses.astuple(dataclasses.replace(a, need=5))[1],
@@ -195,7 +201,10 @@ def test_an_order_by_address_is_not_deterministic():
     assert "what `id` gives" in impurity(pool(lambda view: sorted(view.jobs, key=id)[:1]))
 
 
-@pytest.mark.parametrize(("arrange", "verdict"), [(sorted, "holds"), (list, "tested")])
+@pytest.mark.parametrize(
+    ("arrange", "verdict"),
+    [(sorted, "holds"), (set.union, "holds"), (list, "tested"), (itertools.tee, "tested")],
+)
 def test_one_order_of_a_set_of_strings_is_a_sample(arrange, verdict):
     def policy(view):
         sizes = {"large" if each.need / 2 > 1 else "small" for each in view.jobs}

@@ -149,3 +149,36 @@ def test_native_code_takes_no_tick_that_is_refused():
     )
     with pytest.raises(MachineFault, match="refuses the tick"):
         search.check(machine, ["drains"], Options())
+
+
+def _swap(box, value):
+    was, box[0] = box[0], value
+    return was
+
+
+def _rarely(step, initial):
+    """Its fault lies past the states that are stepped twice."""
+    properties = {"fine": Always(lambda state: state[0] >= 0)}
+    machine = Machine(initial=initial, events=(0, 1), step=step, properties=properties)
+    (found,) = check_in_cpython(machine, ["fine"])
+    return found
+
+
+def test_a_change_to_the_given_state_hides_no_other_event():
+    def step(state, event):
+        count, box = state
+        if count == 230 and _swap(box, False) and event:
+            return -1, [True]
+        return min(count + 1, 240), [True]
+
+    assert "changes the state that it is given" in _rarely(step, (0, ())).reason
+
+
+def test_a_shared_flag_that_the_next_step_clears_is_seen():
+    box = [False]
+
+    def step(state, event):
+        was_set = _swap(box, state == (230,) and not event)
+        return (-1,) if was_set and not event else (min(state[0] + 1, 240),)
+
+    assert "outlives the call" in _rarely(step, (0,)).reason

@@ -22,6 +22,7 @@ from schedproof.kernel.cpython.stand_in_numbers import ADDRESS, Rank
 from schedproof.kernel.cpython.state_keys import Key, StateKeys
 from schedproof.kernel.cpython.stepper import Step, Stepper
 from schedproof.kernel.cpython.structure import Slot
+from schedproof.kernel.cpython.tripwire import Tripwire
 from schedproof.kernel.cpython.watchers import watched
 
 # No verdict rests on the audit. It looks for hidden state, and for a fault in the guards, by
@@ -30,6 +31,7 @@ _AUDIT_FIRST = 200
 _AUDIT_EVERY = 37
 
 _DRAWN = "a library draws random numbers for a step, and only those that it drew were searched"
+CHANGES_STATE = "a step changes the state that it is given, and should return a new one"
 SET_ORDER = (
     "a decision depends on the order of a set of jobs or ids, which changes with their "
     "numbering; sort the set, or use a list or a dict"
@@ -94,7 +96,9 @@ class FiniteSystem:
         self._read_log = ReadLog()
         self._guarded = GuardedCode(machine, self._read_log)
         self._live = self._guarded.called(machine.live)
-        self._lasting = Lasting(HiddenInputScan(machine), globals_too=True)
+        scan = HiddenInputScan(machine)
+        self._lasting = Lasting(scan, globals_too=True)
+        self._tripwire = Tripwire(self._lasting.objects.values(), scan.covers)
         self._generators = shared_generators()
         self._ranked, self._keeps_all = True, False
         self.unranked_by = ""
@@ -177,8 +181,11 @@ class FiniteSystem:
         if candidates is None or read_log.read:  # let each event meet the trouble on its own
             candidates, read_log.read = self._events, None
         outcomes: list[StepOutcome] = []
+        # Every event gets this one object, so a change to it would hide what the later ones do.
+        given = self._attempt(self._keys.freeze, state) if self._keys.has_mutables else None
         for index, event, is_tick in candidates:
             read_log.identified.clear()
+            read_log.shufflers.clear()
             step = stepper.advance(state, event)
             outcome = (
                 None
@@ -189,6 +196,10 @@ class FiniteSystem:
                 outcome = self._learn(index, read_log.read)
             if outcome is not None:
                 outcomes.append(outcome)
+            if self._tripwire.is_tripped():
+                _object_to(self._lasting.change())
+            if given and given != self._attempt(self._keys.freeze, state):
+                _object_to(CHANGES_STATE)
         return outcomes
 
     def _attempt(self, function: Callable[..., Any], *args: Any, lenient: bool = False) -> Any:

@@ -29,12 +29,14 @@ from schedproof.kernel.cpython.identity import is_identity_lost
 from schedproof.kernel.cpython.objects.forgetful import Forgetful
 from schedproof.kernel.cpython.objects.serials import Count, Tagged
 from schedproof.kernel.cpython.reads import ReadLog, is_printing
+from schedproof.kernel.cpython.safe_uses import keeps_sets_whole
 from schedproof.kernel.cpython.stand_in_numbers import Interval, StandIn
 
 BY_ORDER = "goes through a set, whose order depends on"
 BY_LIBRARY = "gives to code that is not followed"
 _BY_KEY = "has plain numbers as keys beside"
 _BY_IDENTITY = "looks at the object that holds"
+_SMALLEST_TABLE = 8
 _VIEWS: tuple[type, ...] = (type({}.keys()), type({}.items()))
 
 
@@ -48,6 +50,29 @@ def is_stand_in(value: Any) -> bool:
     return issubclass(type(value), StandIn)
 
 
+def _has_a_clash(value: Any) -> bool:
+    """Members of a set that want one place in its table, as 8 and 16 do, lie as they came.
+
+    Without such a pair, its order is the same in whatever order it was filled.
+    """
+    if not isinstance(value, set | frozenset):
+        return False
+    return len({hash(member) % _SMALLEST_TABLE for member in value}) < len(value)
+
+
+def _sets_among(values: Iterable[Any]) -> Iterator[Any]:
+    """And within plain collections. An object may hold many that a call has no concern with."""
+    seen: set[int] = set()
+    pending = list(values)
+    while pending:
+        value = pending.pop()
+        if isinstance(value, set | frozenset):
+            yield value
+        elif type(value) in (tuple, list, dict) and id(value) not in seen:
+            seen.add(id(value))
+            pending += value.values() if type(value) is dict else value
+
+
 def _here() -> str:
     return place(*nearest_user_line(walk_stack(sys._getframe())))
 
@@ -55,9 +80,9 @@ def _here() -> str:
 class Unordered:
     """The members of a set. Going through them is a read, until a fold takes `members`."""
 
-    def __init__(self, members: Iterable[Any], guards: "Guards") -> None:
+    def __init__(self, members: Iterable[Any], guards: "Guards", is_allowed: bool = False) -> None:
         self._guards = guards
-        self.members, self.is_allowed = members, False
+        self.members, self.is_allowed = members, is_allowed
         self._items = iter(members)
 
     def __iter__(self) -> "Unordered":
@@ -66,7 +91,11 @@ class Unordered:
     def __next__(self) -> Any:
         if not self.is_allowed:
             self._guards.walked(self.members)
-        return next(self._items)
+        try:
+            return next(self._items)
+        except StopIteration:
+            self._guards.just_folded = self.members if self.is_allowed else None
+            raise
 
 
 class Guards:
@@ -74,6 +103,8 @@ class Guards:
 
     def __init__(self, read_log: ReadLog, is_understood: Callable[[type], bool]) -> None:
         self.read_log, self.is_understood = read_log, is_understood
+        self.just_folded: object = None
+        """The set that was last let through, until what was made of it comes to `keyed`."""
 
     def revealed(self, value: Any) -> Any:
         if type(value) not in ATOMS:
@@ -81,16 +112,19 @@ class Guards:
             self.given_away([value])
         return value
 
-    def given_away(self, values: Iterable[Any]) -> None:
+    def given_away(self, values: Sequence[Any]) -> None:
         """Code without guards may go through any set that it can reach."""
         if self.read_log.rebuilt_sets:
             for each in reached(values, lambda _: False):
+                self.walked(each)
+        elif not keeps_sets_whole(values[0]):
+            for each in filter(self.is_loose, _sets_among(values)):
                 self.walked(each)
 
     def shown(self, value: Any) -> Any:
         """The text of a value gives away the order of every set in it."""
         if type(value) not in ATOMS:
-            loose = list(filter(self._has_open_order, reached([value], lambda _: False)))
+            loose = list(filter(self._has_unknown_order, reached([value], lambda _: False)))
             if loose and not is_printing():
                 self.walked(loose[0])
             if shows_an_address(value) and not is_printing():
@@ -202,9 +236,19 @@ class Guards:
         """A table never takes a stand-in for a number unasked, so it may be checked once built."""
         if self.read_log.hashed and isinstance(value, TABLES):
             self.together(value)
+        source, self.just_folded = self.just_folded, None
+        if source is not None and _has_a_clash(value):
+            self.read_log.shufflers.append(source)
         return value
 
     def walked(self, value: Any) -> Any:
+        self._go_through(value)
+        if self._may_be_shuffled(value):
+            for source in self.read_log.shufflers:
+                self._go_through(source)
+        return value
+
+    def _go_through(self, value: Any) -> None:
         if self.read_log.hashed:
             read(unordered(value), BY_ORDER)
         if self._has_open_order(value):
@@ -213,12 +257,11 @@ class Guards:
                     f"{_here()} goes through a set whose order may depend on how a set in the "
                     "state was built, and the search stores only its members; sort it"
                 )
-                return value
+                return
             self.sampled(
                 "goes through a set whose order changes from run to run, and only one order was "
                 "searched; sort it"
             )
-        return value
 
     def hash_of(self, value: Any) -> None:
         """Within a `__hash__` it goes to a table, whose order is watched."""
@@ -235,6 +278,12 @@ class Guards:
         if not isinstance(value, set | frozenset) or len(value) < 2:
             return False
         return self.read_log.rebuilt_sets or any(map(is_hashed_by_chance, value))
+
+    def _may_be_shuffled(self, value: Any) -> bool:
+        return bool(self.read_log.shufflers) and _has_a_clash(value)
+
+    def _has_unknown_order(self, value: Any) -> bool:
+        return self._has_open_order(value) or self._may_be_shuffled(value)
 
     def unpacked(self, value: Any, depth: int) -> Any:
         return (self.taken_apart(item, depth) for item in self.walked(value))
@@ -255,8 +304,11 @@ class Guards:
     def in_any_order(self, value: Any) -> Any:
         return Unordered(value, self) if self.is_loose(value) else value
 
+    def into_a_set(self, value: Any) -> Any:
+        return Unordered(value, self, is_allowed=True) if self.is_loose(value) else value
+
     def is_loose(self, value: Any) -> bool:
-        return bool(self.read_log.hashed and unordered(value)) or self._has_open_order(value)
+        return bool(self.read_log.hashed and unordered(value)) or self._has_unknown_order(value)
 
 
 class _Indexed:

@@ -10,7 +10,7 @@ from typing import Any
 
 from schedproof.kernel.any_machine import AnyMachine, Event, State
 from schedproof.kernel.cpython.failure import NotDeterministic
-from schedproof.kernel.cpython.finite_system import SET_ORDER, hidden_input
+from schedproof.kernel.cpython.finite_system import CHANGES_STATE, SET_ORDER, hidden_input
 from schedproof.kernel.cpython.guarded_code import GuardedCode
 from schedproof.kernel.cpython.hidden_inputs import HiddenInputScan
 from schedproof.kernel.cpython.lasting import Lasting
@@ -79,7 +79,7 @@ def _walk(machine: AnyMachine) -> str | None:
                 if step and step.hung:
                     return None
                 if _snapshot(state) != before:
-                    return "a step changes the state that it is given, and should return a new one"
+                    return CHANGES_STATE
                 if _result(step, _snapshot) != _result(stepper.advance(state, event), _snapshot):
                     return f"{briefly(event)} gave two different results in the same state"
                 if stepper.is_tick(event) and _depends_on_set_order(stepper, state, event, step):

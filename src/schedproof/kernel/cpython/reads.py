@@ -50,6 +50,8 @@ class ReadLog:
         self.rebuilt: object = None
         """The state in hand, if it was made from a key and so has objects of its own."""
         self.rebuilt_sets = False
+        self.shufflers: list[object] = []
+        """The sets whose order this step may have handed on to a set of other members."""
         self.identified: list[object] = []
         """What this step gave to `id`."""
         self._answers: list[bool] | None = None

@@ -138,7 +138,7 @@ class _Rewriter(ast.NodeTransformer):
             case ast.GeneratorExp(generators=[first, *_]) if is_pure:
                 first.iter = _ask("in_any_order", first.iter, first.iter.args[0])  # type: ignore[attr-defined]
             case ast.SetComp(generators=[first, *_]) if is_pure:
-                first.iter = first.iter.args[0]  # type: ignore[attr-defined]
+                first.iter = _ask("into_a_set", first.iter, first.iter.args[0])  # type: ignore[attr-defined]
         is_table = isinstance(node, ast.Set | ast.Dict | ast.SetComp | ast.DictComp)
         return _ask("keyed", node, node) if is_table else node
 

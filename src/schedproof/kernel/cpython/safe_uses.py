@@ -71,6 +71,23 @@ WALKS = _by_identity(
 FOLDS = _by_identity(sum, any, all, set, frozenset, sorted, min, max)
 """As `WALKS`, but the order of the items matters only to floats and to ties."""
 
+_ON_WHOLE_SETS = _by_identity(
+    *(hash, setattr, operator.contains, operator.or_, operator.and_, operator.xor),
+    *(operator.ior, operator.iand, operator.ixor, operator.isub),
+    *(
+        method
+        for cls in (set, frozenset)
+        for name, method in vars(cls).items()
+        if name not in ("pop", "__iter__", "__repr__", "__reduce__")
+    ),
+)
+
+
+def keeps_sets_whole(function: Any) -> bool:
+    """Whether it shows no order of a set that it is given. What a cache wraps has its guards."""
+    return id(function) in _ON_WHOLE_SETS or hasattr(type(function), "cache_clear")
+
+
 SEQUENCES = (list, tuple, str, collections.deque)
 STORING_METHODS = frozenset({"append", "appendleft", "insert", "_replace", "_asdict"})
 LOOKUP_METHODS = frozenset(

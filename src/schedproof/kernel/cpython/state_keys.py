@@ -75,6 +75,8 @@ class StateKeys:
         self._thawers: dict[type, _Thaw] = {}
         self._shared: dict[Hashable, Any] = {}
         self._mutables: set[int] = set()
+        self.has_mutables = False
+        """Whether some state has held an object that a step could change."""
         self._placed: list[tuple[Series, Any]] = []
         self._places: Iterator[tuple[int, int]] = iter(())
 
@@ -187,6 +189,7 @@ class StateKeys:
                 "only its value; make it immutable, or copy it"
             )
         self._mutables.add(id(value))
+        self.has_mutables = True
 
     def _freeze_opaque(self, value: Hashable, slot: Slot) -> Hashable:
         for stand_in in stand_ins_in([value]):
