@@ -193,6 +193,9 @@ def test_a_tree_is_one_model_with_or_without_flatten(importer):
     assert importer.check(objects, "--cohort", "alone", model="alone").layout.queues == ("alone",)
     assert not Path("models/org.toml").exists()
     assert check_by_model(Path("models/alone.toml")).notices[-1].endswith("there checks org")
+    Path("staging.yaml").touch()
+    Path("models/staging.toml").write_text('kueue = "../staging.yaml"\ncohort = "org"\n')
+    assert check_by_model(Path("models/alone.toml")).notices[-1].endswith("there checks org")
     for flags in ((), ("--flatten",), ("--cohort", "lab")):
         assert importer.check(objects, *flags, model="org").layout.tree.parents == (2, 3, 3, -1)
 

@@ -23,8 +23,9 @@ from schedproof.project.kueue.scope import (
 )
 from schedproof.project.kueue.scope_words import clauses, has_every_size, sizes_tried
 from schedproof.project.kueue.sizes import fits_own_quota, is_owner
+from schedproof.project.kueue.source import KueueSource
 from schedproof.project.suite.located_toml import Entry, read_toml
-from schedproof.project.suite.model import Model
+from schedproof.project.suite.model import Model, kueue_in
 from schedspec.kueue.assembly import Part, can_fill, tree_machine
 from schedspec.kueue.properties import NAMES, RECLAIM, causes, properties
 from schedspec.kueue.records import Event, Reach, State, Submit, Tree
@@ -91,12 +92,18 @@ def _unchecked(model: Model, manifests: Manifests, own: Cohort) -> Iterator[str]
     """A cohort that was added to the YAML since must not pass in silence."""
     others = [name for name in cohorts.cohorts_in(manifests) if name != own.name]
     if others and model.path.suffix == ".toml":
-        named = []
+        named, own_yaml = [], _files_of(model.kueue)
         for path in model.path.parent.glob("*.toml"):
             with suppress(BadInput):
-                named.append(read_toml(path).table().get("cohort"))
+                source = kueue_in(read_toml(path))
+                # Other YAML, such as that of a staging cluster, may use the same names.
+                named += [source.cohort] if source and _files_of(source) == own_yaml else []
         if missing := [name for name in others if name not in named]:
             yield f"{shown(model.path.parent)}: no model there checks {name_list(missing)}"
+
+
+def _files_of(source: KueueSource | None) -> set[Path]:
+    return {path.resolve() for path in source.paths} if source else set()
 
 
 def machine_of(

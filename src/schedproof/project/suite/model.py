@@ -94,7 +94,7 @@ def model_in(top: Entry) -> Model:
     pool = wider = allow = None
     rules = PLAIN
     reference: Entry | None
-    if kueue := _kueue_in(top):
+    if kueue := kueue_in(top):
         reference = replace(top.require("kueue", ""), value="Kueue")
     elif reference := top.get("machine"):
         for key in _POOL_KEYS:
@@ -151,7 +151,7 @@ def model_in(top: Entry) -> Model:
     )
 
 
-def _kueue_in(top: Entry) -> KueueSource | None:
+def kueue_in(top: Entry) -> KueueSource | None:
     given, cohort = top.get("kueue"), top.get("cohort")
     if given is None:
         if cohort:
