@@ -73,6 +73,13 @@ class Checked:
         assert n > 0
         self.n = n
 
+@dataclass
+class Counted:
+    gpus: int
+
+    def __post_init__(self):
+        self.gpus = len(self.gpus)
+
 class NeverChecked(typing.NamedTuple):
     n: int
 
@@ -147,6 +154,7 @@ def finding(tmp_path, hint, body, given="", expect="proved"):
         ("Positive", "return x.n > 0", "proved"),
         ("Derived", "return x.extra == 0", "unknown"),
         ("list[Renamed]", "return not x", "unknown"),
+        ("list[Counted]", "return not x", "unknown"),
         ("list[Checked]", "return all(each.n > 0 for each in x)", "proved"),
         ("list[NeverChecked]", "return not x", "violated"),
         ("Gpu", "return x.memory + 1 > x.memory", "proved"),

@@ -10,14 +10,14 @@ from collections import abc
 from collections.abc import Callable, Iterator
 from enum import Enum, EnumType
 from operator import attrgetter
-from types import FunctionType, UnionType
+from types import UnionType
 from typing import Any, Literal, TypeAlias, get_args, get_origin
 
-from schedproof.kernel.ir import Unsupported
+from schedproof.kernel.ir import Jump, Unsupported, walk
 from schedproof.kernel.ir.joins import members, parts, within
 from schedproof.kernel.ir.records import field_hints, field_names
 from schedproof.kernel.ir.types import INT, NONE, AnyOther, Seq, Struct, Type, Union, Unit
-from schedproof.kernel.python import inspection
+from schedproof.kernel.python import inspection, lower
 from schedproof.kernel.python.hints import type_of_hint, unaliased
 from schedproof.kernel.python.intrinsics import stored_items
 from schedproof.kernel.python.source import define
@@ -31,28 +31,22 @@ _STAND_INS = {abc.Sequence: list, abc.Mapping: dict}
 def input_type(hint: Any) -> Type:
     type_ = type_of_hint(hint, ANY_MEMORY)
     for each in within(type_):
-        if isinstance(each, Struct):
-            _require_made_from_fields(each.cls)
+        if isinstance(each, Struct) and inspection.has_own_creation(each.cls):
+            _require_some_record(each)
         elif isinstance(each, Seq) and each.cls in (set, frozenset, dict):
             _require_hashable(parts(each.item)[0] if each.cls is dict else each.item)
     return type_
 
 
-def _require_made_from_fields(cls: type) -> None:
-    """`_can_be_made` passes each field by name. A constructor that wants anything else would refuse
-    every record, and a theorem about a list of them would be proved of the empty list alone.
-    """
-    maker = inspection.own_method(cls, "__init__")
-    if maker is inspection.MISSING:
-        return
-    if type(maker) is FunctionType and maker.__code__.co_posonlyargcount <= 1:
-        code = maker.__code__
-        if {*code.co_varnames[1 : code.co_argcount + code.co_kwonlyargcount]} == {
-            *field_names(cls)
-        }:
-            return
-    cause = f"the parameters of `{cls.__name__}.__init__` are not the fields of {cls.__name__}"
-    raise Unsupported(cause, None, "state the theorem about a function that makes the object")
+def _require_some_record(record: Struct) -> None:
+    """If `_can_be_made` is never true, a theorem about a list speaks only of the empty one."""
+    try:
+        whole = lower(_remake, [record]).body
+    except Unsupported:
+        return  # Nor is the premise compiled, so nothing is proved.
+    if not any(isinstance(each, Jump) and each.label is whole.label for each in walk([whole])):
+        cause = f"the constructor of {record.cls.__name__} does not take its fields as arguments"
+        raise Unsupported(cause, None, "state the theorem about a function that makes the object")
 
 
 def _require_hashable(key: Type) -> None:
@@ -173,9 +167,13 @@ def _of_field(name: str, test: Test) -> Test:
     return lambda value: test(field(value))
 
 
+def _remake(record: Any) -> None:
+    dataclasses.replace(record)
+
+
 def _can_be_made(record: Any) -> bool:
     try:
-        dataclasses.replace(record)
+        _remake(record)
     except Exception:
         return False
     return True
