@@ -7,7 +7,7 @@ import json
 import operator
 import pickle
 import sys
-from collections import Counter, defaultdict
+from collections import Counter, defaultdict, deque
 from enum import IntEnum
 from fractions import Fraction
 from functools import partial
@@ -100,6 +100,14 @@ class Sly:
         return self.value in FAR
 
 
+class Line(deque):
+    pass
+
+
+class Row(tuple):
+    __slots__ = ()
+
+
 SEEING = [
     *(hides, grows, unpacks, matches, keeps_text),
     lambda a, b: a.id in FAR,
@@ -120,6 +128,8 @@ SEEING = [
     lambda a, b: Sly(a.id).is_far,
     lambda a, b: next(iter({a.id, b.id})),
     lambda a, b: [*{a, b}],
+    lambda a, b: Line({a, b}),
+    lambda a, b: Row({a, b}),
     lambda a, b: {a, b}.pop(),
     lambda a, b: min({a, b}, key=lambda each: each.duration),
     lambda a, b: tuple(each.need for each in {a, b}),
@@ -158,6 +168,7 @@ def queues(a, b):
 
 ORDINARY = [
     queues,
+    lambda a, b: (defaultdict(list).default_factory, len(Line([a, b])), len(Row([a.id]))),
     lambda a, b: (list(Magic), list(map(int, Magic)), [len, max].index(max), dict(key=min)),  # noqa: C408
     lambda a, b: (type(a.age).__name__, list(map(type, [a.id])), isinstance(a.age / 2, float)),
     lambda a, b: (a is b, a.age is None, a.age is not True, 0 < a.need <= a.age),

@@ -2,11 +2,19 @@
 
 import operator
 import sys
+from collections import defaultdict, deque
 from collections.abc import Callable, Iterator, Mapping
 from enum import Enum, EnumType
 from functools import partial, wraps
 from itertools import chain, pairwise, tee
-from types import BuiltinMethodType, FunctionType, GeneratorType, MethodType, MethodWrapperType
+from types import (
+    BuiltinMethodType,
+    FunctionType,
+    GeneratorType,
+    MethodType,
+    MethodWrapperType,
+    SimpleNamespace,
+)
 from typing import Any
 
 from schedproof.kernel.cpython import safe_uses
@@ -14,9 +22,11 @@ from schedproof.kernel.cpython.failure import is_reference
 from schedproof.kernel.cpython.guards import BY_LIBRARY, Guards, Unordered, is_stand_in, read
 from schedproof.kernel.cpython.holdings import TABLES, stand_ins_in
 from schedproof.kernel.cpython.outside import known_use, unlisted_use
+from schedproof.kernel.cpython.reach.contents import compiled_base
 from schedproof.kernel.cpython.reads import ReadLog
 from schedproof.kernel.cpython.stand_in_numbers import Address
 from schedproof.kernel.cpython.structure import Slot
+from schedproof.kernel.ir.records import is_named_tuple
 
 _BINARY = ("add", "sub", "mul", "truediv", "floordiv", "lt", "le", "gt", "ge", "eq", "ne")
 _OUTSIDE = frozenset({Slot("", "the outside world", "hidden")})
@@ -44,6 +54,7 @@ class Callees(Guards):
             **{id(getattr(operator, name)): partial(self.binary, name) for name in _BINARY},
             id(type): lambda x, *rest: type(x, *rest) if rest else self.class_of(x),
             id(hash): self._hash,
+            id(defaultdict): self._with_default,
             id(iter): lambda x, *end: iter(self.callee(x), *end) if end else self._walk(iter, x),
             id(isinstance): lambda x, of: (
                 issubclass(x.__class__, of)
@@ -75,10 +86,7 @@ class Callees(Guards):
         elif cls is operator.itemgetter:
             return partial(self._items, function)
         elif isinstance(function, type):
-            if self._builds_plainly(function):
-                # The reference scheduler has no guards, and goes through what its records hold.
-                is_ours = function.__module__.startswith("schedspec.")
-                return partial(self._walk, function) if is_ours else function
+            return self._constructor(function)
         elif self._is_guarded(getattr(cls, "__call__", None)):  # noqa: B004
             return function
         return partial(self._foreign, function)
@@ -87,10 +95,23 @@ class Callees(Guards):
         self.hash_of(value)
         return self._foreign(hash, value)
 
-    def _builds_plainly(self, cls: type) -> bool:
-        if issubclass(cls, (Enum, list, *TABLES)):
-            return False  # the constructor looks up its argument, or goes through it
-        return issubclass(cls, BaseException) or (self._is_guarded(cls) and self.is_understood(cls))
+    def _constructor(self, cls: type) -> Any:
+        """What the base that is written in C does with the arguments is beyond the guards."""
+        if issubclass(cls, BaseException):
+            return cls
+        if self._is_guarded(cls) and self.is_understood(cls) and not issubclass(cls, Enum):
+            base = object if is_named_tuple(cls) else compiled_base(cls)
+            # The reference scheduler has no guards, and goes through what its records hold.
+            if base in (tuple, deque) or cls.__module__.startswith("schedspec."):
+                return partial(self._walk, cls)
+            if base in (object, SimpleNamespace, int, float):
+                return cls
+        return partial(self._foreign, cls)
+
+    def _with_default(self, *args: Any, **named: Any) -> Any:
+        """A factory gets no argument, so a listed one needs no guard, and can be kept as state."""
+        is_listed = args and id(args[0]) in self._stand_by
+        return (self._walk if is_listed else self._apply)(defaultdict, *args, **named)
 
     def _method(self, method: Any) -> Any:
         owner, name = method.__self__, method.__name__

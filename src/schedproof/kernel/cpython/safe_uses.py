@@ -54,7 +54,7 @@ FORMATS = _by_identity(str, repr, format)
 CALLS = _by_identity(
     *(map, filter, functools.reduce, functools.cmp_to_key, heapq.nsmallest, heapq.nlargest),
     *(itertools.takewhile, itertools.dropwhile, itertools.filterfalse, itertools.groupby),
-    *(itertools.starmap, itertools.accumulate, collections.defaultdict),
+    *(itertools.starmap, itertools.accumulate),
 )
 """As `WALKS`, and they may call any argument that can be called."""
 
