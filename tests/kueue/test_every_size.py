@@ -20,6 +20,7 @@ from schedproof.project.kueue.scope import Choice, Kind
 from schedproof.project.kueue.size_verdicts import in_words
 from schedproof.project.kueue.sizes import largest
 from schedproof.project.suite.model import read_model
+from schedproof.project.suite.variants import with_params
 
 RECLAIMING = {"reclaimWithinCohort": "Any", "withinClusterQueue": "LowerPriority"}
 
@@ -225,6 +226,10 @@ def test_it_agrees_with_a_plain_search_that_lists_every_size(seed):
     [
         ("calm = true", "calm goes only with needs or kinds"),
         ("needs = [1]\nevery_size = 3", "Keep one"),
+        ("queues = ['a']\nkinds = [{queue = 'a', need = 1}]", "queues would have no effect"),
+        ("priorities = [1]\nkinds = [{queue = 'a', need = 1}]", "no effect beside kinds"),
+        ("needs = [1]\nkinds = [{queue = 'a', need = 1}]", "Keep one"),
+        ("states = 1000\nneeds = [1]", "no effect beside needs"),
         ("every_size = 7", "over the limit of 6"),
         ("kinds = [{queue = 'z', need = 1}]", "unknown queue 'z'"),
         ("kinds = [{queue = 'a', need = 5}]", "a could never admit a need of 5"),
@@ -236,6 +241,30 @@ def test_mistaken_sizes_are_refused_with_their_line(params, words):
     written([queue("a")])
     with pytest.raises(BadInput, match=rf"m\.toml:3: .*{words}"):
         check_of(read_model(model(params)), {})
+
+
+def test_a_need_keeps_to_the_only_resource():
+    written([queue("a"), queue("b", resource="cpu")])
+    with pytest.raises(BadInput, match="asks for cpu, but resource allows only"):
+        check_of(read_model(model(f"resource = '{GPU}'\nneeds = [{{cpu = 1}}]")), {})
+
+
+def test_the_priorities_of_kinds_count_as_classes_unless_a_search_made_them_up():
+    written([queue("a")])
+    kinds = "kinds = [{queue = 'a', need = 4}, {queue = 'a', need = 4, priority = 1}]"
+    given = check_of(read_model(model(kinds)), {})
+    assert given.searched.tree.ranked == (True,)
+    pinned = check_of(read_model(model("every_size = 2")), {}).narrowed(given.choices[0]).pinned
+    replayed = check_of(with_params(read_model(model("")), pinned), {})
+    assert replayed.searched.tree.ranked == (False,)
+
+
+def test_an_invariant_meets_runs_of_queues_that_cannot_borrow_from_each_other():
+    written([queue(name, 40, limits={"borrowingLimit": 0}) for name in "ab"])
+    assert check_of(read_model(model("")), {}).plan.groups == ((0,), (1,))
+    check = check_of(read_model(model("")), {"total": lambda cluster: True})
+    assert check.plan.groups == ((0, 1),)
+    assert any({kind.queue for kind in choice.kinds} == {0, 1} for choice in check.choices)
 
 
 def borrowers(count):

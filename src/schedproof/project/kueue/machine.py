@@ -19,7 +19,6 @@ from schedproof.project.kueue.scope import (
     Kind,
     SizePlan,
     depth_of,
-    rivals_in,
 )
 from schedproof.project.kueue.scope_words import clauses, has_every_size, sizes_tried
 from schedproof.project.kueue.sizes import fits_own_quota, is_owner
@@ -67,6 +66,7 @@ class CohortCheck:
         given = replace(choice, kinds=kinds)
         params = replace(self.params, given=given, every_size=0, tells_queues_apart=True)
         pinned = {**given_kinds.as_params(given, self.layout), "every_size": 0}
+        pinned["made_up_priorities"] = not params.has_classes
         return replace(_check(params, self.invariants), pinned=pinned)
 
 
@@ -184,7 +184,8 @@ def _check(params: CohortParams, invariants: Invariants) -> CohortCheck:
         params.states,
         params.resource,
     )
-    choices = [params.given] if params.given else chooser.choices()
+    groups = params.groups_of(whole, params.queues)
+    choices = [params.given] if params.given else chooser.choices(groups)
     kinds = [kind for choice in choices for kind in choice.kinds]
     layout = params.layout_with(kind.queue for kind in kinds)
     moved = [
@@ -230,7 +231,7 @@ def _plan(params: CohortParams, invariants: Invariants) -> SizePlan:
     count = params.every_size or min(params.workloads, MOST_UNKNOWN_SIZES)
     seated = [queue for queue in params.queues if depth_of(twins, queue) < count]
     layout = _ranked(params.layout_with(seated), params.has_classes)
-    groups = rivals_in(layout, [layout.queues.index(whole.queues[queue]) for queue in seated])
+    groups = params.groups_of(layout, [layout.queues.index(whole.queues[q]) for q in seated])
     priorities = params.priorities if params.every_size else params.priorities[:2]
     return SizePlan(
         layout=layout,

@@ -8,7 +8,15 @@ from schedproof.project.kueue import cohorts, given_kinds, sizes
 from schedproof.project.kueue.cohorts import Cohort
 from schedproof.project.kueue.idle_queues import without_idle
 from schedproof.project.kueue.manifests import Manifests
-from schedproof.project.kueue.scope import STATES, WORKLOADS, Choice, priorities_of, twins_of
+from schedproof.project.kueue.scope import (
+    STATES,
+    WORKLOADS,
+    Choice,
+    priorities_of,
+    rivals_in,
+    twins_of,
+)
+from schedproof.project.kueue.source import REPLACED_BY
 from schedproof.project.suite.located_toml import Entry
 from schedspec.kueue.assembly import MOST_WORKLOADS
 from schedspec.kueue.records import Gates
@@ -17,8 +25,9 @@ from schedspec.kueue.tree import Layout
 
 PARAMS = (
     *("release", "feature_gates", "workloads", "states", "every_size", "needs", "kinds", "calm"),
-    *("priorities", "resource", "flavor", "queues"),
+    *("priorities", "resource", "flavor", "queues", "made_up_priorities"),
 )
+_GOES_ONLY_WITH = {"calm": ("needs", "kinds"), "made_up_priorities": ("kinds",)}
 MOST_UNKNOWN_SIZES = 6
 
 
@@ -50,6 +59,10 @@ class CohortParams:
         """Those that can run out, the main one first."""
         return [self.resource] if self.resource else sizes.leads(self.layout, self.queues)
 
+    def groups_of(self, layout: Layout, queues: Sequence[int]) -> list[list[int]]:
+        """The queues that must get workloads in one run. An invariant may relate any to any."""
+        return [list(queues)] if self.tells_queues_apart else rivals_in(layout, queues)
+
     @property
     def twins(self) -> list[int]:
         return twins_of(self.layout, () if self.tells_queues_apart else self.queues)
@@ -74,8 +87,7 @@ def params_of(
     has_invariants: bool,
 ) -> CohortParams:
     params = {entry.keys[-1]: entry for entry in entries}
-    for name in (name for name in params if name not in PARAMS):
-        raise params[name].error(f"unknown parameter '{name}'. {nearest(name, PARAMS)}")
+    _refuse_idle(params)
 
     def number(name: str, least: int, *most: int) -> int | None:
         return params[name].integer(least, *most) if name in params else None
@@ -104,6 +116,8 @@ def params_of(
     if entry := params.get("priorities"):
         levels = sorted(set(map(given_kinds.priority_in, entry.items())))
         priorities, has_classes = list(dict.fromkeys([levels[0], levels[-1], *levels])), True
+    if "kinds" in params:
+        has_classes = not ((entry := params.get("made_up_priorities")) and entry.flag())
     read = CohortParams(
         manifests=manifests,
         cohort=cohort,
@@ -123,6 +137,17 @@ def params_of(
     return replace(read, given=_given(read, params))
 
 
+def _refuse_idle(params: Mapping[str, Entry]) -> None:
+    """A parameter that would have no effect must not seem to have been checked."""
+    for name, entry in params.items():
+        if name not in PARAMS:
+            raise entry.error(f"unknown parameter '{name}'. {nearest(name, PARAMS)}")
+        if (others := _GOES_ONLY_WITH.get(name)) and params.keys().isdisjoint(others):
+            raise entry.error(f"{name} goes only with {' or '.join(others)}")
+        for other in (each for each in REPLACED_BY.get(name, ()) if each in params):
+            raise params[other].error(f"{other} would have no effect beside {name}. Keep one")
+
+
 def _feature_gates(entry: Entry | None) -> dict[str, bool]:
     values = {}
     for gate in entry.entries() if entry else ():
@@ -135,14 +160,16 @@ def _feature_gates(entry: Entry | None) -> dict[str, bool]:
 def _given(read: CohortParams, params: Mapping[str, Entry]) -> Choice | None:
     needs, kinds, calm = map(params.get, ("needs", "kinds", "calm"))
     if not (entry := kinds or needs):
-        if calm:
-            raise calm.error("calm goes only with needs or kinds")
         return None
-    if (needs and kinds) or read.every_size:
+    if read.every_size:
         raise entry.error("needs, kinds and every_size each say what the sizes are. Keep one")
     layout, main = read.layout, read.resources[0]
     if kinds:
         found = given_kinds.of_kinds(entry, layout, main)
     else:
         found = given_kinds.of_needs(entry, layout, read.queues, main, read.priorities)
-    return Choice(read.workloads, tuple(dict.fromkeys(found)), bool(calm and calm.flag()))
+    given = Choice(read.workloads, tuple(dict.fromkeys(found)), bool(calm and calm.flag()))
+    for at, name in enumerate(layout.resources if read.resource else ()):
+        if name not in (read.resource, "pods") and any(kind.request[at] for kind in given.kinds):
+            raise entry.error(f"this asks for {name}, but resource allows only {read.resource}")
+    return given

@@ -115,9 +115,11 @@ class Chooser:
     resource: str = ""
     """If given, workloads ask for no other."""
 
-    def choices(self) -> list[Choice]:
+    def choices(self, together: Sequence[list[int]]) -> list[Choice]:
+        """Rivals keep their own parts, as a part of a larger group has only some of its queues."""
         found: list[Choice] = []
-        groups = rivals_in(self.layout, self.queues)[:_MOST_GROUPS]
+        rivals = [each for each in rivals_in(self.layout, self.queues) if each not in together]
+        groups = [*together, *rivals][:_MOST_GROUPS]
         for group in groups:
             plans = list(self._plans(group))
             # Those that contend with nobody need little.

@@ -8,6 +8,8 @@ from pathlib import Path
 from schedproof.inputs import BadInput, shown
 
 SUFFIXES = (".yaml", ".yml")
+REPLACED_BY = {"kinds": ("needs", "queues", "priorities", "states"), "needs": ("states",)}
+"""The `[params]` that could have no effect beside these."""
 
 
 @dataclass(frozen=True)

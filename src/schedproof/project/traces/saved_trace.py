@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 from schedproof.inputs import BadInput, nearest, shown
 from schedproof.kernel.cpython.objects.frozen import Frozen
+from schedproof.project.kueue.source import REPLACED_BY
 from schedproof.project.runner.scripts import theorems_in
 from schedproof.project.suite.assembly import Assembly, assemble
 from schedproof.project.suite.model import read_model
@@ -40,7 +41,8 @@ def model_of(
     read, tuned = read_model(model, kueue), trace.tuned
     if read.kueue:
         # They name the trace's workloads, in the place of any that the model has been given since.
-        kept = [e for e in read.params if not (tuned.params and e.keys[-1] == "needs")]
+        replaced = (*REPLACED_BY["kinds"], "resource") if tuned.params else ()
+        kept = [entry for entry in read.params if entry.keys[-1] not in replaced]
         read = with_params(replace(read, params=tuple(kept)), tuned.params, trace.path)
     elif tuned != itf.Tuned():
         read = variant(read, tuned.params if as_recorded else {}, tuned.by)
