@@ -182,6 +182,33 @@ def test_all_that_is_left_out_is_a_premise(importer):
     assert "no workloads in b" in narrow.machine.scope
 
 
+def test_no_field_or_object_of_another_kind_is_passed_over_in_silence(importer):
+    for slip, meant in (
+        (kueue("ResourceFlavor", "h100", spec={"topologyname": "racks"}), "topologyName"),
+        ({"apiVersion": "v1", "kind": "List", "item": [queue("b")]}, "items"),
+        (queue("b", namespaceSelector={"preemption": {}}), "matchLabels"),
+    ):
+        assert meant in importer.refusal([queue("a"), slip])
+    openshift = {"apiVersion": "kueue.openshift.io/v1", "kind": "Kueue"}
+    objects = [
+        queue("a"),
+        kueue("ResourceFlavor", "h100", topologyName="racks", spec={"nodeLabels": {"a": "b"}}),
+        kueue("ResourceFlavor", "unused", spec={"somethingNew": 1}),
+        kueue("LocalQueue", "held", spec={"clusterQueue": "a", "stopPolicy": "Hold"}),
+        kueue("LocalQueue", "astray", spec={"clusterQueue": "gone", "stopPolicy": "Hold"}),
+        kueue("Cohort", "labs"),
+        {"apiVersion": "example.com/v1", "kind": "AllowList"},
+        openshift | {"spec": {"preemption": {"preemptionPolicy": "FairSharing"}}},
+    ]
+    assert importer.check(objects).params.premises == (
+        "spec.preemption of the Kueue object has no effect",
+        "stopPolicy of the LocalQueue held has no effect",
+        "topologyName of the flavor h100 has no effect",
+    )
+    for note in ("gone: not checked", "labs: not checked", "not read: 1 AllowList"):
+        assert note in importer.out
+
+
 def test_a_tree_is_one_model_with_or_without_flatten(importer):
     objects = [
         kueue("Cohort", "lab", spec={"parentName": "org"}),

@@ -183,7 +183,10 @@ def premises_of(manifests: Manifests, cohort: Cohort, layout: Layout) -> list[st
     premises = [words.format(name_list(names)) for words, names in owners.items()]
     if layout.tree.flavors > 1:
         premises.append("a workload may use any flavor of its queue")
-    premises += [f"{each} has no effect" for each in manifests.left_out]
+    used = [("ClusterQueue", queue.name) for queue in cohort.queues]
+    used += [("ResourceFlavor", flavor) for _, flavor in layout.slots]
+    left_out = [each for key in used for each in manifests.left_out_with.get(key, ())]
+    premises += [f"{each} has no effect" for each in dict.fromkeys(manifests.left_out + left_out)]
     return premises + [
         f"the feature gate {name}={str(value).lower()} has no effect"
         for name, value in manifests.feature_gates.items()
@@ -195,6 +198,11 @@ def notes_on(manifests: Manifests, cohorts: Mapping[str, Cohort]) -> Iterator[st
     """Of the input as a whole."""
     yield from manifests.notes
     yield from inactive_notes(manifests, cohorts)
+    if absent := manifests.absent_queues:
+        yield f"{name_list(absent)}: not checked, as only a LocalQueue names this ClusterQueue"
+    roots = {_ancestors(manifests, q.parent)[-1] for q in manifests.queues.values() if q.parent}
+    if empty := [n for n in manifests.cohorts if _ancestors(manifests, n)[-1] not in roots]:
+        yield f"{name_list(empty)}: not checked, as no ClusterQueue is in the tree of this Cohort"
     if closed := [q.name for each in cohorts.values() for q in each.queues if q.selects_nothing]:
         yield (
             f"{name_list(closed)}: without a namespaceSelector, Kueue admits nothing. "

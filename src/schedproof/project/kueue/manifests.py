@@ -40,6 +40,17 @@ _QUEUE_FIELDS = (
     "flavorFungibility",
     "stopPolicy",
 )
+_ENVELOPE = ("apiVersion", "kind", "metadata", "spec", "status")
+_PRIORITY_FIELDS = ("value", "description", "globalDefault", "preemptionPolicy")
+_SPEC_FIELDS = {
+    "ResourceFlavor": ("topologyName", "nodeLabels", "nodeTaints", "tolerations"),
+    "LocalQueue": ("clusterQueue", "stopPolicy", "fairSharing"),
+    "Kueue": ("config", "managementState", "logLevel", "operatorLogLevel", "observedConfig"),
+    "PriorityClass": (),
+    "WorkloadPriorityClass": (),
+}
+"""Those that are read, have no bearing, or are covered by another premise: labels and taints by
+that on flavors, and a LocalQueue's weight by that on `admissionScope`."""
 _OPERATIONAL = (
     *("apiVersion", "kind", "metadata", "namespace", "health", "metrics", "webhook", "tls"),
     *("leaderElection", "controller", "clientConnection", "internalCertManagement"),
@@ -48,6 +59,7 @@ _OPERATIONAL = (
 )
 """The parts of a Configuration that have no bearing on admission or preemption."""
 
+_STOP_POLICIES = ("None", "Hold", "HoldAndDrain")
 _MOST_GROUPS, _MOST_FLAVORS = 16, 64
 _LOOKS_LIKE_KUEUE = re.compile(r"kueue\.(x-k8s|openshift)\.io/v|resourceGroups|ClusterQueue")
 
@@ -99,6 +111,8 @@ class Manifests:
     feature_gates: dict[str, bool] = field(default_factory=dict)
     fair_sharing: tuple[str, ...] = ()
     left_out: list[str] = field(default_factory=list)
+    left_out_with: dict[tuple[str, str], list[str]] = field(default_factory=dict)
+    """What matters only where this ClusterQueue or ResourceFlavor is used, by kind and name."""
     unread: Counter[str] = field(default_factory=Counter)
     """How many objects there were of each other kind."""
     notes: list[str] = field(default_factory=list)
@@ -124,7 +138,9 @@ class Manifests:
         kind = _name(node["kind"]) if node["kind"] else kind
         version = node["apiVersion"].text() if node["apiVersion"] or not version else version
         group, _, release = version.rpartition("/")
-        if kind.endswith("List"):
+        if kind.removesuffix("List") in ("", "LocalQueue", *_GROUPS) and kind.endswith("List"):
+            node.allow(("apiVersion", "kind", "metadata", "items"))
+        if kind.endswith("List") and node.mapping().keys() & {"items"}:
             for item in node["items"].items():
                 self._add(item, kind.removesuffix("List"), version)
         elif kind == "ConfigMap" and (held := _configurations(node)):
@@ -141,13 +157,24 @@ class Manifests:
                 )
             self._add_known(node, kind, release)
         else:
-            _refuse_misspelling(node, kind, group)
+            if not kind.endswith("List"):
+                _refuse_misspelling(node, kind, group)
             self.unread[kind] += 1
 
     def _add_local(self, node: YamlNode) -> None:
         """Namespaces may each have one of the same name. That name then stands for no queue."""
         name, home = node["metadata"]["name"].text(), node["spec"]["clusterQueue"].text()
         self._local.setdefault(name, set()).add(home)
+        others = _unread_fields(node, "LocalQueue")
+        if node["spec"]["stopPolicy"].choice(_STOP_POLICIES) != "None":
+            others.append("stopPolicy")
+        left_out = self.left_out_with.setdefault(("ClusterQueue", home), [])
+        left_out += [f"{key} of the LocalQueue {name[:80]}" for key in others]
+
+    @property
+    def absent_queues(self) -> list[str]:
+        """The ClusterQueues that LocalQueues name and the input lacks."""
+        return sorted(name[:80] for name in set().union(*self._local.values()) - self.queues.keys())
 
     @property
     def local_queues(self) -> dict[str, str]:
@@ -161,7 +188,13 @@ class Manifests:
             raise node.error(f"{title} is defined twice, first at {shown(first.path)}:{first.line}")
         self._seen[title] = node
         if kind in ("ClusterQueue", "Cohort"):
-            node.allow(("apiVersion", "kind", "metadata", "spec", "status"))
+            node.allow(_ENVELOPE)
+        elif kind == "ResourceFlavor":
+            others = _unread_fields(node, kind)
+            self.left_out_with[kind, name] = [f"{key} of the flavor {name}" for key in others]
+        elif kind in _SPEC_FIELDS:
+            owner = f"the {kind} {name or 'object'}"
+            self.left_out += [f"{key} of {owner}" for key in _unread_fields(node, kind)]
         if kind == "ClusterQueue":
             self.queues[name] = _cluster_queue(node, name, release)
             if len(self.queues) > MAX_QUEUES:
@@ -283,6 +316,13 @@ def _other_fields(node: YamlNode, known: tuple[str, ...]) -> list[str]:
     return [key[:80] for key in others]
 
 
+def _unread_fields(node: YamlNode, kind: str) -> list[str]:
+    """Of an object and of its `spec`. A wrong indent puts a field in the other of the two."""
+    own = _PRIORITY_FIELDS if kind.endswith("PriorityClass") else ()
+    inner = _other_fields(node["spec"], _SPEC_FIELDS[kind])
+    return [*_other_fields(node, (*_ENVELOPE, *own)), *(f"spec.{key}" for key in inner)]
+
+
 def _cluster_queue(node: YamlNode, name: str, release: str) -> ClusterQueue:
     spec = node["spec"]
     preemption = spec["preemption"]
@@ -292,6 +332,7 @@ def _cluster_queue(node: YamlNode, name: str, release: str) -> ClusterQueue:
     if spec["cohortName"] and release != "v1beta2":
         raise spec["cohortName"].error(f"in {release} this field is called cohort")
     borrowing.allow(("policy", "maxPriorityThreshold"))
+    spec["namespaceSelector"].allow(("matchLabels", "matchExpressions"))
     spec["fairSharing"].allow(("weight",))
     spec["flavorFungibility"].allow(("whenCanBorrow", "whenCanPreempt", "preference"))
     policies: dict[str, str | int] = {
@@ -321,7 +362,7 @@ def _cluster_queue(node: YamlNode, name: str, release: str) -> ClusterQueue:
         weight=weight.quantity() if weight else None,
         left_out=tuple(left_out),
         policies=policies,
-        stop_policy=spec["stopPolicy"].choice(("None", "Hold", "HoldAndDrain")),
+        stop_policy=spec["stopPolicy"].choice(_STOP_POLICIES),
         complaint=next(iter(complaints), ""),
         selects_nothing=not spec["namespaceSelector"],
     )

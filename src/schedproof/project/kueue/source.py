@@ -32,7 +32,7 @@ def files_in(folder: Path) -> tuple[list[Path], list[str]]:
     own = [path for path in below if path.parent == folder]
     if not any(map(is_yaml, own)):
         return below, []
-    deeper = [path for path in below if path.parent != folder and is_yaml(path)]
+    deeper = [path for path in below if path.parent != folder]
     more = f" and {len(deeper) - 1} more" * (len(deeper) > 1)
     return own, [f"{shown(path)}{more}: not read, as in a subfolder" for path in deeper[:1]]
 
