@@ -48,15 +48,19 @@ class Moment:
 
     @property
     def passed_over(self) -> list[Job]:
-        """The waiting jobs that the policy could have chosen, and did not."""
+        """The waiting jobs that the policy did not choose, other than those that are exiting."""
         if self.state.crashed:
             return []
         return [job for job in self.waiting if not job.nominated and job.exiting == 0]
 
     @property
     def nominated(self) -> list[Job]:
-        """Where the rules reshape, no job takes time to exit, so no room is coming for these."""
         return [job for job in self.waiting if job.nominated]
+
+    @property
+    def begin_to_exit(self) -> list[Job]:
+        """The jobs that are evicted under a delay. The policy could have chosen these too."""
+        return self.evicted if self.rules.eviction_delay > 0 else []
 
 
 class Breach(Exception):

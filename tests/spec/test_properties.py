@@ -8,10 +8,13 @@ from schedspec import (
     Admission,
     Breach,
     Crash,
+    Decision,
     Fail,
     GpuKind,
     Grant,
     Kind,
+    Layout,
+    Lease,
     Leases,
     Monitor,
     Queue,
@@ -35,14 +38,14 @@ from schedspec.properties import NAMED_PROPERTIES
 from specimens import T
 
 
-def victim(name, events, *, policy=fcfs, terms=None, **rules):
+def victim(name, events, *, policy=fcfs, terms=None, gpus=2, **rules):
     """The id of the job that the property names on this run, or None."""
     asks = [event for event in events if isinstance(event, Submit)]
     fields = list(zip(Kind().columns, Submit.__match_args__, strict=True))
     kinds = [Kind(**{many: [getattr(ask, one)] for many, one in fields}) for ask in asks]
     scope = Scope(jobs=9, kinds=kinds)
     machine = base_machine(
-        policy, gpus=2, scope=scope, rules=Rules(**rules), also={name: terms or {}}
+        policy, gpus=gpus, scope=scope, rules=Rules(**rules), also={name: terms or {}}
     )
     try:
         reduce(machine.step, events, machine.initial)
@@ -65,6 +68,18 @@ def takes_one_back(view):
 
 def urgent_alone(view):
     return [job for job in view.jobs if job.priority > 0] or list(view.jobs)
+
+
+def newest_alone(view):
+    return view.jobs[-1:]
+
+
+def never_twice(view):
+    return [job for job in view.jobs if not job.running]
+
+
+def on_first_node(view):
+    return Decision(view.jobs, leases=[Lease(job.id, 0, job.need) for job in view.jobs])
 
 
 TWO = (Tenant(1, 1), Tenant(1, 1))
@@ -188,6 +203,27 @@ CASES = [
         {"policy": lambda view: [Grant(job, job.most) for job in view.jobs]},
         0,
     ),
+    (
+        "no-inversion",
+        (Submit(2, 3, 1), T, Submit(1, 1), T),
+        {"policy": newest_alone, "eviction_delay": 1},
+        {"policy": preemptive_priority, "eviction_delay": 1},
+        0,
+    ),
+    (
+        "work-conserving",
+        (Submit(1, 3), T, T),
+        {"policy": never_twice, "eviction_delay": 1},
+        {"eviction_delay": 1},
+        0,
+    ),
+    (
+        "work-conserving",
+        (Submit(1, 3), Submit(1, 3), T),
+        {"policy": on_first_node, "nodes": (1, 1)},
+        {"nodes": (1, 1)},
+        1,
+    ),
     ("gang-atomic", (Submit(2, 3), T), on_nodes(transactional=False), on_nodes(), 0),
     (
         "gang-atomic",
@@ -247,3 +283,23 @@ def test_monitors_keep_their_memories_apart():
     own = {"ones": counting(1), "tens": counting(10)}
     machine = base_machine(fcfs, gpus=1, scope=scope, also=["work-conserving"], own=own)
     assert reduce(machine.step, [T, T], machine.initial).notes == (2, 20)
+
+
+@pytest.mark.parametrize("name", ["no-inversion", "inheritance"])
+def test_choosing_a_job_that_finds_no_room_excuses_no_stall_that_it_waits_on(name):
+    def all_by(key):
+        return lambda view: sorted(view.jobs, key=key)
+
+    events = (*PINNED[:3], Submit(3, 1, 2, layout=Layout.ONE_NODE), T)
+    cluster = {"gpus": 5, "nodes": (3, 2), "slots": 1}
+    assert victim(name, events, policy=all_by(lambda job: -job.priority), **cluster) == 2
+    assert victim(name, events, policy=all_by(lambda job: not job.pinned), **cluster) is None
+
+
+def test_a_job_may_wait_for_a_place_that_is_being_vacated():
+    def newest_on_first_node(view):
+        return Decision(view.jobs[-1:], leases=[Lease(view.jobs[-1].id, 0, 2)])
+
+    events = (Submit(2, 3), T, Submit(2, 3), T, T)
+    cluster = {"gpus": 3, "nodes": (2, 1), "eviction_delay": 2}
+    assert victim("work-conserving", events, policy=newest_on_first_node, **cluster) is None

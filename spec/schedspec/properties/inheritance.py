@@ -19,7 +19,7 @@ def inheritance(setting: Setting) -> Monitor:
     def observe(moment: Moment, memory: None) -> None:
         working = [job for job in moment.holding if job.id in moment.working]
         spare = moment.rules.slots - sum(job.slots for job in working)
-        for waiter in moment.passed_over:
+        for waiter in () if moment.state.crashed else moment.waiting:
             takers = [job for job in working if job.slots > 0 and _must_yield(job, waiter)]
             within_reach = spare + sum(job.slots for job in takers)
             for heir in _depended_on(moment, waiter):

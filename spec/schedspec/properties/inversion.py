@@ -19,11 +19,13 @@ def no_inversion(setting: Setting, *, yields_after: int | None = None) -> Monito
             return
         for job in moment.passed_over:
             _could_preempt(moment, job)
+        for job in moment.begin_to_exit:
+            _could_preempt(moment, job)
         for job in moment.nominated if moment.rules.reshapes else ():
             if not fits(moment.view, job, _occupants(moment, job)):
                 _could_preempt(moment, job)
         if moment.rules.slots > 0:
-            for job in moment.passed_over:
+            for job in moment.waiting:
                 _kept_from_progress(moment, job)
             for job in moment.holding:
                 _denied_slots(moment, job)

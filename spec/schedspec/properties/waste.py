@@ -42,8 +42,12 @@ def work_conserving(setting: Setting, *, yields_after: int | None = None) -> Mon
         for job in moment.passed_over:
             if job.need - job.held <= _unclaimed(moment) and fits(moment.view, job, in_place):
                 raise IdleGpus("{} waits, though it would fit in the idle GPUs", job.id)
-        for job in moment.nominated if moment.rules.reshapes else ():
-            if fits(moment.view, job, in_place):
+        for job in moment.begin_to_exit:
+            if _could_stay(moment, job):
+                raise IdleGpus("{} is evicted, though its GPUs are then left idle", job.id)
+        for job in moment.nominated if moment.rules.has_nodes else ():
+            # While a job exits, the place that was named may be about to come free.
+            if fits(moment.view, job, in_place) and not any(each.exiting for each in jobs):
                 raise IdleGpus("{} waits, though it would fit in the idle GPUs", job.id)
         for job in moment.holding if moment.rules.elastic else ():
             is_cramped = job.need + job.extra < job.most and _unclaimed(moment) > 0
@@ -78,8 +82,7 @@ def minimal_eviction(setting: Setting) -> Monitor:
 
     def observe(moment: Moment, memory: None) -> None:
         for job in moment.evicted:
-            is_spare = job.need - job.held <= _unclaimed(moment)
-            if is_spare and not (_makes_way_on_its_nodes(moment, job) or _overdraws(moment, job)):
+            if _could_stay(moment, job):
                 raise NeedlessEviction("{} is evicted, though no job needs its GPUs", job.id)
             if moment.rules.reshapes and _left_for_nothing(moment, job):
                 raise NeedlessEviction("{} is evicted, though no job needs its GPUs", job.id)
@@ -121,6 +124,12 @@ def _unclaimed(moment: Moment) -> int:
             for job in moment.state.jobs
         )
     )
+
+
+def _could_stay(moment: Moment, job: Job) -> bool:
+    """Whether this evicted job fits where it was, beside all the jobs that were chosen."""
+    is_spare = job.need - job.held <= _unclaimed(moment)
+    return is_spare and not (_makes_way_on_its_nodes(moment, job) or _overdraws(moment, job))
 
 
 def _could_widen(view: View, job: Job, in_place: list[Job]) -> bool:
