@@ -9,7 +9,7 @@ from hypothesis.stateful import run_state_machine_as_test
 
 import schedproof
 from schedproof.testing import PropertyViolated, state_machine
-from schedspec import Scope
+from schedspec import UNKNOWN, Admission, GpuKind, Rules, Scope
 
 CASES = Path(__file__).with_name("cases")
 LEAK = ("self.running.pop(name, None) ", "self.free += self.running.pop(name, Job(0, 0)).gpus ")
@@ -105,6 +105,27 @@ class Newest:
     def finish(self, job):
         assert job.remaining == 0
         self.ids.remove(job.id)
+
+
+class ExpectsAge(Newest):
+    def finish(self, job):
+        assert job.age > 1
+        super().finish(job)
+
+
+@pytest.mark.parametrize(
+    ("duration", "rules"),
+    [
+        (UNKNOWN, Rules(admission=Admission(longest=3))),
+        (2, Rules(gpu_kinds=(GpuKind("fast", 1, speed=2),))),
+    ],
+)
+def test_a_job_ends_at_its_true_age(duration, rules):
+    scope = Scope(jobs=1, needs=[1], durations=[duration])
+    report = schedproof.check(
+        ExpectsAge, gpus=1, scope=scope, rules=rules, properties=["no-crash"], engines=["explore"]
+    )
+    assert report["no-crash"].verdict == "violated"
 
 
 @pytest.mark.parametrize(("most", "broken"), [(1, "no-starvation"), (2, "capacity")])

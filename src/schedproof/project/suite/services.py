@@ -31,6 +31,7 @@ from schedspec import (
     NotLive,
     Policy,
     State,
+    Tick,
     View,
     step,
 )
@@ -109,20 +110,32 @@ def _machine(keeper: Keeper, build: Build) -> Machine[Any, Any]:
 def service_step(keeper: Keeper, state: State, event: Event, **settings: Any) -> State:
     """The reference step, after which the service hears of the jobs that came or went."""
     after = step(state, event, **settings)
-    notices = _notices(state.jobs, after.jobs, are_cancelled=isinstance(event, Cancel))
+    notices = _notices(state.jobs, after.jobs, partial(_left_at, event))
     if not notices:
         return after
     _, memory = keeper.call(after.memory, partial(_tell, notices), ids_in(after))
     return replace(after, memory=memory)
 
 
-def _notices(before: Sequence[Job], now: Sequence[Job], *, are_cancelled: bool) -> list[Notice]:
+def _notices(
+    before: Sequence[Job], now: Sequence[Job], left: Callable[[Job], Notice]
+) -> list[Notice]:
     old, new = set(before), set(now)
-    gone = [job for job in before if job not in new]
-    left = [
-        ("cancel", j) if are_cancelled else ("finish", work(j, 1, PLAIN, j.remaining)) for j in gone
-    ]
-    return left + [("submit", job) for job in now if job not in old]
+    gone = [left(job) for job in before if job not in new]
+    return gone + [("submit", job) for job in now if job not in old]
+
+
+def _left_at(event: Event, job: Job) -> Notice:
+    """Only a tick takes time, and only one, however much work was left."""
+    if isinstance(event, Cancel):
+        return "cancel", job
+    if isinstance(event, Tick):
+        return "finish", replace(_worked_off(job)[1], age=job.age + 1)
+    return "finish", replace(job, remaining=0)
+
+
+def _worked_off(job: Job) -> Notice:
+    return "finish", work(job, 1, PLAIN, job.remaining)
 
 
 def _tell(notices: Sequence[Notice], service: Any) -> None:
@@ -151,7 +164,7 @@ def _catch_up(keeper_for: Callable[[int], Keeper], _: Keeper, view: View, memory
     gpus, frozen, known = memory or (view.gpus, keeper_for(view.gpus).initial, ())
 
     def ask(service: Any) -> list[Job]:
-        _tell(_notices(known, view.jobs, are_cancelled=False), service)
+        _tell(_notices(known, view.jobs, _worked_off), service)
         return _chosen(view, service)
 
     run, after = keeper_for(gpus).call(frozen, ask, ids_in(view))
