@@ -34,8 +34,13 @@ class _Words:
     wakes: str
 
 
-def conforming(policy: Policy, other: Policy, name: str, rules: Rules) -> tuple[Policy, Monitor]:
-    """`policy`, made to raise where `other` would decide otherwise, and the property for that."""
+def conforming(
+    policy: Policy, other: Policy, name: str, rules: Rules, *, is_heeded: bool = True
+) -> tuple[Policy, Monitor]:
+    """`policy`, made to raise where `other` would decide otherwise, and the property for that.
+
+    Unless that `is_heeded`, a difference ends no run. The states stay the same, so traces replay.
+    """
     who = name.replace("{", "{{").replace("}", "}}")
     words = _Words(
         more=f"{{}} gets more GPUs than {who} would give it",
@@ -49,9 +54,9 @@ def conforming(policy: Policy, other: Policy, name: str, rules: Rules) -> tuple[
     )
     memories = _first_memory(policy), _first_memory(other)
     parts: dict[str, Any] = {"policy": policy, "other": other, "words": words, "rules": rules}
-    both = partial(_forgetful, **parts)
+    both = partial(_forgetful, **parts) if is_heeded else policy
     if memories != (None, None):
-        both = partial(_remembering, **parts, memory=memories)
+        both = partial(_remembering, **parts, is_heeded=is_heeded, memory=memories)
     return both, Monitor(Differs, _nothing, terms=f"is checked against {name}")
 
 
@@ -81,10 +86,18 @@ def _forgetful(
 
 
 def _remembering(
-    view: View, *, policy: Policy, other: Policy, words: _Words, rules: Rules, memory: Any
+    view: View,
+    *,
+    policy: Policy,
+    other: Policy,
+    words: _Words,
+    rules: Rules,
+    is_heeded: bool,
+    memory: Any,
 ) -> Decision:
     ours, theirs = _decision(policy, view, memory[0]), _decision(other, view, memory[1])
-    _compare(view, ours, theirs, words, rules)
+    if is_heeded:
+        _compare(view, ours, theirs, words, rules)
     kept = _next(memory[0], ours), _next(memory[1], theirs)
     return Decision(ours.run, kept, ours.wake_after, ours.leases)
 
@@ -92,7 +105,7 @@ def _remembering(
 def _decision(policy: Policy, view: View, memory: Any) -> Decision:
     answer = policy(view) if memory is None else policy(view, memory=memory)
     if isinstance(answer, Decision):
-        return Decision(list(answer.run), answer.memory, answer.wake_after, answer.leases)
+        return Decision(list(answer.run), answer.memory, answer.wake_after, list(answer.leases))
     return Decision(list(answer))
 
 
@@ -126,13 +139,14 @@ def _compare(view: View, ours: Decision, theirs: Decision, words: _Words, rules:
 
 
 def _share(job: Job, decision: Decision) -> int:
+    """As in the machine, the largest counts of a job that is named twice."""
     share = 0
     for item in decision.run:
         if isinstance(item, Grant):
             if item.job.id == job.id:
                 share = max(share, item.gpus)
         elif item.id == job.id:
-            share = job.need
+            share = max(share, job.need)
     return share
 
 

@@ -49,7 +49,7 @@ class Assembly:
     policy: schedspec.Policy | None
     build: _Build | None = None
     observers: tuple[str, ...] = ()
-    """The monitors and invariants. They end a run that the scheduler itself could go on with."""
+    """The monitors, invariants and `conforms`. They end a run that could itself go on."""
     twins: Twins | None = None
     twin_policy: schedspec.Policy | None = None
     """That of `twins.to_search`."""
@@ -140,7 +140,7 @@ def heeding(
 
 
 def _observers(model: Model, machine: Machine[Any, Any]) -> tuple[str, ...]:
-    added = {*NAMED_PROPERTIES, *(entry.keys[-1] for entry in model.own)}
+    added = {*NAMED_PROPERTIES, CONFORMS, *(entry.keys[-1] for entry in model.own)}
     safety = (name for name, rule in machine.properties.items() if not isinstance(rule, Liveness))
     return tuple(name for name in safety if name in added)
 
@@ -232,7 +232,9 @@ def _builder(code: UserCode, model: Model, also: Sequence[str], commands: ExitSt
         if model.conforms_to and not is_bare:
             rules = completed(model.rules, pool.gpus, pool.requests)
             try:
-                policy, checks[CONFORMS] = conforming(policy, other, name_of(reference), rules)
+                policy, checks[CONFORMS] = conforming(
+                    policy, other, name_of(reference), rules, is_heeded=CONFORMS not in overlooked
+                )
             except ValueError as error:
                 raise model.conforms_to.error(str(error)) from None
         try:
