@@ -182,3 +182,18 @@ def test_a_shared_flag_that_the_next_step_clears_is_seen():
         return (-1,) if was_set and not event else (min(state[0] + 1, 240),)
 
     assert "outlives the call" in _rarely(step, (0,)).reason
+
+
+class Booking(NamedTuple):
+    gpus: int
+
+
+def test_a_state_may_hold_a_set_of_records():
+    properties = {"few": Always(lambda held: len(held) < 2)}
+    machine = Machine(
+        initial=frozenset(),
+        events=(1, 2),
+        step=lambda held, gpus: held | {Booking(gpus)},
+        properties=properties,
+    )
+    assert check_in_cpython(machine, ["few"])[0].verdict == "violated"

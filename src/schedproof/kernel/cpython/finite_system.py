@@ -147,7 +147,13 @@ class FiniteSystem:
         """One for each enabled event, in the machine's order."""
         self._read_log.hashed = False
         self._stop_if_lost()
-        state = self._read_log.rebuilt = self._keys.thaw(key)
+        try:
+            state = self._read_log.rebuilt = self._keys.thaw(key)
+        except Interrupted:
+            # To put a record into a set or a dict takes its hash, which reads its fields.
+            read = self._read_log.read
+            assert read is not None
+            return [self._learn(index, read) for index, _, _ in self._events]
         with self._guarded, watched():
             outcomes = self._expand(state)
         self._stop_if_lost()
