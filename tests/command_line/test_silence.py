@@ -260,12 +260,43 @@ def test_each_property_that_is_asked_for_is_checked(project):
     assert ran.status == 2 and "no model lists 'work-conserving'" in ran.err
 
 
-@pytest.mark.parametrize(
-    ("flag", "values"), [("--engine", ["explore", "prove"]), ("--baseline", ["a.json", "b.json"])]
-)
-def test_a_second_value_does_not_replace_the_first(verify, flag, values):
-    ran = verify(*(f"{flag}={value}" for value in values))
-    assert ran.status == 2 and "it takes one value" in ran.err
+def test_every_engine_that_is_named_runs(project):
+    project.model("fcfs", "models/both.toml", jobs=1)
+    project.model("fcfs", "models/random.toml", top='engines = ["fuzz", "prove"]\n', jobs=1)
+    project.model("fcfs", "models/proof.toml", top='engines = ["prove"]\n', jobs=1)
+    ran = project.explore("--engine", "explore", "--engine", "fuzz", "--property", "capacity", "-v")
+    both, random = ran.results
+    assert (ran.status, both["verdict"], random["verdict"]) == (0, "holds", "tested")
+    assert any(note.startswith("fuzz: tested") for note in both["notes"])
+    assert "models/proof.toml: skipped, as it is not for explore or fuzz" in ran.err
+
+
+def test_every_baseline_that_is_named_is_compared(project):
+    for name, jobs in (("large.json", 2), ("small.json", 1)):
+        project.write(name, project.explore(project.model("fcfs", jobs=jobs)).out)
+    ran = project.explore("m.toml", "--baseline", "large.json", "--baseline", "small.json")
+    assert ran.status == 1 and "(in large.json)" in ran.out and "small.json" not in ran.out
+
+
+def test_a_pin_that_the_chosen_engine_cannot_compare_is_named(project):
+    model = project.model("fcfs", bottom="[worst_wait]\n1 = 99", jobs=1)
+    ran = project.explore(model, "--engine", "fuzz", "--property", "no-starvation")
+    assert "it was not compared" in str(ran.of("no-starvation")["warnings"])
+
+
+def test_a_file_counts_as_named_though_its_folder_comes_first(project):
+    model = project.model("fcfs", "models/m.toml")
+    ran = project.explore("models", model, "--property", "work-conserving")
+    assert ran.verdicts == {"work-conserving": "violated"}
+
+
+@pytest.mark.parametrize("name", ["proofs", "models/shared"])
+def test_a_link_to_a_folder_that_is_not_there_is_named(project, name):
+    project.model("fcfs", "models/m.toml")
+    for link in (name, "compile_commands"):
+        (project.root / link).symlink_to("absent/folder")
+    (notice,) = passed_over(project.root, subjects_at(project.root))
+    assert notice.endswith("skipped, as it is a link to nothing") and notice.startswith(name)
 
 
 def test_a_wider_scope_that_no_engine_runs_is_named(verify):

@@ -23,7 +23,8 @@ class Once(argparse.Action):
 
 
 def add_engine(parser: argparse.ArgumentParser, purpose: str) -> None:
-    parser.add_argument("--engine", action=Once, **choice("prove", "explore", "fuzz"), help=purpose)
+    engines = choice("prove", "explore", "fuzz")
+    parser.add_argument("--engine", action="append", default=[], **engines, help=purpose)
 
 
 def add_classes(parser: argparse.ArgumentParser, default: str | None = "need") -> None:

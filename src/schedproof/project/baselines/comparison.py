@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -72,6 +73,19 @@ def read_baseline(path: Path) -> list[Guarantee]:
     if not report.results:
         raise BadInput(path, f"it holds no results, so nothing could fall short of it. {advice}")
     return report.results
+
+
+def against_each(
+    baselines: Mapping[str, Sequence[Guarantee]], outcome: Verification
+) -> tuple[Weakening, ...]:
+    """Where there are several, each weakening names the file of its own."""
+    return tuple(
+        replace(each, cause=f"{each.cause} (in {file})", places=each.places or (Place(file, 1),))
+        if len(baselines) > 1
+        else each
+        for file, baseline in baselines.items()
+        for each in weakenings(baseline, outcome)
+    )
 
 
 def weakenings(baseline: Sequence[Guarantee], outcome: Verification) -> tuple[Weakening, ...]:

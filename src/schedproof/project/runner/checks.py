@@ -66,7 +66,7 @@ def _by_kind(task: Task, link: Link, settings: Settings) -> Verification:
         from schedproof.project.runner.trace_check import check_trace
 
         return check_trace(task, settings, link)
-    if settings.engine not in (None, "prove"):
+    if not settings.allows("prove"):
         return Verification(skipped=(task.subject.label,))
     from schedproof.project.runner.theorem_check import check_script
 

@@ -48,7 +48,8 @@ def notices_of(
     # A script that another imports is not skipped if it is a subject too.
     checked = tuple(f"{subject.label}: skipped, as a script" for subject in subjects)
     notices = [notice for notice in outcome.notices if not notice.startswith(checked)]
-    notices += (f"{name}: skipped, as it is not for {settings.engine}" for name in outcome.skipped)
+    chosen = " or ".join(settings.engines)
+    notices += (f"{name}: skipped, as it is not for {chosen}" for name in outcome.skipped)
     return tuple(dict.fromkeys(notices))
 
 
@@ -97,7 +98,7 @@ class _Run:
         if models > _ROUNDS_TO_REHEARSE * (settings.workers or 1):
             rehearse(settings)
         elif len(self._waiting) > (settings.workers or 1):
-            preload(settings.engine)
+            preload(settings.engines)
         with executor(None, settings.workers, memory_limit=memory_limit(settings)) as pool:
             for task, answer in self._answers(pool, settings, watched=self._cache is not None):
                 self._accept(task, answer)
@@ -120,7 +121,7 @@ class _Run:
             files=files_of(subjects),
             outputs=outputs,
             memory_limit=memory_limit(settings),
-            prepare=partial(preload, settings.engine),
+            prepare=partial(preload, settings.engines),
         ) as pool:
             for task, answer in self._answers(pool, settings, watched=True):
                 record = answer.record
@@ -217,9 +218,8 @@ def _with_complaints(outcome: Verification, settings: Settings) -> Verification:
             if name not in outcome.offered and outcome.offered
         ]
     if not (errors or outcome.faults or outcome.results):
-        why = (
-            f"--engine {settings.engine} is not for" if outcome.skipped else "--property leaves out"
-        )
+        chosen = " or ".join(settings.engines)
+        why = f"--engine {chosen} is not for" if outcome.skipped else "--property leaves out"
         errors = [BadInput(None, f"nothing to check: {why} these subjects")]
     if not (errors or outcome.faults):
         checked = {name for result in outcome.results for name in (result.property, result.claim)}

@@ -19,14 +19,15 @@ from schedproof.project.runner.settings import REPLAYING, Settings, Task, begin
 from schedproof.project.runner.workers import Link
 from schedproof.project.suite.assembly import Assembly, assemble
 from schedproof.project.suite.commands import CONFORMS
-from schedproof.project.suite.model import read_model
+from schedproof.project.suite.model import ENGINES, read_model
 from schedspec.machine import EveryJobLeaves
 
 
 def check_model(task: Task, settings: Settings, link: Link) -> Verification:
     model = task.subject.model or read_model(task.subject.path, task.subject.kueue)
-    engines = (settings.engine,) if settings.engine else model.engines
-    if not task.subject.named and not set(engines) <= set(model.engines):
+    open_to = ENGINES if task.subject.named and settings.engines else model.engines
+    engines = tuple(filter(settings.allows, open_to))
+    if not engines:
         return Verification(skipped=(task.subject.label,))
     # Naming a file and a property overrules the file's own choice of properties.
     overruled = settings.properties if task.subject.named else ()
@@ -176,7 +177,7 @@ class _Check:
         explicit = self.model.expect.get(name)
         # The model's own choice of engines lowers the default, but not what it spells out.
         expected = explicit or Verdict.HOLDS
-        if self.settings.engine or explicit is None:
+        if self.settings.engines or explicit is None:
             expected = floor(expected, self.engines, self.machine, name)
         if explicit is finding.verdict is Verdict.VIOLATED:
             expected = explicit  # An engine may refute what it could not settle.
@@ -185,6 +186,8 @@ class _Check:
         if self._is_pinned(name) and self.model.pool and classes != self.model.by:
             unchecked = f"[worst_wait] is by {self.model.by}, so under --by it was not compared"
             mismatch, warnings = "", (*warnings, unchecked)
+        elif self._is_pinned(name) and "explore" not in self.engines:
+            warnings += ("[worst_wait] needs explore, so under --engine it was not compared",)
         return Result(
             subject=self.task.subject.label,
             property=name,

@@ -31,7 +31,8 @@ class Narrator(Protocol):
 @dataclass(frozen=True, kw_only=True)
 class Settings:
     options: Options = field(default_factory=Options)
-    engine: str | None = None
+    engines: tuple[str, ...] = ()
+    """Those that the user chose, if any."""
     properties: tuple[str, ...] = ()
     by: str | None = None
     """The field of a job by which worst waits are given, if not the model's own choice."""
@@ -52,6 +53,9 @@ class Settings:
 
     trial: bool = False
     """The traces are of edited text, so they must not replace those of the files."""
+
+    def allows(self, engine: str) -> bool:
+        return not self.engines or engine in self.engines
 
     def wants(self, *names: str | None) -> bool:
         return not self.properties or any(name in self.properties for name in names)

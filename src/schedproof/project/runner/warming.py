@@ -2,6 +2,7 @@
 
 import gc
 import sys
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from importlib import import_module
@@ -26,8 +27,8 @@ _LAZY = {
 }
 
 
-def preload(engine: str | None) -> None:
-    for name in [engine] if engine else _LIBRARIES:
+def preload(engines: Sequence[str] | None) -> None:
+    for name in engines or _LIBRARIES:
         import_module(_LIBRARIES[name])
         import_module(ENGINES[name])
         for module in _LAZY[name]:
@@ -55,7 +56,7 @@ def rehearse(settings: Settings) -> None:
     from schedproof.kernel.replay.judge import judge
     from schedspec.policies import BUILT_IN
 
-    preload(settings.engine)
+    preload(settings.engines)
     scope = schedspec.Scope(jobs=1, needs=(1,), durations=(1, 2))
     machine: Machine[Any, Any] = schedspec.base_machine(BUILT_IN["drain"], gpus=1, scope=scope)
     _read_the_reference()
@@ -64,7 +65,7 @@ def rehearse(settings: Settings) -> None:
         violation = judge(broken, "false", Run(machine.initial, ()))
         assert violation is not None
         settings.narrator.story(broken, violation)
-    if settings.engine in (None, "explore"):
+    if settings.allows("explore"):
         from schedproof.kernel.cpython.liveness_marks import Marks
         from schedproof.kernel.search import compiled_routines, interning, strong_components
         from schedproof.kernel.search.native_space import NativeSpace
@@ -77,7 +78,7 @@ def rehearse(settings: Settings) -> None:
         )
         for kernel in (interning.enter, strong_components.measure):
             compiled_routines.compiled(kernel, settings.options.cache).optimise()
-    if settings.engine in (None, "fuzz"):
+    if settings.allows("fuzz"):
         # Hypothesis imports much, and collects all garbage, before its first draw.
         from schedproof.guessing import fuzz
 

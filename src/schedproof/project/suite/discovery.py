@@ -5,7 +5,7 @@ import re
 import tomllib
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import Enum
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -115,13 +115,12 @@ def passed_over(path: Path, subjects: Sequence[Subject]) -> list[str]:
     notices = list(_unread_queues(found, subjects))
     for file in found:
         kind = _kind_by_name(file)
+        if kind is None and _is_lost_folder(file, path):
+            notices.append(f"{shown(file)}: skipped, as it is a link to nothing")
         if kind is None or file.resolve() in taken:
             continue
         if not _belongs(file, kind, signs):
-            is_below = (
-                file.is_relative_to(path / kind.value) or kind.value in Path(shown(path)).parts
-            )
-            if is_below and kind in _WHY_NOT and not file.name.startswith("_"):
+            if _is_below(file, path, kind) and kind in _WHY_NOT and not file.name.startswith("_"):
                 notices.append(f"{shown(file)}: skipped, as {_WHY_NOT[kind]}")
         elif file.parent == path and kind is Kind.MODEL:
             notices.append(f"{shown(file)}: skipped, as it names no policy, machine or scope")
@@ -134,6 +133,16 @@ def passed_over(path: Path, subjects: Sequence[Subject]) -> list[str]:
             f"To check them, give {shown(folder)} as a path"
         )
     return notices
+
+
+def _is_below(file: Path, given: Path, kind: Kind) -> bool:
+    return file.is_relative_to(given / kind.value) or kind.value in Path(shown(given)).parts
+
+
+def _is_lost_folder(file: Path, given: Path) -> bool:
+    """A link to a folder that is not there, such as one of a submodule, is listed as a file."""
+    is_searched = not is_suite(given) or any(_is_below(file, given, kind) for kind in Kind)
+    return is_searched and not os.path.exists(file)  # noqa: PTH110 (it never raises)
 
 
 def _unread_queues(files: Sequence[Path], subjects: Sequence[Subject]) -> Iterator[str]:
@@ -167,7 +176,10 @@ def is_plain_python(path: Path) -> bool:
 def without_repeats(subjects: Sequence[Subject]) -> list[Subject]:
     unique: dict[tuple[Path, KueueSource | None], Subject] = {}
     for subject in subjects:
-        unique.setdefault((subject.path.resolve(), subject.kueue), subject)
+        key = (subject.path.resolve(), subject.kueue)
+        # A file that is named is asked more than one that a folder holds.
+        if subject.named > (first := unique.setdefault(key, subject)).named:
+            unique[key] = replace(first, named=True)
     return list(unique.values())
 
 

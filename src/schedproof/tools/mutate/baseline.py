@@ -76,7 +76,7 @@ def most_varied_first(checks: Sequence[Check]) -> list[Check]:
 
 def settings_for(task: Task, settings: Settings) -> Settings:
     """A chosen engine is for the models. Theorems stay in the gate."""
-    return settings if task.subject.kind is Kind.MODEL else replace(settings, engine=None)
+    return settings if task.subject.kind is Kind.MODEL else replace(settings, engines=())
 
 
 def _measure(

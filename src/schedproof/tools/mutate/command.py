@@ -48,7 +48,7 @@ def _campaign(arguments: Namespace) -> Campaign:
     subjects, errors = chosen_subjects(arguments)
     if errors:
         raise errors[0]
-    settings = replace(chosen_settings(arguments), engine=arguments.engine)
+    settings = replace(chosen_settings(arguments), engines=tuple(dict.fromkeys(arguments.engine)))
     paths = [Path(source) for source in (*sources, *arguments.source)]
     method = Method(arguments.count_all, arguments.deciding_only, arguments.mutant_seconds)
     with Progress(sys.stderr) as progress:

@@ -26,7 +26,7 @@ def declare(parser: argparse.ArgumentParser) -> None:
         metavar="PERCENT",
         help="of those that count; fewer exits 1 (default 100)",
     )
-    add_engine(parser, "use only this one on the models; theorems stay in the gate")
+    add_engine(parser, "use only this one on the models; repeats; theorems stay in the gate")
     add("--deciding-only", action="store_true", help="run no gate where no decision changes")
     add("--count-all", action="store_true", help="count those that change no decision too")
     add(

@@ -80,8 +80,8 @@ def try_mutant(
             return _unbuilt(mutant, each, error)
         changes = True
         differing.append(each)
-        if each.task.subject.kind is Kind.MODEL and settings.engine is None:
-            fate, detail = _gate(each, link, replace(settings, engine="explore"))
+        if each.task.subject.kind is Kind.MODEL and not settings.engines:
+            fate, detail = _gate(each, link, replace(settings, engines=("explore",)))
         else:
             fate, detail = _gate(each, link, settings)
             left.remove(each)
@@ -118,7 +118,7 @@ def _that_may_notice(mutant: Mutant, checks: Sequence[Check], settings: Settings
     # A function that no sampled run called may still matter to a proof or in a rare state.
     found = [each for each in checks if _runs(each, mutant)]
     found = found or [each for each in checks if mutant.path in each.files()]
-    if settings.engine == "explore":
+    if settings.engines == ("explore",):
         # A search that never gets to the change goes exactly as it did.
         found = [each for each in found if each.searched is None or _searches(each, mutant)]
 

@@ -65,7 +65,7 @@ def _exported(
     proving = replace(
         settings,
         options=replace(settings.options, export=scratch),
-        engine="prove",
+        engines=("prove",),
         properties=tuple(sorted({entry.statement.property for entry in entries})),
         narrator=None,
     )

@@ -51,7 +51,7 @@ def tune(
     tasks = [dict(zip(grid, values, strict=True)) for values in product(*grid.values())]
     settings = share_out(settings, tasks=count)
     if aim.searches:
-        preload("explore")
+        preload(["explore"])
     with executor(None, settings.workers, memory_limit=memory_limit(settings)) as pool:
         attempt = partial(try_params, aim, settings.options)
         trials = pool.map(attempt, tasks, show, in_words, _no_trial)

@@ -18,7 +18,7 @@ from schedproof.explain.verdict_table import summary, text_report
 from schedproof.inputs import BadInput
 from schedproof.project.runner.gate import verify
 from schedproof.project.runner.results import Verification
-from schedproof.project.runner.settings import Settings
+from schedproof.project.runner.settings import ENGINES, Settings
 from schedproof.tools.verify.report_files import check_targets, write_reports
 from schedproof.tools.verify.selection import chosen_settings, chosen_subjects, passed_over
 
@@ -55,29 +55,31 @@ def run(arguments: Namespace) -> int:
 
 def _outcome(arguments: Namespace) -> Verification:
     _check_flags(arguments)
-    baseline = None
-    if arguments.baseline is not None:
-        from schedproof.project.baselines.comparison import read_baseline, weakenings
+    baselines = {}
+    if arguments.baseline:
+        from schedproof.project.baselines.comparison import against_each, read_baseline
 
-        baseline = read_baseline(Path(arguments.baseline))
+        baselines = {name: read_baseline(Path(name)) for name in arguments.baseline}
     subjects, errors = chosen_subjects(arguments)
     outcome = Verification(errors=tuple(errors), notices=passed_over(arguments, subjects))
     if subjects:
         with Progress(sys.stderr) as progress:
             outcome += verify(subjects, _settings(arguments), progress.show)
     # A subject that could not be checked would only be reported a second time, as gone.
-    if baseline and not (outcome.errors or outcome.faults):
-        outcome = replace(outcome, weakenings=weakenings(baseline, outcome))
+    if baselines and not (outcome.errors or outcome.faults):
+        outcome = replace(outcome, weakenings=against_each(baselines, outcome))
     return outcome
 
 
 def _check_flags(arguments: Namespace) -> None:
-    if arguments.deepen and arguments.engine not in (None, "explore"):
-        raise BadInput(None, f"--deepen searches, so it cannot go with --engine {arguments.engine}")
-    if (arguments.recheck or arguments.export_smt) and arguments.engine not in (None, "prove"):
-        raise BadInput(None, f"--engine {arguments.engine} has no proofs to recheck or export")
-    if arguments.coverage and arguments.engine not in (None, "explore"):
-        raise BadInput(None, f"--coverage measures searches, and {arguments.engine} makes none")
+    engines = arguments.engine or ENGINES
+    chosen = " or ".join(dict.fromkeys(engines))
+    if arguments.deepen and "explore" not in engines:
+        raise BadInput(None, f"--deepen searches, so it cannot go with --engine {chosen}")
+    if (arguments.recheck or arguments.export_smt) and "prove" not in engines:
+        raise BadInput(None, f"--engine {chosen} has no proofs to recheck or export")
+    if arguments.coverage and "explore" not in engines:
+        raise BadInput(None, f"--coverage measures searches, and {chosen} makes none")
     if arguments.coverage and (arguments.deepen or arguments.cluster):
         raise BadInput(None, "--coverage cannot go with --deepen or --cluster")
     if arguments.coverage and all(at[2] is None for at in run.__code__.co_positions()):
@@ -101,7 +103,7 @@ def _settings(arguments: Namespace) -> Settings:
     )
     return replace(
         budgets,
-        engine=arguments.engine,
+        engines=tuple(dict.fromkeys(arguments.engine)),
         properties=tuple(dict.fromkeys(arguments.property)),
         by=arguments.by,
         save=arguments.save,

@@ -3,7 +3,6 @@
 import argparse
 
 from schedproof.tools.shared_flags import (
-    Once,
     add_budgets,
     add_classes,
     add_cluster,
@@ -26,7 +25,7 @@ def declare(parser: argparse.ArgumentParser) -> None:
     parser.epilog = _EXIT_STATUS
     add = parser.add_argument
     add("paths", nargs="*", metavar="PATH", help="files or folders (default: the suite here)")
-    add_engine(parser, "use only this one")
+    add_engine(parser, "use only this one; repeats")
     add("--property", action="append", default=[], metavar="NAME", help="check only this; repeats")
     add_classes(parser, default=None)
     add_kueue_release(parser)
@@ -49,9 +48,10 @@ def declare(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("for a gate").add_argument
     add(
         "--baseline",
-        action=Once,
+        action="append",
+        default=[],
         metavar="FILE",
-        help="fail if a guarantee is weaker than in this --json report",
+        help="fail if a guarantee is weaker than in this --json report; repeats",
     )
     add("--junit", metavar="FILE", help="write JUnit XML")
     add("--sarif", metavar="FILE", help="write SARIF 2.1.0, which points at source lines")

@@ -15,7 +15,7 @@ _SOURCES = (".py", ".toml", ".itf.json")
 
 def check_targets(arguments: Namespace) -> None:
     """Before the work, not after it. `--junit models/a.toml` must not cost anybody a model."""
-    taken = {os.path.realpath(arguments.baseline): "--baseline"} if arguments.baseline else {}
+    taken = {os.path.realpath(name): "--baseline" for name in arguments.baseline if name}
     for name, path in _targets(arguments).items():
         flag = f"--{name}"
         if os.path.isdir(path):  # noqa: PTH112 (it never raises)
@@ -33,8 +33,9 @@ def void_reports(words: Sequence[str]) -> None:
     ways that leave it no chance to write.
     """
     parser = ArgumentParser(add_help=False, allow_abbrev=False)
-    for name in (*_FORMATS, "baseline"):
+    for name in _FORMATS:
         parser.add_argument(f"--{name}", nargs="?")
+    parser.add_argument("--baseline", nargs="?", action="append", default=[])
     arguments = parser.parse_known_args(words)[0]
     unfinished = Verification(
         errors=(BadInput(None, "the run did not finish; nothing was decided"),)
@@ -44,7 +45,7 @@ def void_reports(words: Sequence[str]) -> None:
         with suppress(BadInput, OSError):  # the run itself reports these
             check_targets(alone)
             if path.is_file() and not _is_appended_to(path):
-                _write(path, _text(name, Namespace(baseline=None), unfinished, 0.0))
+                _write(path, _text(name, Namespace(baseline=[]), unfinished, 0.0))
 
 
 def write_reports(
@@ -77,7 +78,7 @@ def _text(name: str, arguments: Namespace, outcome: Verification, seconds: float
     if name == "sarif":
         from schedproof.explain.sarif import sarif_report
 
-        return sarif_report(outcome, arguments.baseline and Path(arguments.baseline))
+        return sarif_report(outcome, next(map(Path, arguments.baseline), None))
     from schedproof.explain.job_summary import job_summary
 
     return job_summary(outcome, seconds)
