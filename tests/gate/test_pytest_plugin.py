@@ -64,3 +64,9 @@ def test_what_pytest_would_not_enter_is_collected_or_named(project, run_pytest):
     out = run_pytest("schedproof = .", "--collect-only", "models/more", "models/fair.toml")[1]
     assert "models/more/build/deep.toml::verify" in out and "models/greedy.toml: skipped" in out
     assert "elsewhere/far.toml: skipped" in out and "proofs/p.py: skipped" in out
+
+
+def test_a_proof_script_keeps_the_tests_that_it_holds(project, run_pytest):
+    project.write("proofs/test_both.py", "def test_unit(): pass")
+    out = run_pytest("schedproof = proofs", "--collect-only", "proofs")[1]
+    assert "test_both.py::verify" in out and "test_both.py::test_unit" in out

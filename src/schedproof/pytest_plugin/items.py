@@ -1,14 +1,17 @@
 """Each model, proof script and trace as one test item. Collecting runs none of the user's code."""
 
+import ast
 from collections.abc import Iterator, Sequence
+from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any
 
 import pytest
 
-from schedproof.inputs import BadInput, printable, shown
+from schedproof.inputs import BadInput, printable, read_bytes, shown
 from schedproof.project.runner.fresh_process import run_verify
 from schedproof.project.suite.discovery import passed_over, subjects_at
+from schedproof.project.suite.imports import MAX_SOURCE_BYTES
 
 
 class Suite:
@@ -55,8 +58,9 @@ class Suite:
         if file_path.resolve() not in self._files:
             return others
         self._unmet.pop(file_path.resolve(), None)
-        # pytest would import a proof script that is given by name, as if it held tests.
-        return [SubjectFile.from_parent(parent, path=file_path)]
+        # pytest would import a proof script that is given by name, even if it holds no tests.
+        kept = others if others and _may_hold_tests(file_path, self._config) else ()
+        return [SubjectFile.from_parent(parent, path=file_path), *kept]
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_collection_modifyitems(
@@ -69,6 +73,22 @@ class Suite:
     def pytest_terminal_summary(self, terminalreporter: Any) -> None:
         for notice in self._notices:
             terminalreporter.write_line(f"schedproof: {printable(notice)}")
+
+
+def _may_hold_tests(path: Path, config: pytest.Config) -> bool:
+    """Whether pytest would find tests there without this plugin, going by names."""
+    try:
+        source = read_bytes(path, MAX_SOURCE_BYTES) if path.suffix == ".py" else b""
+        nodes = list(ast.walk(ast.parse(source)))
+    except (BadInput, SyntaxError, ValueError, RecursionError):
+        return False  # Its own item fails.
+    if config.getoption("doctestmodules", False) and b">>>" in source:
+        return True
+    names = [getattr(node, key, None) for node in nodes for key in ("name", "asname", "id", "attr")]
+    starts = [*config.getini("python_functions"), *config.getini("python_classes")]
+    return any(map(path.match, config.getini("python_files"))) and any(
+        fnmatchcase(name, f"{start}*") for name in names if name for start in starts
+    )
 
 
 class SubjectFile(pytest.File):
