@@ -205,3 +205,18 @@ def test_bad_studies(command, old, new, words):
     ran = command("study s.toml", {"s.toml": (STUDY + EXPECT).replace(old, new)})
     assert ran.status == 2
     assert words in ran.err
+
+
+def test_check_compares_each_trace_and_names_what_it_cannot(command):
+    for month in ("jan", "feb"):
+        Path(month).mkdir()
+        Path(month, "jobs.csv").write_text("submit,gpus,duration\n0,1,10\n1,1,10\n")
+    study = '[settings]\npolicy = "p.py:policy"\ngpus = 2\nmeasure = ["figures"]\n'
+    study += 'trace = ["jan/jobs.csv", "feb/jobs.csv"]'
+    policy = f"import os\nMODE = os.environ.get('MODE')\n{OWN}"
+    assert command("study s.toml", {"s.toml": study, "p.py": policy}).status == 0
+    Path("jan/jobs.csv").unlink()
+    ran = command("study s.toml --check")
+    assert ran.status == 0 and "not compared: jan/jobs.csv, which is absent; $MODE" in ran.out
+    Path("feb/jobs.csv").write_text("submit,gpus,duration\n0,2,10\n")
+    assert "stale: feb/jobs.csv changed" in command("study s.toml --check").out

@@ -100,9 +100,12 @@ def _check(study: Study) -> int:
         changed = _changed(study, saved["sha256"])
         fault = f"stale: {' and '.join(changed)} changed" if changed else ""
         fault = fault or ("" if saved["meets_expectations"] else "misses what it expects")
+        absent = (f"{name}, which is absent" for name in study.absent)
+        left = "; ".join([*absent, *saved.get("unwatched", ())])
     except (BadInput, ValueError, LookupError, TypeError, AttributeError, RecursionError):
-        fault = "has no results that can be read"
-    say(Terminal.of(sys.stdout).lines(f"{shown(study.path)}: {fault or 'up to date'}"))
+        fault, left = "has no results that can be read", ""
+    said = fault or "up to date" + f"; not compared: {left}" * bool(left)
+    say(Terminal.of(sys.stdout).lines(f"{shown(study.path)}: {said}"))
     return 1 if fault else 0
 
 
@@ -112,7 +115,7 @@ def _changed(study: Study, then: dict[str, Any]) -> list[str]:
     return [
         *(f"the {name}" for name, now in digests.items() if then[name] != now),
         *(name for name, was in sources.items() if source_digest(study.folder / name) != was),
-        *(name for name, was in then["traces"].items() if traces.get(name, was) != was),
+        *(name for name, now in traces.items() if then["traces"].get(name) != now),
     ]
 
 

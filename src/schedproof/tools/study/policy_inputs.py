@@ -67,6 +67,17 @@ def sources_of(
     return dict(sorted(found.items()))
 
 
+def unwatched(answers: Iterable[Mapping[str, Any]]) -> list[str]:
+    """What they rest on besides their sources, and so what `--check` cannot compare."""
+    found = set()
+    for answer in answers:
+        variables = (name for kind, name, _ in answer["read"] if Aspect[kind] is Aspect.VARIABLE)
+        found |= {f"${name}" if name else "the environment" for name in variables}
+        if not answer["complete"]:
+            found.add("what a policy reads in a way that cannot be watched")
+    return sorted(found)
+
+
 def source_digest(path: Path) -> str:
     """The same whatever a checkout did to the line ends."""
     try:

@@ -30,6 +30,7 @@ def study_json(results: StudyResults) -> dict[str, Any]:
             "traces": results.traces,
             **({"sources": results.sources} if results.sources else {}),
         },
+        **({"unwatched": results.unwatched} if results.unwatched else {}),
         "versions": [name for name in versions() if name.startswith(("python", "numpy"))],
         "meets_expectations": not any(
             expectation.is_binding and each.match is Match.DIFFERS

@@ -6,6 +6,7 @@ import math
 import os
 import re
 from argparse import ArgumentError, ArgumentParser, Namespace
+from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -48,6 +49,7 @@ class Study:
     shown: list[str]
     expectations: list[Expectation]
     plots: list[Plot]
+    traces: dict[str, Path]
     absent: list[str]
     """Traces that were not found."""
 
@@ -75,7 +77,7 @@ def read_study(path: Path, flags: ArgumentParser, data: Path | None = None) -> S
     columns = [*settings, *COLUMNS]
     title, show = top.get("title"), top.get("show")
     shown = [each.choice(COLUMNS, "column") for each in show.items()] if show else []
-    traces = {cell.arguments.trace for cell in cells} - {None}
+    traces = _traces(cells)
     return Study(
         path=path,
         digest=hashlib.sha256(top.source.encode()).hexdigest(),
@@ -85,8 +87,17 @@ def read_study(path: Path, flags: ArgumentParser, data: Path | None = None) -> S
         shown=shown or ["mean-jct", "worst-class-jct", "concurrency", "verdict", "growing"],
         expectations=[read_expectation(each, cells) for each in _tables(top, "expect")],
         plots=[_plot(each, columns) for each in _tables(top, "plot")],
-        absent=sorted(trace.name for trace in traces if not os.path.exists(trace)),  # noqa: PTH110
+        traces=traces,
+        absent=[name for name, trace in traces.items() if not os.path.exists(trace)],  # noqa: PTH110
     )
+
+
+def _traces(cells: list[Cell]) -> dict[str, Path]:
+    """Each by its file's name or, where two have one name, as the study writes it."""
+    paths = {cell.arguments.trace: cell.settings.get("trace") for cell in cells}
+    paths.pop(None, None)
+    names = Counter(path.name for path in paths)
+    return {p.name if names[p.name] == 1 else str(paths[p]): p for p in sorted(paths)}
 
 
 def _tables(top: Entry, key: str) -> list[Entry]:

@@ -16,7 +16,7 @@ from schedproof.tools.stability.arrivals import arrivals_of
 from schedproof.tools.stability.setup import scenario_of
 from schedproof.tools.study.digests import tool_digest
 from schedproof.tools.study.measuring import AdversarySearch, Cell, Row
-from schedproof.tools.study.policy_inputs import sources_of, still_holds, watched
+from schedproof.tools.study.policy_inputs import sources_of, still_holds, unwatched, watched
 from schedproof.tools.study.study_file import Study
 
 _OF_THE_MACHINE = (
@@ -35,6 +35,8 @@ class StudyResults:
     traces: dict[str, str]
     sources: dict[str, str]
     """The files that the user's own policies were loaded from or read."""
+    unwatched: list[str]
+    """What else they read, in words."""
 
 
 def run_study(
@@ -44,7 +46,7 @@ def run_study(
     is_own = not all(cell.is_built_in for cell in cells)
     anchors = {study.path.resolve(), *(cell.file.resolve() for cell in cells if cell.file)}
     code = sorted(set(files_of(sorted(anchors))) - {study.path.resolve()}) if is_own else []
-    traces = _traces(study)
+    traces = sorted({*study.traces.values()})
     digests = {path: _file_digest(path) for path in (*code, *traces)}
     basis = [tool_digest(), versions(), [digests[path] for path in code]]
 
@@ -75,17 +77,13 @@ def run_study(
         for cell, own in zip(cells, places, strict=True)
     ]
     sources = sources_of(done.values(), study.folder, traces)
-    by_name = {path.name: digests[path] for path in traces}
-    return StudyResults(study, rows, resumed, by_name, sources)
+    by_name = {name: digests[path] for name, path in study.traces.items()}
+    return StudyResults(study, rows, resumed, by_name, sources, unwatched(done.values()))
 
 
 def trace_digests(study: Study) -> dict[str, str]:
     """Of the traces that are at hand."""
-    return {p.name: _file_digest(p) for p in _traces(study) if p.name not in study.absent}
-
-
-def _traces(study: Study) -> list[Path]:
-    return sorted({cell.arguments.trace for cell in study.cells} - {None})
+    return {name: _file_digest(p) for name, p in study.traces.items() if name not in study.absent}
 
 
 def _identity(cell: Cell) -> Any:
