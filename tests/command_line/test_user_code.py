@@ -79,6 +79,12 @@ def test_a_file_named_like_a_standard_module(project):
         answer(project, project.own("from queue import policy"))
 
 
+def test_a_package_is_not_passed_over_for_a_standard_module(project):
+    project.write("statistics/__init__.py", "def mean(values): return 0")
+    with pytest.raises(BadInput, match=r"policies.py:1: statistics/ has the name of a module"):
+        answer(project, project.own("from statistics import mean as policy"))
+
+
 def test_params_reach_the_policy(project):
     ran = project.explore(project.own(project.patient, bottom="[params]\nspare = 1"))
     assert (ran.status, ran.verdicts["deadlock-free"]) == (1, "violated")

@@ -15,7 +15,13 @@ import sys
 import tokenize
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
-from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
+from importlib.machinery import (
+    BuiltinImporter,
+    FrozenImporter,
+    ModuleSpec,
+    PathFinder,
+    SourceFileLoader,
+)
 from importlib.util import (
     MAGIC_NUMBER,
     cache_from_source,
@@ -170,6 +176,7 @@ class UserCode:
         if not (path.parent / "__init__.py").is_file():
             _refuse_shadowed_imports(path, tree, self._folders)
         root = Path(filename).joinpath(*[".."] * (name.count(".") + 1 + (path.stem == "__init__")))
+        _refuse_shadowed_packages(path, tree, Path(os.path.normpath(root)))
         homes = (*self._homes.get(path, [os.path.normpath(root)]), *self._shared_folders)
         for imported, line in imported_names(tree):
             if imported.partition(".")[0] not in _RESERVED:
@@ -259,3 +266,14 @@ def _refuse_shadowed_imports(path: Path, tree: ast.Module, folders: Sequence[str
             if any(Path(folder, f"{name}.py").is_file() for folder in (str(path.parent), *folders)):
                 clash = f"{name}.py has the name of a module that Python or schedproof needs"
                 raise BadInput(path, f"{clash}. Rename it.", node.lineno)
+
+
+def _refuse_shadowed_packages(path: Path, tree: ast.Module, root: Path) -> None:
+    """Python would give the package at the file's root, unless the module is a part of itself."""
+    if root == Path(tokenize.__file__).parent:
+        return  # The file is one of Python's own.
+    for imported, line in imported_names(tree):
+        name = imported.partition(".")[0]
+        is_shadowed = name in sys.stdlib_module_names and (root / name / "__init__.py").is_file()
+        if is_shadowed and not (BuiltinImporter.find_spec(name) or FrozenImporter.find_spec(name)):
+            raise BadInput(path, f"{name}/ has the name of a module of Python. Rename it.", line)
