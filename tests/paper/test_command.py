@@ -260,3 +260,14 @@ def test_a_theorem_with_a_loop_has_the_digest_that_the_release_gave_it(project):
     paper(project)
     [result] = json.loads((GENERATED / "manifest.json").read_text())["results"].values()
     assert result["source"] == "2130508e3474bbbb"
+
+
+def test_a_result_says_that_runs_end_early_and_what_is_skipped_is_named(project):
+    source = project.patient.replace(
+        "    return run", "    assert len(view.jobs) < 2\n    return run"
+    )
+    top = 'engines = ["explore"]\nproperties = ["capacity"]\n'
+    project.own(source, "models/m.toml", top=top, jobs=2)
+    project.model("fcfs", "team/models/other.toml")
+    assert "team/models/other.toml: skipped" in paper(project).err
+    assert "some runs end early" in (GENERATED / "bounded/m.capacity.tex").read_text()

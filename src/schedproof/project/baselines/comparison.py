@@ -14,6 +14,8 @@ from schedproof.kernel.findings import Verdict
 from schedproof.kernel.huge_ints import ON_SIZE
 from schedproof.project.baselines.bound_order import is_at_most
 from schedproof.project.runner.results import (
+    DOOMED,
+    ENDS_EARLY,
     STRENGTH,
     Extent,
     Part,
@@ -29,8 +31,6 @@ MAX_BASELINE_BYTES = 32 << 20
 _ORDER = (Verdict.VIOLATED, *STRENGTH)
 _ANY_SIZE = ("gpus", "jobs", "needs", "durations")
 """`proved` covers all numbers for these, as long as each job fits the pool or is rejected."""
-_ENDS_EARLY = re.compile("some runs (may )?end early")
-_DOOMED = re.compile("from some states no run meets the assumptions")
 _PREMISE = re.compile("up to any other exception or endless loop|(?<=; )assuming that [^;]*")
 _PLACE = re.compile(r" at \S+:\d+:\d+")
 _NUMBER = re.compile(r"\d+(?:,\d{3})*")
@@ -117,12 +117,12 @@ def _causes(old: Guarantee, new: Result, newly_broken: Sequence[str]) -> Iterato
     yield from _longer_waits(old, bounds, new)
     if old.wait_bound and not (new.wait_bound and is_at_most(new.wait_bound, old.wait_bound)):
         yield f"the wait bound went from {old.wait_bound} to {new.wait_bound or 'none'}"
-    for words in (_ENDS_EARLY, _DOOMED):
+    for words in (ENDS_EARLY, DOOMED):
         if old.warnings is None or not (gap := _warning(words, new.warnings)):
             continue
         if not _warning(words, old.warnings):
             yield f"it covered whole runs, and now {gap}"
-        elif newly_broken and words is _ENDS_EARLY:
+        elif newly_broken and words is ENDS_EARLY:
             yield f"runs may now end earlier, as {newly_broken[0]} is violated"
     is_any_size = new.verdict is Verdict.PROVED and not bounds
     if old.extent and new.extent:

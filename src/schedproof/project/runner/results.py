@@ -1,5 +1,6 @@
 """What a run of `verify` found, as plain data, and the exit status that follows from it."""
 
+import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from enum import IntEnum
@@ -15,6 +16,9 @@ STRENGTH = (Verdict.UNKNOWN, Verdict.TESTED, Verdict.HOLDS, Verdict.PROVED)
 SETTLED = (Verdict.HOLDS, Verdict.PROVED)
 REPLAY = "replay"
 """Stands in for the engine in the result of a saved trace."""
+ENDS_EARLY = re.compile("some runs (may )?end early")
+DOOMED = re.compile("from some states no run meets the assumptions")
+"""With `ENDS_EARLY`, how the warnings begin that a verdict covers less than whole runs."""
 
 
 class Status(IntEnum):

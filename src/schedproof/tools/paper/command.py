@@ -4,6 +4,7 @@ import shlex
 import sys
 from argparse import Namespace
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -37,7 +38,12 @@ def run(arguments: Namespace) -> int:
     if not arguments.into or (folder.exists() and not folder.is_dir()):
         raise BadInput(None, f"'{arguments.into}' is not a folder. Name another with --into.")
     plan = read_plan(folder)
+    _note(plan.notices)
     return _check(plan, arguments) if arguments.check else _write(plan, arguments)
+
+
+def _note(notices: Sequence[str]) -> None:
+    say((printable(f"note: {notice}") for notice in notices), sys.stderr)
 
 
 def _check(plan: PaperPlan, arguments: Namespace) -> int:
@@ -57,6 +63,7 @@ def _write(plan: PaperPlan, arguments: Namespace) -> int:
     settings = replace(budgets, narrator=Storyteller())
     with Progress(sys.stderr) as progress:
         outcome, entries = generate(plan, settings, progress.show)
+    _note(outcome.notices)
     complain_of(outcome.errors, outcome.faults)
     if not entries:
         return outcome.status()

@@ -6,7 +6,7 @@ from contextlib import suppress
 
 from schedproof.explain.story.data import Story
 from schedproof.kernel.findings import Verdict
-from schedproof.project.runner.results import waits_in_words
+from schedproof.project.runner.results import DOOMED, ENDS_EARLY, waits_in_words
 from schedproof.tools.paper import hypotheses, sketches, tex
 from schedproof.tools.paper.entries import PaperEntry, placeless
 from schedproof.tools.paper.formulas import NoNotation, literal
@@ -92,6 +92,8 @@ def _assertion(entry: PaperEntry) -> str:
     elif result.worst_wait and result.verdict is Verdict.HOLDS:
         waits = waits_in_words(result.worst_wait, result.classes)
         lines.append(f"The worst wait is {tex.text(waits)}.")
+    gaps = (each for each in result.warnings if ENDS_EARLY.match(each) or DOOMED.match(each))
+    lines += (f"However, {tex.text(placeless(each))}." for each in gaps)
     return "\n".join(filter(None, lines)) + sentence.definitions
 
 

@@ -27,6 +27,8 @@ class PaperPlan:
     """Every result that settles a claim is wanted too."""
     symbols: Mapping[str, str] = field(default_factory=dict)
     """LaTeX, by the Python name that it stands for."""
+    notices: tuple[str, ...] = ()
+    """What was passed over, if the whole suite is wanted."""
 
     @property
     def generated(self) -> Path:
@@ -44,13 +46,15 @@ def read_plan(folder: Path) -> PaperPlan:
             "there is no suite here (no models/, proofs/ or counterexamples/). "
             "Run this in the suite's folder, or start one with `schedproof init`.",
         )
-    suite = _statable(discovery.subjects_at(here))
+    found = discovery.subjects_at(here)
+    suite = _statable(found)
     top = read_toml(file) if file.exists() else Entry(file, "", (), {})
     top.allow(("subjects", "only", "claims", "symbols"))
     listed, claims, symbols = top.get("subjects"), top.get("claims"), top.get("symbols")
     with_claims = claims is not None and claims.flag()
     narrowed = top.get("only")
-    whole = [] if listed or narrowed or with_claims else list(suite)
+    is_chosen = listed or narrowed or with_claims
+    whole = [] if is_chosen else list(suite)
     for entry in listed.items() if listed else ():
         whole += _subjects_of(entry, entry.text(), suite)
     partly = {each: frozenset[str]() for each in suite if with_claims and _may_claim(each)}
@@ -67,6 +71,7 @@ def read_plan(folder: Path) -> PaperPlan:
         {each.label: names for each, names in partly.items() if each not in whole},
         with_claims,
         {entry.keys[-1]: _symbol(entry) for entry in symbols.entries()} if symbols else {},
+        () if is_chosen else tuple(discovery.passed_over(here, found)),
     )
 
 
