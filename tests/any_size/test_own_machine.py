@@ -2,9 +2,13 @@
 
 from dataclasses import dataclass, replace
 
+import pytest
+
 from schedproof.guessing.prove.any_size import prove_any_size
 from schedproof.kernel.findings import Options, Verdict
 from schedspec import Always, Drains, Family, Machine, NeverRaises
+
+ALLOWED = " that the family allows"
 
 
 @dataclass(frozen=True)
@@ -65,3 +69,22 @@ def test_an_invariant_that_fails_only_at_scale_is_not_proved():
 
 def test_a_machine_without_a_family_gets_no_proof():
     assert proved(replace(till(), family=None)) == set()
+
+
+@pytest.mark.parametrize(
+    ("enabled", "initial", "limit"),
+    [
+        (lambda state, amount: amount >= 0, Till(5, 5), ""),
+        (lambda state, amount: amount <= state.funds, Till(5, 5), ""),
+        (lambda state, amount: amount == 0 or len(state.held) < 3, Till(5, 5), ALLOWED),
+        (lambda state, amount: amount == 0, Till(5, 2, (1, 2)), ALLOWED),
+    ],
+)
+def test_the_scope_says_so_if_the_family_may_limit_the_jobs(enabled, initial, limit):
+    family = Family(starts=lambda state: len(state.held) < 3, enabled=enabled, scope="any funds")
+    properties = {"no-crash": NeverRaises()}
+    machine = replace(
+        till(), initial=initial, enabled=enabled, family=family, properties=properties
+    )
+    found = prove_any_size(machine, ["no-crash"], Options())["no-crash"]
+    assert found.scope == f"any number of jobs{limit}, any funds"

@@ -5,6 +5,7 @@ from dataclasses import replace
 from functools import cache, cached_property, partial
 from typing import Any, NamedTuple
 
+from schedproof.kernel.cpython.failure import is_reference
 from schedproof.kernel.findings import Finding, Options, Verdict
 from schedproof.kernel.induction.claims import Obligation
 from schedproof.kernel.induction.conditions.cuts import KEYS, cut
@@ -187,7 +188,8 @@ class AnySizeProof:
                 place = f" ({obligation.where})" if obligation.where else ""
                 return not_proved(name, f"could not show that {obligation.title}{place}")
         notes, warnings = certify(name, ((each.title, each.script) for each in proof), options)
-        scope = f"any number of jobs, {self._family.scope}"
+        limit = " that the family allows" * self._may_limit_jobs()
+        scope = f"any number of jobs{limit}, {self._family.scope}"
         if self._only:
             scope = "; assuming that ".join(
                 [f"{scope}, up to any other exception or endless loop", *sorted(self._premises)]
@@ -199,6 +201,19 @@ class AnySizeProof:
                 proved = replace(proved, scope=f"{scope}; assuming that durations have a bound")
             proved = replace(proved, wait_bound=ranking.wait_bound, proof_sketch=sketch)
         return replace(proved, notes=notes, warnings=warnings)
+
+    def _may_limit_jobs(self) -> bool:
+        """A family can count the jobs that are there at the start, or read what steps change.
+
+        That of the reference scheduler does so only to say which jobs may be cancelled or finish.
+        """
+        machine, family = self._machine, self._family
+        codes = (getattr(each, "__code__", None) for each in (family.starts, family.enabled))
+        if all(code and is_reference(code.co_filename) for code in codes):
+            return False
+        parts = ((place(self._state), place(self._next)) for place in places(self._programs.state))
+        reads_changes = any(now.free & self._allowed.free for now, then in parts if now != then)
+        return reads_changes or len(machine.live(machine.initial)) > 0
 
     def _obligations(self, name: str) -> list[Obligation]:
         asked = self._machine.properties[name]
