@@ -3,7 +3,7 @@
 import ast
 import inspect
 import textwrap
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 from typing import NamedTuple
 
@@ -72,7 +72,7 @@ def program_of(claim: Claim) -> ir.Program:
     watched: dict[object, set[str]] = {}
     for proof in claim.loops:
         steps = filter(None, [*proof.invariants, *proof.lemmas, proof.variant])
-        names = {name for step in steps for name in inspect.signature(step).parameters}
+        names = {name for step in steps for name in _parameters(step)}
         plain = (name.removeprefix(when) for name in names for when in _EARLIER)
         watched.setdefault(proof.function, set()).update(plain)
     with marking({each.function: list(each.params.values()) for each in claim.uses}):
@@ -111,7 +111,7 @@ class _Conditions:
         evaluator = ByContract(self._symbols, rules, self._deadline, contracts)
         result = evaluator.call(self._program, [value for _, value in inputs.values()])
         outputs = {**inputs, "result": (self._program.result.type, result)}
-        late = [lemma for lemma in claim.lemmas if "result" in inspect.signature(lemma).parameters]
+        late = [lemma for lemma in claim.lemmas if "result" in _parameters(lemma)]
         return [
             Assume([Part(self._assumed(premise, inputs)) for premise in claim.premises]),
             *self._shown("lemma", [each for each in claim.lemmas if each not in late], inputs),
@@ -221,8 +221,15 @@ class _Conditions:
         return invariants, variants
 
 
+def _parameters(predicate: Predicate) -> Mapping[str, inspect.Parameter]:
+    """A wrapper is called by its own names, as in CPython's trials, unless it passes on `*args`."""
+    own = inspect.signature(predicate, follow_wrapped=False).parameters
+    passes_on = any(each.kind is each.VAR_POSITIONAL for each in own.values())
+    return inspect.signature(predicate).parameters if passes_on else own
+
+
 def _arguments(predicate: Predicate, named: Named) -> Named:
-    parameters = inspect.signature(predicate).parameters
+    parameters = _parameters(predicate)
     wanted = [name for name, each in parameters.items() if each.default is each.empty]
     for name in parameters:
         if name in named and name not in wanted:

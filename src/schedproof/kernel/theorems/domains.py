@@ -15,7 +15,7 @@ from typing import Any, Literal, TypeAlias, get_args, get_origin
 
 from schedproof.kernel.ir import Jump, Unsupported, walk
 from schedproof.kernel.ir.joins import members, parts, within
-from schedproof.kernel.ir.records import field_hints, field_names
+from schedproof.kernel.ir.records import NUMBERS, field_hints, field_names
 from schedproof.kernel.ir.types import INT, NONE, AnyOther, Seq, Struct, Type, Union, Unit
 from schedproof.kernel.python import inspection, lower
 from schedproof.kernel.python.hints import type_of_hint, unaliased
@@ -31,6 +31,8 @@ _STAND_INS = {abc.Sequence: list, abc.Mapping: dict}
 def input_type(hint: Any) -> Type:
     type_ = type_of_hint(hint, ANY_MEMORY)
     for each in within(type_):
+        if isinstance(each, Struct) and each.cls in NUMBERS:
+            raise Unsupported(f"a theorem cannot take a {each.cls.__name__}")
         if isinstance(each, Struct) and inspection.has_own_creation(each.cls):
             _require_some_record(each)
         elif isinstance(each, Seq) and each.cls in (set, frozenset, dict):

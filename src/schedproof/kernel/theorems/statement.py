@@ -1,6 +1,5 @@
 """What a proof script states, checked for sense as it is stated."""
 
-import dis
 import inspect
 import re
 import typing
@@ -8,24 +7,22 @@ from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import KW_ONLY, dataclass, field
-from functools import cached_property, partial
+from functools import cached_property
 from itertools import starmap
 from pathlib import Path
 from types import FrameType, FunctionType, ModuleType
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, TypeVar
 
 from schedproof.inputs import BadInput, nearest, shown
-from schedproof.kernel.cpython.failure import is_library
-from schedproof.kernel.cpython.reach.homes import closure_of
 from schedproof.kernel.findings import Verdict
-from schedproof.kernel.python.source import within
 from schedspec.machine import IF_SET
 
 Predicate: TypeAlias = Callable[..., Any]
+_Note = TypeVar("_Note")
 _REGISTER = "__theorems__"
 _REACHED = "__theorem_lines__"
 _NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_-]{0,99}")
-_recordings: ContextVar[tuple[list[Any], ...]] = ContextVar("theorems", default=())
+_listeners: ContextVar[tuple[Callable[[Any], None], ...]] = ContextVar("theorems", default=())
 _EXPECTATIONS = ("proved", "holds", "violated")
 
 
@@ -135,41 +132,20 @@ def declare(
     declared[name.lower()] = theorem = Theorem(
         name=name, claim=claim, expected=Verdict(expect), hints=hints, file=file, line=line, **parts
     )
-    for stated in _recordings.get():
-        stated.append((theorem, outer_names(theorem)))
+    for listener in _listeners.get():
+        listener(theorem)
     return theorem
 
 
 @contextmanager
-def recording_theorems() -> Iterator[list[tuple[Theorem, dict[str, object]]]]:
-    """Collects each theorem that is stated meanwhile, with its `outer_names` at that moment."""
-    stated: list[tuple[Theorem, dict[str, object]]] = []
-    token = _recordings.set((*_recordings.get(), stated))
+def recording_theorems(note: Callable[[Theorem], _Note]) -> Iterator[list[_Note]]:
+    """Collects a note of each theorem that is stated meanwhile, made at that moment."""
+    notes: list[_Note] = []
+    token = _listeners.set((*_listeners.get(), lambda theorem: notes.append(note(theorem))))
     try:
-        yield stated
+        yield notes
     finally:
-        _recordings.reset(token)
-
-
-def outer_names(theorem: Theorem) -> dict[str, object]:
-    """The values that its function, its predicates and their helpers take from around them."""
-    found: dict[str, object] = {}
-    functions = [theorem.about, *theorem.given, *theorem.then]
-    for function in functions:  # which grows by the helpers that are found
-        assert isinstance(function, FunctionType)
-        code, home = function.__code__, function.__globals__
-        ops = (op for each in within(code) for op in dis.get_instructions(each))
-        names = {op.argval for op in ops if op.opname == "LOAD_GLOBAL"} & home.keys()
-        values = {name: home[name] for name in names} | closure_of(function)
-        found |= {f"'{name}' in {title(function)}": value for name, value in values.items()}
-        for value in (*values.values(), *(function.__defaults__ or ())):
-            helper = value.func if isinstance(value, partial) else value
-            is_users = isinstance(helper, FunctionType) and not is_library(
-                helper.__code__.co_filename
-            )
-            if is_users and helper not in functions:
-                functions.append(helper)
-    return found
+        _listeners.reset(token)
 
 
 def _hints(function: object) -> dict[str, Any]:

@@ -12,7 +12,8 @@ from schedproof.inputs import BadInput, shown
 from schedproof.kernel.cpython.failure import is_library
 from schedproof.kernel.cpython.reach.homes import closure_of
 from schedproof.kernel.python.source import within
-from schedproof.kernel.theorems.statement import Theorem, lines_reached, outer_names, theorems_of
+from schedproof.kernel.theorems.statement import Theorem, lines_reached, theorems_of
+from schedproof.kernel.theorems.surroundings import Surroundings
 
 _NOT_MAIN = "a script is imported, and so `__name__` is not '__main__'"
 
@@ -43,19 +44,19 @@ def collected(
     return list(theorems.values()), notices
 
 
-def refuse_strays(
-    stated: Iterable[tuple[Theorem, dict[str, object]]], modules: Iterable[ModuleType]
-) -> None:
+def refuse_strays(stated: Iterable[Surroundings], modules: Iterable[ModuleType]) -> None:
     """Each theorem must be found where it was stated, and still mean what it meant then."""
     found = {id(theorem) for module in modules for theorem in theorems_of(module)}
-    for theorem, then in stated:
+    for then in stated:
+        theorem = then.theorem
         if id(theorem) not in found:
             raise theorem.error("it is stated in no module of the suite; import its file plainly")
-        now = outer_names(theorem)
-        for name, value in then.items():
-            if now.get(name) is not value:
-                advice = "Bind it with a default argument, or give it another name."
-                raise theorem.error(f"{name} gets another value afterwards. {advice}")
+        if name := then.rebound():
+            advice = "Bind it with a default argument, or give it another name."
+            raise theorem.error(f"{name} gets another value afterwards. {advice}")
+        if then.has_other_code():
+            advice = "Set that data before the theorem is stated, and give each theorem its own."
+            raise theorem.error(f"data that its functions read is changed afterwards. {advice}")
 
 
 def _unstated(module: ModuleType) -> Iterator[str]:

@@ -29,6 +29,12 @@ def call(
     if any(each.arg in named for each in parameters.kwonlyargs):
         b.refuse(f"the theorem about `{name}` is only for the defaults of its keywords")
     given = [bound[each.arg] for each in (*parameters.posonlyargs, *parameters.args)]
+    # A decorator's wrapper takes the arguments as `*args`, and the theorem passes them by position.
+    given += args[len(given) :]
+    by_name = {each.arg for each in parameters.args}
+    if len(given) != len(types) or not by_name.issuperset(named):
+        cause = f"`{name}` is not called as the theorem about it calls it"
+        b.refuse(cause, "pass each argument by position")
     if any(heap.detached(b, value) is not value for value in given):
         # A copy would not follow later changes, as a result that holds the original does.
         cause = f"`{name}` is known by a theorem, so its arguments and its result must not change"
