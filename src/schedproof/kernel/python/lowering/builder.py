@@ -135,6 +135,8 @@ class Builder:
         self.unordered = ""
         """Set while only CPython knows the order of the work, as in a sort: why to raise is to
         give up."""
+        self.breaks_ties = False
+        """A sort is comparing two items of keys, and would look at later ones if they are equal."""
         self.is_speculative = False
         """See `speculating`."""
         self.order: Slot | None = None
@@ -265,6 +267,14 @@ class Builder:
             yield
         finally:
             self.is_speculative = outer
+
+    @contextmanager
+    def breaking_ties(self, does: bool) -> Iterator[None]:
+        outer, self.breaks_ties = self.breaks_ties, does
+        try:
+            yield
+        finally:
+            self.breaks_ties = outer
 
     def refuse(self, cause: str, rewrite: str = "") -> NoReturn:
         raise Unsupported(cause, self.where, rewrite)

@@ -243,7 +243,29 @@ def _equal(b: Builder, left: Value, right: Value, directly: bool) -> Atom:
         return truth(b, calls.call_python(b, builtins.same_entries, left, right))
     if inspection.generated_fields(classes[0], "__eq__") is None:
         return identical(b, left, right)
-    return _all_equal(b, _compared(b, left, "__eq__"), _compared(b, right, "__eq__"))
+    same = _all_equal(b, _compared(b, left, "__eq__"), _compared(b, right, "__eq__"))
+    if b.unordered and not directly:
+        _require_order_to_agree(b, left, right, same)
+    return same
+
+
+def _require_order_to_agree(b: Builder, left: Value, right: Value, same: Atom) -> None:
+    """A subclass may compare more fields than the order that it inherits does.
+
+    Tuples stop at the first items that differ. If neither of those is less, the tuples tie while
+    others with equal items do not, which is no order, and what a sort gives is up to CPython.
+    """
+    cls = class_of(b, left)
+    compared, ordered = (inspection.generated_fields(cls, name) for name in ("__eq__", "__lt__"))
+    if ordered is None or compared is None or set(ordered) == set(compared):
+        return
+    if not set(ordered) < set(compared):
+        b.refuse(f"the order of {cls.__name__} objects is not compiled", "compare a key")
+    if b.breaks_ties:
+        tie = _all_equal(b, _compared(b, left, "__lt__"), _compared(b, right, "__lt__"))
+        cause = f"a sort meets two {cls.__name__} objects that differ, though neither is less"
+        is_loose = b.compute(Op.AND, tie, b.compute(Op.NOT, same))
+        control.when(b, is_loose, lambda: b.give_up(cause, f"it never happens that {cause}"))
 
 
 def _ordinals(b: Builder, left: Value, right: Value, use: Use) -> tuple[Atom, Atom] | None:
@@ -349,10 +371,12 @@ def _lexical(
 ) -> Atom:
     if not lefts or not rights:
         return boolean(len(lefts) <= len(rights) if or_equal else len(lefts) < len(rights))
+    with b.breaking_ties(b.breaks_ties and len(lefts) + len(rights) > 2):
+        same = equal(b, lefts[0], rights[0])
     return control.as_bool(
         control.branch(
             b,
-            equal(b, lefts[0], rights[0]),
+            same,
             lambda: _lexical(b, lefts[1:], rights[1:], or_equal, swapped),
             lambda: less(b, lefts[0], rights[0], or_equal=or_equal, swapped=swapped),
         )

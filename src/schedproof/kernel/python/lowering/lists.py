@@ -283,7 +283,8 @@ def in_order(b: Builder, source: Value, key: Value, reverse: Value) -> Var:
             if isinstance(stop, GiveUp):
                 stop.is_repeat = True
         first, second = reversed(ranks) if descending else ranks
-        return comparisons.less(b, first, second, or_equal=False)
+        with b.breaking_ties(True):
+            return comparisons.less(b, first, second, or_equal=False)
 
     def sort(descending: bool) -> Callable[[], Value]:
         def lower() -> Value:
