@@ -302,3 +302,21 @@ def test_a_link_to_a_folder_that_is_not_there_is_named(project, name):
 def test_a_wider_scope_that_no_engine_runs_is_named(verify):
     ran = verify(top=EXPLORE, bottom="[fuzz]\njobs = 9", jobs=1)
     assert (ran.status, "m.toml: [fuzz] is skipped" in ran.err) == (0, True)
+
+
+def test_a_claim_chooses_the_traces_of_its_property(project):
+    top = 'claim.no-starvation = "C1"\nexpect.no-starvation = "violated"\n'
+    project.model("first-fit", "models/m.toml", top=top)
+    project.explore("--save", "--property", "C1")
+    engines = [result["engine"] for result in project.explore("--property", "C1").results]
+    assert engines == ["explore", "replay"]
+
+
+def test_simulated_policies_each_import_their_own_modules(project):
+    late = "def policy(view):\n    import rules\n    return rules.pick(view)"
+    for folder, body in (("old", "1 // 0"), ("new", "view.jobs[:1]")):
+        project.write(f"{folder}/p.py", late)
+        project.write(f"{folder}/rules.py", f"def pick(view): return {body}")
+    flags = "--policy old/p.py:policy --policy new/p.py:policy --gpus 1 --needs 1 --load 0.5"
+    ran = project.run("simulate", *flags.split(), "--jobs", "50", "--seeds", "1")
+    assert ran.status == 2 and "ZeroDivisionError" in ran.err

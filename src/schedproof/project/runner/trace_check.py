@@ -1,10 +1,11 @@
 """A saved trace as a regression: it must still violate where that is expected, and only there."""
 
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from schedproof.inputs import shown
+from schedproof.inputs import BadInput, shown
 from schedproof.kernel.cpython.purity import impurity
 from schedproof.kernel.findings import Verdict
 from schedproof.project.baselines.extent import places_of, theorem_places
@@ -12,6 +13,7 @@ from schedproof.project.runner.results import REPLAY, Place, Result, Verificatio
 from schedproof.project.runner.settings import REPLAYING, Settings, Task, begin
 from schedproof.project.runner.workers import Link
 from schedproof.project.suite.discovery import suite_of
+from schedproof.project.suite.model import read_model
 from schedproof.project.traces.itf import Trace
 from schedproof.project.traces.regression import regress
 from schedproof.project.traces.saved_trace import model_of, read_saved, theorem_of
@@ -23,7 +25,7 @@ if TYPE_CHECKING:
 def check_trace(task: Task, settings: Settings, link: Link) -> Verification:
     trace = read_saved(task.subject.path)
     name = trace.property if isinstance(trace, Trace) else trace.theorem
-    if not settings.wants(name):
+    if not (settings.wants(name) or settings.wants(_claim_of(trace))):
         return Verification(offered=(name,))
     result = Result(
         subject=task.subject.label,
@@ -44,6 +46,14 @@ def check_trace(task: Task, settings: Settings, link: Link) -> Verification:
         else:
             results = [_on_theorem(result, trace, settings)]
     return Verification(results=tuple(results), offered=(name,))
+
+
+def _claim_of(trace: "Trace | TheoremTrace") -> str | None:
+    """That of a model's property. A theorem's is not known until its script has run."""
+    with suppress(BadInput):
+        if isinstance(trace, Trace):
+            return read_model(trace.model, trace.kueue).claims.get(trace.property)
+    return None
 
 
 def _on_model(result: Result, trace: Trace, model: Path, settings: Settings) -> Result:

@@ -94,6 +94,15 @@ class UserCode:
                 self._put_away[name] = sys.modules.pop(name)
         sys.modules.update(self._hidden)
 
+    @contextmanager
+    def set_aside(self) -> Iterator[None]:
+        """Leave it for a while, so that other code can have modules of the same names."""
+        self.__exit__()
+        try:
+            yield
+        finally:
+            self.__enter__()
+
     @property
     def modules(self) -> list[ModuleType]:
         """Those of the user's that were imported, by name."""

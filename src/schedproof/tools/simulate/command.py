@@ -15,6 +15,7 @@ from schedproof.inputs import BadInput, shown, write_output
 from schedproof.kernel.cpython.failure import MachineFault
 from schedproof.project.runner.executor import executor
 from schedproof.project.runner.workers import Link
+from schedproof.project.suite.imports import UserCode
 from schedproof.tools.simulate.flags import USUAL_POLICIES
 from schedproof.tools.simulate.policy_loading import load_policy, model_settings, shared_tenants
 from schedproof.tools.simulate.pooling import PolicyRuns
@@ -134,16 +135,18 @@ def _outcomes(
     poll, until = (scenario.time_flag(arguments, name) for name in ("poll", "until"))
     backlog = arguments.backlog or scenario.usual_backlog
     simulators: dict[str, Simulator] = {}
+    codes: dict[str, UserCode] = {}
 
     def work(task: tuple[str, int], link: Link) -> Summary:
         label, seed = task
         try:
-            run = simulators[label].run(
-                scenario.workload(seed),
-                backlog=backlog,
-                until=until,
-                progress=lambda submitted: link.progress(f"{submitted:,} jobs"),
-            )
+            with codes[label]:
+                run = simulators[label].run(
+                    scenario.workload(seed),
+                    backlog=backlog,
+                    until=until,
+                    progress=lambda submitted: link.progress(f"{submitted:,} jobs"),
+                )
         except (PolicyFailed, MachineFault) as error:
             raise BadInput(None, f"{name_of(task)}: {error}") from None
         return summarise(run, arguments.by, ranges)
@@ -166,6 +169,9 @@ def _outcomes(
             )
             if len(scenario.seeds) > 1:
                 simulators[each.label].prepare(scenario.workload(0, jobs=1), scenario.jobs)
+            # An import in one policy's function must not find another policy's module.
+            codes[each.label] = subject.code
+            stack.enter_context(subject.code.set_aside())
         tasks = [(label, seed) for label in simulators for seed in scenario.seeds]
         with executor(workers=arguments.workers) as pool, Progress(sys.stderr) as progress:
             answers = dict(zip(tasks, pool.map(work, tasks, progress.show, name_of), strict=True))

@@ -8,6 +8,7 @@ from typing import Any
 
 from schedproof.inputs import BadInput
 from schedproof.project.suite.assembly import assemble
+from schedproof.project.suite.imports import UserCode
 from schedproof.project.suite.located_toml import Entry, read_toml
 from schedproof.project.suite.model import Model, Pool, read_model
 from schedspec.events import Submit
@@ -22,6 +23,7 @@ _COMMAND_LINE = Path("the command line")
 @dataclass(frozen=True)
 class LoadedPolicy:
     policy: Policy
+    code: UserCode
     rules: Rules
     """Decisions fall at events, unless a model file says otherwise."""
     twin: Policy | None = None
@@ -50,9 +52,10 @@ def load_policy(name: str, params: Mapping[str, Any] | None = None) -> Iterator[
                 raise
             message = error.message.replace("under [params]", "from --param")
             raise BadInput(None, message.replace("the model", "the current folder")) from None
-        assert assembly.policy is not None and model.pool is not None
+        assert assembly.policy is not None and assembly.code is not None and model.pool is not None
         yield LoadedPolicy(
             assembly.policy,
+            assembly.code,
             replace(model.rules, decisions=decisions),
             assembly.twin_policy,
             model.pool.requests,
