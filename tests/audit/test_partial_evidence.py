@@ -156,6 +156,10 @@ def restarted(log, *counts):
 GANG = sacct(("8+0", 0, 0, 60, 1, 1), ("8+1", 0, 0, 60, 8, 1))
 HELD = sacct((1, 0, 0, 1, 1, 1)) + "2|{}|{}|Unknown|Unknown|gres/gpu=1|1|PENDING\n"
 AGAIN = [(1, 0, 0, 1, 1, 1), (1, 1, 3, 9, 1, 1)]
+WAITS = f"{PLAIN},wait,state\na,0,0,9000,1,0,\n"
+TOOK = f"{PLAIN},duration\na,0,100,9000,1,8900\n"
+NAMED = "job,submit,start,end,gpus,state\n7,0,50,60,1,PREEMPTED\n7,60,110,120,1,\n"
+TYPED = "submit,start,end,AllocTRES,ReqTRES\n0,0,9000,gres/gpu:a100=1,gres/gpu=1\n"
 
 
 @pytest.mark.parametrize(
@@ -199,6 +203,29 @@ AGAIN = [(1, 0, 0, 1, 1, 1), (1, 1, 3, 9, 1, 1)]
         ("submit,start,end,ReqTRES,gpus_allocated\n0,0,9,gres/gpu=1,8\n", "capacity", "--gpus 4", "unknown", "'gpus_allocated'"),
         ("submit,start,end,nodes,gres\n0,0,9,1,gpu:8\n0,0,9\n", "capacity", "--gpus 8", "unknown", "fewer cells"),
         (f"{PLAIN}\na,0,0,9,gpu: 8\n", "capacity", "--gpus 4", "violated", ""),
+        (WAITS + "b,1,,,1,0,PENDING\n", "bounded-wait", "--max-wait 1h", "violated", ""),
+        (WAITS + "b,1,,,1,0,\n", "bounded-wait", "--max-wait 1h", "violated", ""),
+        (WAITS + "b,1,,8000,1,0,CANCELLED\n", "bounded-wait", "--max-wait 1h", "violated", ""),
+        (WAITS + "b,1,,8000,1,0,\n", "bounded-wait", "--max-wait 1h", "unknown", "never have started"),
+        (WAITS + "b,1,,8000,1,0,COMPLETED\n", "bounded-wait", "--max-wait 1h", "holds", ""),
+        (WAITS + "b,8999,,,1,7200,PENDING\n", "bounded-wait", "--max-wait 1h", "violated", "2 h"),
+        (WAITS + "b,8999,,,1,7200,PENDING\n", "capacity", "--gpus 1", "holds", ""),
+        (WAITS + "b,1,1,,1,,PENDING\n", "bounded-wait", "--max-wait 1h", "unknown", "never have started"),
+        ("submit,wait,duration,gpus,state\n0,0,9000,1,\n1,0,0,1,Pending\n", "bounded-wait", "--max-wait 1h", "violated", ""),
+        (TOOK + "b,1,1,8000,1,0\n", "bounded-wait", "--max-wait 1h", "unknown", "never have started"),
+        (TOOK + "b,0,0,,1,0\n", "capacity", "--gpus 1", "unknown", "still be running"),
+        (TOOK + "b,0,0,,1,0\n", "capacity", "--gpus 1 --columns end=", "holds", ""),
+        (HEAD + "a,0,9,99,1,0,\nb,0,0,0,1,0,RUNNING\n", "capacity", "--gpus 1", "unknown", "still be running"),
+        (f"{PLAIN},duration,workers\na,0,0,10,2,20,2\nb,0,10,20,2,10,1\n", "capacity", "--gpus 4", "unknown", "conflicts"),
+        (TYPED + '0,0,9,"cpu=128,gre+",\n', "capacity", "--gpus 1", "unknown", "what it needs"),
+        (TYPED + '0,0,9,"gres/gpu=1,me+",\n', "capacity", "--gpus 2", "holds", ""),
+        (f"{PLAIN}\na,0,5000,9000,1\n", "bounded-wait", "--max-wait 1=1h,1.0=2h", "violated", ""),
+        (NAMED, "bounded-wait", "--max-wait 60", "unknown", "of its name"),
+        (NAMED, "bounded-wait", "--max-wait 60 --columns name=", "holds", ""),
+        (TYPED + "1,,,,gres/gpu=8\n", "bounded-wait", "--max-wait 1h --gpu-tres gres/gpu:a100", "unknown", "what it needs"),
+        (TYPED + '1,,,,"gres/gpu=8,gres/gpu:t4=8"\n', "bounded-wait", "--max-wait 1h --gpu-tres gres/gpu:a100", "holds", ""),
+        (TYPED + "1,8000,9000,gres/gpu=8,gres/gpu=8\n", "bounded-wait", "--max-wait 1h --gpu-tres gres/gpu:a100", "holds", ""),
+        ("submit,start,end,AllocGRES,ReqGRES\n0,0,9000,gpu:1,\n1,,,,PER_TASK:gpu:1\n", "bounded-wait", "--max-wait 1h", "unknown", "what it needs"),
     ],
     ids=lambda value: value[-24:],
 )  # fmt: skip
@@ -216,6 +243,8 @@ def test_nothing_that_a_row_says_is_lost_on_the_way(check, log, name, flags, ver
         (f'{PLAIN}\na,0,0,9,1\nb,0,0,9,"cpu=4,nvidia.com/gpu=8"\n', "", "--gpu-tres"),
         (f"{PLAIN}\na,0,0,9,1\nb,0,0,9,cpu=4;gres/gpu=8\n", "", "between commas"),
         (f"{PLAIN}\na,0,0,9,1\n", "--max-growth 0", "never be compared"),
+        (WAITS + "b,1,,,1,1e14,PENDING\n", "", ":3: this job waits for over 300 years"),
+        (TYPED, "--gpu-tres gres/gpu:a100,gres/gpu:h1OO", "no job has any 'gres/gpu:h1OO'"),
     ],
     ids=lambda value: value[-24:],
 )

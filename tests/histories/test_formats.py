@@ -109,7 +109,7 @@ def test_exports_that_overlap_give_each_job_once(read):
         ("AllocTRES", "gres/shard:a100=2,gres/shard=2,node=1", {"shards_per_gpu": 8}, 0.25),
         ("AllocTRES", "gres/mps=50,node=1", {"shards_per_gpu": 100}, 0.5),
         ("AllocTRES", "gres/gpu:a=1,gres/gpu:b=2,gres/gpu=3", {"gpu_tres": ("gres/gpu:b",)}, 2),
-        ("tres_alloc", "1=4,2=800,4=1,1002=2", {"gpu_tres": ("1001", "1002")}, 2),
+        ("tres_alloc", "1=4,2=800,1001=1,1002=2", {"gpu_tres": ("1001", "1002")}, 3),
     ],
 )
 def test_slurms_ways_to_count_gpus(read, headings, cells, reading, share):

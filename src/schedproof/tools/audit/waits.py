@@ -48,9 +48,11 @@ def bounded_wait(queue: RecordedQueue, bounds: Bounds) -> CheckResult:
 
 
 def _limits(queue: RecordedQueue, bounds: Bounds) -> Floats:
+    """A need or a priority may lie in a range that has a bound too. The narrower class decides."""
     limits = np.full(len(queue.history), np.inf if bounds.wait is None else bounds.wait)
-    for name, seconds in bounds.wait_by_class.items():
-        limits[_members(queue, name)] = seconds
+    classes = [(_members(queue, name), seconds) for name, seconds in bounds.wait_by_class.items()]
+    for members, seconds in sorted(classes, key=lambda each: (-each[0].sum(), -each[1])):
+        limits[members] = seconds
     return limits
 
 

@@ -43,9 +43,11 @@ class State(IntEnum):
     RESIZED = auto()
 
 
+HAS_RUN = (State.RUNNING, State.FINISHED, State.INTERRUPTED)
 _ABSENT: dict[str, Any] = {
     **dict.fromkeys(("submit", "eligible", "start", "end", "duration", "estimate"), np.nan),
     **dict.fromkeys(("priority", "tenant", "partition", "state", "restarts"), 0),
+    "most": np.nan,
     "name": b"",
     "queued": True,
 }
@@ -96,6 +98,8 @@ class History:
     estimate: Floats
     share: Floats
     """The GPUs as recorded, which may be a fraction."""
+    most: Floats
+    """The most GPUs that the row may mean, where that can be above `share`."""
     priority: Ints
     tenant: Ints
     """An index into `tenants`."""
@@ -117,7 +121,7 @@ class History:
     """The first arrival on the file's own clock."""
     zone: tzinfo | None = None
     """None unless that clock is a calendar, on which `origin` is Unix time."""
-    horizon: float = 0.0
+    horizon: float = -np.inf
     """The last time that any row shows to have passed."""
     first_end: float | None = None
     """Where an export omits the jobs that ended before some time, the latest that time can be."""
@@ -245,6 +249,9 @@ class History:
             "priority": self.priority[which].astype(np.float64),
             "jobs": np.ones(len(end)),
         }
+        if bounds.keys() & {"start", "end"}:
+            # A doubt of its need covers only the times that the row gives.
+            said["share"] = np.fmax(said["share"], self.most[which])
         said |= {name: np.broadcast_to(each, len(self))[which] for name, each in bounds.items()}
         doubt = Doubt(what, about, is_extra, self.line[which], self.job[which], **said)
         noted = replace(self.noting(which, key, what, left_out), doubts=(*self.doubts, doubt))

@@ -19,6 +19,8 @@ _GPU = "gpu|7696487"
 _PARTS = "shard|mps"
 _FOR_EACH = r"(?:per_(?:job|node):)?(?:gres[/:])?"
 _OTHER_TRES = re.compile(r"(gres|license|bb|fs|ic)/[^=;\s]+=[^=;\s]+")
+_CUT_SHORT = re.compile(r"[=:].*(\+|\.\.\.|\u2026)$")
+_TOTAL = re.compile(r"(^|,)gres/gpu=\d+,")
 _EMPTY_IS_NONE = re.compile("gres|tresper")
 _PER_NODE = re.compile("^gres$|pernode$")
 _PER_WORKER = re.compile("per(worker|pod|replica|instance)$|^plangpu$")
@@ -59,6 +61,11 @@ class NeedReader:
 
     def read(self, columns: list[ColumnCells]) -> Needs:
         """`columns` are those that could tell the need, the best first."""
+        for name in self.reading.gpu_tres:
+            counts = (cells.convert(partial(_listed, _pattern_of(name))) for cells in columns)
+            if not any((each > 0).any() for each in counts):
+                message = f"--gpu-tres: no job has any '{name}' in '{columns[0].heading}'"
+                raise BadInput(columns[0].path, message)
         needs = self._of(columns[0], columns)
         if is_allocation(columns[0]):
             return self._or_as_asked(needs, columns)
@@ -79,11 +86,16 @@ class NeedReader:
 
     def _or_as_asked(self, needs: Needs, columns: list[ColumnCells]) -> Needs:
         """A job that never started was allocated nothing, but it asked for something."""
+        is_open = np.isnan(needs.share)
+        is_blank = columns[0].missing() if columns[1:] else is_open
+        is_open = is_open & ~is_blank
         for cells in columns[1:]:
             lacks = ~(needs.share > 0)
             if not lacks.any():
                 break
             other = self._of(cells, columns)
+            if (unsaid := is_blank & np.isnan(other.share)).any():
+                is_open |= unsaid & ~cells.missing()
             taken = lacks & ((other.share > 0) | np.isnan(needs.share))
             for name in ("share", "most", "parts"):
                 setattr(needs, name, np.where(taken, getattr(other, name), getattr(needs, name)))
@@ -91,14 +103,17 @@ class NeedReader:
                 otherwise = f"else {cells.heading} {other.read_as}".strip()
                 needs.read_as = ", ".join(filter(None, [needs.read_as, otherwise]))
                 needs.doubt, needs.used = needs.doubt or other.doubt, needs.used + other.used
+        # A request of an unknown number is not undone by another column that has none.
+        needs.share = np.where(is_open & (needs.share == 0), np.nan, needs.share)
         return needs
 
     def _of(self, cells: ColumnCells, columns: list[ColumnCells]) -> Needs:
         name = plain(cells.heading)
-        parse = partial(self._gpus, lists_resources=bool(re.search("[gt]res|resource", name)))
+        lists_resources = bool(re.search("[gt]res|resource", name))
+        parse = partial(self._gpus, lists_resources=lists_resources, is_given=is_allocation(cells))
         share, read_as = cells.convert(parse, self.numbers.quick), ""
         if _EMPTY_IS_NONE.search(name):
-            share = np.nan_to_num(share)
+            share = np.where(cells.missing(), 0, share)
         if name == "plangpu":
             share, read_as = np.nan_to_num(share) / 100, "percent"
         if "milli" in self.others:
@@ -180,15 +195,21 @@ class NeedReader:
 
         return cells.convert(parse)
 
-    def _gpus(self, text: str, lists_resources: bool) -> float:
+    def _gpus(self, text: str, lists_resources: bool, is_given: bool) -> float:
         number = self.numbers.read(text)
         if number is not None:
             return number
         if thousandths := re.fullmatch(r"(\d{1,12})m", text):
             return int(thousandths[1]) / 1000
+        # Only the total of all types can be whole in a list that a column's width has cut short.
+        if _CUT_SHORT.search(text) and (self.reading.gpu_tres or not _TOTAL.search(text)):
+            return np.nan
         if names := self.reading.gpu_tres:
-            bare = (re.sub("^gres[/:]", "", name.lower()) for name in names)
-            return sum(_listed(re.escape(name), text) for name in bare)
+            count = sum(_listed(_pattern_of(name), text) for name in names)
+            has_types = any(_pattern_of(name).startswith("gpu:") for name in names)
+            # A request that names no type may be met by one of those that are counted.
+            is_open = has_types and not (count or is_given) and _takes_any_type(text)
+            return np.nan if is_open else count
         if re.match(r"\d+=", text):
             raise ValueError(
                 "lists resources by their numbers. Find the GPUs' with sacctmgr show tres, and"
@@ -200,6 +221,15 @@ class NeedReader:
             return np.nan
         _refuse_other_spellings(text, lists_resources)
         return _listed(_GPU, text)
+
+
+def _pattern_of(tres: str) -> str:
+    return re.escape(re.sub("^gres[/:]", "", tres.lower()))
+
+
+def _takes_any_type(text: str) -> bool:
+    typed = (re.match(rf"{_FOR_EACH}gpu:(?! ?\d+$)", item) for item in _items(text))
+    return _listed(_GPU, text) > 0 and not any(typed)
 
 
 def _refuse_other_spellings(text: str, lists_resources: bool) -> None:

@@ -22,7 +22,10 @@ def with_runs_joined(history: History) -> History:
     In another log, a row is a later run only if the state of the one before says so.
     """
     is_slurm = history.format == "sacct"
-    may_join = is_slurm or (history.has_ids and np.isin(history.state, _GOES_ON).any())
+    is_interrupted = np.isin(history.state, _GOES_ON).any()
+    may_join = is_slurm or (history.has_ids and is_interrupted)
+    if is_interrupted and not may_join:
+        history = _with_namesakes_doubted(history)
     if not len(history) or not (may_join or "restarts" in history.columns):
         return history
     job, queued = history.line.copy(), np.ones(len(history), np.bool_)
@@ -52,6 +55,28 @@ def with_runs_joined(history: History) -> History:
         start=-np.inf,
         until=until,
         end=until,
+    )
+
+
+def _with_namesakes_doubted(history: History) -> History:
+    """A name that is no id may be one job's or many jobs', so its runs cannot be joined."""
+    arrival = np.full(len(history), np.nan)
+    came = np.nan_to_num(np.fmin(history.submit, history.start), nan=-np.inf)
+    for rows in namesakes(history):
+        first = np.nan
+        for row in sorted(rows, key=came.__getitem__):
+            arrival[row] = first
+            if history.state[row] in _GOES_ON:
+                first = np.fmin(first, came[row])
+    return history.doubting(
+        ~np.isnan(arrival),
+        "namesake",
+        "may be a later run of an interrupted job of its name. Call that column id to join the"
+        " runs, or keep them apart with --columns name=",
+        About.WAIT,
+        is_extra=True,
+        arrival=arrival,
+        start=np.inf,
     )
 
 

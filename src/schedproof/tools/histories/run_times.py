@@ -5,12 +5,15 @@ from dataclasses import replace
 
 import numpy as np
 
+from schedproof.inputs import BadInput
 from schedproof.tools.histories.cells import ColumnCells
-from schedproof.tools.histories.doubts import Mask
-from schedproof.tools.histories.history import History, State
+from schedproof.tools.histories.doubts import About, Floats, Mask
+from schedproof.tools.histories.history import HAS_RUN, History, State
 
 ROUNDING = 1.0
 """Seconds by which a duration may differ from the time from start to end."""
+LONGEST = 1e10
+"""Seconds that no wait or run can last."""
 _STATES = {
     State.WAITING: "pending pd queued waiting",
     State.RUNNING: "running r suspended s completing cg configuring",
@@ -27,6 +30,59 @@ _BY_NAME = {name: state for state, names in _STATES.items() for name in names.sp
 def state_of(text: str) -> State:
     """Slurm writes `CANCELLED by 5`."""
     return _BY_NAME.get(re.split("[ +]", text.lower())[0], State.UNTOLD)
+
+
+def with_waits(history: History, wait: Floats) -> History:
+    """A wait gives a start only to a job that left the queue for the GPUs.
+
+    For any other job, a log has the wait so far or a 0. That still shows how much time has passed.
+    """
+    if (is_absurd := wait > LONGEST).any():
+        message = "this job waits for over 300 years. Check the unit of its wait."
+        raise BadInput(history.path, message, int(history.line[is_absurd][0]))
+    until, state = history.submit + wait, history.state
+    is_blank, unstarted = np.isnan(history.start), state == State.WAITING
+    if not is_blank.all():
+        has_time_left = (until < history.end - ROUNDING) & ~((state == State.STOPPED) & (wait == 0))
+        unstarted |= ~(_shows_a_run(history) | has_time_left)
+    start = np.where(is_blank & ~unstarted, until, history.start)
+    horizon = float(np.fmax.reduce(until[is_blank], initial=-np.inf))
+    return replace(history, start=start, horizon=horizon)
+
+
+def _shows_a_run(history: History) -> Mask:
+    return np.isin(history.state, HAS_RUN) | (history.duration > 0)
+
+
+def with_fillers_doubted(history: History, recorded: History, jobs: Mask) -> History:
+    """A start or an end is certain only if the rest of its row agrees that it has happened.
+
+    Exports fill the cells of an unfinished job with a forecast, a 0 or another of its times.
+    `recorded` has the cells as they were, before any was worked out from the others.
+    """
+    start, end, state = history.start, history.end, history.state
+    is_waiting = state == State.WAITING
+    lacks_start = np.isnan(recorded.start) & ~np.isnan(recorded.start).all()
+    is_hollow = (lacks_start | (history.duration == 0)) & (end - start > ROUNDING)
+    at_latest = np.where(is_waiting, np.inf, end)
+    history = history.doubting(
+        jobs & ~np.isnan(start) & (is_waiting | (is_hollow & ~_shows_a_run(recorded))),
+        "start-unsure",
+        "may never have started, as its state, its duration or its empty start suggests",
+        About.WAIT | About.GPUS,
+        until=at_latest,
+        end=at_latest,
+    )
+    lacks_end = np.isnan(recorded.end) & ~np.isnan(recorded.end).all() & (state == State.UNTOLD)
+    return history.doubting(
+        jobs & (lacks_end | ((state == State.RUNNING) & (end == start))) & (end >= start),
+        "end-unsure",
+        "may still be running, as its state or its empty end suggests",
+        About.GPUS,
+        is_extra=True,
+        start=end,
+        end=np.inf,
+    )
 
 
 def reconciled(history: History, cells: ColumnCells, jobs: Mask, is_named: bool) -> History:

@@ -17,7 +17,14 @@ from schedproof.tools.histories.history import History
 from schedproof.tools.histories.needs import NeedReader, Needs, is_allocation
 from schedproof.tools.histories.numbers import Numbers
 from schedproof.tools.histories.read_options import ReadOptions
-from schedproof.tools.histories.run_times import ROUNDING, reconciled, settled, state_of
+from schedproof.tools.histories.run_times import (
+    ROUNDING,
+    reconciled,
+    settled,
+    state_of,
+    with_fillers_doubted,
+    with_waits,
+)
 from schedproof.tools.histories.slurm import steps
 from schedproof.tools.histories.table import Table
 from schedproof.tools.histories.timestamps import Instants
@@ -44,6 +51,8 @@ def read_table(table: Table, reading: ReadOptions) -> History:
     priority = _priorities(cells.get("priority"), numbers, reading)
     if priority is not None:
         values["priority"] = np.nan_to_num(priority).astype(np.int64)
+    if (needs.most > needs.share).any():
+        values["most"] = needs.most
     if needs.read_as:
         values["read_as"]["need"] = needs.read_as
     history = History.of(
@@ -59,19 +68,24 @@ def read_table(table: Table, reading: ReadOptions) -> History:
         **_labels(cells),
     )
     del values
-    jobs = ~steps(history)
+    jobs, recorded = ~steps(history), history
+    if wait is not None:
+        history = with_waits(history, wait)
     if "duration" in cells:
         history = reconciled(history, cells["duration"], jobs, "duration" in dict(reading.columns))
     history = _with_needs_doubted(settled(history, allocated), needs, jobs)
+    history = with_fillers_doubted(history, recorded, jobs)
+    del recorded
     if wait is not None:
+        left = np.where(np.isnan(history.start), history.end, history.start)
         history = history.doubting(
-            jobs & (wait > history.start - history.submit + ROUNDING),
+            jobs & (wait > left - history.submit + ROUNDING),
             "wait-conflict",
             f"'{named['wait']}' is longer than the time from submission to start, which is used."
             " --columns wait= does without",
             About.WAIT,
             is_extra=True,
-            arrival=history.start - wait,
+            arrival=left - wait,
             start=np.inf,
             until=history.submit,
         )
@@ -151,9 +165,6 @@ def _times(
             unit, times[each.field] = "min", times[each.field] * 60
         if is_bare[each.field]:
             read_as[each.field] = UNIT_NAMES[UNITS[unit or "s"]]
-    if (wait := times.get("wait")) is not None and "submit" in times:
-        start = times.get("start", wait * np.nan)
-        times["start"] = np.where(np.isnan(start), times["submit"] + wait, start)
     return {**times, "read_as": read_as, "zone": zone, "is_blurred": is_blurred}, repeated
 
 

@@ -12,14 +12,13 @@ from schedproof.inputs import BadInput, nearest
 from schedproof.tools.histories import slurm
 from schedproof.tools.histories.doubts import About, Floats
 from schedproof.tools.histories.gangs import gangs_in, with_gangs_joined
-from schedproof.tools.histories.history import History, State
+from schedproof.tools.histories.history import HAS_RUN, History, State
 from schedproof.tools.histories.identities import with_copies_settled
 from schedproof.tools.histories.read_options import ReadOptions
 from schedproof.tools.histories.requeues import with_runs_joined
-from schedproof.tools.histories.run_times import ROUNDING
+from schedproof.tools.histories.run_times import LONGEST, ROUNDING
 
 _MOST_GPUS = 10**9
-_LONGEST = 1e10
 
 
 def tidy(history: History, reading: ReadOptions, endtime: str | None = None) -> History:
@@ -28,7 +27,7 @@ def tidy(history: History, reading: ReadOptions, endtime: str | None = None) -> 
     times = (history.submit, history.start, history.end)
     opening = min(map(_earliest, times))
     ran_until = np.where(history.end >= history.start, np.nan, history.start + history.duration)
-    horizon = max(-_earliest(-each) for each in (*times, ran_until))
+    horizon = max(history.horizon, *(-_earliest(-each) for each in (*times, ran_until)))
     first_end = min(_earliest(history.end), horizon) if history.format == "sacct" else None
     history = replace(history, horizon=horizon, first_end=first_end)
     del times, ran_until
@@ -69,8 +68,8 @@ def _earliest(times: Floats) -> float:
 def _refuse_absurd(history: History) -> None:
     for wrong, problem in (
         (history.share > _MOST_GPUS, f"needs more than {_MOST_GPUS:,} GPUs"),
-        (history.duration > _LONGEST, "runs for over 300 years. Check the unit of its duration."),
-        (history.start > 2 * _LONGEST, "waits for over 300 years. Check the unit of its wait."),
+        (history.duration > LONGEST, "runs for over 300 years. Check the unit of its duration."),
+        (history.start > 2 * LONGEST, "starts after the year 2600. Check the unit of its wait."),
     ):
         if wrong.any():
             raise BadInput(history.path, f"this job {problem}", int(history.line[wrong][0]))
@@ -192,7 +191,7 @@ def _with_runs(history: History) -> History:
     history = history.noting(running & ~np.isnan(history.duration), "still-running", what)
     if not history.tells_starts:
         return history
-    has_run = np.isin(history.state, (State.RUNNING, State.FINISHED, State.INTERRUPTED))
+    has_run = np.isin(history.state, HAS_RUN)
     has_run |= ~np.isnan(history.duration)
     unplaced, what = np.isnan(history.start) & has_run, "ran at an unknown time"
     history = history.doubting(unplaced, "no-start", what, About.ALL, start=history.submit)
@@ -269,5 +268,5 @@ def _from_zero(history: History) -> History:
         first_end=None if history.first_end is None else round(history.first_end - origin, 6),
         doubts=tuple(doubt.counted_from(origin) for doubt in history.doubts if len(doubt.line)),
         # Slurm's raw number for no limit is some thousands of years.
-        estimate=np.where(history.estimate < _LONGEST, history.estimate, np.nan),
+        estimate=np.where(history.estimate < LONGEST, history.estimate, np.nan),
     )
