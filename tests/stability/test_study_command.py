@@ -133,6 +133,7 @@ def test_a_logarithmic_axis_may_have_no_figure(command):
 def test_a_cluster_gives_the_same_results(command, cluster):  # noqa: F811
     files = {"in/s.toml": OWN_STUDY.replace("[0, 1]", "1"), "in/p.py": OWN}
     here = command("study in --json", files).json
+    assert list(here["studies"][0]["sha256"]["sources"]) == ["p.py"]
     assert command(f"study in --json --fresh --cluster {cluster}").json == here
 
 

@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import sys
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
@@ -26,10 +27,13 @@ def watched(task: Cell | AdversarySearch, link: Link) -> dict[str, Any]:
     with recording(cell.file or Path()) as recorder:
         row: Row = measure(task, link)
     record = recorder.record()
+    # A library that looks up its own version tries each place on `sys.path` as an archive.
+    tried = {((Aspect.CONTENT, os.path.abspath(place)), ABSENT) for place in sys.path}  # noqa: PTH100
     read = [
         [aspect.name, name, seen]
         for (aspect, name), seen in record.facts.answers.items()
         if aspect is not Aspect.MODULES  # The key of a cell has all the Python around the study.
+        and ((aspect, name), seen) not in tried
     ]
     return {"row": row, "read": read, "complete": record.complete}
 
