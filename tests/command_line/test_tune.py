@@ -95,3 +95,18 @@ def test_bad_input(project, arguments, complaint):
     project.model("drain", **DRAIN)
     ran = project.run("tune", "m.toml", *arguments)
     assert ran.status == 2 and complaint in ran.err
+
+
+def test_no_value_meets_a_bound_where_verify_doubts_the_search(project):
+    source = """\
+    import networkx
+    SIZES = networkx.Graph()
+    def policy(view):
+        for job in view.jobs:
+            SIZES.add_node(job.need)
+        return view.jobs[:1] if len(SIZES) > 1 else []
+    """
+    project.own(source, jobs=2)
+    status, verdicts, found = tuned(project, "--max-wait", "9")
+    assert (status, verdicts) == (3, ["unknown"])
+    assert "a step changes `SIZES`" in str(found["trials"])

@@ -110,6 +110,22 @@ class Inquiry:
                 self._findings[name] = [f for f in self._findings[name] if f.engine != "explore"]
             self.take(self._ask("explore", "explore", self.machine, stopped))
 
+    def vetted(self, findings: Sequence[Finding], engine: str) -> list[Finding]:
+        """No pass stands if shared data has changed since before any of the machine's code ran.
+
+        An engine cannot tell that by itself, as the runs before it may have made the change.
+        """
+        if cause := self._purity and self._purity.later_objection():
+            return [
+                f
+                if f.verdict in (Verdict.VIOLATED, Verdict.UNKNOWN)
+                else replace(self.unknown(f.property, engine, cause), bars_passing=True)
+                for f in findings
+            ]
+        if engine == "explore" and self._purity and self._purity.doubt:
+            return [_as_sample(finding, self._purity.doubt) for finding in findings]
+        return list(findings)
+
     def take(self, findings: Iterable[Finding]) -> None:
         for finding in findings:
             self._findings.setdefault(finding.property, []).append(finding)
@@ -214,16 +230,7 @@ class Inquiry:
             findings = check(machine, names, options)
         if sorted(finding.property for finding in findings) != sorted(names):
             raise InternalFault(f"{engine} did not answer once for each of {', '.join(names)}")
-        if cause := self._purity and self._purity.later_objection():
-            findings = [
-                f
-                if f.verdict in (Verdict.VIOLATED, Verdict.UNKNOWN)
-                else replace(self.unknown(f.property, engine, cause), bars_passing=True)
-                for f in findings
-            ]
-        elif engine == "explore" and self._purity and self._purity.doubt:
-            findings = [_as_sample(finding, self._purity.doubt) for finding in findings]
-        return sorted(findings, key=lambda finding: names.index(finding.property))
+        return sorted(self.vetted(findings, engine), key=lambda each: names.index(each.property))
 
     def _from_twin(self, finding: Finding) -> Finding:
         """Its events are the machine's own. A run beyond the scope has no start there."""

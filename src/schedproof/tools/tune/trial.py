@@ -56,7 +56,8 @@ def try_params(aim: Aim, options: Options, params: Params, link: Link) -> Trial:
         if aim.searches:
             measures = measure(machine, inquiry.begin("explore"), aim.max_wait)
             inquiry.begin(REPLAYING)
-            inquiry.take(filter(None, [measures.broken, measures.leaving]))
+            found = [each for each in (measures.broken, measures.leaving) if each]
+            inquiry.take(inquiry.vetted(found, "explore"))
             leaving = inquiry.verdict(measures.leaving.property)
             scope = leaving.scope
             # The scope of a pool names its `[among]` already.
@@ -68,7 +69,7 @@ def try_params(aim: Aim, options: Options, params: Params, link: Link) -> Trial:
                 scope=scope,
                 states=leaving.states,
                 worst_wait=leaving.worst_wait,
-                idle=measures.idle,
+                idle=None if leaving.worst_wait is None else measures.idle,
                 notes=leaving.notes,
                 warnings=leaving.warnings,
             )
