@@ -132,3 +132,22 @@ def test_a_model_that_is_left_out_is_named(project):
     project.model("fcfs", "elsewhere/far.toml")
     ran = project.run("mutate", "--engine", "explore", "--sample", "1", "--deciding-only")
     assert "models/other.toml: skipped" in ran.err and "elsewhere/far.toml: skipped" in ran.err
+
+
+@pytest.mark.parametrize("live", ["", "live=lambda queue: queue,"])
+def test_a_change_in_who_leaves_a_machine_of_ones_own_is_a_decision(project, live):
+    source = f"""\
+    from schedspec import Always, Machine
+    def step(queue, event):
+        return (*queue, event) if event else tuple(sorted(queue))[1:]
+    machine = Machine(
+        initial=(), events=(0, 1, 2), tick=0, step=step, {live}
+        enabled=lambda queue, event: event not in queue,
+        properties={{"few": Always(lambda queue: len(queue) < 3)}},
+    )
+    """
+    project.write("own.py", source)
+    project.write("m.toml", f'machine = "own.py:machine"\n{EXPLORED}')
+    ran = project.run("mutate", "m.toml", "--json")
+    (unsorted,) = (fate for text, fate in fates(ran).items() if "list(queue)" in text)
+    assert unsorted == ("survived", True)

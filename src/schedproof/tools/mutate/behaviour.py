@@ -56,8 +56,9 @@ def _of_model(task: Task, edits: Mapping[Path, str], runs: int) -> Generator[obj
         with Stepper(machine) as stepper:
             for run in range(runs):
                 seen = []
+                numbers: dict[Any, int] = {}
                 for _, _, step in steps_along(stepper, _events(machine, random.Random(run))):
-                    seen.append(step and _visible(stepper, step))
+                    seen.append(step and _visible(stepper, step, numbers))
                     if step and step.hung:
                         return
                 yield seen
@@ -70,15 +71,24 @@ def _events(machine: Machine[Any, Any], draw: random.Random) -> Iterator[Any]:
     return (random_event(machine, draw, ticks, kinds) for _ in range(EVENTS))
 
 
-def _visible(stepper: Stepper, step: Step) -> object:
-    """Who stays and who waits. A field that nothing reads may differ without deciding anything."""
+def _visible(stepper: Stepper, step: Step, numbers: dict[Any, int]) -> object:
+    """Who stays and who waits. A field that nothing reads may differ without deciding anything.
+
+    Jobs are numbered as the run meets them, since other ids alone are no other decision.
+    """
+    machine, ask = stepper.machine, stepper.ask
     if step.ended:
         return step.broken
-    if stepper.machine.tick is None:
+    if machine.tick is None or machine.live is vars(Machine)["live"]:
         return step.state
-    machine = stepper.machine
-    jobs = stepper.ask(machine.live, step.state)
-    return [(stepper.ask(machine.job_class, job), stepper.ask(machine.waits, job)) for job in jobs]
+    return [
+        (
+            numbers.setdefault(ask(machine.identity, job), len(numbers)),
+            ask(machine.job_class, job),
+            ask(machine.waits, job),
+        )
+        for job in ask(machine.live, step.state)
+    ]
 
 
 def _of_theorem(task: Task, edits: Mapping[Path, str]) -> Generator[object, None, None]:
