@@ -2,11 +2,19 @@ import json
 import shutil
 import subprocess
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
 from gate.conftest import cluster  # noqa: F401
-from schedproof.tools.study.expectations import Expectation, ExpectedValue, Match, compare
+from schedproof.project.suite.located_toml import read_toml
+from schedproof.tools.study.expectations import (
+    Expectation,
+    ExpectedValue,
+    Match,
+    compare,
+    read_expectation,
+)
 
 STUDIES = Path(__file__).parents[2] / "studies"
 STUDY = """\
@@ -221,3 +229,21 @@ def test_check_compares_each_trace_and_names_what_it_cannot(command):
     assert ran.status == 0 and "not compared: jan/jobs.csv, which is absent; $MODE" in ran.out
     Path("feb/jobs.csv").write_text("submit,gpus,duration\n0,2,10\n")
     assert "stale: feb/jobs.csv changed" in command("study s.toml --check").out
+
+
+@pytest.mark.parametrize(
+    ("written", "match"),
+    [("1.7", Match.ROUNDS), ("1.70", Match.DIFFERS), ("17.0e-1", Match.DIFFERS)],
+)
+def test_the_last_zeros_of_an_expected_figure_count(tmp_path, written, match):
+    path = tmp_path / "s.toml"
+    path.write_text(f'[expect.e]\nsource = ""\ncolumns = ["mean-jct"]\nrows = [[{written}]]')
+    (table,) = read_toml(path).get("expect").entries()
+    expectation = read_expectation(table, [SimpleNamespace(settings={})])
+    assert compare(expectation, [{"mean-jct": 1.738}])[0].match is match
+
+
+def test_a_study_in_a_folder_below_is_named(command):
+    Path("more").mkdir()
+    ran = command("study . --check", {"s.toml": STUDY, "more/t.toml": STUDY})
+    assert "skipped more/t.toml" in ran.err

@@ -4,6 +4,7 @@ import json
 import os
 import sys
 from argparse import ArgumentParser, Namespace
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +17,8 @@ from schedproof.inputs import (
     shown,
     write_output,
 )
+from schedproof.project.suite.discovery import walk
+from schedproof.project.suite.located_toml import read_toml
 from schedproof.tools.stability.flags import add_settings
 from schedproof.tools.study.digests import detector_digest
 from schedproof.tools.study.layout import refuse_hidden_verdicts
@@ -70,8 +73,18 @@ def _studies(arguments: Namespace) -> list[Study]:
         if not found:
             raise BadInput(name, "nothing to run: it holds no study (.toml)")
         paths |= {path.resolve(): path for path in found}
+    below = (file for name in arguments.paths for file in walk(Path(name), strict=False))
+    for file in dict.fromkeys(file for file in below if file.resolve() not in paths):
+        if _is_study(file):
+            _tell(f"skipped {shown(file)}: it is in a folder below those that were given")
     data = Path(arguments.data) if arguments.data else None
     return [read_study(path, flags, data) for path in paths.values()]
+
+
+def _is_study(file: Path) -> bool:
+    with suppress(BadInput):
+        return file.suffix == ".toml" and "settings" in read_toml(file).table()
+    return False
 
 
 def _refuse_bad_latex(name: str, studies: list[Study]) -> None:

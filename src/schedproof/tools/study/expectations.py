@@ -1,6 +1,7 @@
 """Figures and verdicts from elsewhere, and how ours compare."""
 
 import math
+import tomllib
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
@@ -22,6 +23,8 @@ class ExpectedValue(NamedTuple):
     cell: int
     column: str
     value: Any
+    places: int | None = None
+    """The decimal places to which it is written, if it may have been rounded to them."""
 
 
 @dataclass(frozen=True)
@@ -56,17 +59,23 @@ def read_expectation(table: Entry, cells: Sequence[Cell]) -> Expectation:
     if tolerance and not (_is_number(tolerance.value) and 0 <= tolerance.value < 1):
         raise tolerance.mistyped("a share from 0 to below 1, such as 0.01")
     rows = table.require("rows", 'rows = [["easy", 2.107]]').items()
+    # A float forgets its last zeros, and 1.700 says more than 1.7 does.
+    written = tomllib.loads(table.source, parse_float=Decimal)["expect"][table.keys[-1]]["rows"]
     return Expectation(
         table.keys[-1],
         table.require("source", 'source = "Table 2 of ..."').text(),
         tolerance.value if tolerance else 0.01,
         binding.flag() if binding else True,
-        [claim for at, row in enumerate(rows, 1) for claim in _expected(row, at, columns, cells)],
+        [
+            claim
+            for at, row in enumerate(rows, 1)
+            for claim in _expected(row, written[at - 1], at, columns, cells)
+        ],
     )
 
 
 def _expected(
-    row: Entry, at: int, columns: list[str], cells: Sequence[Cell]
+    row: Entry, written: list[Any], at: int, columns: list[str], cells: Sequence[Cell]
 ) -> Iterator[ExpectedValue]:
     if not isinstance(row.value, list) or len(row.value) != len(columns):
         raise row.error(f"row {at} of [{'.'.join(row.keys[:-1])}] needs {len(columns)} values")
@@ -81,7 +90,17 @@ def _expected(
     for key, each in ((key, each) for key, listed in wanted.items() for each in listed):
         if not any(cells[index].settings.get(key) == each for index in chosen):
             raise row.error(f"in row {at}, {key} = {str(each)[:200]} fits no cell of the study")
-    return (ExpectedValue(index, *result) for index in chosen for result in results.items())
+    return (
+        ExpectedValue(index, column, value, _places(written[columns.index(column)]))
+        for index in chosen
+        for column, value in results.items()
+    )
+
+
+def _places(written: Any) -> int | None:
+    """A whole number is taken as exact, even if it is written as 1.0."""
+    is_fraction = isinstance(written, Decimal) and float(written) % 1 != 0
+    return -int(written.as_tuple().exponent) if is_fraction else None
 
 
 def _is_among(settings: Mapping[str, Any], wanted: Mapping[str, list[Any]]) -> bool:
@@ -90,10 +109,11 @@ def _is_among(settings: Mapping[str, Any], wanted: Mapping[str, list[Any]]) -> b
 
 def compare(expectation: Expectation, rows: Sequence[Row]) -> list[Compared]:
     found = [(claim, rows[claim.cell].get(claim.column)) for claim in expectation.claims]
-    return [Compared(c, ours, _match(c.value, ours, expectation.tolerance)) for c, ours in found]
+    return [Compared(c, ours, _match(c, ours, expectation.tolerance)) for c, ours in found]
 
 
-def _match(expected: Any, found: Any, tolerance: float) -> Match:
+def _match(claim: ExpectedValue, found: Any, tolerance: float) -> Match:
+    expected = claim.value
     # A list of classes is text, and with one member it is natural to write a number.
     if isinstance(found, str) and type(expected) is int:
         expected = str(expected)
@@ -101,9 +121,7 @@ def _match(expected: Any, found: Any, tolerance: float) -> Match:
         return Match.AGREES if expected == found else Match.DIFFERS
     if abs(found - expected) <= tolerance * abs(expected):
         return Match.AGREES
-    places = -int(Decimal(repr(expected)).as_tuple().exponent)
-    # A whole number is taken as exact, and so is 1.0, since TOML forgets whether it was 1.000.
-    is_rounded = expected != int(expected) and round(found, places) == expected
+    is_rounded = claim.places is not None and round(found, claim.places) == expected
     return Match.ROUNDS if is_rounded else Match.DIFFERS
 
 
