@@ -8,7 +8,7 @@ from schedproof.kernel.findings import Verdict
 from schedproof.kernel.huge_ints import SHORT_INTS
 from schedproof.project.baselines.comparison import read_baseline, weakenings
 from schedproof.project.baselines.extent import extent_of, theorem_extent
-from schedproof.project.runner.results import Result, Verification
+from schedproof.project.runner.results import Extent, Result, Verification
 from schedproof.project.runner.scripts import theorems_in
 from schedproof.project.suite.assembly import assemble
 from schedproof.project.suite.model import read_model
@@ -492,3 +492,30 @@ def test_a_built_in_policy_cannot_stand_in_for_a_command(project):
         mine = replace(assembly, model=read_model(project.root / "m.toml"))
         old, new = (replace(HOLDS, extent=extent_of(a, "capacity")) for a in (mine, assembly))
     assert causes(project, old, new) == "it no longer has ./mine as its policy"
+
+
+@pytest.mark.parametrize(
+    "scope",
+    [
+        "any number of jobs that the family allows, any funds",
+        "any number of jobs, any funds; each state is tuple[int, ...]; each event is int",
+    ],
+)
+def test_a_limit_that_the_first_version_left_unsaid_is_no_weakening(project, scope):
+    proved = replace(HOLDS, verdict=Verdict.PROVED, engine="prove", extent=Extent(parts=()))
+    old, new = replace(proved, scope="any number of jobs, any funds"), replace(proved, scope=scope)
+    first = replace(old, extent=Extent(parts=None))
+    assert causes(project, first, new) == ""
+    assert "the scope went" in causes(project, old, new)
+    assert "the scope went" in causes(
+        project, first, replace(new, scope=scope.replace("any f", "f"))
+    )
+
+
+def test_a_property_of_ones_own_cannot_stand_in_for_a_built_in_one(project):
+    project.write("own.py", "def own(state):\n    return True")
+    old, new = (
+        with_extent(project, "bookkeeping", top)
+        for top in ('expect.bookkeeping = "holds"', 'invariants.bookkeeping = "own.py:own"')
+    )
+    assert "has taken the place of the built-in one" in causes(project, old, new)

@@ -33,6 +33,10 @@ _ANY_SIZE = ("gpus", "jobs", "needs", "durations")
 """`proved` covers all numbers for these, as long as each job fits the pool or is rejected."""
 _PREMISE = re.compile("up to any other exception or endless loop|(?<=; )assuming that [^;]*")
 _PLACE = re.compile(r" at \S+:\d+:\d+")
+_ONCE_UNSAID = re.compile(
+    "(?<=^any number of jobs) that the family allows|; each (state|event) is [^;]*"
+)
+"""Limits that the proofs of version 0.1.0 had too, though its scopes did not state them."""
 _NUMBER = re.compile(r"\d+(?:,\d{3})*")
 
 
@@ -136,6 +140,8 @@ def _causes(old: Guarantee, new: Result, newly_broken: Sequence[str]) -> Iterato
     # Induction may cover more than the model's own sizes, and says how much only in words.
     in_words = new.verdict is old.verdict and (not has_sizes or new.engine == old.engine == "prove")
     before, now = (_comparable(each) for each in (old.scope, new.scope))
+    if old.extent and old.extent.parts is None:
+        now = _ONCE_UNSAID.sub("", now)
     if in_words and _is_less(before, now, any_change=not (has_sizes or is_theorem)):
         yield f'the scope went from "{old.scope}" to "{new.scope}"'
     elif in_words and new.engine == "prove" and old.extent and old.extent.parts is not None:
@@ -213,6 +219,8 @@ def _changed_parts(old: Extent, new: Extent) -> Iterator[str]:
     """What the text of the premises and conclusions does not show."""
     if old.parts is None:
         return
+    if old.scope and new.conclusions and not old.conclusions:
+        yield "a property of the model's own has taken the place of the built-in one"
     before, now = old.parts, new.parts or ()
     told = {*new.premises}.difference(old.premises) | {*old.conclusions}.difference(new.conclusions)
     needed = [(part, before) for part in now if part.is_premise]
