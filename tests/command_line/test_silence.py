@@ -320,3 +320,32 @@ def test_simulated_policies_each_import_their_own_modules(project):
     flags = "--policy old/p.py:policy --policy new/p.py:policy --gpus 1 --needs 1 --load 0.5"
     ran = project.run("simulate", *flags.split(), "--jobs", "50", "--seeds", "1")
     assert ran.status == 2 and "ZeroDivisionError" in ran.err
+
+
+def test_a_claim_chooses_the_traces_of_its_theorem(project):
+    script = """\
+    from schedproof.proofs import theorem
+    def same(x: int) -> int: return x
+    theorem("t", claim="T1", about=same, then=[lambda result: result >= 0])
+    """
+    project.write("proofs/p.py", script)
+    project.run("verify", "--save")
+    ran = project.run("verify", "counterexamples", "--json", "--property", "T1")
+    assert (ran.status, ran.of("t")["engine"]) == (1, "replay")
+
+
+def test_a_claim_chooses_the_traces_that_its_model_must_survive(project):
+    project.model("first-fit", "models/fixed.toml", top='claim.no-starvation = "C2"\n')
+    project.model("first-fit", "models/m.toml", top='fixed_by = ["fixed.toml"]\n')
+    project.explore("models/m.toml", "--save", "--property", "no-starvation")
+    ran = project.explore("counterexamples", "--property", "C2")
+    assert (ran.status, len(ran.results)) == (1, 2)
+
+
+def test_a_named_file_that_lacks_the_chosen_property_is_named(project):
+    project.model("fcfs", "a.toml", top='claim.capacity = "C1"\n', jobs=1)
+    ran = project.explore("a.toml", project.model("fcfs", "b.toml"), "--property", "C1")
+    assert (ran.status, ran.err) == (
+        0,
+        "note: b.toml: skipped, as it has nothing that --property names\n",
+    )

@@ -39,6 +39,17 @@ def verify(subjects: Sequence[Subject], settings: Settings, show: ShowProgress) 
     run.finish(tasks)
     outcome = sum((run.outcomes[key] for key in sorted(run.outcomes)), Verification())
     notices = notices_of(outcome, subjects, settings)
+    if settings.properties and outcome.results:
+        answered = {
+            order[0]
+            for order, each in run.outcomes.items()
+            if order and (each.results or each.errors or each.faults or each.skipped)
+        }
+        notices += tuple(
+            f"{subject.label}: skipped, as it has nothing that --property names"
+            for index, subject in enumerate(subjects)
+            if subject.named and index not in answered
+        )
     return _with_complaints(replace(outcome, notices=notices), settings)
 
 

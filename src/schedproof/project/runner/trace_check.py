@@ -25,11 +25,13 @@ if TYPE_CHECKING:
 def check_trace(task: Task, settings: Settings, link: Link) -> Verification:
     trace = read_saved(task.subject.path)
     name = trace.property if isinstance(trace, Trace) else trace.theorem
-    if not (settings.wants(name) or settings.wants(_claim_of(trace))):
+    claims = [] if settings.wants(name) else list(filter(settings.wants, _claims(trace, settings)))
+    if not settings.wants(name, *claims):
         return Verification(offered=(name,))
     result = Result(
         subject=task.subject.label,
         property=name,
+        claim=next(iter(claims), None),
         verdict=Verdict.UNKNOWN,
         expected=Verdict.HOLDS,
         engine=REPLAY,
@@ -45,15 +47,20 @@ def check_trace(task: Task, settings: Settings, link: Link) -> Verification:
             results += [_on_survivor(result, trace, model, settings) for model in trace.survivors]
         else:
             results = [_on_theorem(result, trace, settings)]
-    return Verification(results=tuple(results), offered=(name,))
+    return Verification(results=tuple(results), offered=(name, *claims))
 
 
-def _claim_of(trace: "Trace | TheoremTrace") -> str | None:
-    """That of a model's property. A theorem's is not known until its script has run."""
-    with suppress(BadInput):
-        if isinstance(trace, Trace):
-            return read_model(trace.model, trace.kueue).claims.get(trace.property)
-    return None
+def _claims(trace: "Trace | TheoremTrace", settings: Settings) -> list[str]:
+    """The ids that the trace's theorem has, or its property in any model that it is run on."""
+    found = []
+    if isinstance(trace, Trace):
+        for model, kueue in ((trace.model, trace.kueue), *((m, None) for m in trace.survivors)):
+            with suppress(BadInput):
+                found.append(read_model(model, kueue).claims.get(trace.property))
+    else:
+        with suppress(BadInput), theorem_of(trace, settings.edits) as theorem:
+            found.append(theorem.claim)
+    return [claim for claim in found if claim]
 
 
 def _on_model(result: Result, trace: Trace, model: Path, settings: Settings) -> Result:
