@@ -271,3 +271,20 @@ def test_a_result_says_that_runs_end_early_and_what_is_skipped_is_named(project)
     project.model("fcfs", "team/models/other.toml")
     assert "team/models/other.toml: skipped" in paper(project).err
     assert "some runs end early" in (GENERATED / "bounded/m.capacity.tex").read_text()
+
+
+def test_a_name_under_only_must_be_in_its_own_subject(project):
+    project.write("proofs/sums.py", SCRIPT)
+    project.write("proofs/other.py", SCRIPT.replace('"halves"', '"halved"'))
+    plan = '[only]\n"proofs/sums.py" = ["halves"]\n"proofs/other.py" = ["halves"]'
+    project.write("paper/paper.toml", plan)
+    ran = paper(project, "--check")
+    assert ran.status == 2
+    assert "no subject under [only] has 'halves' in proofs/other.py" in ran.err
+
+
+def test_what_a_chosen_folder_leaves_out_is_named(project):
+    project.write("proofs/sums.py", SCRIPT)
+    project.write("proofs/more/unseen.py", "")
+    project.write("paper/paper.toml", 'subjects = ["proofs"]')
+    assert "proofs/more/unseen.py: skipped" in paper(project, "--check").err

@@ -4,6 +4,7 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NamedTuple
 
 from schedproof.inputs import BadInput
 from schedproof.project.suite import discovery
@@ -17,6 +18,13 @@ _GREEK = (
 )
 
 
+class Demand(NamedTuple):
+    """A name under `[only]`. One of the subjects of its own path must have it."""
+
+    entry: Entry
+    subjects: frozenset[str]
+
+
 @dataclass(frozen=True)
 class PaperPlan:
     folder: Path
@@ -28,7 +36,8 @@ class PaperPlan:
     symbols: Mapping[str, str] = field(default_factory=dict)
     """LaTeX, by the Python name that it stands for."""
     notices: tuple[str, ...] = ()
-    """What was passed over, if the whole suite is wanted."""
+    """What was passed over in the folders that are wanted."""
+    demands: tuple[Demand, ...] = ()
 
     @property
     def generated(self) -> Path:
@@ -58,10 +67,18 @@ def read_plan(folder: Path) -> PaperPlan:
     for entry in listed.items() if listed else ():
         whole += _subjects_of(entry, entry.text(), suite)
     partly = {each: frozenset[str]() for each in suite if with_claims and _may_claim(each)}
+    demands: list[Demand] = []
     for entry in narrowed.entries() if narrowed else ():
         names = frozenset(item.text() for item in entry.items())
-        for each in _subjects_of(entry, entry.keys[-1], suite):
+        chosen = _subjects_of(entry, entry.keys[-1], suite)
+        demands += [Demand(item, frozenset(s.label for s in chosen)) for item in entry.items()]
+        for each in chosen:
             partly[each] = names.union(partly.get(each, ()))
+    paths = [entry.text() for entry in listed.items()] if listed else []
+    paths += narrowed.table() if narrowed else ()
+    searched = [here] * (with_claims or not is_chosen) + [_path(name) for name in paths]
+    known = [*found, *(s for name in paths for s in discovery.subjects_at(_path(name)))]
+    notices = (n for path in searched if path.is_dir() for n in discovery.passed_over(path, known))
     subjects = sorted(discovery.without_repeats([*whole, *partly]), key=lambda each: each.label)
     if not subjects:
         raise BadInput(None, "nothing to put in a paper: there are no models or proof scripts")
@@ -71,8 +88,13 @@ def read_plan(folder: Path) -> PaperPlan:
         {each.label: names for each, names in partly.items() if each not in whole},
         with_claims,
         {entry.keys[-1]: _symbol(entry) for entry in symbols.entries()} if symbols else {},
-        () if is_chosen else tuple(discovery.passed_over(here, found)),
+        tuple(dict.fromkeys(notices)),
+        tuple(demands),
     )
+
+
+def _path(name: str) -> Path:
+    return Path.cwd() / name.replace("\\", "/")
 
 
 def _statable(subjects: list[Subject]) -> list[Subject]:
@@ -82,9 +104,8 @@ def _statable(subjects: list[Subject]) -> list[Subject]:
 
 def _subjects_of(entry: Entry, name: str, suite: list[Subject]) -> list[Subject]:
     """Each as `verify` finds it, so that the two share the cache."""
-    path = Path.cwd() / name.replace("\\", "/")
     try:
-        found = _statable(discovery.subjects_at(path))
+        found = _statable(discovery.subjects_at(_path(name)))
     except (BadInput, ValueError) as error:
         raise entry.error(str(error)) from None
     if not found:

@@ -56,10 +56,11 @@ def statements_of(plan: PaperPlan, workers: int | None) -> list[Statement]:
         work = partial(_statements, symbols=plan.symbols)
         groups = pool.map(work, plan.subjects, label=lambda subject: subject.label)
     stated = [each for group in groups for each in group]
-    offered = dict.fromkeys(each.property for each in stated if each.subject in plan.only)
-    for name in sorted(frozenset[str]().union(*plan.only.values()).difference(offered)):
-        problem = f"no subject under [only] has '{name}'. {nearest(name, offered)}"
-        raise BadInput(plan.folder / "paper.toml", problem)
+    for entry, subjects in plan.demands:
+        offered = dict.fromkeys(each.property for each in stated if each.subject in subjects)
+        if (name := entry.text()) not in offered:
+            problem = f"no subject under [only] has '{name}' in {entry.keys[-1]}"
+            raise entry.error(f"{problem}. {nearest(name, offered)}")
     found = [each for each in stated if plan.wants(each.subject, each.property, each.claim)]
     if not found:
         raise BadInput(None, "nothing to put in a paper: the subjects state nothing that is wanted")
