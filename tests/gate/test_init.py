@@ -101,3 +101,9 @@ def test_actionlint_accepts_that_workflow_and_ours(project):
     ours = Path(__file__).parents[2] / ".github/workflows/ci.yml"
     linted = subprocess.run(["actionlint", WORKFLOW, ours], capture_output=True, text=True)
     assert (linted.returncode, linted.stdout) == (0, "")
+
+
+def test_a_second_suite_is_told_that_the_workflow_may_not_check_it(project):
+    project.write(".git/HEAD", "")
+    assert "was there already" not in project.run("init", "first").out
+    assert "Make sure that it verifies this suite" in project.run("init", "second").out

@@ -36,6 +36,8 @@ def run(arguments: Namespace) -> int:
             f"The workflow installs schedproof from {VARIABLE}. If that is private, give its",
             "https URL, and put a token that can read it in the secret SCHEDPROOF_TOKEN.",
         ]
+    elif any(is_new.values()):
+        lines += ["", f"{WORKFLOW} was there already. Make sure that it verifies this suite."]
     move = "" if folder.resolve() == Path.cwd() else f"cd {shlex.quote(shown(folder))} && "
     say(Terminal.of(sys.stdout).lines("\n".join([*lines, "", f"Next: {move}schedproof verify"])))
     return 0
