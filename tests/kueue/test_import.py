@@ -379,3 +379,13 @@ def test_input_past_a_limit_or_with_nothing_to_check_is_refused(importer):
     assert f"mean '{GPU}'" in importer.refusal([queue("a")], "--resource", "nvidia/gpu")
     loop = [kueue("Cohort", a, spec={"parentName": b}) for a, b in [("lab", "x"), ("x", "lab")]]
     assert "form a cycle" in importer.refusal([queue("a"), *loop])
+
+
+def test_a_lone_queue_is_no_part_of_a_cohort_of_its_name(importer):
+    objects = [
+        kueue("Cohort", "team", spec={"parentName": "org"}),
+        queue("red", cohortName="team"),
+        queue("org", cohortName=None),
+    ]
+    assert importer.check(objects, model="org").layout.queues == ("red",)
+    assert importer.check(objects, model="org_alone").layout.queues == ("org",)

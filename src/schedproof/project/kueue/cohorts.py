@@ -234,9 +234,8 @@ def _node(member: Member) -> Node:
 def _title(manifests: Manifests, queue: ClusterQueue) -> str:
     if queue.parent:
         return _ancestors(manifests, queue.parent)[-1]
-    clashes = queue.name in manifests.cohorts or any(
-        other.parent == queue.name for other in manifests.queues.values()
-    )
+    members = (*manifests.queues.values(), *manifests.cohorts.values())
+    clashes = queue.name in manifests.cohorts or any(each.parent == queue.name for each in members)
     return f"{queue.name}_alone" if clashes else queue.name
 
 
