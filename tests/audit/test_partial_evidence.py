@@ -234,11 +234,70 @@ def test_nothing_that_a_row_says_is_lost_on_the_way(check, log, name, flags, ver
     assert (result["verdict"], cause in result["reason"]) == (verdict, True), result["reason"]
 
 
+LONG = HEAD + "a,0,10,9000,1,0,Done\n"
+STAYS = sacct((1, 0, 0, 10, 1, 1), (2, 10, 10, 600, 1, 1))
+REQUEUED = replaced(STAYS, 2, "COMPLETED", "REQUEUED")
+ONE = "; MaxProcs: 1\n1 0 9 9000 1 -1 -1 1 9 -1 1 1 1 -1 1 -1 -1 -1\n"
+GRES = "submit,start,end,nodes,gres\n0,0,9,1,gpu:1\n0,0,9,1,"
+DAYS = f"{PLAIN}\na,2025-03-03,2025-03-03,2025-03-03,8\n"
+FITS, SOON = ("capacity", "--gpus 1"), ("bounded-wait", "--max-wait 1h")
+
+
+@pytest.mark.parametrize(
+    ("log", "name", "flags", "verdict", "cause"),
+    [
+        (LONG + "b,1,,80,1,0,Terminated\n", *FITS, "unknown", "not understood"),
+        (LONG + "b,1,,80,1,0,Terminated\n", "capacity", "--gpus 1 --columns state=", "holds", ""),
+        (LONG + "b,1,,80,1,0,N/A\n", *FITS, "holds", ""),
+        (LONG + "b,1,1,9,1,0,Terminated\n", *FITS, "holds", ""),
+        (LONG + "b,1,1,,1,0,Terminated\n", *FITS, "unknown", "not understood"),
+        (LONG + "b,1,1,1,1,0,Active\n", *FITS, "unknown", "not understood"),
+        (LONG + "b,1,1,,1,0,Held\n", *SOON, "unknown", "not understood"),
+        (LONG + "b,,,,1,0,Held\n", *SOON, "unknown", "no time of submission"),
+        (LONG + "b,1,,,1,0,Not started\n", *SOON, "violated", ""),
+        (HEAD + "a,0,3000,3100,1,0,Evicted\na,3100,6100,6200,1,0,\n", *SOON, "violated", ""),
+        (HEAD + "a,0,3000,3100,1,0,Bumped\na,3100,6100,6200,1,0,\n", *SOON, "unknown", "later run"),
+        (HEAD + "a,0,0,5000,1,0,PREEMPTED\na,0,5010,6000,1,0,\n", *SOON, "unknown", "later run"),
+        (LONG + "b,1,,1,1,0,PENDING\n", *SOON, "unknown", "still be waiting"),
+        (LONG + "b,1,1,5,1,0,RUNNING\n", *FITS, "unknown", "still be running"),
+        (LONG.replace("end", "deletion_time") + "b,1,1,5,1,0,Running\n", *FITS, "holds", ""),
+        (LONG.replace("end", "deletion_time") + "b,1,,5,1,0,Pending\n", *SOON, "holds", ""),
+        (f"{PLAIN},eligible,state\na,0,0,99,1,0,\nb,1,,80,1,,Done\n", *FITS, "unknown", "unknown time"),
+        (REQUEUED, *SOON, "unknown", "next wait or run"),
+        (REQUEUED + REQUEUED.removeprefix(SACCT), *SOON, "unknown", "next wait or run"),
+        (REQUEUED + sacct((1, 11, 11, 12, 0, 1)).removeprefix(SACCT), *SOON, "holds", ""),
+        (REQUEUED + sacct((1, 500, 500, 501, 1, 1)).removeprefix(SACCT), *SOON, "unknown", "next wait or run"),
+        (replaced(STAYS, 2, "COMPLETED", "RESIZING"), "capacity", "--gpus 8", "unknown", "next wait or run"),
+        (replaced(STAYS, 2, "COMPLETED", "PREEMPTED"), *SOON, "holds", ""),
+        (f"{PLAIN},state,partition\na,0,0,9,1,REQUEUED,x\na,9,9,9000,1,,y\n", "bounded-wait", "--max-wait 1h --only-partition x", "holds", ""),
+        (ONE + "2 0 0 9 1 -1 -1 1 9 -1 2 1 1 -1 1 -1 -1 -1\n", *SOON, "unknown", "next wait or run"),
+        (ONE + "2 0 0 -1 -1 -1 -1 1 9 -1 1 1 1 -1 1 -1 -1 -1\n", *FITS, "unknown", "may have run"),
+        (ONE + "2 0 0 -1 1 -1 -1 1 9 -1 5 1 1 -1 1 -1 -1 -1\n", *FITS, "unknown", "may have run"),
+        (ONE + "2 0 0 -1 -1 -1 -1 1 9 -1 5 1 1 -1 1 -1 -1 -1\n", *FITS, "holds", ""),
+        (GRES + "gpu_a100:2\n", *FITS, "unknown", "what it needs"),
+        (GRES + "gpumem:20g\n", *FITS, "unknown", "what it needs"),
+        (GRES + '"gres/gpumem=0,tmpdisk:9"\n', *FITS, "holds", ""),
+        (DAYS, *FITS, "unknown", "no time of day"),
+        (DAYS, *SOON, "unknown", "no time of day"),
+        (DAYS, "bounded-wait", "--max-wait 1d", "holds", ""),
+        (HEAD + ",,,,-,-,-\na,0,0,9,1,0,\n", *FITS, "holds", ""),
+    ],
+    ids=lambda value: value[-24:],
+)  # fmt: skip
+def test_a_row_is_certain_only_if_its_state_and_its_times_are(
+    check, log, name, flags, verdict, cause
+):
+    result = check(log, name, flags)
+    assert (result["verdict"], cause in result["reason"]) == (verdict, True), result["reason"]
+
+
 @pytest.mark.parametrize(
     ("log", "flags", "words"),
     [
         (f"{PLAIN}\na,0,0,9,8\n{PLAIN},user\nc,0,0,9,1,x\n", "", ":2: this looks like a job"),
         (f"{PLAIN}\na,0,0,9,1\nb,0,0,9,a100:8\n", "", "gpu:a100:2"),
+        (f"{PLAIN}\na,0,0,9,1\nb,0,0,9,a100=8\n", "", "gpu:a100:2"),
+        (f"{PLAIN}\na,0,0,9,1\nb,0,0,9,num=8:mode=shared\n", "", "gpu:a100:2"),
         (f"{PLAIN}\na,0,0,9,1\nb,0,0,9,gpu:0.5\n", "", "whole number"),
         (f'{PLAIN}\na,0,0,9,1\nb,0,0,9,"cpu=4,nvidia.com/gpu=8"\n', "", "--gpu-tres"),
         (f"{PLAIN}\na,0,0,9,1\nb,0,0,9,cpu=4;gres/gpu=8\n", "", "between commas"),

@@ -6,7 +6,7 @@ from schedproof.inputs import BadInput, nearest
 from schedproof.tools.audit.checks import Bounds, Case, CheckResult, in_words, judged
 from schedproof.tools.audit.doubting import unless_in_doubt
 from schedproof.tools.audit.queue import RecordedQueue, largest
-from schedproof.tools.histories.doubts import About, Floats, Mask
+from schedproof.tools.histories.doubts import About, Doubt, Floats, Mask
 from schedspec.words import counted
 
 
@@ -34,11 +34,13 @@ def bounded_wait(queue: RecordedQueue, bounds: Bounds) -> CheckResult:
         reason += f"; {waiting:,} still waited when the log ended"
     evidence = tuple(_waited(queue, job) for job in largest(excess, bounds.evidence))
     doubts = queue.doubts(About.WAIT)
-    most = queue.at_worst(
-        queue.wait,
-        doubts,
-        lambda doubt: np.maximum(np.minimum(doubt.until, queue.horizon) - doubt.arrival, 0),
-    )
+
+    def longest_of(doubt: Doubt) -> Floats:
+        """A time that may be later than it reads may be later than the log seems to end."""
+        until = np.where(doubt.until < np.inf, doubt.until, queue.horizon)
+        return np.maximum(until - doubt.arrival, 0)
+
+    most = queue.at_worst(queue.wait, doubts, longest_of)
     result = CheckResult(judged(cases), reason, {"cases": cases, "longest": longest}, evidence)
     return unless_in_doubt(
         result,

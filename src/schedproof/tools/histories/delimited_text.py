@@ -107,8 +107,9 @@ class DelimitedText(Table):
         if set(map(len, rows)) != {width}:
             return False
         firsts = list(map(itemgetter(0), rows))
-        has_two = all(firsts) and all(map(itemgetter(1), rows))
-        if not has_two and max(map(methodcaller("count", ""), rows)) >= width - 1:
+        seconds = set(map(itemgetter(1), rows))
+        has_two = all(firsts) and all(map(methodcaller("strip", "- "), seconds))
+        if not has_two and any(map(_is_note, rows)):
             return False
         text = "\0".join(firsts).lower()
         return not (_TOTALS.search(text) or self.headings[0].lower() in text)
@@ -163,13 +164,18 @@ def _starts(first: int, rows: Rows) -> list[int]:
 
 
 def _is_remark(row: list[str], width: int, submit: int) -> bool:
-    first, filled = row[0], sum(map(bool, row))
+    first = row[0]
     if first[:1].isdigit():
         return False
     if _TOTALS.fullmatch(plain(first)):
         # A job, too, may be called "sum". Dates have no total, but seconds do.
         time = "".join(row[submit : submit + 1])
         return submit == 0 or not time or ("total" in plain(first) and ":" not in time)
-    # One word, or only the dashes of a row of units. A lone number may be a job's need.
-    is_note = not "".join(row[1:]).strip("-") or (filled == 1 and not "".join(row)[0].isdigit())
-    return is_note or (first[:1] == "#" and len(row) != width)
+    return _is_note(row) or (first[:1] == "#" and len(row) != width)
+
+
+def _is_note(row: list[str]) -> bool:
+    """One word, or only the dashes of a row of units. A lone number may be a job's need."""
+    if row.count("") == len(row) - 1 and not "".join(row)[0].isdigit():
+        return True
+    return not "".join(row[1:]).strip("- ")

@@ -30,6 +30,8 @@ class State(IntEnum):
     """What a log says became of a job."""
 
     UNTOLD = 0
+    UNLISTED = auto()
+    """A word that is not understood, and so may mean any of the others."""
     WAITING = auto()
     RUNNING = auto()
     FINISHED = auto()
@@ -40,10 +42,13 @@ class State(IntEnum):
     """As `STOPPED`, but a start is believed even if it equals the end: many jobs fail at once."""
     INTERRUPTED = auto()
     """It ran, and may have gone back to the queue."""
+    REQUEUED = auto()
+    """It ran, and did go back."""
     RESIZED = auto()
 
 
-HAS_RUN = (State.RUNNING, State.FINISHED, State.INTERRUPTED)
+HAS_RUN = (State.RUNNING, State.FINISHED, State.INTERRUPTED, State.REQUEUED)
+MAY_HAVE_RUN = (*HAS_RUN, State.RESIZED, State.UNLISTED)
 _ABSENT: dict[str, Any] = {
     **dict.fromkeys(("submit", "eligible", "start", "end", "duration", "estimate"), np.nan),
     **dict.fromkeys(("priority", "tenant", "partition", "state", "restarts"), 0),

@@ -19,6 +19,8 @@ _GPU = "gpu|7696487"
 _PARTS = "shard|mps"
 _FOR_EACH = r"(?:per_(?:job|node):)?(?:gres[/:])?"
 _OTHER_TRES = re.compile(r"(gres|license|bb|fs|ic)/[^=;\s]+=[^=;\s]+")
+_NO_GPU = re.compile(r"(cpus?|mem|memory|nodes?|billing|energy|vmem|pages)=[\w.]+")
+_HINTS = re.compile(rf"(?!{_FOR_EACH}(?:{_GPU}|{_PARTS})(?:[:=]|$))[^:=]*gpu(?!.*[:=] ?0+[a-z]?$)")
 _CUT_SHORT = re.compile(r"[=:].*(\+|\.\.\.|\u2026)$")
 _TOTAL = re.compile(r"(^|,)gres/gpu=\d+,")
 _EMPTY_IS_NONE = re.compile("gres|tresper")
@@ -220,7 +222,8 @@ class NeedReader:
         if re.search(r"per_(task|socket):(gres[/:])?gpu", text.lower()):
             return np.nan
         _refuse_other_spellings(text, lists_resources)
-        return _listed(_GPU, text)
+        # A resource such as `gpumem` or `gpu_a100` comes with a GPU, but does not say how many.
+        return _listed(_GPU, text) or (np.nan if any(map(_HINTS.match, _items(text))) else 0)
 
 
 def _pattern_of(tres: str) -> str:
@@ -242,7 +245,8 @@ def _refuse_other_spellings(text: str, lists_resources: bool) -> None:
                 "names GPUs in a way that is not understood. Write gres/gpu=2 between commas, or"
                 " give their name, as in --gpu-tres nvidia.com/gpu"
             )
-        if not lists_resources and re.fullmatch(r"[^:=]+: ?\d+", item):
+        is_count = re.fullmatch(r"[^:=]+: ?\d+", item) or not _listed(_GPU, text)
+        if not lists_resources and is_count and item and not _NO_GPU.fullmatch(item):
             raise ValueError("may count GPUs of some type. Write it as in gpu:a100:2")
 
 

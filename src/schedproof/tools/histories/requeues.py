@@ -8,12 +8,60 @@ import numpy as np
 from schedproof.tools.histories.doubts import About, Floats, Ints, Mask
 from schedproof.tools.histories.history import History, State
 from schedproof.tools.histories.identities import characters, namesakes
+from schedproof.tools.histories.run_times import STATE_ADVICE
 
 _EPILOG = 600
 """Seconds after the end of a run within which its job is back in the queue."""
 _OUT_OF_TURN = 5
 """Seconds by which a job must be submitted after one with a higher id, to have been requeued."""
-_GOES_ON = (State.INTERRUPTED, State.RESIZED)
+_SURELY_GOES_ON = (State.REQUEUED, State.RESIZED)
+_GOES_ON = (State.INTERRUPTED, *_SURELY_GOES_ON)
+
+
+def with_later_runs_doubted(history: History) -> History:
+    """A job that was requeued or resized goes on, so the log must have its next row.
+
+    This is asked before any row is left out, as the next may be in another partition.
+    """
+    goes_on = np.isin(history.state, _SURELY_GOES_ON)
+    if history.format == "swf" or not goes_on.any():
+        return history
+    resumes, came = np.full(len(history), np.inf), _arrivals(history)
+    for rows in namesakes(history):
+        for row, last in pairwise(reversed(_in_turn(history, rows, came))):
+            # Slurm gives each run its own time of submission.
+            is_same = history.format == "sacct" or history.start[row] == history.start[last]
+            is_copy = is_same and came[row] == came[last]
+            resumes[last] = resumes[row] if is_copy else np.fmin(came[row], np.inf)
+    return doubting_what_follows(history, goes_on & ~(resumes <= history.end + _EPILOG), resumes)
+
+
+def doubting_what_follows(history: History, which: Mask, until: Floats | float) -> History:
+    """From the end of these runs, their jobs may have waited or run."""
+    since = np.nan_to_num(np.fmax(history.end, history.submit), nan=-np.inf)
+    return history.doubting(
+        which,
+        "later-runs",
+        "went on after this run, and its next wait or run is missing",
+        About.ALL,
+        is_extra=True,
+        arrival=since,
+        start=since,
+        until=until,
+        end=until,
+        share=np.where(
+            history.state == State.RESIZED, np.inf, np.fmax(history.share, history.most)
+        ),
+    )
+
+
+def _arrivals(history: History) -> Floats:
+    return np.where(np.isnan(history.submit), np.fmin(history.start, history.end), history.submit)
+
+
+def _in_turn(history: History, rows: list[int], came: Floats) -> list[int]:
+    """A log may give each run the job's first time of submission. One that waits comes last."""
+    return sorted(rows, key=lambda row: (came[row], np.fmin(history.start[row], np.inf)))
 
 
 def with_runs_joined(history: History) -> History:
@@ -25,19 +73,28 @@ def with_runs_joined(history: History) -> History:
     is_interrupted = np.isin(history.state, _GOES_ON).any()
     may_join = is_slurm or (history.has_ids and is_interrupted)
     if is_interrupted and not may_join:
-        history = _with_namesakes_doubted(history)
+        advice = "Call that column id to join the runs, or keep them apart with --columns name="
+        history = _with_namesakes_doubted(history, _GOES_ON, advice)
+    if history.has_ids and not is_slurm and (history.state == State.UNLISTED).any():
+        advice = f"The earlier row's state is not understood. {STATE_ADVICE}"
+        history = _with_namesakes_doubted(history, (State.UNLISTED,), advice)
     if not len(history) or not (may_join or "restarts" in history.columns):
         return history
     job, queued = history.line.copy(), np.ones(len(history), np.bool_)
     before = np.full(len(history), -1, np.int32)
-    came = np.where(np.isnan(history.submit), np.fmin(history.start, history.end), history.submit)
+    came, undated = _arrivals(history), np.zeros(len(history), np.bool_)
     for rows in namesakes(history) if may_join else ():
-        for last, row in pairwise(sorted(rows, key=came.__getitem__)):
+        for last, row in pairwise(_in_turn(history, rows, came)):
             # Ids are used again when their counter wraps.
             gap, state = came[row] - history.end[last], history.state[last]
             goes_on = (is_slurm and gap <= _EPILOG) or state in _GOES_ON
             if goes_on and not gap < -_EPILOG and came[row] > came[last]:
                 job[row], queued[row], before[row] = job[last], state != State.RESIZED, last
+            elif state in _GOES_ON and came[row] == came[last]:
+                undated[row] = not history.start[row] < history.end[last]
+    # From its submission on, the wait is at least all the waits of its job added up.
+    what = "may be a later run of an interrupted job, with the time of submission of the first"
+    history = history.doubting(undated, "namesake", what, About.WAIT)
     if (later := before >= 0).any():
         history = replace(history.joining(job), queued=queued)
         what = "a later run of a job that was requeued or resized"
@@ -58,21 +115,20 @@ def with_runs_joined(history: History) -> History:
     )
 
 
-def _with_namesakes_doubted(history: History) -> History:
-    """A name that is no id may be one job's or many jobs', so its runs cannot be joined."""
+def _with_namesakes_doubted(history: History, states: tuple[State, ...], advice: str) -> History:
+    """The rows after one in these `states` may be runs of its job, or other jobs of its name."""
     arrival = np.full(len(history), np.nan)
     came = np.nan_to_num(np.fmin(history.submit, history.start), nan=-np.inf)
     for rows in namesakes(history):
         first = np.nan
         for row in sorted(rows, key=came.__getitem__):
             arrival[row] = first
-            if history.state[row] in _GOES_ON:
+            if history.state[row] in states:
                 first = np.fmin(first, came[row])
     return history.doubting(
-        ~np.isnan(arrival),
+        ~np.isnan(arrival) & (arrival != history.submit),
         "namesake",
-        "may be a later run of an interrupted job of its name. Call that column id to join the"
-        " runs, or keep them apart with --columns name=",
+        f"may be a later run of an interrupted job of its name. {advice}",
         About.WAIT,
         is_extra=True,
         arrival=arrival,

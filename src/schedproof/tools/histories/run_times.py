@@ -6,7 +6,8 @@ from dataclasses import replace
 import numpy as np
 
 from schedproof.inputs import BadInput
-from schedproof.tools.histories.cells import ColumnCells
+from schedproof.tools.histories.cells import MISSING, ColumnCells
+from schedproof.tools.histories.columns import plain
 from schedproof.tools.histories.doubts import About, Floats, Mask
 from schedproof.tools.histories.history import HAS_RUN, History, State
 
@@ -14,22 +15,30 @@ ROUNDING = 1.0
 """Seconds by which a duration may differ from the time from start to end."""
 LONGEST = 1e10
 """Seconds that no wait or run can last."""
+_DAY = 86_400
 _STATES = {
-    State.WAITING: "pending pd queued waiting",
-    State.RUNNING: "running r suspended s completing cg configuring",
+    State.WAITING: "pending pend pd queued queueing queuing inqueue q qw waiting wait submitted"
+    " unschedulable notstarted",
+    State.RUNNING: "running run r inprogress executing suspended s completing cg configuring",
     State.FINISHED: "completed complete cd done succeeded success successful pass finished timeout"
-    " to out_of_memory oom",
-    State.STOPPED: "cancelled canceled ca deadline dl revoked rv boot_fail bf killed",
-    State.FAILED: "failed f",
-    State.INTERRUPTED: "requeued rq preempted pr node_fail nf",
+    " to outofmemory outofme oom oomkilled",
+    State.STOPPED: "cancelled canceled ca deadline dl revoked rv bootfail bf killed aborted deleted"
+    " removed rejected",
+    State.FAILED: "failed fail failure f error",
+    State.INTERRUPTED: "preempted pr nodefail nf evicted interrupted",
+    State.REQUEUED: "requeued requeue rq",
     State.RESIZED: "resizing rs",
 }
 _BY_NAME = {name: state for state, names in _STATES.items() for name in names.split()}
+STATE_ADVICE = "--columns state= does without the states"
 
 
 def state_of(text: str) -> State:
     """Slurm writes `CANCELLED by 5`."""
-    return _BY_NAME.get(re.split("[ +]", text.lower())[0], State.UNTOLD)
+    if text.lower() in MISSING or text == "(none)":
+        return State.UNTOLD
+    first_word = plain(re.split("[ +]", text)[0])
+    return _BY_NAME.get(plain(text)) or _BY_NAME.get(first_word, State.UNLISTED)
 
 
 def with_waits(history: History, wait: Floats) -> History:
@@ -73,9 +82,31 @@ def with_fillers_doubted(history: History, recorded: History, jobs: Mask) -> His
         until=at_latest,
         end=at_latest,
     )
-    lacks_end = np.isnan(recorded.end) & ~np.isnan(recorded.end).all() & (state == State.UNTOLD)
+    is_unlisted = state == State.UNLISTED
+    # Only times that show a whole run can do without the state.
+    history = history.doubting(
+        jobs & is_unlisted & ~np.isnan(start) & ~(end > start),
+        "state-unlisted",
+        f"has no end after its start, and a state that is not understood. {STATE_ADVICE}",
+        About.WAIT | About.GPUS,
+        until=np.inf,
+        end=np.inf,
+    )
+    # A pod that is deleted keeps its last phase.
+    is_final = "delet" in plain(history.columns.get("end", ""))
+    history = history.doubting(
+        jobs & is_waiting & np.isnan(start) & ~np.isnan(end) & (not is_final),
+        "leave-unsure",
+        f"may still be waiting, as its state says, although it has an end. {STATE_ADVICE}",
+        About.WAIT,
+        is_extra=True,
+        arrival=end,
+        until=np.inf,
+    )
+    lacks_end = np.isnan(recorded.end) & ~np.isnan(recorded.end).all()
+    runs_on = (state == State.RUNNING) & ((end == start) | (not is_final))
     return history.doubting(
-        jobs & (lacks_end | ((state == State.RUNNING) & (end == start))) & (end >= start),
+        jobs & ((lacks_end & (is_unlisted | (state == State.UNTOLD))) | runs_on) & (end >= start),
         "end-unsure",
         "may still be running, as its state or its empty end suggests",
         About.GPUS,
@@ -83,6 +114,32 @@ def with_fillers_doubted(history: History, recorded: History, jobs: Mask) -> His
         start=end,
         end=np.inf,
     )
+
+
+def with_whole_days_doubted(history: History, jobs: Mask, fields: set[str]) -> History:
+    """In these `fields`, a date is read as its midnight, so the truth is up to a day later."""
+    what = "has dates with no time of day, which are taken as midnight"
+    left = np.where(np.isnan(history.start), history.end, history.start)
+    counts = history.noting(jobs, "whole-day", what).counts
+    history = history.doubting(
+        jobs & ~np.isnan(left),
+        "",
+        what,
+        About.WAIT,
+        is_extra=True,
+        arrival=left,
+        until=left + _DAY,
+    )
+    history = history.doubting(
+        jobs & (history.end >= history.start) & (fields != {"submit"}),
+        "",
+        what,
+        About.GPUS,
+        is_extra=True,
+        start=history.end,
+        end=history.end + _DAY,
+    )
+    return replace(history, counts=counts)
 
 
 def reconciled(history: History, cells: ColumnCells, jobs: Mask, is_named: bool) -> History:

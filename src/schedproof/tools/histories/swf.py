@@ -13,6 +13,7 @@ from schedproof.tools.histories.doubts import About, Floats, Ints, Mask
 from schedproof.tools.histories.history import History, State
 from schedproof.tools.histories.logs import Log
 from schedproof.tools.histories.read_options import ReadOptions
+from schedproof.tools.histories.requeues import doubting_what_follows
 from schedproof.tools.histories.run_times import ROUNDING
 from schedproof.tools.histories.timestamps import chosen_zone, zone_named
 
@@ -32,7 +33,7 @@ _USUAL = {
     "partition": "partition",
 }
 _CHOOSABLE = ("need", "estimate", "tenant", "priority", "partition")
-_CONTINUED, _LAST_PARTS, _CANCELLED = 2, (3, 4), 5
+_COMPLETED, _CONTINUED, _LAST_PARTS, _CANCELLED = 1, 2, (3, 4), 5
 
 
 def is_swf(log: Log) -> bool:
@@ -46,7 +47,7 @@ def is_swf(log: Log) -> bool:
 
 def read_swf(log: Log, reading: ReadOptions) -> History:
     columns = _columns(reading)
-    wanted = {*columns.values(), "requested-processors", "status", "queue"}
+    wanted = {*columns.values(), "processors", "requested-processors", "status", "queue"}
     header, lines, values = _parse(log, wanted)
     if "partition" not in dict(reading.columns):
         columns["partition"] = _divider(values)
@@ -93,6 +94,14 @@ def read_swf(log: Log, reading: ReadOptions) -> History:
     )
     what = "has no allocated processors, so its request serves"
     history = history.noting(unallocated & ~never, "need-requested", what)
+    history = history.doubting(
+        never & np.isnan(duration) & ((status == _COMPLETED) | (values["processors"] > 0)),
+        "start-unsure",
+        "has no run time, but may have run, as its status or its allocated processors suggest",
+        About.WAIT | About.GPUS,
+        start=np.fmax(submit, submit + wait),
+        end=np.inf,
+    )
     history, surplus = _with_parts_placed(history, numbers, status, wait)
     if "priority" in columns:
         unranked, what = np.isnan(values[columns["priority"]]), "has no priority, and gets 0"
@@ -120,7 +129,7 @@ def _with_parts_placed(
     The mask is of the lines that repeat others.
     """
     is_part = np.isin(status, (_CONTINUED, *_LAST_PARTS))
-    surplus, vague = np.zeros(len(history), np.bool_), np.zeros(len(history), np.bool_)
+    surplus, vague, is_cut = np.zeros((3, len(history)), np.bool_)
     if not is_part.any():
         return history, surplus
     jobs: dict[int, list[int]] = {}
@@ -139,6 +148,7 @@ def _with_parts_placed(
             surplus[parts], vague[wholes] = True, True
             continue
         surplus[wholes], job[parts] = True, job[parts[0]]
+        is_cut[parts[-1]] = status[parts[-1]] == _CONTINUED and not wholes
         submit[parts[0]] = np.fmin.reduce(submit[[parts[0], *wholes]])
         start[parts[0]] = submit[parts[0]] + wait[parts[0]]
         end[parts[0]] = start[parts[0]] + history.duration[parts[0]]
@@ -148,6 +158,7 @@ def _with_parts_placed(
             submit[row], end[row] = end[last], start[row] + history.duration[row]
     history = replace(history.joining(job), submit=submit, start=start, end=end)
     history = history.noting(job != history.line, "requeued", "a later run of a preempted job")
+    history = doubting_what_follows(history, is_cut, np.inf)
     what = "was preempted, and the lines for its runs do not add up to it"
     return history.doubting(
         vague, "runs-missing", what, About.ALL, until=np.inf, end=np.inf

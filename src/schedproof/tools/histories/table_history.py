@@ -24,6 +24,7 @@ from schedproof.tools.histories.run_times import (
     state_of,
     with_fillers_doubted,
     with_waits,
+    with_whole_days_doubted,
 )
 from schedproof.tools.histories.slurm import steps
 from schedproof.tools.histories.table import Table
@@ -46,6 +47,7 @@ def read_table(table: Table, reading: ReadOptions) -> History:
     idle = {"nodes", "workers"}.difference(needs.used)
     named = {field: column.heading for field, column in cells.items() if field not in idle}
     used = {"", *named.values(), *(c.heading for c in need_columns if is_allocation(cells["need"]))}
+    in_days = {f for f in cells.keys() & {"submit", "start", "end"} if _lacks_hours(cells[f])}
     values, repeated = _times(cells, numbers, reading, is_slurm)
     wait = values.pop("wait", None)
     priority = _priorities(cells.get("priority"), numbers, reading)
@@ -76,6 +78,8 @@ def read_table(table: Table, reading: ReadOptions) -> History:
     history = _with_needs_doubted(settled(history, allocated), needs, jobs)
     history = with_fillers_doubted(history, recorded, jobs)
     del recorded
+    if in_days:
+        history = with_whole_days_doubted(history, jobs, in_days)
     if wait is not None:
         left = np.where(np.isnan(history.start), history.end, history.start)
         history = history.doubting(
@@ -166,6 +170,12 @@ def _times(
         if is_bare[each.field]:
             read_as[each.field] = UNIT_NAMES[UNITS[unit or "s"]]
     return {**times, "read_as": read_as, "zone": zone, "is_blurred": is_blurred}, repeated
+
+
+def _lacks_hours(cells: ColumnCells) -> bool:
+    """Whether it holds dates, and none has a time of day."""
+    is_dated = re.search(r"\d[-/].+[-/]\d|\.\d\d?\.|[a-zA-Z]{3}", next(cells.present(), ""))
+    return bool(is_dated) and not any(cells.present(r":|\d[Tt]\d|\d{9}"))
 
 
 def _is_fine(cells: ColumnCells, reading: ReadOptions) -> bool:

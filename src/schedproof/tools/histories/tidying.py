@@ -12,11 +12,11 @@ from schedproof.inputs import BadInput, nearest
 from schedproof.tools.histories import slurm
 from schedproof.tools.histories.doubts import About, Floats
 from schedproof.tools.histories.gangs import gangs_in, with_gangs_joined
-from schedproof.tools.histories.history import HAS_RUN, History, State
+from schedproof.tools.histories.history import HAS_RUN, MAY_HAVE_RUN, History, State
 from schedproof.tools.histories.identities import with_copies_settled
 from schedproof.tools.histories.read_options import ReadOptions
-from schedproof.tools.histories.requeues import with_runs_joined
-from schedproof.tools.histories.run_times import LONGEST, ROUNDING
+from schedproof.tools.histories.requeues import with_later_runs_doubted, with_runs_joined
+from schedproof.tools.histories.run_times import LONGEST, ROUNDING, STATE_ADVICE
 
 _MOST_GPUS = 10**9
 
@@ -31,6 +31,7 @@ def tidy(history: History, reading: ReadOptions, endtime: str | None = None) -> 
     first_end = min(_earliest(history.end), horizon) if history.format == "sacct" else None
     history = replace(history, horizon=horizon, first_end=first_end)
     del times, ran_until
+    history = with_later_runs_doubted(history)
     history = _only(history, "tenant", reading.only_tenant)
     history = _only(history, "partition", reading.only_partition)
     history = with_copies_settled(history, reading)
@@ -109,7 +110,7 @@ def _from_when_eligible(history: History, passed: float) -> History:
     is_blank = np.isnan(eligible)
     if history.format == "sacct" or not (is_blank.all() or is_blank[~unstarted].any()):
         never |= is_blank
-    never &= unstarted
+    never &= unstarted & ~np.isin(history.state, MAY_HAVE_RUN)
     held = (eligible > history.submit) & ~never
     history = history.doubting(
         held & (eligible > history.start + ROUNDING),
@@ -133,7 +134,7 @@ def _with_arrivals(history: History, opening: float) -> History:
     if lacks.any() and history.tells_starts:
         start = np.where(np.isnan(history.start), history.end - history.duration, history.start)
         already = lacks & np.isnan(start) & np.isnan(history.duration) & np.isfinite(opening)
-        already &= ~np.isin(history.state, (State.WAITING, State.STOPPED, State.FAILED))
+        already &= np.isin(history.state, (State.UNTOLD, *HAS_RUN))
         already &= history.format != "swf"
         opening -= bool((history.end[already] <= opening).any())
         start = np.where(already, opening, np.where(lacks, start, history.start))
@@ -191,10 +192,15 @@ def _with_runs(history: History) -> History:
     history = history.noting(running & ~np.isnan(history.duration), "still-running", what)
     if not history.tells_starts:
         return history
-    has_run = np.isin(history.state, HAS_RUN)
-    has_run |= ~np.isnan(history.duration)
-    unplaced, what = np.isnan(history.start) & has_run, "ran at an unknown time"
-    history = history.doubting(unplaced, "no-start", what, About.ALL, start=history.submit)
+    has_run = np.isin(history.state, MAY_HAVE_RUN) | ~np.isnan(history.duration)
+    unplaced = np.isnan(history.start) & has_run
+    is_unlisted = (history.state == State.UNLISTED) & np.isnan(history.duration)
+    unread = f"has no start, and a state that is not understood. {STATE_ADVICE}"
+    for rows, key, what in (
+        (~is_unlisted, "no-start", "ran at an unknown time"),
+        (is_unlisted, "state-unlisted", unread),
+    ):
+        history = history.doubting(unplaced & rows, key, what, About.ALL, start=history.submit)
     has_ended = np.isnan(history.end) & (history.state > State.RUNNING)
     what = "left the queue unstarted, at an unknown time"
     gone = has_ended & np.isnan(history.start) & ~has_run
