@@ -70,13 +70,26 @@ def heapify(heap, /):
 def _first(n, items, key, largest):
     if not isinstance(n, int) or n < 1:
         give_up("what is evaluated for such a count depends on the version of Python")
-    if key is None:
-        return sorted(items, reverse=largest)[:n]
     # CPython takes each key as the item arrives, unless it knows that all items are wanted.
     if isinstance(items, list) and n > 1 and n >= len(items):
         return sorted(items, key=key, reverse=largest)[:n]
+    if key is None:
+        ordered = sorted(items, reverse=largest)
+        _require_ties_to_be_equal(n, ordered)
+        return ordered[:n]
     keyed = [(key(item), item) for item in items]
+    _require_ties_to_be_equal(n, [rank for rank, _ in keyed])
     return [item for _, item in sorted(keyed, key=lambda pair: pair[0], reverse=largest)[:n]]
+
+
+def _require_ties_to_be_equal(n, keys):
+    """For more than one item, CPython keeps a heap of tuples in which a place follows each key.
+
+    That is a stable sort only if such tuples have an order, and a sort of them gives up if not.
+    Where it cannot give up, it is dead code.
+    """
+    if n > 1:
+        sorted(keys, key=lambda key: (key, 0))
 
 
 def nsmallest(n, iterable, key=None):
