@@ -5,15 +5,22 @@ over the values of the types that were inferred, so wherever those may be narrow
 """
 
 import typing
+from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
 from schedproof.kernel.ir import Const, GiveUp, Jump, Raise, Unsupported, walk
-from schedproof.kernel.ir.joins import join, join_all, members, same_family
+from schedproof.kernel.ir.joins import join, join_all, members, same_family, within
 from schedproof.kernel.ir.records import NUMBERS, field_names
 from schedproof.kernel.ir.types import BOOL, INT, NEVER, Seq, Struct, Type, Union, Unit
 from schedproof.kernel.python import lower
-from schedproof.kernel.python.hints import declared_type, event_type, state_type
+from schedproof.kernel.python.hints import (
+    declared_type,
+    event_type,
+    hints_in,
+    narrowing_of,
+    state_type,
+)
 from schedspec.machine import Machine
 
 
@@ -27,7 +34,38 @@ def limits_of_family(machine: Machine[Any, Any]) -> str:
         limits += f"; each state is {in_words(state)}"
     if not (_is_whole(event) and _refuses_others(machine, state, event, event_hint)):
         limits += f"; each event is {in_words(event)}"
+    if narrowings := dict.fromkeys(filter(None, (*_narrowings(state), *_narrowings(event)))):
+        limits += f"; apart from the model's own runs, {' and '.join(narrowings)}"
     return limits
+
+
+def _narrowings(type_: Type) -> Iterator[str]:
+    """A record has one IR type, though its hints may allow subclasses or other collections.
+
+    The reference scheduler's step makes its own records, whatever a policy derives from them.
+    """
+    if all(_is_the_references(getattr(each, "cls", None)) for each in members(type_)):
+        return
+    for record in (each for each in within(type_) if isinstance(each, Struct)):
+        if _is_the_references(record.cls) or not declared_type(record.cls):
+            continue
+        own, *inner = hints_in(record.cls)
+        if record not in members(type_) or _other_subclasses(own, type_):
+            yield narrowing_of(own)
+        yield from (narrowing_of(each) for each in inner if not _is_the_references(each))
+
+
+def _is_the_references(hint: Any) -> bool:
+    return str(getattr(hint, "__module__", "")).startswith("schedspec.")
+
+
+def _other_subclasses(cls: type, own: Type) -> list[type]:
+    """By name, since `dataclass(slots=True)` makes a class twice, and the first may linger."""
+    known = {repr(each.cls) for each in members(own) if isinstance(each, Struct)}
+    found: list[type] = cls.__subclasses__()
+    for each in found:  # which grows by those below
+        found += each.__subclasses__()
+    return [each for each in found if repr(each) not in known]
 
 
 def _hints_of(step: Any) -> list[Type | None]:
@@ -53,7 +91,13 @@ def _refuses_others(machine: Machine[Any, Any], state: Type, own: Type, hint: Ty
     assert machine.family is not None
     if hint is None:
         return own in (INT, BOOL)
-    others = join_all(x for x in members(hint) if not any(same_family(x, y) for y in members(own)))
+    lacking = [x for x in members(hint) if not any(same_family(x, y) for y in members(own))]
+    # A hint that names a base class allows each of its subclasses.
+    bases = [x.cls for x in lacking if isinstance(x, Struct) and x.cls is not tuple]
+    below = [declared_type(cls) for base in bases for cls in _other_subclasses(base, own)]
+    if not all(below):
+        return False
+    others = join_all([*lacking, *filter(None, below)])
     if others is NEVER:
         return True
     try:

@@ -3,7 +3,8 @@
 import dataclasses
 import typing
 from collections import abc
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from enum import Enum, EnumType
 from itertools import groupby, product
 from types import NoneType, UnionType
 from typing import Annotated, Any, Literal, get_args, get_origin
@@ -19,6 +20,7 @@ from schedspec.machine import Machine
 
 _MAX_NESTING = 16
 _MAX_WIDENINGS = 12
+STAND_INS = {abc.Sequence: list, abc.Mapping: dict}
 _SEQUENCES = {list: list, abc.Sequence: list, set: set, frozenset: frozenset}
 
 
@@ -103,6 +105,30 @@ def unaliased(hint: Any) -> Any:
         elif type(hint) is getattr(typing, "TypeAliasType", None):
             hint = hint.__value__
     return hint
+
+
+def is_record_hint(hint: Any) -> bool:
+    return isinstance(hint, type) and inspection.is_record_class(hint)
+
+
+def hints_in(hint: Any) -> Iterator[Any]:
+    """Itself first. It must have an IR type, or this may never end."""
+    yield (hint := unaliased(hint))
+    if get_origin(hint) is not Literal:
+        for inner in field_hints(hint).values() if is_record_hint(hint) else get_args(hint):
+            yield from hints_in(inner)
+
+
+def narrowing_of(hint: Any) -> str:
+    """In words, how the IR type has fewer values than the hint, apart from the hints inside it."""
+    if (origin := get_origin(hint)) in STAND_INS:
+        return f"each {origin.__name__} is a {STAND_INS[origin].__name__}"
+    if is_record_hint(hint) and hint.__subclasses__():
+        return f"no {hint.__name__} is of a subclass"
+    bases = hint.__mro__ if isinstance(hint, EnumType) else ()
+    if any("_missing_" in vars(base) for base in bases if base is not Enum):
+        return f"each {hint.__name__} is one of its declared members"
+    return ""
 
 
 def event_type(machine: Machine[Any, Any]) -> Type:

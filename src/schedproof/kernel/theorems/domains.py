@@ -6,9 +6,7 @@ out. It may hold less, as `list` does for `Sequence`: the scope says so.
 
 import dataclasses
 import typing
-from collections import abc
-from collections.abc import Callable, Iterator
-from enum import Enum, EnumType
+from collections.abc import Callable
 from operator import attrgetter
 from types import UnionType
 from typing import Any, Literal, TypeAlias, get_args, get_origin
@@ -18,14 +16,20 @@ from schedproof.kernel.ir.joins import members, parts, within
 from schedproof.kernel.ir.records import NUMBERS, field_hints, field_names
 from schedproof.kernel.ir.types import INT, NONE, AnyOther, Seq, Struct, Type, Union, Unit
 from schedproof.kernel.python import inspection, lower
-from schedproof.kernel.python.hints import type_of_hint, unaliased
+from schedproof.kernel.python.hints import (
+    STAND_INS,
+    hints_in,
+    is_record_hint,
+    narrowing_of,
+    type_of_hint,
+    unaliased,
+)
 from schedproof.kernel.python.intrinsics import stored_items
 from schedproof.kernel.python.source import define
 
 Test: TypeAlias = Callable[[Any], bool]
 ANY_MEMORY = Union((NONE, INT, Unit(AnyOther.VALUE)))
 """A memory may be anything. The int is there so that a counterexample can have a real one."""
-_STAND_INS = {abc.Sequence: list, abc.Mapping: dict}
 
 
 def input_type(hint: Any) -> Type:
@@ -64,7 +68,7 @@ def _require_hashable(key: Type) -> None:
 def premise_of(name: str, hint: Any) -> Callable[..., bool] | None:
     """A predicate of the parameter `name`, if its IR type holds values that the hint does not."""
     input_type(hint)  # refuses a hint that has no end
-    if not any(map(_is_widened, _hints_in(hint))):
+    if not any(map(_is_widened, hints_in(hint))):
         return None
     text = f"def fits_its_hint({name}):\n    return _test_of_hint({name})\n"
     premise: Callable[..., bool] = define(text, "schedproof hint", {"_test_of_hint": _test(hint)})[
@@ -76,34 +80,13 @@ def premise_of(name: str, hint: Any) -> Callable[..., bool] | None:
 def limits_of(hint: Any) -> list[str]:
     """In words, which values of the hint are left out."""
     input_type(hint)
-    found = []
-    for each in _hints_in(hint):
-        if (origin := get_origin(each)) in _STAND_INS:
-            found.append(f"each {origin.__name__} is a {_STAND_INS[origin].__name__}")
-        elif _is_record(each):
-            if each.__subclasses__():
-                found.append(f"no {each.__name__} is of a subclass")
-            # A constructor may change what it is given, and a field may change afterwards.
-            if inspection.has_own_creation(each):
-                found.append(f"each {each.__name__} has fields that its constructor would accept")
-        elif isinstance(each, EnumType) and _makes_members(each):
-            found.append(f"each {each.__name__} is one of its declared members")
+    found: list[str] = []
+    for each in hints_in(hint):
+        found += filter(None, [narrowing_of(each)])
+        # A constructor may change what it is given, and a field may change afterwards.
+        if is_record_hint(each) and inspection.has_own_creation(each):
+            found.append(f"each {each.__name__} has fields that its constructor would accept")
     return found
-
-
-def _makes_members(cls: type) -> bool:
-    return any("_missing_" in vars(base) for base in cls.__mro__ if base is not Enum)
-
-
-def _is_record(hint: Any) -> bool:
-    return isinstance(hint, type) and inspection.is_record_class(hint)
-
-
-def _hints_in(hint: Any) -> Iterator[Any]:
-    yield (hint := unaliased(hint))
-    if get_origin(hint) is not Literal:
-        for inner in field_hints(hint).values() if _is_record(hint) else get_args(hint):
-            yield from _hints_in(inner)
 
 
 def _is_widened(hint: Any) -> bool:
@@ -113,7 +96,7 @@ def _is_widened(hint: Any) -> bool:
         # A union keeps one member of each class, with room for all of that class.
         apart = {member for each in get_args(hint) for member in members(input_type(each))}
         return apart != set(members(input_type(hint)))
-    return _is_record(hint) and inspection.has_own_creation(hint)
+    return is_record_hint(hint) and inspection.has_own_creation(hint)
 
 
 def _test(hint: Any) -> Test:
@@ -126,12 +109,12 @@ def _test(hint: Any) -> Test:
         return _joined(any, list(map(_test, args)))
     if hint is Any or hint is None:
         return lambda value: hint is Any or value is None
-    if _is_record(hint):
+    if is_record_hint(hint):
         hints = field_hints(hint)
         tests = [_of_field(name, _test(hints[name])) for name in field_names(hint)]
         made = [_can_be_made] if inspection.has_own_creation(hint) else []
         return _joined(all, [_is_of(hint), *tests, *made])
-    cls = _STAND_INS.get(origin, origin or hint)
+    cls = STAND_INS.get(origin, origin or hint)
     if cls is tuple and args[1:] != (...,):
         size, items = len(args), [_of_item(at, _test(each)) for at, each in enumerate(args)]
         return _joined(all, [_is_of(tuple), lambda value: len(value) == size, *items])
