@@ -12,7 +12,7 @@ from cpython_search import check_in_cpython
 from schedproof.kernel import search
 from schedproof.kernel.cpython.failure import MachineFault
 from schedproof.kernel.findings import Options
-from schedspec import Always, Drains, EveryJobLeaves, Machine
+from schedspec import Always, Drains, EveryJobLeaves, Machine, Serial
 
 
 class Phase(StrEnum):
@@ -197,3 +197,23 @@ def test_a_state_may_hold_a_set_of_records():
         properties=properties,
     )
     assert check_in_cpython(machine, ["few"])[0].verdict == "violated"
+
+
+@dataclass(frozen=True)
+class Seated:
+    id: Serial
+
+
+@pytest.mark.parametrize("identity", [lambda job: job.id, lambda job: (job.id, 0)])
+def test_a_job_that_is_given_its_own_number_again_has_not_left(identity):
+    machine = Machine(
+        initial=(Seated(5),),
+        events=(0,),
+        tick=0,
+        step=lambda jobs, event: tuple(Seated(seat) for seat, _ in enumerate(jobs, 5)),
+        live=lambda jobs: jobs,
+        identity=identity,
+        properties={"leaves": EveryJobLeaves()},
+    )
+    (found,) = search.check(machine, ["leaves"], Options())
+    assert found.verdict == "violated"

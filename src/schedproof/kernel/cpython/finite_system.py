@@ -6,7 +6,9 @@ from typing import Any, NamedTuple, Self
 from schedproof.kernel.any_machine import AnyMachine, Event, State
 from schedproof.kernel.cpython.failure import Failure, MachineFault
 from schedproof.kernel.cpython.guarded_code import GuardedCode
+from schedproof.kernel.cpython.guards import read as signal_read
 from schedproof.kernel.cpython.hidden_inputs import HiddenInputScan
+from schedproof.kernel.cpython.holdings import confusable
 from schedproof.kernel.cpython.lasting import Lasting
 from schedproof.kernel.cpython.liveness_marks import (
     AMONG_CHANGES,
@@ -31,6 +33,7 @@ _AUDIT_FIRST = 200
 _AUDIT_EVERY = 37
 
 _DRAWN = "a library draws random numbers for a step, and only those that it drew were searched"
+_RENAMES = "gives a job a plain number that may equal"
 CHANGES_STATE = "a step changes the state that it is given, and should return a new one"
 SET_ORDER = (
     "a decision depends on the order of a set of jobs or ids, which changes with their "
@@ -232,6 +235,10 @@ class FiniteSystem:
 
     def _marked(self, moved: Moved, is_tick: bool, before: State, after: State) -> Moved:
         machine, marks = self.machine, self._marks
+        if moved.arrivals and -1 in moved.positions:
+            # A rank equals no plain number here, but the serial that it stands for might.
+            jobs = (*self._jobs(before), *self._jobs(after))
+            signal_read(confusable(map(machine.identity, jobs)), _RENAMES)
         outsiders: tuple[int, ...] = ()
         if marks.has_outsiders:
             outsiders = tuple(map(marks.outsiders, self._jobs(before)))
