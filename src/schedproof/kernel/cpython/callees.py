@@ -2,11 +2,12 @@
 
 import operator
 import sys
-from collections import defaultdict, deque
+from collections import OrderedDict, defaultdict, deque
 from collections.abc import Callable, Iterator, Mapping
 from enum import Enum, EnumType
 from functools import partial, wraps
-from itertools import chain, pairwise, tee
+from itertools import chain, pairwise, starmap, tee
+from numbers import Number
 from types import (
     BuiltinMethodType,
     FunctionType,
@@ -25,7 +26,7 @@ from schedproof.kernel.cpython.outside import known_use, unlisted_use
 from schedproof.kernel.cpython.reach.contents import compiled_base
 from schedproof.kernel.cpython.reads import ReadLog
 from schedproof.kernel.cpython.stand_in_numbers import Address
-from schedproof.kernel.cpython.structure import Slot
+from schedproof.kernel.cpython.structure import Slot, slots_of
 from schedproof.kernel.ir.records import is_named_tuple
 
 _BINARY = ("add", "sub", "mul", "truediv", "floordiv", "lt", "le", "gt", "ge", "eq", "ne")
@@ -174,6 +175,8 @@ class Callees(Guards):
     def _walk(self, function: Any, /, *args: Any, **named: Any) -> Any:
         for argument in (*args, *named.values()):
             self.walked(argument)
+        if (at := _place_of_pairs(function)) is not None and at < len(args):
+            args = (*args[:at], self.pairs(args[at]), *args[at + 1 :])
         if function is not dict and callable(named.get("key")):
             named["key"] = self.callee(named["key"])
         return self.keyed(function(*args, **named))
@@ -193,14 +196,39 @@ class Callees(Guards):
             items = list(items)
             self.meet(*items, *rest)
         if loose:
-            items, kept = tee(items)
+            return self._loose_fold(function, loose, items, rest, named)
+        return self.keyed(function(items, *rest, **named))
+
+    def _loose_fold(
+        self, fold: Any, loose: Any, items: Any, rest: list[Any], named: dict[str, Any]
+    ) -> Any:
+        """A key is worked out twice. One that draws or counts numbers then gives others."""
+        key, outer = named.get("key"), self.is_folding
+        if fold in (any, all) and type(items) is GeneratorType:
+            self.drained[items] = loose
+        items, kept = tee(items)
+        ranks: deque[Any] = deque()
+
+        def as_before(item: Any) -> Any:
+            rank = key(item)  # type: ignore[misc]
+            if ranks and _known_parts(rank) != _known_parts(ranks.popleft()):
+                self.walked(loose)
+            return rank
+
+        try:
+            self.is_folding = True
             try:
-                is_safe = _ignores_order(function, [*kept, *rest], named.get("key"))
+                ranks += map(key, list(kept)) if key else kept
+                are_ints = key is None and all(isinstance(x, int) for x in (*ranks, *rest))
+                is_safe = are_ints or _ignores_order(fold, [*ranks, *rest])
             except Exception:
                 is_safe = False  # in another order, the fold might have ended before this
             if not is_safe:
                 self.walked(loose)
-        return self.keyed(function(items, *rest, **named))
+            self.is_folding = True
+            return self.keyed(fold(items, *rest, **named | ({"key": as_before} if key else {})))
+        finally:
+            self.is_folding = outer
 
     def _foreign(self, function: Any, /, *args: Any, **named: Any) -> Any:
         """No stand-in gets in: not as an argument, nor later from a callback or an iterator."""
@@ -218,7 +246,11 @@ class Callees(Guards):
     def _watched(self, argument: Any) -> Any:
         if type(argument) is FunctionType:
             return wraps(argument)(lambda *args, **named: self.revealed(argument(*args, **named)))
-        return (self.revealed(item) for item in argument) if _is_lazy(argument) else argument
+        return (
+            (self.revealed(item) for item in self.walked(argument))
+            if _is_lazy(argument)
+            else argument
+        )
 
 
 class _EnumAtHand:
@@ -234,13 +266,30 @@ class _EnumAtHand:
         return iter(self._members)
 
 
+def _place_of_pairs(function: Any) -> int | None:
+    """Of the argument whose items the function takes apart. Any of them may be a set."""
+    if function is starmap or function is defaultdict:
+        return 1
+    is_update = type(function) is BuiltinMethodType and function.__name__ == "update"
+    return 0 if is_update or function is dict or function is OrderedDict else None
+
+
 def _is_lazy(value: Any) -> bool:
     return type(value) in (FunctionType, GeneratorType, map, filter)
 
 
-def _ignores_order(fold: Any, items: list[Any], key: Any) -> bool:
-    if fold is sum:
-        return all(isinstance(item, int) for item in items)
-    if fold not in (sorted, min, max) or (key is None and all(isinstance(x, int) for x in items)):
-        return True
-    return all(a < b for a, b in pairwise(sorted(map(key, items) if key else items)))
+def _ignores_order(fold: Any, ranks: list[Any]) -> bool:
+    """Of the items, or of their keys. A sum of anything but ints may depend on it."""
+    if fold in (sorted, min, max):
+        return all(a < b for a, b in pairwise(sorted(ranks)))
+    return fold is not sum
+
+
+def _known_parts(rank: Any, depth: int = 3) -> object:
+    """Two stand-ins cannot be compared without a read, nor most objects by their contents."""
+    cls = type(rank)
+    if issubclass(cls, Number | str):
+        return rank
+    fields = (getattr(rank, slot.name, None) for slot in slots_of(cls) or ())
+    parts = rank if cls is tuple or cls is list else fields
+    return [_known_parts(part, depth - 1) for part in parts] if depth else None

@@ -11,7 +11,9 @@ import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from numbers import Number
 from traceback import walk_stack
+from types import GeneratorType
 from typing import Any
+from weakref import WeakKeyDictionary
 
 from schedproof.kernel.cpython.failure import is_reference, nearest_user_line, place
 from schedproof.kernel.cpython.holdings import (
@@ -83,7 +85,7 @@ class Unordered:
     def __init__(self, members: Iterable[Any], guards: "Guards", is_allowed: bool = False) -> None:
         self._guards = guards
         self.members, self.is_allowed = members, is_allowed
-        self._items = iter(members)
+        self._items, self._was_folding = iter(members), guards.is_folding
 
     def __iter__(self) -> "Unordered":
         return self
@@ -91,9 +93,11 @@ class Unordered:
     def __next__(self) -> Any:
         if not self.is_allowed:
             self._guards.walked(self.members)
+        self._guards.is_folding |= self.is_allowed
         try:
             return next(self._items)
         except StopIteration:
+            self._guards.is_folding = self._was_folding
             self._guards.just_folded = self.members if self.is_allowed else None
             raise
 
@@ -105,6 +109,10 @@ class Guards:
         self.read_log, self.is_understood = read_log, is_understood
         self.just_folded: object = None
         """The set that was last let through, until what was made of it comes to `keyed`."""
+        self.is_folding = False
+        """The code that runs now is for one member of a set whose order is taken not to show."""
+        self.drained: WeakKeyDictionary[Any, Any] = WeakKeyDictionary()
+        """For each generator that a guard ran past where `any` or `all` stops, its set."""
 
     def revealed(self, value: Any) -> Any:
         if type(value) not in ATOMS:
@@ -195,6 +203,8 @@ class Guards:
                 self._beside_view(left, right)
             if name == "iadd":
                 self.walked(right)
+            if name == "ior" and isinstance(left, dict):
+                right = self.pairs(right)
             if name in ("mod", "imod") and isinstance(left, str | bytes):
                 self.shown(right)
             if self.read_log.hashed:
@@ -218,12 +228,18 @@ class Guards:
         elif self.read_log.hashed and isinstance(item, TABLES):
             self.together(item, keys_within(container))
         if isinstance(container, Iterator):
-            return any(each is item or self.binary("eq", each, item) for each in container)
+            return any(
+                each is item or self.binary("eq", each, item) for each in self.walked(container)
+            )
         self.meet(item, container)
         return item in container
 
-    def indexed(self, container: Any) -> Any:
-        return container if type(container) in (tuple, str) else _Indexed(self, container)
+    def indexed(self, container: Any, hides_keys: bool = False) -> Any:
+        """With `hides_keys`, it is a `defaultdict` whose keys the code never looks at."""
+        if type(container) in (tuple, str):
+            return container
+        is_watched = self.is_folding and not hides_keys and isinstance(container, dict)
+        return (_MayFill if is_watched else _Indexed)(self, container)
 
     def look_up(self, table: Any, key: Any) -> None:
         if type(key) not in ATOMS or self.read_log.hashed:
@@ -242,11 +258,21 @@ class Guards:
         return value
 
     def walked(self, value: Any) -> Any:
+        self._used_again(value)
         self._go_through(value)
         if self._may_be_shuffled(value):
             for source in self.read_log.shufflers:
                 self._go_through(source)
         return value
+
+    def _used_again(self, value: Any) -> None:
+        if type(value) is GeneratorType and value in self.drained:
+            self.walked(self.drained[value])
+
+    def pairs(self, value: Any) -> Any:
+        """For code that takes each item apart, as `dict` does."""
+        is_listed = type(value) in (list, tuple, set, frozenset) or isinstance(value, Iterator)
+        return self.unpacked(value, 1) if is_listed else value
 
     def _go_through(self, value: Any) -> None:
         if self.read_log.hashed:
@@ -308,6 +334,7 @@ class Guards:
         return Unordered(value, self, is_allowed=True) if self.is_loose(value) else value
 
     def is_loose(self, value: Any) -> bool:
+        self._used_again(value)
         return bool(self.read_log.hashed and unordered(value)) or self._has_unknown_order(value)
 
 
@@ -334,6 +361,20 @@ class _Indexed:
 
     def __delitem__(self, key: Any) -> None:
         del self._checked(key)[key]
+
+
+class _MayFill(_Indexed):
+    """A lookup adds its key to a `defaultdict`, which then has the order of the set."""
+
+    def __getitem__(self, key: Any) -> Any:
+        size = len(self._container)
+        found = super().__getitem__(key)
+        if len(self._container) != size:
+            self._guards.sampled(
+                "adds keys to a dict in the order of a set, and only one order was searched; sort "
+                "the set, or use `get`"
+            )
+        return found
 
 
 class _Link:

@@ -10,6 +10,7 @@ from functools import lru_cache
 from types import CodeType
 from typing import Any
 
+from schedproof.kernel.cpython.hidden_keys import subscripts_hiding_keys
 from schedproof.kernel.cpython.stand_in_numbers import Interval, Rank
 
 GUARDS = "<schedproof guards>"
@@ -94,6 +95,8 @@ def _has_no_effects(node: ast.AST) -> bool:
 
 class _Rewriter(ast.NodeTransformer):
     def visit(self, node: ast.AST) -> Any:
+        if isinstance(node, ast.Module):
+            self._hiding_keys = subscripts_hiding_keys(node)
         if isinstance(node, ast.pattern):
             return node
         is_pure = isinstance(node, ast.GeneratorExp | ast.SetComp) and all(
@@ -130,7 +133,8 @@ class _Rewriter(ast.NodeTransformer):
             case ast.FormattedValue():
                 node.value = _ask("shown", node.value, node.value)
             case ast.Subscript():
-                node.value = _ask("indexed", node.value, node.value)
+                hides_keys = ast.Constant(node in self._hiding_keys)
+                node.value = _ask("indexed", node.value, node.value, hides_keys)
             case ast.Attribute(attr=name) if name in _INSIDES:
                 node.value = _ask("itself", node.value, node.value)
             case ast.Starred(ctx=ast.Load()) | ast.YieldFrom():
