@@ -7,6 +7,9 @@ import pytest
 import schedspec
 from schedproof.kernel.findings import Verdict
 from schedproof.project.runner.results import Result, Verification
+from schedproof.project.runner.settings import Task
+from schedproof.project.suite.discovery import subjects_at
+from schedproof.tools.mutate.behaviour import digests
 from schedproof.tools.mutate.mutants import mutants_of
 from schedproof.tools.mutate.trial import Fate, _fate
 
@@ -139,15 +142,14 @@ def test_a_change_in_who_leaves_a_machine_of_ones_own_is_a_decision(project, liv
     source = f"""\
     from schedspec import Always, Machine
     def step(queue, event):
-        return (*queue, event) if event else tuple(sorted(queue))[1:]
+        return (7, 5) if event else tuple(sorted(queue))[1:]
     machine = Machine(
-        initial=(), events=(0, 1, 2), tick=0, step=step, {live}
-        enabled=lambda queue, event: event not in queue,
+        initial=(), events=(0, 1), tick=0, step=step, {live}
         properties={{"few": Always(lambda queue: len(queue) < 3)}},
     )
     """
-    project.write("own.py", source)
-    project.write("m.toml", f'machine = "own.py:machine"\n{EXPLORED}')
-    ran = project.run("mutate", "m.toml", "--json")
-    (unsorted,) = (fate for text, fate in fates(ran).items() if "list(queue)" in text)
-    assert unsorted == ("survived", True)
+    path = project.root / project.write("own.py", source)
+    (subject,) = subjects_at(Path(project.write("m.toml", 'machine = "own.py:machine"')))
+    mutant = {path.resolve(): path.read_text().replace("sorted", "list")}
+    before, after = (list(digests(Task(subject, ()), edits, runs=5)) for edits in ({}, mutant))
+    assert before != after
