@@ -240,6 +240,7 @@ REQUEUED = replaced(STAYS, 2, "COMPLETED", "REQUEUED")
 ONE = "; MaxProcs: 1\n1 0 9 9000 1 -1 -1 1 9 -1 1 1 1 -1 1 -1 -1 -1\n"
 GRES = "submit,start,end,nodes,gres\n0,0,9,1,gpu:1\n0,0,9,1,"
 DAYS = f"{PLAIN}\na,2025-03-03,2025-03-03,2025-03-03,8\n"
+NAMESAKES = sacct(("train", 0, 40, 50, 1, 1), ("train", 51, 91, 99, 8, 1)).replace("ID", "Name")
 FITS, SOON = ("capacity", "--gpus 1"), ("bounded-wait", "--max-wait 1h")
 
 
@@ -277,6 +278,12 @@ FITS, SOON = ("capacity", "--gpus 1"), ("bounded-wait", "--max-wait 1h")
         (GRES + "gpu_a100:2\n", *FITS, "unknown", "what it needs"),
         (GRES + "gpumem:20g\n", *FITS, "unknown", "what it needs"),
         (GRES + '"gres/gpumem=0,tmpdisk:9"\n', *FITS, "holds", ""),
+        (sacct(*[("1.23457E+07", 0, 0, 9, 1, 1)] * 2), *FITS, "unknown", "--copies"),
+        (sacct(*[("1234567_1+", 0, 0, 9, 1, 1)] * 2), *FITS, "unknown", "--copies"),
+        (sacct(*[("1234567_1", 0, 0, 9, 1, 1)] * 2), *FITS, "holds", ""),
+        (NAMESAKES, *SOON, "holds", ""),
+        (NAMESAKES.replace("State", "Note"), *SOON, "unknown", "whole JobID"),
+        (NAMESAKES, "bounded-wait", "--max-wait 1d,8=30m", "violated", ""),
         (DAYS, *FITS, "unknown", "no time of day"),
         (DAYS, *SOON, "unknown", "no time of day"),
         (DAYS, "bounded-wait", "--max-wait 1d", "holds", ""),

@@ -1,11 +1,15 @@
 """Rows that share a job's id: copies of each other, or runs of one job."""
 
+import re
+
 import numpy as np
 from numpy.typing import NDArray
 
 from schedproof.tools.histories.doubts import About, Mask
 from schedproof.tools.histories.history import History
 from schedproof.tools.histories.read_options import ReadOptions
+
+_SLURM_ID = re.compile(rb"\d+(\.0|[_+]\d+|_\[[^\]]*\]?)?")
 
 
 def characters(names: NDArray[np.bytes_]) -> NDArray[np.uint8]:
@@ -34,6 +38,12 @@ def has_slurm_ids(history: History) -> bool:
     )
 
 
+def is_one_slurm_job(history: History, rows: list[int]) -> bool:
+    """Many jobs share a name, or an id that was cut short or that a spreadsheet has rounded."""
+    is_id = history.format == "sacct" and history.has_ids
+    return is_id and bool(_SLURM_ID.fullmatch(history.name[rows[0]]))
+
+
 def with_copies_settled(history: History, reading: ReadOptions) -> History:
     """Exports that overlap list a job twice. But like jobs, too, may share an id and all times."""
     if reading.copies == "keep" or not (history.has_ids or reading.copies):
@@ -48,8 +58,9 @@ def with_copies_settled(history: History, reading: ReadOptions) -> History:
         # Different jobs under one id, from one submission, are the tasks of an array.
         finished = [key for key in first if key[2] >= 0]
         is_shared |= len({key[0] for key in finished}) < len(finished)
-    if reading.copies == "drop" or has_slurm_ids(history):
-        copies |= _outdated(history, groups) if has_slurm_ids(history) else False
+    is_unique = has_slurm_ids(history) and all(is_one_slurm_job(history, rows) for rows in groups)
+    if reading.copies == "drop" or is_unique:
+        copies |= _outdated(history, groups) if is_unique else False
         return history.without(copies, "copy", "repeats another row, with its id and its times")
     if is_shared:
         what = "repeats an earlier row, but counts, since other jobs have its id too"

@@ -7,7 +7,7 @@ import numpy as np
 
 from schedproof.tools.histories.doubts import About, Floats, Ints, Mask
 from schedproof.tools.histories.history import History, State
-from schedproof.tools.histories.identities import characters, namesakes
+from schedproof.tools.histories.identities import characters, is_one_slurm_job, namesakes
 from schedproof.tools.histories.run_times import STATE_ADVICE
 
 _EPILOG = 600
@@ -28,9 +28,10 @@ def with_later_runs_doubted(history: History) -> History:
         return history
     resumes, came = np.full(len(history), np.inf), _arrivals(history)
     for rows in namesakes(history):
+        is_one = is_one_slurm_job(history, rows)
         for row, last in pairwise(reversed(_in_turn(history, rows, came))):
             # Slurm gives each run its own time of submission.
-            is_same = history.format == "sacct" or history.start[row] == history.start[last]
+            is_same = is_one or history.start[row] == history.start[last]
             is_copy = is_same and came[row] == came[last]
             resumes[last] = resumes[row] if is_copy else np.fmin(came[row], np.inf)
     return doubting_what_follows(history, goes_on & ~(resumes <= history.end + _EPILOG), resumes)
@@ -71,23 +72,28 @@ def with_runs_joined(history: History) -> History:
     """
     is_slurm = history.format == "sacct"
     is_interrupted = np.isin(history.state, _GOES_ON).any()
-    may_join = is_slurm or (history.has_ids and is_interrupted)
+    may_join = history.has_ids and (is_slurm or is_interrupted)
     if is_interrupted and not may_join:
         advice = "Call that column id to join the runs, or keep them apart with --columns name="
         history = _with_namesakes_doubted(history, _GOES_ON, advice)
     if history.has_ids and not is_slurm and (history.state == State.UNLISTED).any():
         advice = f"The earlier row's state is not understood. {STATE_ADVICE}"
         history = _with_namesakes_doubted(history, (State.UNLISTED,), advice)
+    is_stateless = is_slurm and "state" not in history.columns
+    if is_stateless and not all(is_one_slurm_job(history, rows) for rows in namesakes(history)):
+        advice = "Export the whole JobID, or State"
+        history = _with_namesakes_doubted(history, (State.UNTOLD,), advice)
     if not len(history) or not (may_join or "restarts" in history.columns):
         return history
     job, queued = history.line.copy(), np.ones(len(history), np.bool_)
     before = np.full(len(history), -1, np.int32)
     came, undated = _arrivals(history), np.zeros(len(history), np.bool_)
     for rows in namesakes(history) if may_join else ():
+        is_one = is_one_slurm_job(history, rows)
         for last, row in pairwise(_in_turn(history, rows, came)):
             # Ids are used again when their counter wraps.
             gap, state = came[row] - history.end[last], history.state[last]
-            goes_on = (is_slurm and gap <= _EPILOG) or state in _GOES_ON
+            goes_on = (is_one and gap <= _EPILOG) or state in _GOES_ON
             if goes_on and not gap < -_EPILOG and came[row] > came[last]:
                 job[row], queued[row], before[row] = job[last], state != State.RESIZED, last
             elif state in _GOES_ON and came[row] == came[last]:
