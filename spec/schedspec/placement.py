@@ -61,6 +61,20 @@ def blocks(view: View, holders: Sequence[Job], job: Job) -> bool:
     return fits(mended, job, holders[:0]) and not fits(mended, job, holders)
 
 
+def out_of_reach(view: View, jobs: Sequence[Job]) -> View:
+    """The cluster with no free GPUs on any node that one of `jobs` could use."""
+    nodes = tuple(
+        replace(node, up=node.up and not any(_suits(view, job, node) for job in jobs))
+        for node in view.nodes
+    )
+    return replace(view, nodes=nodes)
+
+
+def _suits(view: View, job: Job, node: Node) -> bool:
+    is_too_small = job.layout is Layout.ONE_NODE and node.gpus < job.need
+    return speed(view, job, node) > 0 and not is_too_small
+
+
 def speed(view: View, job: Job, node: Node) -> int:
     """The work that `job` does in a tick on the GPUs of `node`. With 0 it cannot run there."""
     return speed_on(view.gpu_kinds, job, node)

@@ -34,7 +34,7 @@ from schedspec import (
 )
 from schedspec.events import ATTRIBUTES
 from schedspec.features import preemption
-from schedspec.policies import fcfs, preemptive_priority
+from schedspec.policies import fcfs, first_fit, preemptive_priority
 from schedspec.properties.gangs import TornGang
 from schedspec.properties.inheritance import NotInherited
 from schedspec.properties.inversion import Inversion
@@ -42,7 +42,7 @@ from schedspec.properties.saved_work import WrongWorkKept
 from schedspec.properties.setting import Vacuous
 from schedspec.properties.shares import NotReclaimed, UnfairShare
 from schedspec.properties.timeliness import WaitedTooLong
-from schedspec.properties.waste import IdleGpus, NeedlessEviction
+from schedspec.properties.waste import CrampedJob, IdleGpus, NeedlessEviction
 from specimens import T
 
 TREE = (
@@ -205,6 +205,58 @@ def test_to_grant_more_than_can_be_placed_conserves_no_work():
     played(by_priority, Submit(1, 9, most=2, layout=Layout.ONE_NODE), T, **settings)
     with pytest.raises(IdleGpus):
         played(by_priority, Submit(1, 9, most=3, layout=Layout.ONE_NODE), T, **settings)
+
+
+A_AND_B = {"gpus": 4, "gpu_kinds": (GpuKind("a", 2), GpuKind("b", 2))}
+ON_A, ON_B, ON_EITHER = Speeds(a=1, b=0), Speeds(a=0, b=1), Speeds(a=1, b=1)
+
+
+def test_a_nominated_job_claims_no_gpus_of_a_kind_that_it_cannot_use():
+    picky, easy = Submit(2, 9, speeds=ON_A), Submit(2, 9, speeds=ON_EITHER)
+    played(first_fit, picky, picky, picky, T, also=["work-conserving"], **A_AND_B)
+    with pytest.raises(IdleGpus):
+        played(first_fit, picky, picky, easy, T, also=["work-conserving"], **A_AND_B)
+
+
+def test_a_nominated_job_claims_no_node_that_is_too_small_for_it():
+    small, wide = (Submit(need, 9, layout=Layout.ONE_NODE) for need in (1, 2))
+    settings = {"gpus": 3, "nodes": (2, 1), "also": ["work-conserving"]}
+    with pytest.raises(IdleGpus):
+        played(first_fit, small, wide, small, T, **settings)
+    # Where it could use either node, the idle GPUs are its own.
+    halves = {**settings, "gpus": 6, "nodes": (3, 3)}
+    played(first_fit, wide, wide, wide, small, T, **halves)
+
+
+def test_a_nominated_job_keeps_no_elastic_job_off_gpus_that_it_cannot_use():
+    holder, nominee = (Submit(need, 9, speeds=ON_A) for need in (2, 1))
+    elastic = Submit(1, 9, most=2, speeds=ON_B)
+    with pytest.raises(CrampedJob):
+        played(first_fit, holder, nominee, elastic, T, also=["work-conserving"], **A_AND_B)
+
+
+def test_to_evict_for_a_job_that_cannot_use_the_gpus_is_needless():
+    low, high = Submit(2, 9, speeds=ON_B), Submit(2, 9, priority=1, speeds=ON_A)
+    settings = {"also": ["minimal-eviction"], **A_AND_B}
+    played(preemptive_priority, replace(low, speeds=ON_A), T, high, high, T, **settings)
+    with pytest.raises(NeedlessEviction):
+        played(preemptive_priority, low, T, high, high, T, **settings)
+
+
+def test_a_nominated_job_excuses_no_inversion_on_gpus_that_it_cannot_use():
+    top = [Submit(need, 9, priority=2, speeds=ON_A) for need in (2, 1)]
+    middle, low = Submit(2, 9, priority=1, speeds=ON_B), Submit(1, 9, speeds=ON_B)
+    with pytest.raises(Inversion):
+        played(by_priority, *top, middle, low, T, also=["no-inversion"], **A_AND_B)
+
+
+def test_a_pinned_job_inherits_from_the_tick_in_which_it_starts():
+    low, middle = Submit(1, 9, pinned=True, slots=1), Submit(1, 9, priority=1, slots=1)
+    high, top = Submit(3, 9, priority=2), Submit(1, 9, priority=3)
+    settings = {"gpus": 3, "slots": 1, "also": ["inheritance"]}
+    played(by_priority, top, replace(high, need=2), middle, low, T, **settings)
+    with pytest.raises(NotInherited):
+        played(by_priority, top, high, middle, low, T, **settings)
 
 
 def test_a_tenant_uses_all_the_gpus_of_its_elastic_jobs():

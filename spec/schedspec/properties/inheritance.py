@@ -33,12 +33,12 @@ def inheritance(setting: Setting) -> Monitor:
 def _depended_on(moment: Moment, waiter: Job) -> list[Job]:
     """The pinned jobs beside which it can never fit, and those of which they can say the same."""
     gpus, rules = moment.view.gpus, moment.rules
-    pinned = [job for job in moment.state.jobs if job.pinned and _pinned_gpus(job) > 0]
+    pinned = [job for job in moment.state.jobs if job.pinned and _gpus(moment, job) > 0]
     chain = [waiter] if waiter.need <= gpus else []
     for _ in pinned:
         needs = [job.need for job in chain if job.id not in moment.holders]
         largest = max(needs, default=0)
-        chain += [job for job in pinned if job not in chain and _pinned_gpus(job) + largest > gpus]
+        chain += [j for j in pinned if j not in chain and _gpus(moment, j) + largest > gpus]
         # Counting needs misses what is held beyond them, and resources, layouts and kinds.
         if rules.elastic or rules.resources is not None or rules.has_nodes:
             waiting = [job for job in chain if job.id not in moment.holders]
@@ -47,8 +47,9 @@ def _depended_on(moment: Moment, waiter: Job) -> list[Job]:
     return chain[1:]
 
 
-def _pinned_gpus(job: Job) -> int:
-    return job.need if job.running else job.held
+def _gpus(moment: Moment, job: Job) -> int:
+    """Those of this tick, for a job that only starts in it will keep them too."""
+    return job.need if job.id in moment.holders else job.held
 
 
 def _is_ready_but_idle(moment: Moment, job: Job) -> bool:

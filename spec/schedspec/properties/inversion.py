@@ -1,7 +1,7 @@
 """Urgent jobs do not wait on less urgent ones. Priorities are compared within a tenant."""
 
 from schedspec.moment import Breach, Moment, Monitor
-from schedspec.placement import fits
+from schedspec.placement import fits, out_of_reach
 from schedspec.properties.setting import Setting, require, yielding, yields
 from schedspec.records import Job
 
@@ -75,7 +75,12 @@ def _occupants(moment: Moment, job: Job) -> list[Job]:
 
 
 def _has_room(moment: Moment, job: Job, beside: list[Job]) -> bool:
-    # A nominated job has no place yet, so only the total counts it.
+    # A nominated job has no place yet, so only the total counts it, unless `job` keeps off all
+    # the nodes that it could use.
+    if moment.rules.has_nodes:
+        nominated = [other for other in beside if other.nominated]
+        if fits(out_of_reach(moment.view, nominated), job, beside):
+            return True
     in_all = sum(other.held or other.need for other in beside) + job.need <= moment.view.gpus
     return in_all and fits(moment.view, job, beside)
 

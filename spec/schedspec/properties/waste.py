@@ -7,7 +7,7 @@ from schedspec.features.nodes import Layout
 from schedspec.features.resources import overdrawn
 from schedspec.machine import NeverSpins
 from schedspec.moment import Breach, Moment, Monitor
-from schedspec.placement import fits, free_gpus, leased, less, place, speed
+from schedspec.placement import fits, free_gpus, leased, less, out_of_reach, place, speed
 from schedspec.properties.setting import Setting, require, yielding, yields
 from schedspec.records import Job, State, View
 
@@ -31,6 +31,9 @@ class NeedlessEviction(Breach):
 def work_conserving(setting: Setting, *, yields_after: int | None = None) -> Monitor:
     """No job is passed over that would fit in idle GPUs, other than a nominated job's.
 
+    A nominated job has no place yet. It claims its need of the total, but no node that it could
+    never use.
+
     Nor does an elastic job run below its greatest size while it could use one of them.
     """
 
@@ -40,7 +43,10 @@ def work_conserving(setting: Setting, *, yields_after: int | None = None) -> Mon
         jobs = moment.state.jobs
         in_place = [job for job in jobs if job.id in moment.holders or job.exiting or job.held]
         for job in moment.passed_over:
-            if job.need - job.held <= _unclaimed(moment) and fits(moment.view, job, in_place):
+            is_spare = job.need - job.held <= _unclaimed(moment)
+            if (is_spare and fits(moment.view, job, in_place)) or (
+                moment.rules.has_nodes and fits(_unwanted(moment), job, in_place)
+            ):
                 raise IdleGpus("{} waits, though it would fit in the idle GPUs", job.id)
         for job in moment.begin_to_exit:
             if _could_stay(moment, job):
@@ -50,8 +56,10 @@ def work_conserving(setting: Setting, *, yields_after: int | None = None) -> Mon
             if fits(moment.view, job, in_place) and not any(each.exiting for each in jobs):
                 raise IdleGpus("{} waits, though it would fit in the idle GPUs", job.id)
         for job in moment.holding if moment.rules.elastic else ():
-            is_cramped = job.need + job.extra < job.most and _unclaimed(moment) > 0
-            if is_cramped and _could_widen(moment.view, job, in_place):
+            if job.need + job.extra < job.most and (
+                (_unclaimed(moment) > 0 and _could_widen(moment.view, job, in_place))
+                or (moment.rules.has_nodes and _could_widen(_unwanted(moment), job, in_place))
+            ):
                 raise CrampedJob("{} runs below its greatest size, though a GPU is idle", job.id)
 
     return Monitor(IdleGpus, observe, terms=yielding(yields_after))
@@ -126,10 +134,25 @@ def _unclaimed(moment: Moment) -> int:
     )
 
 
+def _unwanted(moment: Moment) -> View:
+    """The nodes that no nominated job could use."""
+    return out_of_reach(moment.view, moment.nominated)
+
+
 def _could_stay(moment: Moment, job: Job) -> bool:
     """Whether this evicted job fits where it was, beside all the jobs that were chosen."""
+    if moment.rules.has_nodes and _leaves_unwanted_gpus(moment, job):
+        return not _overdraws(moment, job)
     is_spare = job.need - job.held <= _unclaimed(moment)
     return is_spare and not (_makes_way_on_its_nodes(moment, job) or _overdraws(moment, job))
+
+
+def _leaves_unwanted_gpus(moment: Moment, job: Job) -> bool:
+    """The GPUs that it had still meet its need, nobody has them, and no nominated job could."""
+    view = _unwanted(moment)
+    had = leased(view, job, moment.before.leases)
+    free = free_gpus(view, [other for other in view.jobs if other != job])
+    return sum(had) >= job.need and min(less(free, had)) >= 0
 
 
 def _could_widen(view: View, job: Job, in_place: list[Job]) -> bool:
