@@ -306,6 +306,7 @@ def test_a_row_is_certain_only_if_its_state_and_its_times_are(
         (f"{PLAIN}\na,0,0,9,1\nb,0,0,9,a100=8\n", "", "gpu:a100:2"),
         (f"{PLAIN}\na,0,0,9,1\nb,0,0,9,num=8:mode=shared\n", "", "gpu:a100:2"),
         (f"{PLAIN}\na,0,0,9,1\nb,0,0,9,gpu:0.5\n", "", "whole number"),
+        (f"{PLAIN}\na,0,0,9,1\nb,0,0,9,gpu:2k\n", "", "whole number"),
         (f'{PLAIN}\na,0,0,9,1\nb,0,0,9,"cpu=4,nvidia.com/gpu=8"\n', "", "--gpu-tres"),
         (f"{PLAIN}\na,0,0,9,1\nb,0,0,9,cpu=4;gres/gpu=8\n", "", "between commas"),
         (f"{PLAIN}\na,0,0,9,1\n", "--max-growth 0", "never be compared"),

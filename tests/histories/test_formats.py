@@ -106,6 +106,7 @@ def test_exports_that_overlap_give_each_job_once(read):
         ("NNodes|AllocTRES|AllocGRES|ReqGRES", "4|cpu=4,node=4|gpu:8|gpu:2", {}, 8),
         ("NODES|TRES_PER_NODE", "2|gres/gpu:4", {}, 8),
         ("nodes|gres", "2|gpu:4", {}, 8),
+        ("AllocTRES", "gres/gpu=1,gres/gpu:a100=4", {}, 4),
         ("AllocTRES", "gres/shard:a100=2,gres/shard=2,node=1", {"shards_per_gpu": 8}, 0.25),
         ("AllocTRES", "gres/mps=50,node=1", {"shards_per_gpu": 100}, 0.5),
         ("AllocTRES", "gres/gpu:a=1,gres/gpu:b=2,gres/gpu=3", {"gpu_tres": ("gres/gpu:b",)}, 2),

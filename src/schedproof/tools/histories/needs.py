@@ -260,11 +260,12 @@ def _listed(names: str, text: str) -> float:
     for item in _items(text):
         if tres := re.fullmatch(rf"{named}(:[^=]+)?=(\d{{1,9}})(?:\.0+)?", item):
             if not tres[1]:
-                return int(tres[2])
+                of_types = re.findall(rf"(?:^|,) ?{named}:[^=,]+=(\d{{1,9}})(?=,|$)", text.lower())
+                return max(int(tres[2]), sum(map(int, of_types)))
             typed += int(tres[2])
         elif gres := re.fullmatch(rf"{named}(?::[^:=;]+)?: ?(\d{{1,9}})", item):
             typed += int(gres[1])
-        elif re.fullmatch(rf"{named}(?::(?=.*[a-z])[\w.+-]+)?", item):
+        elif re.fullmatch(rf"{named}(?::(?=.*[a-z])(?!\d+[kmg]$)[\w.+-]+)?", item):
             typed += 1
         elif re.match(f"{named}[:=]", item):
             raise ValueError("does not give a whole number. From sacct, use --noconvert.")
