@@ -35,6 +35,7 @@ HOLDS = Result(
     worst_wait={1: 4, 8: None},
     classes="need",
 )
+REPR_PREMISE = "assuming that the `repr` of what is not found at m.py:3:1 raises nothing"
 
 
 def causes(project, old, *new):
@@ -499,6 +500,8 @@ def test_a_built_in_policy_cannot_stand_in_for_a_command(project):
     [
         "any number of jobs that the family allows, any funds",
         "any number of jobs, any funds; each state is tuple[int, ...]; each event is int",
+        "any number of jobs, any funds; apart from the model's own runs, no Job is of a subclass",
+        f"any number of jobs, any funds; {REPR_PREMISE}",
     ],
 )
 def test_a_limit_that_the_first_version_left_unsaid_is_no_weakening(project, scope):
@@ -510,6 +513,27 @@ def test_a_limit_that_the_first_version_left_unsaid_is_no_weakening(project, sco
     assert "the scope went" in causes(
         project, first, replace(new, scope=scope.replace("any f", "f"))
     )
+
+
+@pytest.mark.parametrize(
+    ("before", "now", "is_weaker"),
+    [
+        ("", " that the family allows", False),
+        ("", f"; each event is Take; {REPR_PREMISE}", False),
+        (" that the family allows", " that the family allows", False),
+        ("; each event is Take | Fail", "; each event is Take", True),
+        ("", "; each state is int", True),
+        ("", "; assuming that durations have a bound", True),
+    ],
+)
+def test_a_report_with_no_wording_is_compared_by_what_it_could_say(project, before, now, is_weaker):
+    proved = replace(HOLDS, verdict=Verdict.PROVED, engine="prove", extent=Extent(parts=()))
+    old, new = (replace(proved, scope=f"any number of jobs{each}") for each in (before, now))
+    report = json.loads(json_report(Verification(results=(old,)), 0))
+    del report["wording"]
+    project.write("old.json", json.dumps(report))
+    found = weakenings(read_baseline(project.root / "old.json"), Verification(results=(new,)))
+    assert bool(found) == is_weaker
 
 
 def test_a_property_of_ones_own_cannot_stand_in_for_a_built_in_one(project):

@@ -8,6 +8,7 @@ from typing import Any
 
 from schedproof.explain.story.narrator import blames_in
 from schedproof.inputs import shown
+from schedproof.project.baselines.scope_wording import WORDING
 from schedproof.project.runner.results import Result, Status, Verification
 
 
@@ -22,6 +23,7 @@ def json_report(outcome: Verification, seed: int, more: Mapping[str, Any] | None
     ]
     report = {
         "format": 1,
+        "wording": WORDING,
         "results": [_result(result) for result in outcome.results],
         "errors": errors,
         "faults": outcome.faults,

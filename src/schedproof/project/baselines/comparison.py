@@ -13,6 +13,7 @@ from schedproof.inputs import BadInput, read_text
 from schedproof.kernel.findings import Verdict
 from schedproof.kernel.huge_ints import ON_SIZE
 from schedproof.project.baselines.bound_order import is_at_most
+from schedproof.project.baselines.scope_wording import as_worded_then
 from schedproof.project.runner.results import (
     DOOMED,
     ENDS_EARLY,
@@ -33,10 +34,6 @@ _ANY_SIZE = ("gpus", "jobs", "needs", "durations")
 """`proved` covers all numbers for these, as long as each job fits the pool or is rejected."""
 _PREMISE = re.compile("up to any other exception or endless loop|(?<=; )assuming that [^;]*")
 _PLACE = re.compile(r" at \S+:\d+:\d+")
-_ONCE_UNSAID = re.compile(
-    "(?<=^any number of jobs) that the family allows|; each (state|event) is [^;]*"
-)
-"""Limits that the proofs of version 0.1.0 had too, though its scopes did not state them."""
 _NUMBER = re.compile(r"\d+(?:,\d{3})*")
 
 
@@ -53,11 +50,14 @@ class Guarantee(msgspec.Struct):
     wait_bound: str | None = None
     extent: Extent | None = None
     warnings: list[str] | None = None
+    wording: int = 0
+    """That of its report."""
 
 
 class _Report(msgspec.Struct):
     format: int
     results: list[Guarantee]
+    wording: int = 1
 
 
 def read_baseline(path: Path) -> list[Guarantee]:
@@ -76,6 +76,9 @@ def read_baseline(path: Path) -> list[Guarantee]:
         raise BadInput(path, f"it has format {report.format}, and this version reads format 1")
     if not report.results:
         raise BadInput(path, f"it holds no results, so nothing could fall short of it. {advice}")
+    for each in report.results:
+        is_first_version = each.extent and each.extent.parts is None
+        each.wording = 0 if is_first_version else report.wording
     return report.results
 
 
@@ -140,8 +143,7 @@ def _causes(old: Guarantee, new: Result, newly_broken: Sequence[str]) -> Iterato
     # Induction may cover more than the model's own sizes, and says how much only in words.
     in_words = new.verdict is old.verdict and (not has_sizes or new.engine == old.engine == "prove")
     before, now = (_comparable(each) for each in (old.scope, new.scope))
-    if old.extent and old.extent.parts is None:
-        now = _ONCE_UNSAID.sub("", now)
+    now = as_worded_then(now, before, old.wording)
     if in_words and _is_less(before, now, any_change=not (has_sizes or is_theorem)):
         yield f'the scope went from "{old.scope}" to "{new.scope}"'
     elif in_words and new.engine == "prove" and old.extent and old.extent.parts is not None:
