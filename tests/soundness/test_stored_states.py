@@ -120,6 +120,35 @@ def test_records_that_never_change_need_no_identity():
     assert (found.verdict, found.notes) == ("holds", ())
 
 
+def _two_seats(step, events):
+    machine = _never_leaving()
+    return replace(machine, step=step, events=events, enabled=lambda visits, event: True)
+
+
+@pytest.mark.parametrize(("kept", "verdict"), [(slice(-1, None), "holds"), (slice(1), "violated")])
+def test_a_job_that_pushes_another_out_needs_no_identity(kept, verdict):
+    def step(visits, event):
+        if Visit(event, False) in visits:
+            return visits
+        if event:
+            return (*visits[kept], Visit(event, False))
+        return visits[1:] if verdict == "holds" else visits[:-1]
+
+    (found,) = check_in_cpython(_two_seats(step, (0, 1, 2, 3)), ["leaves"])
+    assert found.verdict == verdict
+
+
+def test_an_event_that_adds_or_updates_a_job_needs_an_identity():
+    def step(visits, event):
+        if not event:
+            return ()
+        return (*(each for each in visits if each.name != event.name), event)
+
+    events = (0, Visit(1, False), Visit(1, True), Visit(2, False))
+    with pytest.raises(MachineFault, match="Give the machine an `identity`"):
+        check_in_cpython(_two_seats(step, events), ["leaves"])
+
+
 @pytest.mark.parametrize(("live", "verdict"), [(lambda jobs: jobs, "violated"), (tuple, "unknown")])
 def test_jobs_in_a_set_are_not_taken_for_each_other(live, verdict):
     def step(jobs, event):  # 0 and 8 collide, so the one that is put in first comes first.

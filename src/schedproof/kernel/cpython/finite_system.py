@@ -12,14 +12,14 @@ from schedproof.kernel.cpython.holdings import confusable
 from schedproof.kernel.cpython.lasting import Lasting
 from schedproof.kernel.cpython.liveness_marks import (
     AMONG_CHANGES,
-    NO_IDENTITY,
     SAME_IDENTITY,
     Marks,
+    have_parts,
     in_fixed_order,
-    may_have_changed,
 )
 from schedproof.kernel.cpython.outside import shared_generators
 from schedproof.kernel.cpython.reads import Interrupted, Read, ReadLog
+from schedproof.kernel.cpython.replacements import Replacements
 from schedproof.kernel.cpython.stand_in_numbers import ADDRESS, Rank
 from schedproof.kernel.cpython.state_keys import Key, StateKeys
 from schedproof.kernel.cpython.stepper import Step, Stepper
@@ -103,6 +103,7 @@ class FiniteSystem:
         self._lasting = Lasting(scan, globals_too=True)
         self._tripwire = Tripwire(self._lasting.objects.values(), scan.covers)
         self._generators = shared_generators()
+        self.replacements = Replacements()
         self._ranked, self._keeps_all = True, False
         self.unranked_by = ""
         """The use of a serial for which a guard turned renumbering off."""
@@ -264,9 +265,8 @@ class FiniteSystem:
         if len(place) < len(after):
             raise MachineFault(SAME_IDENTITY)
         positions = tuple([place.pop(identity, -1) for identity in before])
-        stayers = len(jobs) - len(place)
-        if self._marks.lacks_identity and may_have_changed(jobs, len(before), stayers):
-            raise MachineFault(NO_IDENTITY)
+        if self._marks.lacks_identity and place and have_parts(jobs):
+            self.replacements.note(index, is_tick, before, jobs)
         if is_tick:
             waited = tuple([p >= 0 and bool(machine.waits(jobs[p])) for p in positions])
         else:

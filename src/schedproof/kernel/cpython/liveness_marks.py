@@ -75,9 +75,11 @@ def in_fixed_order(jobs: Iterable[Any], identity: Callable[[Any], Any]) -> Seque
 
 def may_have_changed(jobs: Sequence[Any], before: int, stayers: int) -> bool:
     """For jobs that are their own identity. One with parts seems to leave whenever one changes."""
-    return stayers < min(before, len(jobs)) and not all(
-        isinstance(job, (int, str, Enum)) for job in jobs
-    )
+    return stayers < min(before, len(jobs)) and have_parts(jobs)
+
+
+def have_parts(jobs: Sequence[Any]) -> bool:
+    return not all(isinstance(job, (int, str, Enum)) for job in jobs)
 
 
 def repairs_of(machine: AnyMachine) -> list[Any]:

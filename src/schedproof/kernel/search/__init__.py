@@ -167,6 +167,7 @@ def in_cpython(
         try:
             result = Search(machine, properties, space, budget, marks).run()
             system.require_no_hidden_state()
+            system.replacements.require_other_jobs()
         except AlikeStatesDiffer as error:
             result = SearchResult(shortfall=str(error), is_unreliable=True)
         if "budget" in result.shortfall and (growth := space.growth()):
