@@ -50,6 +50,7 @@ theorem("t", about=grant, then=[lambda result: result <= 4])
     ("limit", "change"),
     [
         ('TABLE["gpus"]', 'TABLE["gpus"] = 4'),
+        ('TABLE.get("late", 8)', 'TABLE["late"] = 4'),
         ("SIZES[-1]", "SIZES.append(4)"),
         ("Pool.gpus", "Pool.gpus = 4"),
         ("POOL.size", "POOL.size = 4"),
@@ -65,6 +66,12 @@ def test_data_may_not_change_after_a_theorem_that_reads_it(tmp_path, limit, chan
 def test_a_part_that_the_theorem_does_not_read_may_change(tmp_path):
     text = stated_and_then('TABLE["gpus"] // 2', 'TABLE["other"] = 1')
     assert finding(tmp_path, text).verdict == "proved"
+
+
+@pytest.mark.parametrize(("gpus", "verdict"), [(4, "proved"), (5, "violated")])
+def test_an_entry_that_the_theorem_needs_may_be_filled_in_later(tmp_path, gpus, verdict):
+    text = stated_and_then('TABLE["late"]', f'TABLE["late"] = {gpus}')
+    assert finding(tmp_path, text).verdict == verdict
 
 
 def test_a_wrapped_predicate_gets_its_values_by_its_own_names(tmp_path):

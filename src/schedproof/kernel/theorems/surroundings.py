@@ -14,7 +14,7 @@ from schedproof.kernel.cpython.failure import is_library
 from schedproof.kernel.cpython.hidden_inputs import HiddenInputScan
 from schedproof.kernel.cpython.lasting import Lasting
 from schedproof.kernel.cpython.reach.homes import closure_of
-from schedproof.kernel.ir import Unsupported
+from schedproof.kernel.ir import Jump, Program, Unsupported, walk
 from schedproof.kernel.python.source import within
 from schedproof.kernel.theorems.statement import Theorem, title
 
@@ -76,8 +76,12 @@ def _globals_in(scan: HiddenInputScan) -> Iterator[tuple[dict[str, Any], str, ob
                 homes.append(vars(value))
 
 
-def _code_of(theorem: Theorem) -> list[str]:
-    """Empty if it is outside the subset, where nothing is proved."""
+def _code_of(theorem: Theorem) -> list[str] | None:
+    """Empty if it is outside the subset, where nothing is proved.
+
+    None if one of its functions cannot return, as when it reads a table that is yet to be filled.
+    The theorem then says nothing of that data, and so can mean only the later one.
+    """
     # Imported here so that a script loads without the prover.
     from schedproof.kernel.ir.printing import show
     from schedproof.kernel.theorems.proof import types_of
@@ -87,4 +91,10 @@ def _code_of(theorem: Theorem) -> list[str]:
         lowered = Lowered(theorem, types_of(theorem))
     except Unsupported:
         return []
-    return list(map(show, (lowered.about, *lowered.predicates.values())))
+    programs = (lowered.about, *lowered.predicates.values())
+    return list(map(show, programs)) if all(map(_can_return, programs)) else None
+
+
+def _can_return(program: Program) -> bool:
+    whole = program.body
+    return any(isinstance(each, Jump) and each.label is whole.label for each in walk([whole]))
