@@ -27,6 +27,7 @@ import networkx as nx
 import numpy as np
 import psutil
 import pytest
+from packaging.version import Version
 from sortedcontainers import SortedList, SortedSet
 
 import schedproof
@@ -351,3 +352,12 @@ def test_a_change_to_another_packages_object_counts_though_the_search_does_not_r
     verdict, said = counts_to_fifty(lambda is_last: SortedSet.add(seen, 1))
     assert verdict == "tested"
     assert "changes `seen`" in said
+
+
+def test_what_a_library_notes_on_first_use_is_no_state():
+    oldest = Version("12.1")
+
+    def late(is_last):
+        return is_last and nx.is_eulerian(nx.cycle_graph(3)) and Version("12.2") > oldest
+
+    assert counts_to_fifty(late)[0] == "holds"

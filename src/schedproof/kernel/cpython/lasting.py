@@ -36,6 +36,8 @@ _TABLES = (dict, defaultdict, OrderedDict)
 _COLLECTIONS = (tuple, list, deque, set, frozenset)
 _ARRAYS = ("bytearray", "array", "ndarray")
 _NEVER_ENTERED = ("schedproof", "schedspec", "logging")
+_CONSTANTS = ("networkx.utils.backends", "packaging.version")
+"""Their objects are functions and versions, which note a signature or a key when first used."""
 _compiled_base: Callable[[type], Any] = cache(compiled_base)
 _Contents = Callable[[Any], list[Any]]
 _ONLY_CACHE = frozenset(
@@ -321,7 +323,11 @@ def _is_of_another_package(cls: type) -> bool:
 
 def _is_closed(cls: type) -> bool:
     is_code = issubclass(cls, type | FunctionType | ModuleType | CodeType)
-    return is_code or str(cls.__module__).partition(".")[0] in _NEVER_ENTERED
+    return (
+        is_code
+        or cls.__module__ in _CONSTANTS
+        or str(cls.__module__).partition(".")[0] in _NEVER_ENTERED
+    )
 
 
 def _referents(value: Any) -> list[Any]:

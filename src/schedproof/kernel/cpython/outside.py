@@ -54,6 +54,8 @@ _OTHER_PACKAGES = _words("""
     typing_extensions yaml schedproof
 """)
 """Their objects, the paths that they are given and the shared generators are watched."""
+_OTHER_MODULES = _words("dateutil.relativedelta packaging.specifiers packaging.version")
+"""Likewise, though other parts of their packages look at the clock or at this computer."""
 _CLOCKS_OF_OTHERS = _words("now today utcnow")
 _EXCEPT = _words("""
     builtins.__import__ functools.cache_info
@@ -120,6 +122,7 @@ def unlisted_use(*values: Any, is_users: Callable[[str], bool]) -> str | None:
         else:
             package, name = _installed_package(_module_of(function)), name_of(function)
             is_listed = package in _OTHER_PACKAGES and name not in _CLOCKS_OF_OTHERS
+            is_listed |= _module_of(function) in _OTHER_MODULES
             is_listed |= not package or is_users(package)
         if not is_listed:
             return f"uses `{name}` of `{package}`, which may not always give the same answer"
