@@ -250,6 +250,7 @@ FITS, SOON = ("capacity", "--gpus 1"), ("bounded-wait", "--max-wait 1h")
         (LONG + "b,1,,80,1,0,Terminated\n", *FITS, "unknown", "not understood"),
         (LONG + "b,1,,80,1,0,Terminated\n", "capacity", "--gpus 1 --columns state=", "holds", ""),
         (LONG + "b,1,,80,1,0,N/A\n", *FITS, "holds", ""),
+        (LONG + "b,1,,80,1,0,EXIT\n", *FITS, "holds", ""),
         (LONG + "b,1,1,9,1,0,Terminated\n", *FITS, "holds", ""),
         (LONG + "b,1,1,,1,0,Terminated\n", *FITS, "unknown", "not understood"),
         (LONG + "b,1,1,1,1,0,Active\n", *FITS, "unknown", "not understood"),

@@ -24,7 +24,7 @@ _STATES = {
     " to outofmemory outofme oom oomkilled",
     State.STOPPED: "cancelled canceled ca deadline dl revoked rv bootfail bf killed aborted deleted"
     " removed rejected",
-    State.FAILED: "failed fail failure f error",
+    State.FAILED: "failed fail failure f error exit",
     State.INTERRUPTED: "preempted pr nodefail nf evicted interrupted",
     State.REQUEUED: "requeued requeue rq",
     State.RESIZED: "resizing rs",
