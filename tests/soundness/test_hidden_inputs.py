@@ -23,6 +23,7 @@ from dataclasses import dataclass, field
 from decimal import Context, Decimal
 from pathlib import Path
 
+import attrs
 import networkx as nx
 import numpy as np
 import psutil
@@ -73,6 +74,16 @@ class Harmless:
     clock: object = time.monotonic
     lock: object = field(default_factory=threading.Lock)
     items: list = field(default_factory=list)
+
+
+@attrs.define
+class Ticket:
+    value: float = attrs.field(factory=int)
+
+
+@attrs.define
+class Raffled:
+    value: float = attrs.field(factory=random.random)
 
 
 class Dice(random.Random):
@@ -154,6 +165,7 @@ LARGE = [(n,) for n in range(60_000)]
 
 NOT_DETERMINISTIC = {
     "a factory that draws": lambda: Drawn().value,
+    "a factory of attrs that draws": lambda: Raffled().value,
     "a factory that reads the clock": lambda: Stamped().value,
     "a factory of uuids": lambda: Named().value,
     "a factory that reads the environment": lambda: Configured().value,
@@ -210,6 +222,7 @@ PURE = {
     "a method that no computed name runs": lambda: dispatched("nothing"),
     "constants": lambda: CONSTANTS[2](1),
     "other packages' constants": lambda: (TIERS[1], nx.shortest_path(LINKS, 0, 2), LINKS.degree[1]),
+    "a class of attrs": lambda: repr(Ticket()),
     "a seed for a library": lambda: nx.gnp_random_graph(3, 0.5, seed=1).size(),
     "a logger": lambda: logging.getLogger(f"{__name__}.new").debug("%s", 1),
     "a digest of its own": lambda: hashlib.sha256(b"1").hexdigest(),

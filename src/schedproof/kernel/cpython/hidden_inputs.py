@@ -204,7 +204,10 @@ class HiddenInputScan:
                     field = name.partition("dflt_")[2].removesuffix("__")
                     self._called_unasked(f"{function.__qualname__}({field})", factory, by_user)
         else:
-            self._code(code, function.__globals__, known, set(code.co_freevars), by_user)
+            names = function.__globals__
+            if code.co_filename.startswith("<attrs generated") and code.co_name == "__repr__":
+                names = names | {"_compat": None}  # What it notes there is gone when it returns.
+            self._code(code, names, known, set(code.co_freevars), by_user)
 
     def _code(
         self,
