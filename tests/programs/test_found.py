@@ -26,6 +26,13 @@ class HasKeys:
 class Four:
     def __index__(self):
         return 4
+class Demand:
+    def __init__(self, gpus):
+        self.gpus = gpus
+    def __iter__(self):
+        return iter([self.gpus])
+    def __radd__(self, other):
+        return other[:1] if self.gpus > 1 else NotImplemented
 def has_options(**options):
     return bool(options)
 """
@@ -49,6 +56,8 @@ def has_options(**options):
         ("return math.gcd(Four(), 2) if flag else math.isqrt(a / 2 if a else None)", True),
         ("return bisect.bisect(given, a, 2**70 * flag)", True),
         ("for _ in given: flag = {*given, a} == {a}\n    return flag", True),
+        ("xs = old = [b, 1]\n    xs += Demand(a)\n    return xs, old", True),
+        ("xs = [b, 1]\n    xs += Demand(a) if flag else given\n    return xs", True),
     ],
 )
 def test_it_is_refused_or_agrees_with_cpython(body, is_accepted):

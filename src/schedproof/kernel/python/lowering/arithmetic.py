@@ -196,9 +196,9 @@ def in_place(b: Builder, operator: ast.operator, left: Value, right: Value) -> V
         if inspection.own_method(cls, name) is not inspection.MISSING:
             b.refuse(f"`{cls.__name__}.{name}` is not compiled")
         if cls is list and isinstance(operator, ast.Add):
-            lists.extend(b, left, right)
+            return control.split(b, right, lambda more: _extended(b, left, more))
         # A set declines a dict's keys, which then make a new set.
-        elif cls in (list, set, dict) and not _is_keys(right):
+        if cls in (list, set, dict) and not _is_keys(right):
             reflected = name.replace("__i", "__r")
             if control.is_union(right) or (
                 inspection.own_method(class_of(b, right), reflected) is not inspection.MISSING
@@ -208,8 +208,17 @@ def in_place(b: Builder, operator: ast.operator, left: Value, right: Value) -> V
             result = storage.read(b, binary(b, operator, left, right))
             storage.change(b, left, lambda _: result)
             storage.read(b, left)
-        else:
-            return binary(b, operator, left, right)
-        return left
+            return left
+        return binary(b, operator, left, right)
 
     return control.split(b, left, one)
+
+
+def _extended(b: Builder, items: Value, more: Value) -> Value:
+    """`items += more`. A list has no `+=` as a number, so CPython first asks `more.__radd__`."""
+
+    def extend() -> Value:
+        lists.extend(b, items, more)
+        return items
+
+    return special_methods.answer_or(b, special_methods.run(b, more, "__radd__", items), extend)

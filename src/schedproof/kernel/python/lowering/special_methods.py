@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from schedproof.kernel.ir import Atom, Const, Op
 from schedproof.kernel.ir.types import BOOL
@@ -92,16 +92,18 @@ def binary(b: Builder, left: Value, right: Value, names: Sequence[str]) -> Value
             if {list, tuple, str} & set(classes):
                 b.refuse("this operator on a sequence and an object is not compiled")
             b.throw(TypeError)
-        answer = run(b, *rest[0])
-        if answer is None or not _may_decline(answer):
-            return attempt(rest[1:]) if answer is None else answer
-        return control.split(
-            b, answer, lambda one: attempt(rest[1:]) if one == _NOT_IMPLEMENTED else one
-        )
+        return answer_or(b, run(b, *rest[0]), lambda: attempt(rest[1:]))
 
     is_comparison = not names[1].startswith("__r")
     reflected = [(right, names[1], left)] if is_comparison or classes[0] is not classes[1] else []
     return attempt([(left, names[0], right), *reflected])
+
+
+def answer_or(b: Builder, answer: Value | None, fallback: Callable[[], Value]) -> Value:
+    """What `run` gave for an operator, unless there is no such method or it declines."""
+    if answer is None or not _may_decline(answer):
+        return fallback() if answer is None else answer
+    return control.split(b, answer, lambda one: fallback() if one == _NOT_IMPLEMENTED else one)
 
 
 def comparison(b: Builder, left: Value, right: Value, names: Sequence[str]) -> Atom | None:
