@@ -2,6 +2,9 @@
 
 import math
 import statistics
+import sys
+from enum import IntEnum
+from fractions import Fraction
 from random import Random
 
 import pytest
@@ -10,6 +13,10 @@ from native_calls import native_call
 from schedproof.kernel.ir.floats import FLOAT
 from schedproof.kernel.ir.types import Seq
 from schedproof.kernel.python import lower
+from schedproof.kernel.python.library.numbers import compensated_sum
+
+Tier = IntEnum("Tier", "PAID")
+COMPENSATED, PLAIN = 1.8, 1.8000000000000003
 
 
 def near_a_tie(random):
@@ -38,6 +45,28 @@ def test_it_has_the_bits_of_cpython(function):
     for _ in range(1500):
         for numbers in (near_a_tie(random), of_any_size(random)):
             assert native(numbers).hex() == function(numbers).hex(), numbers
+
+
+@pytest.mark.parametrize(
+    ("start", "first", "expected"),
+    [
+        (0, 1, COMPENSATED),
+        (0, True, COMPENSATED),
+        (0.0, 1.0, COMPENSATED),
+        (0, Tier.PAID, PLAIN),
+        (0, Fraction(1), PLAIN),
+        (False, 1, PLAIN),
+        (Tier.PAID, 0.0, PLAIN),
+        (Fraction(1), 0.0, PLAIN),
+    ],
+)
+def test_sum_compensates_only_where_cpython_does(start, first, expected):
+    def total(rest):
+        return compensated_sum([first, *rest], start)
+
+    rest = [0.1, 0.2, 0.1, 0.4]
+    assert native_call(lower(total, [Seq(list, FLOAT)]))(rest) == expected
+    assert sum([first, *rest], start) == (expected if sys.version_info >= (3, 12) else PLAIN)
 
 
 def test_the_numbers_tell_a_mean_that_is_rounded_twice():

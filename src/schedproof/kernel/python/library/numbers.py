@@ -3,6 +3,7 @@
 
 import math
 import sys
+from enum import Enum
 from fractions import Fraction
 
 from schedproof.kernel.ir.records import build
@@ -206,20 +207,33 @@ def prod(items, /, *, start=1):
     return start
 
 
+def _is_bare_int(number):
+    return isinstance(number, int) and not isinstance(number, Enum)
+
+
 def compensated_sum(items, total):
-    """From Python 3.12 on, `sum` adds floats by Neumaier's method."""
-    lost = 0.0
+    """From Python 3.12 on, `sum` adds floats by Neumaier's method.
+
+    It does so only if the total turns from an int into a float at the first item that is no bare
+    int, or starts as a float. After a Fraction, say, it adds plainly to the end. So it does after a
+    total past 64 bits, at which native code stops.
+    """
+    is_bare = _is_bare_int(total) and not isinstance(total, bool)
+    lost, compensates = 0.0, is_bare or isinstance(total, float)
     for item in items:
-        if isinstance(total, float) and isinstance(item, float):
+        if not (isinstance(total, float) and compensates):
+            total = total + item
+            compensates = compensates and (isinstance(total, float) or _is_bare_int(item))
+        elif isinstance(item, float):
             rounded = total + item
             lost += (
                 (total - rounded) + item if abs(total) >= abs(item) else (item - rounded) + total
             )
             total = rounded
-        elif isinstance(total, float) and not (isinstance(item, int) and INTS_ARE_ADDED_PLAINLY):
-            give_up("how `sum` adds this to a float depends on the version of Python")
-        else:
+        elif isinstance(item, int) and INTS_ARE_ADDED_PLAINLY:
             total = total + item
+        else:
+            give_up("how `sum` adds this to a float depends on the version of Python")
     return total + lost if isinstance(total, float) and lost else total
 
 
