@@ -12,7 +12,7 @@ DEFINITIONS = """
 class Endless(Span):
     __iter__ = lambda self: True
 ODD = Endless(1)
-import bisect, collections.abc, enum, itertools, math
+import bisect, collections.abc, dataclasses, enum, itertools, math
 Level = enum.IntEnum("Level", "LOW")
 class Quotas(collections.abc.Mapping):
     __getitem__, __iter__, __len__ = lambda self, key: 5, lambda self: iter([1]), lambda self: 1
@@ -33,6 +33,25 @@ class Demand:
         return iter([self.gpus])
     def __radd__(self, other):
         return other[:1] if self.gpus > 1 else NotImplemented
+@dataclasses.dataclass(frozen=True)
+class Shares:
+    parts: tuple
+    def __iter__(self):
+        return (6 // part for part in self.parts)
+class Oldest(Shares):
+    def __reversed__(self):
+        return iter(self.parts[:1])
+class Draining:
+    def __init__(self, items):
+        self.items = items
+    def __iter__(self):
+        while self.items:
+            yield self.items.pop()
+class AllButOne:
+    def __init__(self, items):
+        self.items = items
+    def __iter__(self):
+        return (item for item in (1, 2, 3) if len(self.items) > 1)
 def has_options(**options):
     return bool(options)
 """
@@ -58,6 +77,13 @@ def has_options(**options):
         ("for _ in given: flag = {*given, a} == {a}\n    return flag", True),
         ("xs = old = [b, 1]\n    xs += Demand(a)\n    return xs, old", True),
         ("xs = [b, 1]\n    xs += Demand(a) if flag else given\n    return xs", True),
+        ("return list(reversed(Shares((1, 2)) if flag else given))", False),
+        ("return list(reversed(Oldest((a, 99)) if flag else given))", True),
+        ("for share in Shares((1, 0)) if flag else (a,): return share", True),
+        ("return any(share for share in (Shares((1, 0)) if flag else given))", True),
+        ("return {6}.isdisjoint(Shares((1, 0) if flag else (2,)))", True),
+        ("queue = Draining([a, 1])\n    return {2}.issuperset(queue), queue.items", False),
+        ("s = {1, 2, 3}\n    s.difference_update(AllButOne(s))\n    return sorted(s)", True),
     ],
 )
 def test_it_is_refused_or_agrees_with_cpython(body, is_accepted):

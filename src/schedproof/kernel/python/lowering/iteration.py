@@ -9,6 +9,7 @@ from functools import partial
 from typing import NoReturn
 
 from schedproof.kernel.ir import Atom, Const, Op, Var
+from schedproof.kernel.ir.types import Union
 from schedproof.kernel.python import inspection
 from schedproof.kernel.python.lowering import (
     control,
@@ -19,13 +20,20 @@ from schedproof.kernel.python.lowering import (
     storage,
 )
 from schedproof.kernel.python.lowering.builder import Builder, item_type_of
-from schedproof.kernel.python.lowering.classes import arity, class_of, has_no_items, is_plain_tuple
+from schedproof.kernel.python.lowering.classes import (
+    arity,
+    class_of,
+    has_no_items,
+    is_plain_tuple,
+    unchecked_class_of,
+)
 from schedproof.kernel.python.lowering.static_values import (
     NOTHING,
     ONE,
     TRUE,
     Cell,
     Closure,
+    Contents,
     Frame,
     Indexed,
     Instance,
@@ -111,11 +119,11 @@ def _indexed(b: Builder, source: Value) -> Indexed:
             lambda: count, lambda index: b.compute(Op.ADD, start, b.compute(Op.MUL, index, step))
         )
     if control.is_union(source):
-        if heap.has_reference(storage.checked_type(b, source)):
+        if _may_change(b, source):
             b.refuse(
                 "this may be one of several lists that can change", "make a copy with list(...)"
             )
-        return view(b, control.split(b, source, lambda each: to_sequence(b, each, tuple)))
+        return view(b, control.split(b, source, partial(_member_as_tuple, b)))
     cls = class_of(b, source)
     if (own := special_methods.iterator(b, source, "__iter__")) is not None:
         return _indexed(b, own)
@@ -132,6 +140,46 @@ def _indexed(b: Builder, source: Value) -> Indexed:
     if has_no_items(b, source):
         b.throw(TypeError)
     b.refuse(f"going through a {cls.__name__} is not compiled")
+
+
+def _may_change(b: Builder, union: Value) -> bool:
+    return heap.has_reference(storage.checked_type(b, union))
+
+
+def _member_as_tuple(b: Builder, member: Value) -> Value:
+    """Nothing that a union without references holds can change while its items are used."""
+    return read_ahead(b, member) if has_own_items(b, member) else to_sequence(b, member, tuple)
+
+
+def has_own_items(b: Builder, value: Value) -> bool:
+    """Whether going through it may run a method of its class. It may be a union."""
+    if isinstance(value, Var) and isinstance(value.type, Union):
+        return any(has_own_items(b, storage.known(b.variable(m))) for m in value.type.members)
+    return inspection.overrides(unchecked_class_of(b, value), Use.ITEMS)
+
+
+def read_ahead(b: Builder, source: Value) -> Value:
+    """`tuple(source)`, for a use in which CPython may never ask for the later items.
+
+    Sound because: making them leaves no trace. It gives up where that raises, a proof must show
+    that it ends, and it is refused if it changes anything.
+    """
+
+    def state(slot: Slot) -> object:
+        held = b.environment.get(slot)
+        return held.items if isinstance(held, Contents) else held
+
+    before = {slot: state(slot) for slot in b.environment if slot != getattr(source, "once", None)}
+    saved = b.handlers, b.unordered
+    b.handlers, b.unordered = [], "an iterator raises that CPython may have stopped earlier"
+    try:
+        with b.speculating():
+            items = to_sequence(b, source, tuple)
+    finally:
+        b.handlers, b.unordered = saved
+    if any(state(slot) != held for slot, held in before.items()):
+        b.refuse("CPython may stop this iterator early, and it changes something", "make it a list")
+    return items
 
 
 def _by_its_own_method(b: Builder, source: Value) -> Value:
@@ -154,7 +202,7 @@ def is_fixed_tuple(b: Builder, value: Value) -> bool:
 def each(
     b: Builder, source: Value, consume: Callable[[Value], object], frame: Frame | None = None
 ) -> None:
-    if control.is_union(source) and heap.has_reference(storage.checked_type(b, source)):
+    if control.is_union(source) and (_may_change(b, source) or has_own_items(b, source)):
         control.split(b, source, lambda one: each(b, one, consume, frame) or NOTHING)  # type: ignore[func-returns-value]
         return
     source = _by_its_own_method(b, source)
@@ -252,6 +300,9 @@ def reversed_(b: Builder, source: Value) -> Value:
     if not control.is_union(source) and inspection.overrides(class_of(b, source), Use.ITEMS):
         own = special_methods.iterator(b, source, "__reversed__")
         return b.refuse("`reversed` is not compiled for this class") if own is None else own
+    if control.is_union(source) and has_own_items(b, source) and not _may_change(b, source):
+        backwards = control.split(b, source, lambda one: read_ahead(b, reversed_(b, one)))
+        return replace(view(b, backwards), once=once(b))
     if control.is_union(source):
         control.split(b, source, partial(_unless_a_set, b))
     inner = indexed(b, _unless_a_set(b, source))

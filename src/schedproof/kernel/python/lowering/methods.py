@@ -155,7 +155,9 @@ def _combined(operator: str) -> Lowering:
 def _whole_set(b: Builder, items: Value) -> Value:
     if getattr(items, "once", None) is not None:
         b.refuse("CPython may stop such an iterator early", "make it a set")
-    return dicts_and_sets.to_set(b, items)
+    if not iteration.has_own_items(b, items):
+        return dicts_and_sets.to_set(b, items)
+    return dicts_and_sets.to_set(b, iteration.read_ahead(b, items))
 
 
 def issubset(b: Builder, left: Value, right: Value, /) -> Value:
@@ -173,7 +175,11 @@ def isdisjoint(b: Builder, left: Value, right: Value, /) -> Value:
 
 
 def difference_update(b: Builder, target: Value, more: Value, /) -> None:
-    arithmetic.in_place(b, ast.Sub(), target, _whole_set(b, more))
+    if iteration.has_own_items(b, more):
+        # Its `__iter__` sees each removal, and may raise after some.
+        iteration.each(b, more, lambda item: discard(b, target, item))
+    else:
+        arithmetic.in_place(b, ast.Sub(), target, _whole_set(b, more))
 
 
 def intersection_update(b: Builder, target: Value, more: Value, /) -> None:
