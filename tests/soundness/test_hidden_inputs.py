@@ -374,3 +374,41 @@ def test_what_a_library_notes_on_first_use_is_no_state():
         return is_last and nx.is_eulerian(nx.cycle_graph(3)) and Version("12.2") > oldest
 
     assert counts_to_fifty(late)[0] == "holds"
+
+
+@functools.cache
+def spare_gpus(count):
+    return list(range(count))
+
+
+@functools.cache
+def spare_nodes(count):
+    yield from range(count)
+
+
+class Spares:
+    @functools.cached_property
+    def gpus(self):
+        return [0, 1]
+
+
+SPARES = Spares()
+
+
+@pytest.mark.parametrize(
+    ("use", "verdict"),
+    [
+        (lambda: spare_gpus(2).clear(), "unknown"),
+        (lambda: list(spare_nodes(2)), "unknown"),
+        (lambda: SPARES.gpus.clear(), "unknown"),
+        (lambda: setattr(counts_to_fifty, "seen", True), "unknown"),
+        (lambda: list(spare_gpus(2)).clear(), "holds"),
+        (lambda: Spares().gpus.clear(), "holds"),
+    ],
+)
+def test_what_a_cache_first_gets_during_the_search_must_not_change(use, verdict):
+    assert counts_to_fifty(lambda is_last: is_last and use())[0] == verdict
+
+
+def test_a_change_to_a_cached_result_counts_though_the_first_step_makes_it():
+    assert counts_to_fifty(lambda is_last: spare_gpus(2).clear())[0] == "unknown"

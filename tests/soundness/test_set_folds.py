@@ -2,6 +2,8 @@
 
 import random
 from collections import defaultdict
+from dataclasses import dataclass
+from graphlib import TopologicalSorter
 from itertools import count, starmap
 
 import pytest
@@ -78,6 +80,45 @@ def filled_afterwards(state, event):
     return busiest, len({load[team] for team in teams()}), load["other"], tuple(load)
 
 
+@dataclass
+class Gpu:
+    node: int
+    index: int
+
+    def __hash__(self):
+        return hash(f"{self.node}:{self.index}" if self.node else (self.node, self.index))
+
+
+def hashed_as_text(state, event):
+    return {Gpu(1, 0), Gpu(1, 1)}.pop().index
+
+
+def hashed_as_numbers(state, event):
+    return {Gpu(0, 0), Gpu(0, 1)}.pop().index
+
+
+def sharded(state, event):
+    return hash(Gpu(1, 0)) % 2
+
+
+def deep_in_a_library(state, event):
+    return next(TopologicalSorter(defaultdict(set, infra=teams())).static_order())
+
+
+def by_its_own_method(state, event):
+    return next(teams().__iter__())
+
+
+def nested_in_a_view(state, event):
+    ((first, _),) = {"infra": teams()}.values()
+    return first
+
+
+def nested_in_an_iterator(state, event):
+    ((first, _),) = map(set, [["vision", "speech"]])
+    return first
+
+
 @pytest.mark.parametrize(
     ("step", "verdict"),
     [
@@ -90,6 +131,13 @@ def filled_afterwards(state, event):
         (spread, "tested"),
         (as_a_pair, "tested"),
         (merged, "tested"),
+        (hashed_as_text, "tested"),
+        (sharded, "tested"),
+        (deep_in_a_library, "tested"),
+        (by_its_own_method, "tested"),
+        (nested_in_a_view, "tested"),
+        (nested_in_an_iterator, "tested"),
+        (hashed_as_numbers, "holds"),
         (asked_once, "holds"),
         (only_looked_up, "holds"),
         (filled_afterwards, "holds"),

@@ -55,6 +55,7 @@ class Callees(Guards):
             **{id(getattr(operator, name)): partial(self.binary, name) for name in _BINARY},
             id(type): lambda x, *rest: type(x, *rest) if rest else self.class_of(x),
             id(hash): self._hash,
+            id(object.__hash__): lambda x: self._method(object.__hash__.__get__(x))(),
             id(defaultdict): self._with_default,
             id(iter): lambda x, *end: iter(self.callee(x), *end) if end else self._walk(iter, x),
             id(isinstance): lambda x, of: (
@@ -118,7 +119,8 @@ class Callees(Guards):
         owner, name = method.__self__, method.__name__
         inner = getattr(method, "__func__", None)
         if name == "__hash__":
-            self.hash_of(owner)
+            is_address = getattr(method, "__objclass__", None) is object
+            self.hash_of(object() if is_address else owner)
         if method is eval or method is exec:
             self.revealed(dict(sys._getframe(2).f_locals))
             return method
@@ -135,9 +137,19 @@ class Callees(Guards):
                 return partial(self._of_table, method)
             if isinstance(owner, str) and name in ("format", "format_map"):
                 return partial(self._format, method)
+            if isinstance(owner, safe_uses.SEQUENCES) and name in safe_uses.SEEKING_METHODS:
+                return partial(self._seek, method)
             if isinstance(owner, safe_uses.SEQUENCES) and not name.startswith("__"):
                 return method if name in safe_uses.STORING_METHODS else partial(self._walk, method)
+        is_set = isinstance(owner, set | frozenset)
+        if is_set and not safe_uses.keeps_sets_whole(getattr(type(owner), name, None)):
+            self.walked(owner)
         return partial(self._foreign, method)
+
+    def _seek(self, method: Any, /, *args: Any, **named: Any) -> Any:
+        for item in args[:1]:
+            self.sought(item, method.__self__)
+        return self._walk(method, *args, **named)
 
     def _of_table(self, method: Any, /, *args: Any, **named: Any) -> Any:
         table, name = method.__self__, method.__name__
@@ -241,6 +253,8 @@ class Callees(Guards):
         self.given_away([function, *given])
         if use := self.read_log.files.note(function, args, named):
             self.sampled(use)
+        if function is setattr:  # A change to a wrapper would be lost, and so not be seen.
+            return function(*args, **named)
         return function(*map(self._watched, args), **{k: self._watched(named[k]) for k in named})
 
     def _watched(self, argument: Any) -> Any:

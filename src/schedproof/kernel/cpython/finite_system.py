@@ -97,10 +97,10 @@ class FiniteSystem:
         self._essential = frozenset() if reduce else machine.essential
         self._read: set[Slot] = set()
         self._read_log = ReadLog()
-        self._guarded = GuardedCode(machine, self._read_log)
-        self._live = self._guarded.called(machine.live)
         scan = HiddenInputScan(machine)
         self._lasting = Lasting(scan, globals_too=True)
+        self._guarded = GuardedCode(machine, self._read_log, self._lasting)
+        self._live = self._guarded.called(machine.live)
         self._tripwire = Tripwire(self._lasting.objects.values(), scan.covers)
         self._generators = shared_generators()
         self.replacements = Replacements()
@@ -173,6 +173,7 @@ class FiniteSystem:
 
     def require_no_hidden_state(self) -> None:
         """For the end of a search, which takes steps that no short run does."""
+        self._lasting.follow_caches()
         _object_to(self._lasting.change() or self._lasting.stale_cache())
 
     def _stop_if_lost(self) -> None:

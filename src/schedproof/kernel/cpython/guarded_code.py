@@ -11,6 +11,7 @@ from schedproof.kernel.cpython.callees import Callees
 from schedproof.kernel.cpython.failure import is_library, is_reference, place, source_file
 from schedproof.kernel.cpython.hidden_inputs import HiddenInputScan
 from schedproof.kernel.cpython.holdings import reached
+from schedproof.kernel.cpython.lasting import Lasting
 from schedproof.kernel.cpython.reads import ReadLog
 from schedproof.kernel.cpython.rewriting import guarded_code
 from schedproof.kernel.cpython.stand_in_numbers import StandIn
@@ -21,13 +22,16 @@ from schedproof.kernel.python.source import definition_of
 class GuardedCode:
     """While this is entered, the user's code can use a stand-in only in ways that are safe."""
 
-    def __init__(self, machine: AnyMachine, read_log: ReadLog) -> None:
+    def __init__(
+        self, machine: AnyMachine, read_log: ReadLog, lasting: Lasting | None = None
+    ) -> None:
         scan = HiddenInputScan(machine)
         self._packages = scan.packages - sys.stdlib_module_names - {"schedspec"}
         self._swaps: dict[FunctionType, tuple[CodeType, CodeType]] = {}
         self._known: dict[int, Any] = {}
         self._is_entered = False
         self._guards = Callees(read_log, cache(self._is_understood), self._is_guarded, scan.covers)
+        self._guards.on_result = lasting.note_result if lasting else None
         self._adopt(machine)
 
     def __enter__(self) -> None:

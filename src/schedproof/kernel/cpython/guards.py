@@ -11,7 +11,7 @@ import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from numbers import Number
 from traceback import walk_stack
-from types import GeneratorType
+from types import FrameType, GeneratorType
 from typing import Any
 from weakref import WeakKeyDictionary
 
@@ -21,7 +21,9 @@ from schedproof.kernel.cpython.holdings import (
     TABLES,
     confusable,
     is_hashed_by_chance,
-    keys_within,
+    is_listed,
+    keys_that_meet,
+    members_of,
     reached,
     shows_an_address,
     stand_ins_in,
@@ -63,16 +65,18 @@ def _has_a_clash(value: Any) -> bool:
 
 
 def _sets_among(values: Iterable[Any]) -> Iterator[Any]:
-    """And within plain collections. An object may hold many that a call has no concern with."""
-    seen: set[int] = set()
+    """And within collections. An object may hold many that a call has no concern with."""
+    seen: dict[int, Any] = {}
     pending = list(values)
     while pending:
         value = pending.pop()
+        if type(value) in ATOMS or id(value) in seen:
+            continue
+        seen[id(value)] = value
         if isinstance(value, set | frozenset):
             yield value
-        elif type(value) in (tuple, list, dict) and id(value) not in seen:
-            seen.add(id(value))
-            pending += value.values() if type(value) is dict else value
+        else:
+            pending += members_of(value)
 
 
 def _here() -> str:
@@ -113,6 +117,9 @@ class Guards:
         """The code that runs now is for one member of a set whose order is taken not to show."""
         self.drained: WeakKeyDictionary[Any, Any] = WeakKeyDictionary()
         """For each generator that a guard ran past where `any` or `all` stops, its set."""
+        self.on_result: Callable[[FrameType, Any], None] | None = None
+        """Is told of each object that a function of the user's returns."""
+        self._chance_hashes = 0
 
     def revealed(self, value: Any) -> Any:
         if type(value) not in ATOMS:
@@ -208,7 +215,7 @@ class Guards:
             if name in ("mod", "imod") and isinstance(left, str | bytes):
                 self.shown(right)
             if self.read_log.hashed:
-                self.together(keys_within(left), keys_within(right))
+                self.compared(left, right)
         result = getattr(operator, f"__{name}__")(left, right)
         return result if type(result) in ATOMS else self.keyed(result)
 
@@ -225,14 +232,23 @@ class Guards:
     def member(self, item: Any, container: Any) -> bool:
         if isinstance(container, TABLES):
             self.look_up(container, item)
-        elif self.read_log.hashed and isinstance(item, TABLES):
-            self.together(item, keys_within(container))
+        if not isinstance(container, set | frozenset | dict):
+            self.sought(item, container)
         if isinstance(container, Iterator):
             return any(
                 each is item or self.binary("eq", each, item) for each in self.walked(container)
             )
         self.meet(item, container)
         return item in container
+
+    def compared(self, *values: Any) -> None:
+        """Python compares the tables that these hold, and never asks keys of different hashes."""
+        for keys in keys_that_meet(values):
+            self.together(keys)
+
+    def sought(self, item: Any, container: Any) -> None:
+        if self.read_log.hashed and keys_that_meet([item]):
+            self.compared(item, *members_of(container))
 
     def indexed(self, container: Any, hides_keys: bool = False) -> Any:
         """With `hides_keys`, it is a `defaultdict` whose keys the code never looks at."""
@@ -271,8 +287,8 @@ class Guards:
 
     def pairs(self, value: Any) -> Any:
         """For code that takes each item apart, as `dict` does."""
-        is_listed = type(value) in (list, tuple, set, frozenset) or isinstance(value, Iterator)
-        return self.unpacked(value, 1) if is_listed else value
+        has_pairs = is_listed(value) and not hasattr(value, "keys")
+        return self.unpacked(value, 1) if has_pairs or isinstance(value, Iterator) else value
 
     def _go_through(self, value: Any) -> None:
         if self.read_log.hashed:
@@ -291,10 +307,19 @@ class Guards:
 
     def hash_of(self, value: Any) -> None:
         """Within a `__hash__` it goes to a table, whose order is watched."""
-        if is_hashed_by_chance(value) and not any(
-            frame.f_code.co_name == "__hash__" for frame, _ in walk_stack(sys._getframe())
-        ):
+        if any(frame.f_code.co_name == "__hash__" for frame, _ in walk_stack(sys._getframe())):
+            self._chance_hashes += is_hashed_by_chance(value)
+        elif self._is_hashed_by_chance(value):
             self.sampled("takes a hash that changes from run to run, and only one was searched")
+
+    def _is_hashed_by_chance(self, key: Any) -> bool:
+        """A record of numbers may have a `__hash__` that hashes text, so that is run to see."""
+        if is_hashed_by_chance(key):
+            return True
+        before = self._chance_hashes
+        if type(key) not in ATOMS and not is_stand_in(key):
+            hash(key)
+        return self._chance_hashes != before
 
     def sampled(self, how: str) -> None:
         self.read_log.doubt = self.read_log.doubt or f"{_here()} {how}"
@@ -303,7 +328,7 @@ class Guards:
         """A set hands its layout on to those made from it, so one rebuilt set puts all in doubt."""
         if not isinstance(value, set | frozenset) or len(value) < 2:
             return False
-        return self.read_log.rebuilt_sets or any(map(is_hashed_by_chance, value))
+        return self.read_log.rebuilt_sets or any(map(self._is_hashed_by_chance, value))
 
     def _may_be_shuffled(self, value: Any) -> bool:
         return bool(self.read_log.shufflers) and _has_a_clash(value)
@@ -316,7 +341,9 @@ class Guards:
 
     def taken_apart(self, value: Any, depth: int) -> Any:
         """`depth` is that of the targets: 1 for `a, b`, and 2 for `a, (b, c)`."""
-        if depth > 1 and isinstance(value, tuple | list):
+        if depth > 1 and isinstance(value, Iterator):
+            return self.unpacked(value, depth - 1)
+        if depth > 1 and is_listed(value):
             for item in value:
                 self.taken_apart(item, depth - 1)
         return self.walked(value)
@@ -325,6 +352,8 @@ class Guards:
         """The reference scheduler has no guards, and goes through what a policy gives it."""
         if isinstance(value, set | frozenset) and is_reference(sys._getframe(2).f_code.co_filename):
             self.walked(value)
+        if self.on_result and type(value) not in ATOMS:
+            self.on_result(sys._getframe(1), value)
         return value
 
     def in_any_order(self, value: Any) -> Any:

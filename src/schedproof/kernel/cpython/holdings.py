@@ -2,16 +2,20 @@
 
 import dataclasses
 import gc
+from collections import defaultdict, deque
 from collections.abc import Callable, ItemsView, Iterable, Iterator, KeysView, Mapping
+from functools import cache
 from importlib.machinery import ModuleSpec
 from numbers import Number
-from types import CodeType, FunctionType, ModuleType
+from types import CodeType, FunctionType, ModuleType, SimpleNamespace
 from typing import Any
 
 from schedproof.kernel.cpython.stand_in_numbers import Rank, StandIn
 
 ATOMS = frozenset({int, bool, float, str, bytes, type(None), range})
 TABLES = (set, frozenset, Mapping, KeysView, ItemsView)
+_VIEWS: tuple[type, ...] = (type({}.keys()), type({}.values()), type({}.items()))
+_LISTED = (tuple, list, deque, set, frozenset, *_VIEWS)
 _OF_THE_IMPORT = ("__spec__", "__loader__")
 
 
@@ -115,11 +119,47 @@ def shows_an_address(value: Any) -> bool:
     return False
 
 
-def keys_within(value: Any) -> Iterator[Any]:
-    """Of each table that `==` on this value would compare."""
-    if isinstance(value, TABLES):
-        yield from value
-    if isinstance(value, list | tuple | Mapping):
-        for item in value.values() if isinstance(value, Mapping) else value:
-            if type(item) not in ATOMS and item is not value:
-                yield from keys_within(item)
+def members_of(value: Any) -> Iterable[Any]:
+    """Of a built-in collection, which can be gone through twice. A dict gives its values."""
+    return value.values() if isinstance(value, dict) else value if is_listed(value) else ()
+
+
+def is_listed(value: Any) -> bool:
+    return issubclass(type(value), _LISTED)
+
+
+def keys_that_meet(values: Iterable[Any]) -> Iterable[list[Any]]:
+    """The keys of the tables that `==` among these values would compare, in a list for each place.
+
+    Tuples and records are compared field by field, so tables in different fields never meet.
+    """
+    places: defaultdict[tuple[Any, ...], list[Any]] = defaultdict(list)
+
+    def visit(value: Any, path: tuple[Any, ...], outer: tuple[int, ...]) -> None:
+        if type(value) in ATOMS or issubclass(type(value), StandIn) or id(value) in outer:
+            return
+        if isinstance(value, TABLES):
+            places[path] += value
+        for step, part in _compared_parts(value):
+            visit(part, (*path, step), (*outer, id(value)))
+
+    for value in values:
+        visit(value, (), ())
+    return places.values()
+
+
+def _compared_parts(value: Any) -> Iterable[tuple[Any, Any]]:
+    cls: Any = type(value)
+    if issubclass(cls, tuple):
+        return enumerate(value)
+    if issubclass(cls, SimpleNamespace):
+        return list(vars(value).items())
+    if issubclass(cls, list | deque | ItemsView | Mapping):
+        return ((None, each) for each in (value.values() if issubclass(cls, Mapping) else value))
+    return (((cls, name), getattr(value, name, None)) for name in _compared_fields(cls))
+
+
+@cache
+def _compared_fields(cls: Any) -> tuple[str, ...]:
+    is_by_fields = dataclasses.is_dataclass(cls) and cls.__eq__ is not object.__eq__
+    return tuple(f.name for f in dataclasses.fields(cls) if f.compare) if is_by_fields else ()

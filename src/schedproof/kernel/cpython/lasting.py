@@ -9,6 +9,7 @@ in those of other libraries is only a doubt, since nothing tells their caches fr
 import dataclasses
 import decimal
 import gc
+import inspect
 import io
 import itertools
 import logging
@@ -22,14 +23,14 @@ from contextlib import suppress
 from contextvars import ContextVar
 from functools import cache, cached_property, partial
 from operator import is_
-from types import CellType, CodeType, FunctionType, MethodType, ModuleType
+from types import CellType, CodeType, FrameType, FunctionType, MethodType, ModuleType
 from typing import Any
 
 from schedproof.kernel.cpython.cache_entries import keys_of, results_of
 from schedproof.kernel.cpython.failure import is_reference, place, source_file
 from schedproof.kernel.cpython.hidden_inputs import HiddenInputScan
 from schedproof.kernel.cpython.objects.kinds import LOCKS, core_of
-from schedproof.kernel.cpython.outside import standard_package
+from schedproof.kernel.cpython.outside import name_of, standard_package
 from schedproof.kernel.cpython.reach.contents import ATOMS, attributes_of, compiled_base
 
 _TABLES = (dict, defaultdict, OrderedDict)
@@ -84,6 +85,8 @@ class Lasting:
         self._of_libraries: set[int] = set()
         self._unseen = ""
         """The class of an object whose state cannot be seen."""
+        wrapped = (getattr(inspect.unwrap(each), "__code__", None) for each in scan.caches)
+        self._cached_code = {_start_of(code) for code in wrapped if code}
         named = list(scan.named)
         if globals_too and "getLogger" in scan.words:
             self._watch("a logger", logging.Logger.manager, _settings_of_loggers)
@@ -116,6 +119,29 @@ class Lasting:
         while behind_libraries:
             if self._is_new(value := behind_libraries.pop()):
                 behind_libraries += _referents(value)
+
+    @property
+    def may_grow(self) -> bool:
+        """Whether a step may make an object that a cache or a cached property then keeps."""
+        return bool(self._cached_code) or any(
+            type(each) is cached_property and self._scan.covers(each.func.__module__)
+            for _, each in self._scan.named
+        )
+
+    def note_result(self, frame: FrameType, value: Any) -> None:
+        """What a cache is about to keep is watched at once, as the same step may change it."""
+        caller = frame.f_back
+        if _start_of(frame.f_code) in self._cached_code or (
+            caller
+            and caller.f_code is cached_property.__get__.__code__
+            and id(caller.f_locals["instance"]) in self.objects
+        ):
+            self._follow([(frame.f_code.co_name, value)])
+
+    def follow_caches(self) -> None:
+        """For the results that no `return` gave, such as a generator."""
+        for cached in self._scan.caches:
+            self._follow((name_of(cached), each) for each in results_of(cached))
 
     def change(self) -> str | None:
         if self._unseen:
@@ -250,6 +276,11 @@ class Lasting:
             self._watch(module, function.__globals__, _bindings)
         held = function.__defaults__, function.__kwdefaults__, function.__closure__
         return [vars(function), *held]
+
+
+def _start_of(code: CodeType) -> object:
+    """The same for a function's own code and for its guarded kind."""
+    return code.co_filename, code.co_firstlineno, code.co_name
 
 
 def _is_same(now: Any, before: Any) -> bool:

@@ -57,14 +57,15 @@ def _in_words(cause: str | None) -> str | None:
 
 
 def _observed(machine: AnyMachine, scan: HiddenInputScan, lasting: Lasting) -> str | None:
-    cause = (_guarded_walk(machine) if scan.names_hidden_input else None) or _walk(machine)
+    needs_guards = scan.names_hidden_input or lasting.may_grow
+    cause = (_guarded_walk(machine, lasting) if needs_guards else None) or _walk(machine)
     return lasting.change() or lasting.stale_cache() or cause
 
 
-def _guarded_walk(machine: AnyMachine) -> str | None:
+def _guarded_walk(machine: AnyMachine, lasting: Lasting) -> str | None:
     """Passing a clock around is fine, as is telling objects apart by `id`. A run shows more."""
     read_log = ReadLog()
-    with GuardedCode(machine, read_log):
+    with GuardedCode(machine, read_log, lasting):
         _walk(machine)
     return read_log.read and hidden_input(read_log.read)
 

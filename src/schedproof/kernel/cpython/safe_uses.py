@@ -90,6 +90,8 @@ def keeps_sets_whole(function: Any) -> bool:
 
 SEQUENCES = (list, tuple, str, collections.deque)
 STORING_METHODS = frozenset({"append", "appendleft", "insert", "_replace", "_asdict"})
+SEEKING_METHODS = frozenset({"count", "index", "remove"})
+"""Of a sequence. They compare their first argument with its items."""
 LOOKUP_METHODS = frozenset(
     {"get", "pop", "setdefault", "move_to_end", "add", "discard", "remove"}
     | {"__getitem__", "__contains__"}
