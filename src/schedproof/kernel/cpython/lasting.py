@@ -86,7 +86,9 @@ class Lasting:
         self._unseen = ""
         """The class of an object whose state cannot be seen."""
         wrapped = (getattr(inspect.unwrap(each), "__code__", None) for each in scan.caches)
-        self._cached_code = {_start_of(code) for code in wrapped if code}
+        self._cached_code = {
+            _start_of(code) for code in wrapped if code and not is_reference(code.co_filename)
+        }
         named = list(scan.named)
         if globals_too and "getLogger" in scan.words:
             self._watch("a logger", logging.Logger.manager, _settings_of_loggers)
@@ -124,7 +126,7 @@ class Lasting:
     def may_grow(self) -> bool:
         """Whether a step may make an object that a cache or a cached property then keeps."""
         return bool(self._cached_code) or any(
-            type(each) is cached_property and self._scan.covers(each.func.__module__)
+            type(each) is cached_property and self._is_users(each.func)
             for _, each in self._scan.named
         )
 
@@ -200,7 +202,7 @@ class Lasting:
     def _watch(self, name: str, value: Any, contents: _Contents) -> list[Any]:
         return self._watched.setdefault(id(value), (name, value, contents, contents(value)))[3]
 
-    def _is_users(self, cls: type) -> bool:
+    def _is_users(self, cls: Any) -> bool:
         package = str(cls.__module__).partition(".")[0]
         return package not in _NEVER_ENTERED and self._scan.covers(cls.__module__)
 
