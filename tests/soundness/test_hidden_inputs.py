@@ -1,6 +1,7 @@
 """A property that fails only for a rare answer from outside the step, or after many calls."""
 
 import collections
+import contextvars
 import datetime
 import functools
 import hashlib
@@ -393,6 +394,12 @@ class Spares:
 
 
 SPARES = Spares()
+the_tally = functools.cache(collections.Counter)
+SEEN = contextvars.ContextVar("seen", default=[])  # noqa: B039
+
+
+class Registered:
+    __registry__ = []  # noqa: RUF012
 
 
 @pytest.mark.parametrize(
@@ -402,11 +409,14 @@ SPARES = Spares()
         (lambda: list(spare_nodes(2)), "unknown"),
         (lambda: SPARES.gpus.clear(), "unknown"),
         (lambda: setattr(counts_to_fifty, "seen", True), "unknown"),
+        (lambda: the_tally().update("a"), "unknown"),
+        (lambda: SEEN.get().append(1), "unknown"),
+        (lambda: Registered().__registry__.append(1), "unknown"),
         (lambda: list(spare_gpus(2)).clear(), "holds"),
         (lambda: Spares().gpus.clear(), "holds"),
     ],
 )
-def test_what_a_cache_first_gets_during_the_search_must_not_change(use, verdict):
+def test_shared_data_that_only_the_search_reaches_must_not_change(use, verdict):
     assert counts_to_fifty(lambda is_last: is_last and use())[0] == verdict
 
 

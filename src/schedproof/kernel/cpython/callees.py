@@ -255,7 +255,10 @@ class Callees(Guards):
             self.sampled(use)
         if function is setattr:  # A change to a wrapper would be lost, and so not be seen.
             return function(*args, **named)
-        return function(*map(self._watched, args), **{k: self._watched(named[k]) for k in named})
+        result = function(*map(self._watched, args), **{k: self._watched(named[k]) for k in named})
+        if self.lasting:
+            self.lasting.note_call(function, result)
+        return result
 
     def _watched(self, argument: Any) -> Any:
         if type(argument) is FunctionType:

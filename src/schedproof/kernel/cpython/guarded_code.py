@@ -31,7 +31,7 @@ class GuardedCode:
         self._known: dict[int, Any] = {}
         self._is_entered = False
         self._guards = Callees(read_log, cache(self._is_understood), self._is_guarded, scan.covers)
-        self._guards.on_result = lasting.note_result if lasting else None
+        self._guards.lasting = lasting
         self._adopt(machine)
 
     def __enter__(self) -> None:

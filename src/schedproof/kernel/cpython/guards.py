@@ -11,7 +11,7 @@ import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from numbers import Number
 from traceback import walk_stack
-from types import FrameType, GeneratorType
+from types import GeneratorType
 from typing import Any
 from weakref import WeakKeyDictionary
 
@@ -30,6 +30,7 @@ from schedproof.kernel.cpython.holdings import (
     unordered,
 )
 from schedproof.kernel.cpython.identity import is_identity_lost
+from schedproof.kernel.cpython.lasting import Lasting
 from schedproof.kernel.cpython.objects.forgetful import Forgetful
 from schedproof.kernel.cpython.objects.serials import Count, Tagged
 from schedproof.kernel.cpython.reads import ReadLog, is_printing
@@ -117,8 +118,8 @@ class Guards:
         """The code that runs now is for one member of a set whose order is taken not to show."""
         self.drained: WeakKeyDictionary[Any, Any] = WeakKeyDictionary()
         """For each generator that a guard ran past where `any` or `all` stops, its set."""
-        self.on_result: Callable[[FrameType, Any], None] | None = None
-        """Is told of each object that a function of the user's returns."""
+        self.lasting: Lasting | None = None
+        """Is told of the objects that calls give, since a cache may keep them."""
         self._chance_hashes = 0
 
     def revealed(self, value: Any) -> Any:
@@ -352,8 +353,8 @@ class Guards:
         """The reference scheduler has no guards, and goes through what a policy gives it."""
         if isinstance(value, set | frozenset) and is_reference(sys._getframe(2).f_code.co_filename):
             self.walked(value)
-        if self.on_result and type(value) not in ATOMS:
-            self.on_result(sys._getframe(1), value)
+        if self.lasting and type(value) not in ATOMS:
+            self.lasting.note_result(sys._getframe(1), value)
         return value
 
     def in_any_order(self, value: Any) -> Any:

@@ -54,6 +54,7 @@ _SEEN_WHOLE = frozenset(
 """What their compiled classes hold never changes, is watched, or is in a file or a process."""
 
 
+_PYTHONS_OWN = frozenset({*dir(type), "__annotations__", "__slotnames__", "_value2member_map_"})
 _OF_A_NEW_LOGGER = frozenset({*vars(logging.Logger("")), "manager"})
 
 
@@ -61,8 +62,15 @@ def _text_of(stream: Any) -> list[Any]:
     return [] if stream.closed else [stream.getvalue(), stream.tell()]
 
 
+def _value_of(variable: ContextVar[Any]) -> list[Any]:
+    """Or its default, which an argument of `get` would hide."""
+    with suppress(LookupError):
+        return [variable.get()]
+    return []
+
+
 _HIDDEN_STATE: dict[type, _Contents] = {
-    ContextVar: lambda variable: [variable.get(None)],
+    ContextVar: _value_of,
     decimal.Context: lambda context: [context.prec, context.rounding, context.Emin, context.Emax],
     weakref.ref: lambda reference: [reference()],
     random.Random.__mro__[1]: lambda draws: [*random.Random.__mro__[1].getstate(draws)],  # type: ignore[attr-defined]
@@ -85,10 +93,9 @@ class Lasting:
         self._of_libraries: set[int] = set()
         self._unseen = ""
         """The class of an object whose state cannot be seen."""
-        wrapped = (getattr(inspect.unwrap(each), "__code__", None) for each in scan.caches)
-        self._cached_code = {
-            _start_of(code) for code in wrapped if code and not is_reference(code.co_filename)
-        }
+        self._caches = [each for each in scan.caches if not _is_the_tools(each)]
+        wrapped = (getattr(inspect.unwrap(each), "__code__", None) for each in self._caches)
+        self._cached_code = {_start_of(code) for code in wrapped if code}
         named = list(scan.named)
         if globals_too and "getLogger" in scan.words:
             self._watch("a logger", logging.Logger.manager, _settings_of_loggers)
@@ -125,7 +132,7 @@ class Lasting:
     @property
     def may_grow(self) -> bool:
         """Whether a step may make an object that a cache or a cached property then keeps."""
-        return bool(self._cached_code) or any(
+        return bool(self._caches) or any(
             type(each) is cached_property and self._is_users(each.func)
             for _, each in self._scan.named
         )
@@ -140,9 +147,14 @@ class Lasting:
         ):
             self._follow([(frame.f_code.co_name, value)])
 
+    def note_call(self, function: Any, value: Any) -> None:
+        """The same for a cache around a class or a library's function, which has no `return`."""
+        if any(each is getattr(function, "__func__", function) for each in self._caches):
+            self._follow([(name_of(function), value)])
+
     def follow_caches(self) -> None:
-        """For the results that no `return` gave, such as a generator."""
-        for cached in self._scan.caches:
+        """For the results of calls that Python made unasked, and that no `return` gave."""
+        for cached in self._caches:
             self._follow((name_of(cached), each) for each in results_of(cached))
 
     def change(self) -> str | None:
@@ -212,7 +224,8 @@ class Lasting:
         if issubclass(cls, type):
             # The scan has the methods that the code names. Data may be reached by `getattr`.
             bases = list(filter(self._is_users, value.__mro__))
-            held = [self._watch(base.__name__, base, _members)[1::2] for base in bases]
+            members = partial(_members, self._scan.words)
+            held = [self._watch(base.__name__, base, members)[1::2] for base in bases]
             data = (each for members in held for each in members if type(each) is not FunctionType)
             return [cls, *data] if bases else []
         if cls is FunctionType:
@@ -280,6 +293,10 @@ class Lasting:
         return [vars(function), *held]
 
 
+def _is_the_tools(cached: Any) -> bool:
+    return str(getattr(cached, "__module__", "")).partition(".")[0] in _NEVER_ENTERED
+
+
 def _start_of(code: CodeType) -> object:
     """The same for a function's own code and for its guarded kind."""
     return code.co_filename, code.co_firstlineno, code.co_name
@@ -328,9 +345,13 @@ def _bytes_of(buffer: Any) -> list[Any]:
     return []
 
 
-def _members(cls: type) -> list[Any]:
-    """Python itself adds and changes those with an underscore at each end."""
-    pairs = (pair for pair in vars(cls).items() if not pair[0][0] == pair[0][-1] == "_")
+def _members(named: set[str], cls: type) -> list[Any]:
+    """Python itself adds and changes those with an underscore at each end, so few of them count."""
+    pairs = (
+        (name, member)
+        for name, member in vars(cls).items()
+        if not name[0] == name[-1] == "_" or (name in named and name not in _PYTHONS_OWN)
+    )
     return [each for pair in pairs for each in pair]
 
 
