@@ -53,7 +53,9 @@ class Forgetful:
     __getattr__ = misused
 
     def _by(self, key: Any) -> Any:
-        return self.misused() if id_in(key) is None else self.table
+        """None and a negative number stand for no job, and equal no key that was dropped."""
+        is_no_job = key is None or (type(key) is int and key < 0)
+        return self.table if is_no_job or id_in(key) is not None else self.misused()
 
     def __contains__(self, key: Any) -> bool:
         return key in self._by(key)
@@ -70,7 +72,8 @@ class Forgetful:
     def get(self, key: Any, *default: Any) -> Any:
         return self._by(key).get(key, *default)
 
-    def pop(self, key: Any = None, *default: Any) -> Any:
+    def pop(self, key: Any = ..., *default: Any) -> Any:
+        """With no key, as for a set, it is a misuse."""
         return self._by(key).pop(key, *default)
 
     def setdefault(self, key: Any, *default: Any) -> Any:
