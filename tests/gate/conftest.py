@@ -5,7 +5,7 @@ from command_line.conftest import project
 __all__ = ["project"]
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="module")  # Its threads draw random numbers for as long as it runs.
 def cluster(tmp_path_factory):
     """The address of a Dask scheduler on loopback. Its tasks run in processes of their own."""
     distributed = pytest.importorskip("distributed")

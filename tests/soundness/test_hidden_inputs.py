@@ -34,6 +34,7 @@ from sortedcontainers import SortedList, SortedSet
 
 import schedproof
 from schedproof.kernel import search
+from schedproof.kernel.cpython.finite_system import FiniteSystem
 from schedproof.kernel.cpython.purity import impurity
 from schedproof.kernel.findings import Options
 from schedspec import Always, Machine
@@ -422,3 +423,12 @@ def test_shared_data_that_only_the_search_reaches_must_not_change(use, verdict):
 
 def test_a_change_to_a_cached_result_counts_though_the_first_step_makes_it():
     assert counts_to_fifty(lambda is_last: spare_gpus(2).clear())[0] == "unknown"
+
+
+def test_draws_by_another_thread_leave_plain_code_its_verdict():
+    machine = Machine(
+        initial=0, events=(0,), step=lambda *_: 0, properties={"any": Always(bool)}, scope="all"
+    )
+    with FiniteSystem(machine) as system:
+        random.random()
+        assert not system.doubt

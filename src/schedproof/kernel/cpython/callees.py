@@ -22,7 +22,7 @@ from schedproof.kernel.cpython import safe_uses
 from schedproof.kernel.cpython.failure import is_reference
 from schedproof.kernel.cpython.guards import BY_LIBRARY, Guards, Unordered, is_stand_in, read
 from schedproof.kernel.cpython.holdings import TABLES, stand_ins_in
-from schedproof.kernel.cpython.outside import known_use, unlisted_use
+from schedproof.kernel.cpython.outside import is_of_another_package, known_use, unlisted_use
 from schedproof.kernel.cpython.reach.contents import compiled_base
 from schedproof.kernel.cpython.reads import ReadLog
 from schedproof.kernel.cpython.stand_in_numbers import Address
@@ -251,6 +251,9 @@ class Callees(Guards):
         given = [each for each in (*args, *named.values()) if not _is_lazy(each)]
         read(stand_ins_in([function, *given]), BY_LIBRARY)
         self.given_away([function, *given])
+        if not self.read_log.calls_packages:
+            callables = filter(callable, (function, *given))
+            self.read_log.calls_packages = any(map(is_of_another_package, callables))
         if use := self.read_log.files.note(function, args, named):
             self.sampled(use)
         if function is setattr:  # A change to a wrapper would be lost, and so not be seen.

@@ -121,7 +121,8 @@ class FiniteSystem:
     @property
     def doubt(self) -> str:
         """Why the outcomes are only a sample, if they are."""
-        has_drawn = shared_generators() != self._generators
+        # Another thread may draw too, which matters only if no guard would see a step's own draw.
+        has_drawn = self._read_log.calls_packages and shared_generators() != self._generators
         return (
             self._read_log.doubt
             or self._lasting.doubt

@@ -135,6 +135,10 @@ def shared_generators() -> tuple[object, ...]:
     return random.getstate(), numpys and (numpys[1].tobytes(), *numpys[2:])
 
 
+def is_of_another_package(function: Any) -> bool:
+    return bool(_installed_package(_module_of(_unwrapped(function))))
+
+
 def takes_paths(function: Any) -> bool:
     module = _module_of(function)
     return standard_package(module) in (*_FILES, "os") or bool(_installed_package(module))

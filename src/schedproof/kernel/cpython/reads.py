@@ -43,6 +43,8 @@ class ReadLog:
         self.doubt = ""
         """Why what the code was seen to do is only a sample of what it may do."""
         self.files = FilesSeen()
+        self.calls_packages = False
+        """A third-party package was called, or was handed to some code that may call it."""
         self.lost = ""
         """What the code needs of a state that its key leaves out. The search cannot go on."""
         self.premises: set[str] = set()
