@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from schedproof.kernel.cpython.outside import name_of, owner_of, takes_paths
+from schedproof.kernel.cpython.reach.libraries import DEVICES
 
 _NO_LOOK = frozenset(
     {"write", "writelines", "write_text", "write_bytes", "Path", "PurePath", "join", "joinpath"}
@@ -13,7 +14,6 @@ _NO_LOOK = frozenset(
     | {"with_name", "with_stem", "with_suffix"}
 )
 """Their answers tell nothing of what a path holds, so a policy may keep a log."""
-_MADE_ON_DEMAND = ("/dev/", "/proc/", "/sys/")
 
 
 class FilesSeen:
@@ -30,7 +30,7 @@ class FilesSeen:
         given += [each for group in given if type(group) in (list, tuple) for each in group]
         for path in (os.fsdecode(each) for each in given if isinstance(each, str | os.PathLike)):
             stamp = _stamp(path)
-            if path.startswith(_MADE_ON_DEMAND) or self._stamps.setdefault(path, stamp) != stamp:
+            if path.startswith(DEVICES) or self._stamps.setdefault(path, stamp) != stamp:
                 return _in_words(path)
         return None
 

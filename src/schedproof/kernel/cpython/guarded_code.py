@@ -25,7 +25,7 @@ class GuardedCode:
     def __init__(
         self, machine: AnyMachine, read_log: ReadLog, lasting: Lasting | None = None
     ) -> None:
-        scan = HiddenInputScan(machine)
+        scan = lasting.scan if lasting else HiddenInputScan(machine)
         self._packages = scan.packages - sys.stdlib_module_names - {"schedspec"}
         self._swaps: dict[FunctionType, tuple[CodeType, CodeType]] = {}
         self._known: dict[int, Any] = {}

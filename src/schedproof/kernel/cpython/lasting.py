@@ -86,14 +86,14 @@ class Lasting:
 
     def __init__(self, scan: HiddenInputScan, *, globals_too: bool = False) -> None:
         self.objects: dict[int, Any] = {}
-        self._scan, self._globals_too = scan, globals_too
+        self.scan, self._globals_too = scan, globals_too
         self._watched: dict[int, tuple[str, Any, _Contents, list[Any]]] = {}
         self.doubt = ""
         """Why the steps so far may not be all that the machine can do, once `change` has looked."""
         self._of_libraries: set[int] = set()
         self._unseen = ""
         """The class of an object whose state cannot be seen."""
-        self._caches = [each for each in scan.caches if not _is_the_tools(each)]
+        self._caches = [each for each in scan.caches if not _is_never_entered(each)]
         wrapped = (getattr(inspect.unwrap(each), "__code__", None) for each in self._caches)
         self._cached_code = {_start_of(code) for code in wrapped if code}
         named = list(scan.named)
@@ -134,7 +134,7 @@ class Lasting:
         """Whether a step may make an object that a cache or a cached property then keeps."""
         return bool(self._caches) or any(
             type(each) is cached_property and self._is_users(each.func)
-            for _, each in self._scan.named
+            for _, each in self.scan.named
         )
 
     def note_result(self, frame: FrameType, value: Any) -> None:
@@ -179,12 +179,12 @@ class Lasting:
 
     def holder(self) -> Callable[[Any], bool]:
         """Whether an object is among these, or has since been put into a cache."""
-        cached = {id(each) for cache in self._scan.caches for each in results_of(cache)}
+        cached = {id(each) for cache in self.scan.caches for each in results_of(cache)}
         return lambda value: id(value) in self.objects or id(value) in cached
 
     def stale_cache(self) -> str | None:
         """A cache finds its entries by equality, which may not show that a key has changed."""
-        for cached in self._scan.caches:
+        for cached in self.scan.caches:
             for key in keys_of(cached):
                 if self._may_hide_a_change(key):
                     code = getattr(cached.__wrapped__, "__code__", None)
@@ -215,8 +215,7 @@ class Lasting:
         return self._watched.setdefault(id(value), (name, value, contents, contents(value)))[3]
 
     def _is_users(self, cls: Any) -> bool:
-        package = str(cls.__module__).partition(".")[0]
-        return package not in _NEVER_ENTERED and self._scan.covers(cls.__module__)
+        return not _is_never_entered(cls) and self.scan.covers(cls.__module__)
 
     def _opened(self, name: str, value: Any) -> list[Any] | None:
         """Starts to watch it, and gives what it holds. None for an object of a library."""
@@ -224,7 +223,7 @@ class Lasting:
         if issubclass(cls, type):
             # The scan has the methods that the code names. Data may be reached by `getattr`.
             bases = list(filter(self._is_users, value.__mro__))
-            members = partial(_members, self._scan.words)
+            members = partial(_members, self.scan.words)
             held = [self._watch(base.__name__, base, members)[1::2] for base in bases]
             data = (each for members in held for each in members if type(each) is not FunctionType)
             return [cls, *data] if bases else []
@@ -285,7 +284,7 @@ class Lasting:
     def _of_function(self, function: FunctionType) -> list[Any]:
         module, file = str(function.__globals__.get("__name__")), source_file(function)
         is_ours = is_reference(file) or module.partition(".")[0] == "schedspec"
-        if is_ours or not self._scan.covers(module, file):
+        if is_ours or not self.scan.covers(module, file):
             return []
         if self._globals_too:
             self._watch(module, function.__globals__, _bindings)
@@ -293,8 +292,8 @@ class Lasting:
         return [vars(function), *held]
 
 
-def _is_the_tools(cached: Any) -> bool:
-    return str(getattr(cached, "__module__", "")).partition(".")[0] in _NEVER_ENTERED
+def _is_never_entered(code: Any) -> bool:
+    return str(getattr(code, "__module__", "")).partition(".")[0] in _NEVER_ENTERED
 
 
 def _start_of(code: CodeType) -> object:
@@ -377,11 +376,7 @@ def _is_of_another_package(cls: type) -> bool:
 
 def _is_closed(cls: type) -> bool:
     is_code = issubclass(cls, type | FunctionType | ModuleType | CodeType)
-    return (
-        is_code
-        or cls.__module__ in _CONSTANTS
-        or str(cls.__module__).partition(".")[0] in _NEVER_ENTERED
-    )
+    return is_code or cls.__module__ in _CONSTANTS or _is_never_entered(cls)
 
 
 def _referents(value: Any) -> list[Any]:

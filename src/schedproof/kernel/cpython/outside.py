@@ -120,9 +120,10 @@ def unlisted_use(*values: Any, is_users: Callable[[str], bool]) -> str | None:
         elif package:
             is_listed = name in _IN_PART.get(package, ())
         else:
-            package, name = _installed_package(_module_of(function)), name_of(function)
+            home = _module_of(function)
+            package, name = _installed_package(home), name_of(function)
             is_listed = package in _OTHER_PACKAGES and name not in _CLOCKS_OF_OTHERS
-            is_listed |= _module_of(function) in _OTHER_MODULES
+            is_listed |= home in _OTHER_MODULES
             is_listed |= not package or is_users(package)
         if not is_listed:
             return f"uses `{name}` of `{package}`, which may not always give the same answer"

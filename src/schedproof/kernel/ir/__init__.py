@@ -276,6 +276,12 @@ def walk(statements: list[Statement]) -> Iterator[Statement]:
                 pending += inner[::-1]
 
 
+def can_return(program: Program) -> bool:
+    """False if every path raises, gives up or loops."""
+    whole = program.body
+    return any(isinstance(each, Jump) and each.label is whole.label for each in walk([whole]))
+
+
 def largest_constant(program: Program) -> int:
     """The size of the largest int that the program names."""
     atoms: list[Atom | None] = []

@@ -11,7 +11,7 @@ from operator import attrgetter
 from types import UnionType
 from typing import Any, Literal, TypeAlias, get_args, get_origin
 
-from schedproof.kernel.ir import Jump, Unsupported, walk
+from schedproof.kernel.ir import Unsupported, can_return
 from schedproof.kernel.ir.joins import members, parts, within
 from schedproof.kernel.ir.records import NUMBERS, field_hints, field_names
 from schedproof.kernel.ir.types import INT, NONE, AnyOther, Seq, Struct, Type, Union, Unit
@@ -47,10 +47,10 @@ def input_type(hint: Any) -> Type:
 def _require_some_record(record: Struct) -> None:
     """If `_can_be_made` is never true, a theorem about a list speaks only of the empty one."""
     try:
-        whole = lower(_remake, [record]).body
+        remaking = lower(_remake, [record])
     except Unsupported:
         return  # Nor is the premise compiled, so nothing is proved.
-    if not any(isinstance(each, Jump) and each.label is whole.label for each in walk([whole])):
+    if not can_return(remaking):
         cause = f"the constructor of {record.cls.__name__} does not take its fields as arguments"
         raise Unsupported(cause, None, "state the theorem about a function that makes the object")
 

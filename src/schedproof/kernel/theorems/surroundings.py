@@ -14,7 +14,7 @@ from schedproof.kernel.cpython.failure import is_library
 from schedproof.kernel.cpython.hidden_inputs import HiddenInputScan
 from schedproof.kernel.cpython.lasting import Lasting
 from schedproof.kernel.cpython.reach.homes import closure_of
-from schedproof.kernel.ir import Jump, Program, Unsupported, walk
+from schedproof.kernel.ir import Unsupported, can_return
 from schedproof.kernel.python.source import within
 from schedproof.kernel.theorems.statement import Theorem, title
 
@@ -92,9 +92,4 @@ def _code_of(theorem: Theorem) -> list[str] | None:
     except Unsupported:
         return []
     programs = (lowered.about, *lowered.predicates.values())
-    return list(map(show, programs)) if all(map(_can_return, programs)) else None
-
-
-def _can_return(program: Program) -> bool:
-    whole = program.body
-    return any(isinstance(each, Jump) and each.label is whole.label for each in walk([whole]))
+    return list(map(show, programs)) if all(map(can_return, programs)) else None

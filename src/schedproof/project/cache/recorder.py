@@ -22,7 +22,7 @@ from types import CodeType, FrameType
 from typing import Any
 
 from schedproof.inputs import cache_folder
-from schedproof.kernel.cpython.reach.libraries import LIBRARIES
+from schedproof.kernel.cpython.reach.libraries import DEVICES, LIBRARIES
 from schedproof.project.cache.facts import Aspect, Facts, Question, answer
 from schedproof.project.cache.installation import PACKAGES, interpreter, package_folder
 from schedproof.project.cache.reloading import is_pure
@@ -53,7 +53,6 @@ _WRAPPED = {"stat": "stat", "lstat": "stat", "readlink": "readlink", "access": "
 _INSTALLED = re.compile(r"[/\\](?:site|dist)-packages[/\\](\w+)")
 _BYTECODE = re.compile(r"__pycache__[/\\]([^./\\]+)\.[^/\\]+\.pyc$")
 """Also as pytest names it, which `source_from_cache` refuses."""
-_DEVICES = ("/proc/", "/sys/", "/dev/")
 _recorders: list["Recorder"] = []
 
 
@@ -172,7 +171,7 @@ class Recorder:
         path = _BYTECODE.sub(r"\1.py", _full(file))
         with suppress(ValueError):  # It may lie under `sys.pycache_prefix`.
             path = source_from_cache(path) if path.endswith(".pyc") else path
-        if path.startswith(_DEVICES) and not path.startswith("/dev/shm/"):
+        if path.startswith(DEVICES) and not path.startswith("/dev/shm/"):
             self._unfollowed()
         elif self._party(path) is _Party.TOOL:
             self._tool_files.add(path)

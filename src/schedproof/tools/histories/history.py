@@ -162,6 +162,11 @@ class History:
         """A name that is no id may be that of many jobs."""
         return "id" in plain(self.columns.get("name", "")) or self.format == "swf"
 
+    @property
+    def left_queue(self) -> Floats:
+        """The start, or the end of a job that has none."""
+        return np.where(np.isnan(self.start), self.end, self.start)
+
     def lacks(self, field: str) -> Mask:
         """The rows that name no `tenant`, or no `partition`. Nat and Nil are people's names."""
         nothing = (MISSING | {"(none)"}) - {"nat", "nil"}

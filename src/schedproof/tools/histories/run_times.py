@@ -119,7 +119,7 @@ def with_fillers_doubted(history: History, recorded: History, jobs: Mask) -> His
 def with_whole_days_doubted(history: History, jobs: Mask, fields: set[str]) -> History:
     """In these `fields`, a date is read as its midnight, so the truth is up to a day later."""
     what = "has dates with no time of day, which are taken as midnight"
-    left = np.where(np.isnan(history.start), history.end, history.start)
+    left = history.left_queue
     counts = history.noting(jobs, "whole-day", what).counts
     history = history.doubting(
         jobs & ~np.isnan(left),

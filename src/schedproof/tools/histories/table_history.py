@@ -81,7 +81,7 @@ def read_table(table: Table, reading: ReadOptions) -> History:
     if in_days:
         history = with_whole_days_doubted(history, jobs, in_days)
     if wait is not None:
-        left = np.where(np.isnan(history.start), history.end, history.start)
+        left = history.left_queue
         history = history.doubting(
             jobs & (wait > left - history.submit + ROUNDING),
             "wait-conflict",

@@ -182,7 +182,7 @@ def _with_runs(history: History) -> History:
         until=np.where(
             (first == 0) & ~is_slight,
             np.inf,
-            np.where(np.isnan(history.start), history.end, history.start),
+            history.left_queue,
         ),
     )
     if early.any():

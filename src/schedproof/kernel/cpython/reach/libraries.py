@@ -9,6 +9,8 @@ LIBRARIES = frozenset(
 )
 """What a verdict or its story may rest on, by the names of their folders."""
 KNOWN_BY_NAME = sys.stdlib_module_names | LIBRARIES | {"schedproof"}
+DEVICES = ("/proc/", "/sys/", "/dev/")
+"""What lies there is made when it is read, so no look at the file shows a change."""
 
 PURE_PACKAGES = frozenset(
     {"__future__", "abc", "array", "bisect", "cmath", "collections", "contextlib", "copy"}
