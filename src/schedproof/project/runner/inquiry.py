@@ -48,6 +48,8 @@ class Inquiry:
     shrinks: bool = False
     twins: Twins | None = None
     meter: "Meter | None" = None
+    luck: str = ""
+    """Why the machine is only a sample of those that loading its code may give."""
     violations: dict[str, "Violation"] = field(default_factory=dict, init=False)
     """For each property, the first one within the scope, or else the first one beyond it."""
     beyond_engines: dict[str, str] = field(default_factory=dict, init=False)
@@ -122,9 +124,8 @@ class Inquiry:
                 else replace(self.unknown(f.property, engine, cause), bars_passing=True)
                 for f in findings
             ]
-        if engine == "explore" and self._purity and self._purity.doubt:
-            return [_as_sample(finding, self._purity.doubt) for finding in findings]
-        return list(findings)
+        doubt = self.luck or (engine == "explore" and self._purity and self._purity.doubt)
+        return [_as_sample(finding, doubt) if doubt else finding for finding in findings]
 
     def take(self, findings: Iterable[Finding]) -> None:
         for finding in findings:
@@ -251,7 +252,7 @@ class Inquiry:
 
 
 def _as_sample(finding: Finding, doubt: str) -> Finding:
-    if finding.verdict is not Verdict.HOLDS:
+    if finding.verdict not in SETTLED:
         return finding
     return replace(finding, verdict=Verdict.TESTED, notes=(*finding.notes, doubt), worst_wait=None)
 

@@ -8,6 +8,7 @@ from operator import attrgetter
 
 from schedproof.kernel.findings import Finding, InternalFault, Later, Verdict
 from schedproof.project.baselines.extent import extent_of, places_of
+from schedproof.project.luck.subjects import luck_of_model
 from schedproof.project.runner.coverage import Meter
 from schedproof.project.runner.deepening import DEEPENING, deepen
 from schedproof.project.runner.foresight import LOOKING, Foresight
@@ -45,7 +46,7 @@ def check_model(task: Task, settings: Settings, link: Link) -> Verification:
 
     def checked(assembly: Assembly, names: list[str]) -> Sequence[Result]:
         check = _Check(assembly, engines, task, settings, link)
-        check.inquiry.meter = meter
+        check.inquiry.meter, check.inquiry.luck = meter, luck
         return check.results(names)
 
     def answers(assembly: Assembly, names: list[str]) -> dict[str, Result]:
@@ -60,6 +61,7 @@ def check_model(task: Task, settings: Settings, link: Link) -> Verification:
 
     # An own machine starts whole, as a proof of one invariant may need the others.
     with loaded(is_wanted if model.pool else lambda name: True) as assembly:
+        luck = luck_of_model(assembly, settings.edits)
         offered = (*assembly.offered, *model.claims.values())
         listed = assembly.machine.properties if overruled else assembly.properties
         names = list(filter(is_wanted, listed))

@@ -12,7 +12,8 @@ from schedproof.kernel.theorems.proof import Shown
 from schedproof.kernel.theorems.statement import Theorem
 from schedproof.kernel.theorems.trial import data_of
 from schedproof.project.baselines.extent import theorem_extent, theorem_places
-from schedproof.project.runner.results import Result, Verification
+from schedproof.project.luck.subjects import luck_of_theorems
+from schedproof.project.runner.results import SETTLED, Result, Verification
 from schedproof.project.runner.scripts import theorems_in
 from schedproof.project.runner.settings import Settings, Task, begin
 from schedproof.project.runner.workers import Link
@@ -22,7 +23,9 @@ from schedproof.project.traces.trace_files import write_trace
 
 def check_script(task: Task, settings: Settings, link: Link) -> Verification:
     if task.theorems:
-        return Verification(results=tuple(_results(task, settings, link)))
+        results = list(_results(task, settings, link))
+        luck = luck_of_theorems(task.subject.path, settings.edits, task.theorems)
+        return Verification(results=tuple(_vetted(r, luck.get(r.property)) for r in results))
     subject = task.subject
     notices: list[str] = []
     with theorems_in(subject.path, settings.edits, notices) as stated:
@@ -49,6 +52,11 @@ def _results(task: Task, settings: Settings, link: Link) -> Iterator[Result]:
                 yield _check(stated[names.popleft()], task, settings, link, shown)
                 if data.change():
                     break
+
+
+def _vetted(result: Result, luck: str | None) -> Result:
+    is_sample = luck and result.verdict in SETTLED
+    return replace(result, verdict=Verdict.UNKNOWN, reason=str(luck)) if is_sample else result
 
 
 def _batches(wanted: list[Theorem]) -> tuple[tuple[str, ...], ...]:

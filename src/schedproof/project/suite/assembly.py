@@ -114,6 +114,22 @@ def assemble(
         yield replace(assembly, code=code)
 
 
+def users_objects(code: UserCode, model: Model) -> Iterator[object]:
+    """Each that the model names, made as for `assemble`, with no machine built around it."""
+    entries = [model.allow] if model.allow else []
+    for own in model.own:
+        entries += filter(None, map(own.get, own.value)) if isinstance(own.value, dict) else [own]
+    yield from (resolve(code, entry) for entry in entries)
+    if model.pool and model.is_service:
+        yield _service(code, model, model.pool)(model.pool.gpus)
+    elif model.pool:
+        standard = standard_in(model.conforms_to)[:1] if model.conforms_to else ()
+        written = (each for each in (model.reference, *standard) if not is_command(each))
+        yield from (resolve(code, each) for each in written if each.value not in BUILT_IN)
+    elif not model.kueue:
+        yield _own_machine(code, model)
+
+
 def _heeding(model: Model, machine: Machine[Any, Any], heeds: Callable[[str], bool]) -> Assembly:
     machine, observers = heeding(machine, heeds)
     return Assembly(model, machine, None, observers=observers)

@@ -69,7 +69,7 @@ class UserCode:
         self._homes: dict[Path, tuple[str, ...]] = {}
         self._imports: dict[Import, None] = {}
         self._depth = 0
-        self._edits = edits or {}
+        self._edits = {} if edits is None else edits
         self._loaded: set[str] = set()
         self._hidden: dict[str, ModuleType] = {}
         self._put_away: dict[str, ModuleType] = {}

@@ -13,6 +13,7 @@ from schedproof.kernel.findings import InternalFault, Options, Run
 from schedproof.kernel.replay.violation import Violation
 from schedproof.kernel.replay.wait_limits import MAX_WAIT, WaitLimits, judge_wait, leaving_rules
 from schedproof.kernel.search.worst_costs import WorstCosts, measure
+from schedproof.project.luck.subjects import luck_of_model
 from schedproof.project.runner.evidence import confirm
 from schedproof.project.runner.inquiry import Inquiry
 from schedproof.project.runner.results import ticks
@@ -50,6 +51,7 @@ def try_params(aim: Aim, options: Options, params: Params, link: Link) -> Trial:
     with assembled(aim, params) as assembly:
         machine = assembly.machine
         inquiry = Inquiry(machine, partial(begin, task=task, options=options, link=link))
+        inquiry.luck = luck_of_model(assembly, {})
         if cause := inquiry.obstacle():
             return Trial(params=params, fit=Fit.UNKNOWN, reason=cause, scope=machine.scope)
         trial = Trial(params=params, fit=Fit.MEASURED)

@@ -1,0 +1,138 @@
+"""No pass rests on data that the next process may build differently."""
+
+import pytest
+
+START = """\
+import itertools, random, time
+from collections import defaultdict
+from dataclasses import dataclass
+
+TEAMS = {"red", "green", "blue"}
+"""
+POLICY = """
+def policy(view):
+    return [job for job in view.jobs[:1] if {test}]
+"""
+SERVICE = """
+class Service:
+    def __init__(self, gpus):
+        self.jobs = []
+        {setting}
+
+    def submit(self, job):
+        self.jobs.append(job.id)
+
+    def finish(self, job):
+        self.jobs.remove(job.id)
+
+    def schedule(self):
+        return self.jobs[:1] if {test} else []
+"""
+MACHINE = """
+from schedspec import Always, Machine
+
+def machine():
+    return Machine(
+        initial={initial},
+        events=tuple(TEAMS),
+        step=lambda state, event: state,
+        properties={{team: Always(lambda state, team=team: True) for team in TEAMS}},
+    )
+"""
+
+
+def of_policy(project, setting, test):
+    model = project.own(START + setting + POLICY.format(test=test), jobs=2)
+    return project.explore(model, "--property", "capacity").of("capacity")
+
+
+@pytest.mark.parametrize(
+    "setting",
+    [
+        "ORDER = list(TEAMS)",
+        "ORDER = [team.upper() for team in TEAMS]",
+        "ORDER, *_ = TEAMS",
+        "ORDER = ','.join(TEAMS - {'red'})",
+        "ORDER = f'{TEAMS}'",
+        "ORDER = set(TEAMS).pop()",
+        "ORDER = max(TEAMS, key=lambda team: 1)",
+        "ORDER = []\nORDER += dict.fromkeys('ab').keys() | TEAMS",
+        "ORDER = tuple(itertools.permutations(TEAMS, 2))",
+        "by = defaultdict(set)\nfor t in 'abc': by[0].add(t)\nORDER = [*by[0]]",
+        "def more(s): s.add('x')\nS = {'y', 'x'} - {'x'}\nmore(S)\nORDER = tuple(S)",
+        "ORDER = {team: rank for rank, team in enumerate(TEAMS)}",
+        "QUOTA = {team: 1 for team in TEAMS}\nORDER = next(iter(QUOTA))",
+        "ORDER = random.choice('ab')",
+        "ORDER = random.Random().sample(range(9), 9)",
+    ],
+)
+def test_data_that_came_out_by_luck_is_a_sample(project, setting):
+    result = of_policy(project, setting, "ORDER")
+    assert result["verdict"] == "tested"
+    assert any(
+        "`ORDER` changes from run to run" in n and "policies.py:" in n for n in result["notes"]
+    )
+
+
+@pytest.mark.parametrize(
+    ("setting", "test"),
+    [
+        ("ORDER = sorted(TEAMS)\nUNUSED = list(TEAMS)", "ORDER"),
+        ("QUOTA = {team: len(team) for team in TEAMS}", "QUOTA['red'] and len(QUOTA)"),
+        ("QUOTA = {}\nfor team in TEAMS: QUOTA[team] = 2", "QUOTA.get('red')"),
+        ("ORDER = sorted(TEAMS)\nSTARTED = time.time()", "ORDER and STARTED"),
+        ("random.seed(4)\nDRAWN = random.random() + random.Random(1).random()", "DRAWN"),
+        ("NEEDS = list({1, 2, 4})", "NEEDS"),
+    ],
+)
+def test_data_that_is_the_same_in_any_order_keeps_its_verdict(project, setting, test):
+    assert of_policy(project, setting, test)["verdict"] == "holds"
+
+
+@pytest.mark.parametrize(("start", "verdict"), [(START, "tested"), ("", "holds")])
+def test_code_that_loads_only_once_is_in_doubt_if_it_has_a_set(project, start, verdict):
+    once = "import math\nassert not hasattr(math, 'loaded')\nmath.loaded = True\n"
+    model = project.own(start + once + POLICY.format(test="True"), jobs=2)
+    assert project.explore(model, "--property", "capacity").verdicts == {"capacity": verdict}
+
+
+def test_a_proof_does_not_rest_on_luck(project):
+    model = project.own(START + "SIZE = len(list(TEAMS)[0])" + POLICY.format(test="SIZE"), jobs=2)
+    ran = project.run("verify", "--json", model, "--property", "capacity")
+    assert (ran.status, ran.verdicts) == (3, {"capacity": "tested"})
+
+
+@pytest.mark.parametrize(
+    ("setting", "test", "verdict"),
+    [
+        ("self.order = list(TEAMS - {'red'})", "self.order[0]", "tested"),
+        ("self.used = dict.fromkeys(TEAMS, 1)", "min(self.used, key=self.used.get)", "tested"),
+        ("self.used = dict.fromkeys(TEAMS, 1)", "self.used['red']", "holds"),
+    ],
+)
+def test_what_a_service_starts_with(project, setting, test, verdict):
+    project.write("s.py", START + SERVICE.format(setting=setting, test=test))
+    model = project.write("m.toml", f'service = "s.py:Service"\n{project.scope}')
+    assert project.explore(model, "--property", "capacity").verdicts == {"capacity": verdict}
+
+
+@pytest.mark.parametrize(("initial", "verdict"), [("tuple(TEAMS)", "tested"), ("0", "holds")])
+def test_the_order_of_events_and_properties_does_not_count(project, initial, verdict):
+    project.write("own.py", START + MACHINE.format(initial=initial))
+    ran = project.explore(project.write("m.toml", 'machine = "own.py:machine"\n'))
+    assert set(ran.verdicts.values()) == {verdict}
+
+
+def test_only_the_theorem_that_rests_on_luck_is_unknown(project):
+    script = """
+from schedproof.proofs import theorem
+SIZE = len(list(TEAMS)[0])
+def lucky(need: int) -> int:
+    return min(need, SIZE)
+def plain(need: int) -> int:
+    return min(need, 5)
+theorem("lucky", about=lucky, then=[lambda result: result <= 5])
+theorem("plain", about=plain, then=[lambda result: result <= 5])
+"""
+    ran = project.run("verify", "--json", project.write("proof.py", START + script))
+    assert ran.verdicts == {"lucky": "unknown", "plain": "proved"}
