@@ -83,9 +83,11 @@ class ColumnCells:
         """Its values, some more than once. Blocks that lack the pattern `having` are skipped."""
         for block in self.blocks:
             if re.search(having, block.joined):
-                yield from (
-                    t for t in block.texts if len(t) <= _LONGEST and t.lower() not in MISSING
-                )
+                yield from (t for t in block.texts if self._fits(t) and t.lower() not in MISSING)
+
+    def _fits(self, text: str) -> bool:
+        """A list of resources may be long."""
+        return len(text) <= _LONGEST or self.field == "need"
 
     def convert(
         self,
@@ -100,7 +102,7 @@ class ColumnCells:
 
         @lru_cache(1 << 15)
         def checked(text: str) -> float:
-            if len(text) > _LONGEST and self.field != "need":
+            if not self._fits(text):
                 raise self.wrong(text, f"is longer than {_LONGEST} characters")
             try:
                 return parse(text)
@@ -129,6 +131,13 @@ class ColumnCells:
 
     def missing(self) -> Mask:
         return np.isnan(self.convert(lambda text: 0))
+
+    def among(self, texts: frozenset[str]) -> Mask:
+        """`texts` are in lower case."""
+        return self._filled(
+            np.empty(len(self.lines), np.bool_),
+            lambda block: np.array([text.lower() in texts for text in block.texts])[block.codes],
+        )
 
     def numbered(self) -> tuple[Ints, tuple[str, ...]]:
         """Each cell's index among the distinct texts, and those texts."""

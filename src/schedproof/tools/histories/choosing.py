@@ -1,26 +1,56 @@
 """Settles, by their values, between the columns that have a claim to a field."""
 
 import re
+from dataclasses import dataclass
 
 import numpy as np
 
 from schedproof.inputs import BadInput
 from schedproof.tools.histories.cells import ColumnCells
 from schedproof.tools.histories.columns import Column, candidates, choose, plain
+from schedproof.tools.histories.doubts import Ints
 from schedproof.tools.histories.needs import is_need
 from schedproof.tools.histories.read_options import ReadOptions
 from schedproof.tools.histories.table import Contents, Table
 
-INCIDENTAL = ("partition", "nodes", "workers", "restarts")
-"""Few logs need these, so two columns for one are no reason to refuse a file."""
+INCIDENTAL = ("partition", "nodes", "workers", "cluster", "restarts")
+"""Few logs need these, so two headings for one are no reason to refuse a file."""
 Cells = dict[str, ColumnCells]
 
 
-def chosen_cells(table: Table, reading: ReadOptions) -> tuple[Cells, list[ColumnCells], Contents]:
-    """The column for each field; those that tell the need, the best first; and the odd rows."""
+@dataclass(frozen=True)
+class Chosen:
+    table: Table
+    contents: Contents
+    """Its odd rows."""
+    lines: Ints
+    submit: int
+    cells: Cells
+    """The column for each field."""
+    needs: list[ColumnCells]
+    """Those that tell the need, the best first."""
+    rivals: list[ColumnCells]
+    """Those with as good a claim to an `INCIDENTAL` field."""
+    spare: dict[int, str]
+    """The headings of those that hold no field, by their index."""
+    lesser: dict[str, set[int]]
+    """The spare ones whose headings are less usual names for the start, or for the end."""
+
+    def reread(self, wanted: set[int]) -> list[ColumnCells]:
+        """Spare columns are seldom wanted, so they take a pass of their own."""
+        table = self.table
+        found = table.read(wanted, self.submit).columns if wanted else {}
+        return [
+            ColumnCells(table.path, "need", table.headings[at], found[at], self.lines)
+            for at in sorted(wanted)
+        ]
+
+
+def chosen_cells(table: Table, reading: ReadOptions) -> Chosen:
     chosen = _claims(table, reading)
     wanted = {column.index for found in chosen.values() for column in found}
-    contents = table.read(wanted, (chosen.get("submit") or chosen["start"])[0].index)
+    submit = (chosen.get("submit") or chosen["start"])[0].index
+    contents = table.read(wanted, submit)
     if not contents.lines:
         raise BadInput(table.path, "there is no job below the header", table.header_line)
     lines, blocks, contents.columns = np.concatenate(contents.lines), contents.columns, {}
@@ -30,15 +60,26 @@ def chosen_cells(table: Table, reading: ReadOptions) -> tuple[Cells, list[Column
         return ColumnCells(table.path, field, heading, blocks[column.index], lines, unit)
 
     chosen["need"] = [c for c in chosen["need"] if is_need(cells_of("need", c))] or chosen["need"]
-    cells, given = {}, dict(reading.columns)
+    cells, rivals, given = {}, [], dict(reading.columns)
     for field, (first, *others) in chosen.items():
         column = cells_of(field, first)
         if field in given or not _is_something_else(column, first.rank, reading):
             cells[field] = column
-        for other in others:
-            if other.rank == first.rank and field not in INCIDENTAL:
-                _refuse_rivals(table, column, cells_of(field, other))
-    return cells, [cells_of("need", column) for column in chosen["need"]], contents
+        for other in (cells_of(field, each) for each in others if each.rank == first.rank):
+            if field in INCIDENTAL and plain(other.heading) != plain(column.heading):
+                rivals.append(other)
+            else:
+                _refuse_rivals(table, column, other)
+    held = {column.index for found in chosen.values() for column in found} | table.unreadable
+    spare = {at: heading for at, heading in enumerate(table.headings) if at not in held}
+    lesser: dict[str, set[int]] = {
+        field: found
+        for field in ("start", "end")
+        if field in cells and field not in given
+        if (found := {each.index for each in candidates(table.headings, field)} - held)
+    }
+    needs = [cells_of("need", column) for column in chosen["need"]]
+    return Chosen(table, contents, lines, submit, cells, needs, rivals, spare, lesser)
 
 
 def _claims(table: Table, reading: ReadOptions) -> dict[str, list[Column]]:

@@ -81,6 +81,7 @@ NAMES = {
     "workers": (
         "(n|num)(worker|inst|instance|replica|pod)s? (worker|inst|instance|replica|pod)(num|count)"
         " workers replicas",
+        "(spec)?(parallelism|replicas|minmember|minavailable) pods instances podsets?count",
     ),
     "estimate": (
         "timelimitraw",
@@ -99,13 +100,17 @@ NAMES = {
         "group(id|name) idgroup",
     ),
     "partition": ("partition partition(name|id)", "queuename clusterqueue localqueue", "queue"),
+    "cluster": ("cluster cluster(name|id)", "site"),
     "name": (
         *("jobid", "id", "jobidraw", "job", "name", "jobname", "pod podname"),
         "idjob jobnumber jid",
         "(task|instance|inst|workload)(id|sn|name)",
     ),
     "state": ("state jobstate", "status jobstatus", "podphase phase", "(final|end)(state|status)"),
-    "restarts": ("restarts restartcnt",),
+    "restarts": (
+        "(n|num)?(restarts|retries|requeues|preemptions)"
+        " (restart|retry|requeue|preempt|preemption)(count|cnt|num)",
+    ),
 }
 TIMED = ("submit", "eligible", "start", "end", "wait", "duration", "estimate")
 _OWN_UNITS = {"elapsedraw": "s", "timelimitraw": "min"}
@@ -124,6 +129,10 @@ class Column:
 
 def plain(heading: str) -> str:
     return "".join(filter(str.isalnum, heading.lower()))
+
+
+def words(heading: str) -> list[str]:
+    return re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", heading).lower())
 
 
 def candidates(headings: Sequence[str], field: str) -> list[Column]:
@@ -164,6 +173,9 @@ def choose(
         field: named.get(field, []) if field in given else candidates(free, field)
         for field in NAMES
     }
+    if "cluster" not in given:
+        # It tells jobs of one id apart, whatever other field it holds too.
+        found["cluster"] = candidates(headings, "cluster")
     chosen = {field: columns for field, columns in found.items() if columns}
     lacking = [] if chosen.keys() & {"submit", "start"} else ["submit"]
     lacking += [] if "need" in chosen else ["need"]
@@ -200,8 +212,8 @@ def _split_unit(given: str) -> tuple[str, str | None]:
 @lru_cache(1 << 12)
 def _spelling(heading: str, field: str) -> tuple[str, str | None]:
     """`Run time (min)` is `runtime`, in minutes."""
-    words = re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", heading[:100]).lower())
-    if field in TIMED and len(words) > 1 and words[-1] in UNITS:
-        return "".join(words[: -2 if words[-2] == "in" else -1]), words[-1]
-    name = "".join(words)
+    found = words(heading[:100])
+    if field in TIMED and len(found) > 1 and found[-1] in UNITS:
+        return "".join(found[: -2 if found[-2] == "in" else -1]), found[-1]
+    name = "".join(found)
     return name, _OWN_UNITS.get(name)

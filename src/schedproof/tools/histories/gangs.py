@@ -1,6 +1,7 @@
 """Slurm's heterogeneous jobs, whose parts `80+0` and `80+1` start together or not at all."""
 
 import re
+from collections import Counter
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -25,13 +26,15 @@ def gangs_in(history: History) -> list[Gang]:
     """This is asked before any part is left out, as one that is in doubt may be."""
     if history.format != "sacct" or not len(history):
         return []
-    lines: dict[tuple[bytes, int], list[int]] = {}
-    runs: dict[bytes, int] = {}
+    lines: dict[tuple[bytes, int, int], list[int]] = {}
+    runs: Counter[tuple[bytes, int]] = Counter()
     for row in sorted(having(history, "+").tolist(), key=history.submit.__getitem__):
         if part := _PART.fullmatch(history.name[row]):
-            runs[part[0]] = runs.get(part[0], 0) + 1
-            lines.setdefault((part[1], runs[part[0]]), []).append(int(history.line[row]))
-    return [Gang(name, each) for (name, _), each in lines.items()]
+            cluster = int(history.cluster[row])
+            runs[part[0], cluster] += 1
+            key = (part[1], cluster, runs[part[0], cluster])
+            lines.setdefault(key, []).append(int(history.line[row]))
+    return [Gang(name, each) for (name, *_), each in lines.items()]
 
 
 def with_gangs_joined(history: History, gangs: list[Gang]) -> History:

@@ -51,7 +51,7 @@ HAS_RUN = (State.RUNNING, State.FINISHED, State.INTERRUPTED, State.REQUEUED)
 MAY_HAVE_RUN = (*HAS_RUN, State.RESIZED, State.UNLISTED)
 _ABSENT: dict[str, Any] = {
     **dict.fromkeys(("submit", "eligible", "start", "end", "duration", "estimate"), np.nan),
-    **dict.fromkeys(("priority", "tenant", "partition", "state", "restarts"), 0),
+    **dict.fromkeys(("priority", "tenant", "partition", "cluster", "state", "restarts"), 0),
     "most": np.nan,
     "name": b"",
     "queued": True,
@@ -110,10 +110,13 @@ class History:
     """An index into `tenants`."""
     partition: Ints
     """An index into `partitions`."""
+    cluster: Ints
+    """An index into `clusters`. A `name` stands for one job only within a cluster."""
     state: Ints
     restarts: Floats
     tenants: tuple[str, ...] = ("(none)",)
     partitions: tuple[str, ...] = ()
+    clusters: tuple[str, ...] = ()
     counts: tuple[RowCount, ...] = ()
     doubts: tuple[Doubt, ...] = ()
     read_as: dict[str, str] = field(default_factory=dict)
@@ -311,6 +314,13 @@ class History:
             lines.append(
                 f"taken as one pool: {self.columns['partition']}"
                 f" {_some([self.partitions[at] for at in present])}. --only-partition chooses"
+            )
+        present = np.flatnonzero(np.bincount(self.cluster))
+        if len(present) > 1 and (column := self.columns.get("cluster")):
+            names = [self.clusters[at] for at in present]
+            lines.append(
+                f"taken as one pool: {column} {_some(names)}. --columns tenant={column}"
+                " --only-tenant chooses"
             )
         return [
             f"{shown(self.path)} ({FORMATS[self.format]}): {counted(self.jobs, 'job')}"

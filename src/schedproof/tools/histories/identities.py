@@ -18,15 +18,16 @@ def characters(names: NDArray[np.bytes_]) -> NDArray[np.uint8]:
 
 
 def namesakes(history: History) -> list[list[int]]:
-    """The groups of rows that have one name, each in the file's order."""
+    """The groups of rows that have one name in one cluster, each in the file's order."""
     hashes = np.zeros(len(history), np.uint64)
     for column in characters(history.name).T:
         hashes = hashes * np.uint64(1_000_003) + column
     ordered = np.sort(hashes)
     repeated = np.isin(hashes, ordered[1:][ordered[1:] == ordered[:-1]]) & (history.name != b"")
-    groups: dict[bytes, list[int]] = {}
-    for row, name in zip(np.flatnonzero(repeated), history.name[repeated].tolist(), strict=True):
-        groups.setdefault(name, []).append(int(row))
+    groups: dict[tuple[bytes, int], list[int]] = {}
+    keys = zip(history.name[repeated].tolist(), history.cluster[repeated].tolist(), strict=True)
+    for row, key in zip(np.flatnonzero(repeated).tolist(), keys, strict=True):
+        groups.setdefault(key, []).append(row)
     return [rows for rows in groups.values() if len(rows) > 1]
 
 
@@ -60,8 +61,15 @@ def with_copies_settled(history: History, reading: ReadOptions) -> History:
         is_shared |= len({key[0] for key in finished}) < len(finished)
     is_unique = has_slurm_ids(history) and all(is_one_slurm_job(history, rows) for rows in groups)
     if reading.copies == "drop" or is_unique:
-        copies |= _outdated(history, groups) if is_unique else False
-        return history.without(copies, "copy", "repeats another row, with its id and its times")
+        behind, differs = _behind(history, groups, copies) if is_unique else (copies, copies)
+        if not reading.copies:
+            what = (
+                "has the id and the time of submission of a row that it contradicts, and may be"
+                " from another cluster. Export Cluster too, or give --copies keep or drop"
+            )
+            history = history.doubting(differs, "copy-unsure", what, About.ALL)
+            behind = behind & ~differs
+        return history.without(behind, "copy", "repeats another row, with its id and its times")
     if is_shared:
         what = "repeats an earlier row, but counts, since other jobs have its id too"
         return history.noting(copies, "copy", what)
@@ -71,16 +79,24 @@ def with_copies_settled(history: History, reading: ReadOptions) -> History:
     return history.doubting(copies, "copy", what, About.ALL)
 
 
-def _outdated(history: History, groups: list[list[int]]) -> Mask:
-    """An earlier export has a job as waiting or running that a later one has as further on."""
-    outdated = np.zeros(len(history), np.bool_)
+def _behind(history: History, groups: list[list[int]], copies: Mask) -> tuple[Mask, Mask]:
+    """An earlier export has a job as it is in a later one, or as still waiting or running.
+
+    Gives those rows, and those of them that cannot be such a row for what they say.
+    """
+    behind, differs = copies.copy(), np.zeros(len(history), np.bool_)
 
     def progress(row: int) -> tuple[bool, float]:
         return not np.isnan(history.end[row]), float(np.nan_to_num(history.duration[row], nan=-1))
 
     for rows in groups:
-        best: dict[float, int] = {}
+        furthest: dict[float, int] = {}
         for row in sorted(rows, key=progress, reverse=True):
-            is_behind = best.setdefault(history.submit[row], row) != row
-            outdated[row] = is_behind and np.isnan(history.end[row])
-    return outdated
+            best = furthest.setdefault(history.submit[row], row)
+            behind[row] |= best != row and np.isnan(history.end[row])
+            # A job that waits may yet get another partition, and more GPUs than it asked for.
+            fixed = [history.tenant]
+            if not np.isnan(history.start[row]):
+                fixed += [history.start, history.partition, history.share]
+            differs[row] = behind[row] and any(each[row] != each[best] for each in fixed)
+    return behind, differs

@@ -1,6 +1,7 @@
 """Tables whose values have types: JSON Lines and Parquet. They are read as the text of a CSV."""
 
 import json
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -13,8 +14,31 @@ from schedproof.tools.histories.cells import BLOCK_ROWS
 from schedproof.tools.histories.logs import Log
 from schedproof.tools.histories.table import Contents, Table
 
-_DECODER = json.JSONDecoder(parse_float=str, parse_int=str, parse_constant=lambda name: "")
 _MOST_KEYS = 1000
+_UNREADABLE = re.compile(r"\w*binary.*|extension<.*|(\w*list<\w+: )+(?!\w*string|\w+<).*")
+
+
+class _RepeatedKeyError(Exception):
+    pass
+
+
+def _flat(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    """`{"time": {"start": 1}}` has the column `time.start`. No column may have two values."""
+    flat = dict(pairs)
+    if len(flat) == len(pairs) and dict not in map(type, flat.values()):
+        return flat
+    flat = {}
+    for key, value in pairs:
+        inner = {f"{key}.{k}": v for k, v in value.items()} if type(value) is dict else {key: value}
+        for name, each in inner.items():
+            if flat.setdefault(name, each) != each:
+                raise _RepeatedKeyError(name)
+    return flat
+
+
+_DECODER = json.JSONDecoder(
+    parse_float=str, parse_int=str, parse_constant=lambda name: "", object_pairs_hook=_flat
+)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -25,7 +49,7 @@ class JsonLines(Table):
     def of(cls, log: Log) -> "JsonLines | None":
         """None unless the first line is an object. A key may be absent from any line."""
         try:
-            first = _DECODER.decode(log.head.lstrip().partition("\n")[0])
+            first = json.JSONDecoder(parse_int=str).decode(log.head.lstrip().partition("\n")[0])
         except (ValueError, RecursionError):
             return None
         if not isinstance(first, dict):
@@ -56,21 +80,12 @@ def _records(log: Log) -> Iterator[tuple[int, dict[str, Any]]]:
             record = _DECODER.decode(text)
             if not isinstance(record, dict):
                 raise BadInput(log.path, "in JSON Lines, each line is one object", line)
-            yield line, _flat(record)
+            yield line, record
+        except _RepeatedKeyError as key:
+            raise BadInput(log.path, f"the key '{key}' has two values. Keep one.", line) from None
         except (ValueError, RecursionError) as error:
             cause = getattr(error, "msg", "it is nested too deeply")
             raise BadInput(log.path, f"this line is not valid JSON: {cause}", line) from None
-
-
-def _flat(record: dict[str, Any]) -> dict[str, Any]:
-    """`{"time": {"start": 1}}` has the column `time.start`."""
-    if dict not in map(type, record.values()):
-        return record
-    flat: dict[str, Any] = {}
-    for key, value in record.items():
-        is_nested = isinstance(value, dict)
-        flat |= {f"{key}.{k}": v for k, v in _flat(value).items()} if is_nested else {key: value}
-    return flat
 
 
 def _text(value: Any) -> str:
@@ -86,7 +101,13 @@ class Parquet(Table):
         with _parquet(path) as (arrow, file):
             types = list(enumerate(file.schema_arrow.types))
             units = {at: each.unit for at, each in types if arrow.types.is_duration(each)}
-            return cls(path=path, format="parquet", headings=file.schema_arrow.names, units=units)
+            return cls(
+                path=path,
+                format="parquet",
+                headings=file.schema_arrow.names,
+                units=units,
+                unreadable=frozenset(at for at, each in types if _UNREADABLE.fullmatch(str(each))),
+            )
 
     def read(self, wanted: set[int], submit: int) -> Contents:
         contents, done = Contents.empty(wanted), 0
@@ -122,5 +143,5 @@ def _parquet(path: Path) -> Iterator[tuple[Any, Any]]:
     try:
         with pyarrow.parquet.ParquetFile(path) as file:
             yield pyarrow, file
-    except (pyarrow.ArrowException, OSError, KeyError, UnicodeError) as error:
+    except (pyarrow.ArrowException, OSError, KeyError, ValueError, OverflowError) as error:
         raise BadInput(path, f"this Parquet file cannot be read: {error}") from None

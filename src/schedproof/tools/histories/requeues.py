@@ -98,6 +98,9 @@ def with_runs_joined(history: History) -> History:
                 job[row], queued[row], before[row] = job[last], state != State.RESIZED, last
             elif state in _GOES_ON and came[row] == came[last]:
                 undated[row] = not history.start[row] < history.end[last]
+    if may_join and is_interrupted and len(history.clusters) > 1:
+        advice = "It is on another cluster. --columns cluster= joins the runs"
+        history = _with_namesakes_doubted(history, _GOES_ON, advice, among=before < 0)
     # From its submission on, the wait is at least all the waits of its job added up.
     what = "may be a later run of an interrupted job, with the time of submission of the first"
     history = history.doubting(undated, "namesake", what, About.WAIT)
@@ -121,18 +124,21 @@ def with_runs_joined(history: History) -> History:
     )
 
 
-def _with_namesakes_doubted(history: History, states: tuple[State, ...], advice: str) -> History:
+def _with_namesakes_doubted(
+    history: History, states: tuple[State, ...], advice: str, among: Mask | bool = True
+) -> History:
     """The rows after one in these `states` may be runs of its job, or other jobs of its name."""
     arrival = np.full(len(history), np.nan)
     came = np.nan_to_num(np.fmin(history.submit, history.start), nan=-np.inf)
-    for rows in namesakes(history):
+    # A federation may move a job to another cluster.
+    for rows in namesakes(replace(history, cluster=np.broadcast_to(0, len(history)))):
         first = np.nan
         for row in sorted(rows, key=came.__getitem__):
             arrival[row] = first
             if history.state[row] in states:
                 first = np.fmin(first, came[row])
     return history.doubting(
-        ~np.isnan(arrival) & (arrival != history.submit),
+        among & ~np.isnan(arrival) & (arrival != history.submit),
         "namesake",
         f"may be a later run of an interrupted job of its name. {advice}",
         About.WAIT,

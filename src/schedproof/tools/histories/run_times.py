@@ -34,11 +34,13 @@ STATE_ADVICE = "--columns state= does without the states"
 
 
 def state_of(text: str) -> State:
-    """Slurm writes `CANCELLED by 5`."""
+    """Slurm writes `CANCELLED by 5`. The first word decides unless another says otherwise."""
     if text.lower() in MISSING or text == "(none)":
         return State.UNTOLD
-    first_word = plain(re.split("[ +]", text)[0])
-    return _BY_NAME.get(plain(text)) or _BY_NAME.get(first_word, State.UNLISTED)
+    first, *rest = map(plain, re.split("[ +]", text))
+    state = _BY_NAME.get(first, State.UNLISTED)
+    agree = all(_BY_NAME.get(word, state) == state for word in rest if len(word) > 2)
+    return _BY_NAME.get(plain(text)) or (state if agree else State.UNLISTED)
 
 
 def with_waits(history: History, wait: Floats) -> History:

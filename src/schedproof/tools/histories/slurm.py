@@ -3,6 +3,7 @@
 import re
 
 import numpy as np
+from numpy.typing import NDArray
 
 from schedproof.tools.histories.columns import plain
 from schedproof.tools.histories.doubts import About, Ints, Mask
@@ -21,8 +22,24 @@ def steps(history: History) -> Mask:
         found[rows] = [bool(_STEP.fullmatch(name)) for name in names]
         if len(rows) and (found.all() or not has_slurm_ids(history)):
             # A spreadsheet may have written the id 12 as 12.0. Then it has no job 12 beside it.
-            found[rows] &= np.isin([name.partition(b".")[0] for name in names], history.name)
+            found[rows] &= np.isin(_jobs_of(history.name[rows]), history.name)
     return found
+
+
+def without_steps(history: History, is_step: Mask) -> History:
+    """A step's GPUs are among its job's, so it can be left out only if that has a row."""
+    alone = is_step & (history.share != 0)
+    if alone.any():
+        alone[alone] = ~np.isin(_jobs_of(history.name[alone]), history.name[~is_step])
+    what = "is a step of a job that has no row"
+    history = history.doubting(
+        alone, "lone-step", what, About.ALL, left_out=True, arrival=-np.inf, share=np.inf
+    )
+    return history.without(is_step[~alone], "job-step", "a step of a job, not a job")
+
+
+def _jobs_of(steps: NDArray[np.bytes_]) -> NDArray[np.bytes_]:
+    return np.char.partition(steps, b".")[:, 0]
 
 
 def with_arrays_noted(history: History) -> History:

@@ -33,6 +33,7 @@ _USUAL = {
     "partition": "partition",
 }
 _CHOOSABLE = ("need", "estimate", "tenant", "priority", "partition")
+_SETTINGS = ("maxprocs", "unixstarttime", "preemption")
 _COMPLETED, _CONTINUED, _LAST_PARTS, _CANCELLED = 1, 2, (3, 4), 5
 
 
@@ -87,7 +88,7 @@ def read_swf(log: Log, reading: ReadOptions) -> History:
         end=submit + wait + np.where(never, 0, duration),
         duration=np.where(never, np.nan, duration),
         state=np.where(never, State.STOPPED, State.FINISHED).astype(np.int8),
-        share=np.where(unallocated, asked, need),
+        share=np.where(need > 0, need, np.where(unallocated, asked, np.nan)),
         gpus=_whole(header, "maxprocs") or _whole(header, "maxnodes"),
         zone=None if origin is None else chosen_zone(reading) or _zone(header),
         **given,
@@ -175,7 +176,11 @@ def _parse(log: Log, wanted: set[str]) -> tuple[dict[str, str], Ints, dict[str, 
         texts = piece.split("\n")
         if ";" in piece or "#" in piece:
             for key, value in re.findall(r"^[ \t]*[;#]([^:\n]*):(.*)", piece, re.MULTILINE):
-                header.setdefault(key.strip().lower(), value.strip())
+                name, said = key.strip().lower(), value.strip()
+                if header.setdefault(name, said) != said and name in _SETTINGS:
+                    message = f"the header gives {key.strip()} two values. Give one log at a time."
+                    line = before + piece.count("\n", 0, piece.index(f"{key}:{value}")) + 1
+                    raise BadInput(log.path, message, line)
             texts = re.sub("[;#].*", "", piece).split("\n")
         jobs = {line: text for line, text in enumerate(texts, before + 1) if text.strip()}
         before += len(texts) - 1
@@ -203,6 +208,9 @@ def _numbers(log: Log, jobs: dict[int, str]) -> Floats:
             odd = (cell for cell in cells if not re.fullmatch(r"-?[0-9]+\.?[0-9]*", cell))
             message = f"'{next(odd, text)[:60]}' is not a number"
         raise BadInput(log.path, message, line) from None
+    for line, text in jobs.items():
+        if len(text.split()) >= 2 * len(FIELDS) - 1:
+            raise BadInput(log.path, "this line has the fields of two jobs. Part them.", line)
     wild = ~(np.abs(rows) < 1e15).all(axis=1) | (rows[:, 1:4] > 1e10).any(axis=1)
     if wild.any():
         raise BadInput(log.path, "a number on this line is out of range", list(jobs)[wild.argmax()])

@@ -44,6 +44,8 @@ class Table(ABC):
     """None in a format that has numbers of its own."""
     units: Mapping[int, str] = field(default_factory=dict)
     """Of the columns whose type says what they count."""
+    unreadable: frozenset[int] = frozenset()
+    """The columns whose type is raw bytes, or a series of numbers or times. They list no GPUs."""
 
     @property
     def from_slurm(self) -> bool:

@@ -26,9 +26,10 @@ from schedproof.tools.histories.run_times import (
     with_waits,
     with_whole_days_doubted,
 )
-from schedproof.tools.histories.slurm import steps
+from schedproof.tools.histories.slurm import steps, without_steps
 from schedproof.tools.histories.table import Table
 from schedproof.tools.histories.timestamps import Instants
+from schedproof.tools.histories.witnesses import question_needs, times_elsewhere
 
 _INSTANTS = ("submit", "eligible", "start", "end")
 _SPANS = ("wait", "duration", "estimate")
@@ -37,14 +38,21 @@ _LARGEST_PRIORITY = 2**53
 
 
 def read_table(table: Table, reading: ReadOptions) -> History:
-    cells, need_columns, contents = chosen_cells(table, reading)
+    chosen = chosen_cells(table, reading)
+    cells, need_columns, contents = chosen.cells, chosen.needs, chosen.contents
     lines, is_slurm = cells["need"].lines, table.from_slurm
     numeric = (cells[field] for field in cells if field not in (*_LABELS, *INCIDENTAL))
     decimal = reading.decimal if table.separator else "point"
     numbers = Numbers.learn(numeric, table.separator or ",", decimal)
-    needs = NeedReader(cells, numbers, reading).read(need_columns)
+    needs = NeedReader(cells, chosen.rivals, numbers, reading).read(need_columns)
+    if not (reading.gpu_tres or "need" in dict(reading.columns)):
+        question_needs(needs, chosen, numbers)
+    elsewhere = list(times_elsewhere(chosen))
     allocated = ~cells["need"].missing() if is_slurm and is_allocation(cells["need"]) else None
+    labels = _labels(cells, chosen.rivals)
     idle = {"nodes", "workers"}.difference(needs.used)
+    if len(labels.get("clusters", ())) < 2 or "name" not in cells:
+        idle.add("cluster")
     named = {field: column.heading for field, column in cells.items() if field not in idle}
     used = {"", *named.values(), *(c.heading for c in need_columns if is_allocation(cells["need"]))}
     in_days = {f for f in cells.keys() & {"submit", "start", "end"} if _lacks_hours(cells[f])}
@@ -67,9 +75,9 @@ def read_table(table: Table, reading: ReadOptions) -> History:
         counts=tuple(contents.counts),
         share=needs.share,
         **values,
-        **_labels(cells),
+        **labels,
     )
-    del values
+    del values, labels
     jobs, recorded = ~steps(history), history
     if wait is not None:
         history = with_waits(history, wait)
@@ -93,6 +101,9 @@ def read_table(table: Table, reading: ReadOptions) -> History:
             start=np.inf,
             until=history.submit,
         )
+    for rows, what in elsewhere:
+        earliest = np.nan_to_num(np.fmax(history.start, history.submit), nan=-np.inf)
+        history = history.doubting(rows & jobs, "time-elsewhere", what, About.ALL, start=earliest)
     is_short = np.isin(lines, contents.short)
     # A need of 0 would end every doubt of its row, so it must itself be certain.
     is_open = (needs.most > 0) | (is_short.any() and is_short & cells["need"].missing())
@@ -117,7 +128,7 @@ def read_table(table: Table, reading: ReadOptions) -> History:
             About.ALL,
             start=np.nan_to_num(np.fmax(history.start, history.submit)),
         )
-    return history.without(~jobs, "job-step", "a step of a job, not a job")
+    return without_steps(history, ~jobs)
 
 
 def _with_needs_doubted(history: History, needs: Needs, jobs: Mask) -> History:
@@ -198,18 +209,19 @@ def _counts_minutes(limits: ColumnCells, times: dict[str, Floats], is_slurm: boo
     return len(over) >= 20 and (over > 1.5).mean() > 0.1 and (over > 90).mean() < 0.01
 
 
-def _labels(cells: Cells) -> dict[str, Any]:
+def _labels(cells: Cells, rivals: list[ColumnCells]) -> dict[str, Any]:
     values: dict[str, Any] = {}
     if "name" in cells:
         values["name"] = cells["name"].encoded()
-    for field in ("tenant", "partition"):
+    for field in ("tenant", "partition", "cluster"):
         if field in cells:
             values[field], values[f"{field}s"] = cells[field].numbered()
     if "state" in cells:
         codes, texts = cells["state"].numbered()
         values["state"] = np.array([state_of(text) for text in texts], np.int8)[codes]
     if "restarts" in cells:
-        values["restarts"] = cells["restarts"].convert(_restarts)
+        counts = (c for c in (cells["restarts"], *rivals) if c.field == "restarts")
+        values["restarts"] = np.fmax.reduce([each.convert(_restarts) for each in counts])
     return values
 
 
