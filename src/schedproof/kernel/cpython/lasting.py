@@ -16,6 +16,7 @@ import logging
 import queue
 import random
 import sys
+import warnings
 import weakref
 from collections import OrderedDict, defaultdict, deque
 from collections.abc import Callable, Iterable, Iterator
@@ -55,6 +56,7 @@ _SEEN_WHOLE = frozenset(
 
 
 _PYTHONS_OWN = frozenset({*dir(type), "__annotations__", "__slotnames__", "_value2member_map_"})
+_SET_FILTERS = frozenset({"simplefilter", "filterwarnings", "resetwarnings"})
 _OF_A_NEW_LOGGER = frozenset({*vars(logging.Logger("")), "manager"})
 
 
@@ -99,6 +101,8 @@ class Lasting:
         named = list(scan.named)
         if globals_too and "getLogger" in scan.words:
             self._watch("a logger", logging.Logger.manager, _settings_of_loggers)
+        if globals_too and scan.words & _SET_FILTERS:
+            self._watch("warnings.filters", warnings, lambda module: list(module.filters))
         for names in scan.namespaces.values():
             held = self._watch(str(names.get("__name__")), names, _bindings)
             named += zip(held[::2], held[1::2], strict=True)

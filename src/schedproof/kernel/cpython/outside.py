@@ -63,7 +63,12 @@ _EXCEPT = _words("""
     statistics.samples statistics.kde_random pathlib.home pathlib.expanduser
     pathlib.glob pathlib.rglob pathlib.walk
     posixpath.expanduser posixpath.expandvars ntpath.expanduser ntpath.expandvars
+    builtins.__subclasses__ weakref.getweakrefcount weakref.getweakrefs typing.get_overloads
+    abc.register functools.register codecs.register codecs.unregister codecs.register_error
+    csv.register_dialect csv.unregister_dialect csv.field_size_limit calendar.setfirstweekday
+    zoneinfo.reset_tzpath contextlib.chdir
 """)
+"""They look at this computer, or use a table that Python keeps for the whole process."""
 _IN_PART = {
     "inspect": _words("signature bind bind_partial isclass isfunction ismethod unwrap"),
     "logging": _words("""
@@ -140,9 +145,13 @@ def is_of_another_package(function: Any) -> bool:
     return bool(_installed_package(_module_of(_unwrapped(function))))
 
 
+def is_for_files(value: Any) -> bool:
+    """A function or an object of those parts of Python's own library that take paths."""
+    return standard_package(_module_of(value)) in (*_FILES, "os")
+
+
 def takes_paths(function: Any) -> bool:
-    module = _module_of(function)
-    return standard_package(module) in (*_FILES, "os") or bool(_installed_package(module))
+    return is_for_files(function) or bool(_installed_package(_module_of(function)))
 
 
 def _installed_package(module: str) -> str:

@@ -14,6 +14,7 @@ from schedproof.kernel.cpython.finite_system import CHANGES_STATE, SET_ORDER, hi
 from schedproof.kernel.cpython.guarded_code import GuardedCode
 from schedproof.kernel.cpython.hidden_inputs import HiddenInputScan
 from schedproof.kernel.cpython.lasting import Lasting
+from schedproof.kernel.cpython.outside import is_for_files
 from schedproof.kernel.cpython.random_runs import random_event, steps_along
 from schedproof.kernel.cpython.reads import ReadLog
 from schedproof.kernel.cpython.state_keys import StateKeys
@@ -31,8 +32,9 @@ class Purity:
     def __init__(self, machine: AnyMachine) -> None:
         scan = HiddenInputScan(machine)
         self._lasting = Lasting(scan, globals_too=True)
+        self._read_log = ReadLog()
         try:
-            cause = next(iter(scan.complaints), None) or _observed(machine, scan, self._lasting)
+            cause = next(iter(scan.complaints), None) or self._observed(machine, scan)
         except NotDeterministic as error:
             cause = str(error)
         self.objection = _in_words(cause)
@@ -45,7 +47,21 @@ class Purity:
     @property
     def doubt(self) -> str:
         """Why a search is only a sample, as of the last look for an objection."""
-        return self._lasting.doubt
+        return self._lasting.doubt or self._read_log.files.change() or ""
+
+    def _observed(self, machine: AnyMachine, scan: HiddenInputScan) -> str | None:
+        lasting = self._lasting
+        # A file that these first steps write just once would look constant to the search.
+        has_files = any(is_for_files(value) for _, value in scan.named)
+        needs_guards = scan.names_hidden_input or lasting.may_grow or has_files
+        cause = (self._guarded_walk(machine) if needs_guards else None) or _walk(machine)
+        return lasting.change() or lasting.stale_cache() or cause
+
+    def _guarded_walk(self, machine: AnyMachine) -> str | None:
+        """Passing a clock around is fine, as is telling objects apart by `id`. Runs show more."""
+        with GuardedCode(machine, self._read_log, self._lasting):
+            _walk(machine)
+        return self._read_log.read and hidden_input(self._read_log.read)
 
 
 def impurity(machine: AnyMachine) -> str | None:
@@ -54,20 +70,6 @@ def impurity(machine: AnyMachine) -> str | None:
 
 def _in_words(cause: str | None) -> str | None:
     return cause and f"not deterministic: {cause}"
-
-
-def _observed(machine: AnyMachine, scan: HiddenInputScan, lasting: Lasting) -> str | None:
-    needs_guards = scan.names_hidden_input or lasting.may_grow
-    cause = (_guarded_walk(machine, lasting) if needs_guards else None) or _walk(machine)
-    return lasting.change() or lasting.stale_cache() or cause
-
-
-def _guarded_walk(machine: AnyMachine, lasting: Lasting) -> str | None:
-    """Passing a clock around is fine, as is telling objects apart by `id`. A run shows more."""
-    read_log = ReadLog()
-    with GuardedCode(machine, read_log, lasting):
-        _walk(machine)
-    return read_log.read and hidden_input(read_log.read)
 
 
 def _walk(machine: AnyMachine) -> str | None:
