@@ -13,7 +13,7 @@ from schedspec.features.leases import Leases
 from schedspec.features.open_ended import ENDLESS, UNKNOWN, is_open_ended
 from schedspec.fitting import completed, flaws_of_request, flaws_of_rules
 from schedspec.machine import Machine, NeverRaises, Property
-from schedspec.moment import Monitor, muted, watching
+from schedspec.moment import Monitor, as_own, muted, watching
 from schedspec.named import names_in
 from schedspec.premises import of_rules, of_scope, of_values
 from schedspec.properties import NAMED_PROPERTIES, RESERVED_NAMES, default_properties
@@ -157,8 +157,8 @@ def _checks(
     for name, check in own.items():
         if name in checks or name in RESERVED_NAMES:
             raise ValueError(f"{name!r} is the name of a built-in property")
-        checks[name] = check
+        checks[name] = as_own(check) if isinstance(check, Monitor) else check
     errors = [check.error for check in checks.values() if isinstance(check, Monitor | NeverRaises)]
     if len(set(errors)) < len(errors):
-        raise ValueError("each monitor needs an exception class of its own")
+        raise ValueError("two properties name the same class of exception")
     return checks

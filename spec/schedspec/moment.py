@@ -84,6 +84,7 @@ class Monitor:
     """A property that `observe(moment, memory)` checks in each tick, by raising `error`.
 
     It returns its next memory, which starts as `memory`. If that is None, it returns nothing.
+    Whatever a monitor of your own raises counts against it, and nothing that other code raises.
     """
 
     error: type[Exception]
@@ -93,6 +94,38 @@ class Monitor:
     """Its settings, as they are printed with the scope."""
 
 
+class Objection(Exception):
+    """Stands for whatever one monitor raised, which is its `__context__`."""
+
+
+def as_own(monitor: Monitor) -> Monitor:
+    """A user's monitor, as `base_machine` runs it."""
+    is_ready = monitor.observe is ignore or issubclass(monitor.error, Objection)
+    return monitor if is_ready else answerable(_forgetful(monitor))
+
+
+def answerable(monitor: Monitor) -> Monitor:
+    """It raises a class that no other code has, and only that, since blame goes by class."""
+    observe, error = monitor.observe, monitor.error
+    own = type(error.__name__, (Objection, error), {"__init__": Exception.__init__})
+
+    def objecting(moment: Moment, memory: Any) -> Any:
+        try:
+            return observe(moment, memory)
+        except (Exception, SystemExit, error):
+            raise own  # noqa: B904 (`from` is not compiled)
+
+    return replace(monitor, error=own, observe=objecting)
+
+
+def as_raised(error: BaseException) -> BaseException:
+    return error.__context__ if isinstance(error, Objection) and error.__context__ else error
+
+
+def as_declared(error: type[Exception]) -> type[Exception]:
+    return error.__bases__[1] if issubclass(error, Objection) else error
+
+
 Watch: TypeAlias = Callable[[Moment], State]
 
 
@@ -100,7 +133,7 @@ def watching(monitors: Sequence[Monitor]) -> tuple[Watch | None, Any]:
     """One `watch` for `step` that runs them all, and the notes that a state starts with."""
     if not monitors:
         return None, None
-    whole, *others = (_forgetful(each) if each.memory is None else each for each in monitors)
+    whole, *others = map(_forgetful, monitors)
     for monitor in others:
         whole = _both(whole, monitor)
     return partial(_watch, whole=whole, parts=tuple(monitors)), whole.memory
@@ -126,11 +159,11 @@ def muted(monitor: Monitor) -> Monitor:
         except error:
             return memory
 
-    return replace(monitor, observe=_ignore if monitor.memory is None else overlook)
+    return replace(monitor, observe=ignore if monitor.memory is None else overlook)
 
 
-def _ignore(moment: Moment, memory: None) -> None:
-    pass
+def ignore(moment: Moment, memory: None) -> None:
+    """The `observe` of a monitor that is muted, or whose error is for the policy to raise."""
 
 
 def _forgetful(monitor: Monitor) -> Monitor:
@@ -144,7 +177,7 @@ def _forgetful(monitor: Monitor) -> Monitor:
                 "Monitor(..., memory=0). To object, it must raise its error"
             )
 
-    return replace(monitor, observe=returns_nothing)
+    return replace(monitor, observe=returns_nothing) if monitor.memory is None else monitor
 
 
 def _both(first: Monitor, second: Monitor) -> Monitor:

@@ -349,3 +349,54 @@ def test_a_named_file_that_lacks_the_chosen_property_is_named(project):
         0,
         "note: b.toml: skipped, as it has nothing that --property names\n",
     )
+
+
+MONITORS = """
+from schedspec import Monitor
+from schedspec.policies import fcfs
+
+def asserts(view):
+    assert len(view.jobs) < 2
+    return fcfs(view)
+
+def roomy(moment, memory):
+    assert len(moment.holders) < 9, f"{len(moment.holders)} jobs run"
+
+def divides(moment, memory):
+    assert 6 // (2 - len(moment.holders)) > 0
+
+ROOMY, DIVIDES = Monitor(AssertionError, roomy), Monitor(AssertionError, divides)
+"""
+
+
+@pytest.mark.parametrize("engine", ["explore", "prove"])
+@pytest.mark.parametrize(
+    ("policy", "monitor", "blamed", "said"),
+    [
+        ("mine.py:asserts", "ROOMY", "no-crash", "AssertionError (mine.py:6)"),
+        ("fcfs", "DIVIDES", "second", "ZeroDivisionError"),
+    ],
+)
+def test_blame_goes_by_who_raised(project, verify, engine, policy, monitor, blamed, said):
+    project.write("mine.py", MONITORS)
+    top = 'properties = ["no-crash", "first", "second"]\n'
+    bottom = f'[monitors]\nfirst = "mine.py:ROOMY"\nsecond = "mine.py:{monitor}"'
+    ran = verify("--engine", engine, policy=policy, top=top, bottom=bottom, jobs=2)
+    assert [name for name, verdict in ran.verdicts.items() if verdict == "violated"] == [blamed]
+    assert said in ran.of(blamed)["reason"]
+
+
+def test_a_monitor_that_sorts_a_shared_list_is_proved(project, verify):
+    sorts = """
+def sorts(moment, memory):
+    groups = [[job.need for job in moment.holding], [1]]
+    first = groups[0]
+    first.sort()
+    assert len(groups) == 2
+
+SORTS = Monitor(AssertionError, sorts)
+"""
+    project.write("mine.py", MONITORS + sorts)
+    top, bottom = 'properties = ["mine"]\n', '[monitors]\nmine = "mine.py:SORTS"'
+    ran = verify("--engine", "prove", policy="fcfs", top=top, bottom=bottom, jobs=2)
+    assert ran.verdicts == {"mine": "proved"}

@@ -28,6 +28,7 @@ from schedspec.features.failures import expire
 from schedspec.features.leases import covered
 from schedspec.features.resources import overdrawn
 from schedspec.features.shares import with_share
+from schedspec.moment import as_raised
 from schedspec.named import names_in
 from schedspec.placement import fits, free_gpus
 
@@ -193,10 +194,9 @@ def round_of(
         with suppress(Exception):  # what differs may be no valid decision
             wanted = _refused(before, view, error.decision, rules)
             return Round(number, wanted, view, refused=True, breach=error)
-    except Breach as error:
-        breach = error
-    except (Exception, SystemExit, Hang):
-        pass
+    except (Exception, SystemExit, Hang) as error:
+        raised = as_raised(error)
+        breach = raised if isinstance(raised, Breach) else None
     if not moments:
         return replace(undecided, answered=bool(answers))
     return Round(number, moments[0], view, asked=bool(answers), breach=breach)

@@ -14,6 +14,7 @@ from schedproof.kernel.any_machine import AnyMachine
 from schedproof.kernel.cpython.watchdog import Hang
 from schedproof.kernel.huge_ints import is_too_large
 from schedspec.machine import NeverRaises
+from schedspec.moment import as_raised
 
 _LONGEST_MESSAGE = 400
 
@@ -59,6 +60,7 @@ class Failure:
 
 
 def describe(error: BaseException) -> Failure:
+    error = as_raised(error)
     try:
         message = str(error)
     except Exception:

@@ -28,7 +28,7 @@ from schedproof.project.suite.model import Model
 from schedproof.project.suite.references import resolve
 from schedproof.project.suite.services import settings_in
 from schedspec.machine import Drains, EveryJobLeaves, Liveness, Machine, NeverRaises
-from schedspec.moment import Monitor
+from schedspec.moment import Monitor, as_declared
 
 if TYPE_CHECKING:
     from schedproof.kernel.theorems.statement import Theorem
@@ -121,6 +121,8 @@ def _of_machine(machine: Machine[Any, Any], name: str) -> Iterator[Part]:
     # `work` and `pool` are only hints for the prover.
     if isinstance(rule, EveryJobLeaves):
         rule = replace(rule, work=None, pool=None)
+    if isinstance(rule, NeverRaises):
+        rule = NeverRaises(as_declared(rule.error))
     yield _part("the property", [Drains if isinstance(rule, Drains) else _said(rule)], checked)
     if isinstance(rule, NeverRaises) and rule.error is not Exception:
         reached = Reach(step, checked=checked if given else (), trusted=TRUSTED).functions

@@ -5,8 +5,9 @@ from functools import partial
 from inspect import signature
 from typing import Any
 
-from schedspec import Breach, Decision, Grant, Job, Lease, Moment, Monitor, Policy, View
+from schedspec import Breach, Decision, Grant, Job, Lease, Monitor, Policy, View
 from schedspec.features.wake_ups import Decisions
+from schedspec.moment import ignore
 from schedspec.rules import Rules
 
 
@@ -57,7 +58,8 @@ def conforming(
     both = partial(_forgetful, **parts) if is_heeded else policy
     if memories != (None, None):
         both = partial(_remembering, **parts, is_heeded=is_heeded, memory=memories)
-    return both, Monitor(Differs, _nothing, terms=f"is checked against {name}")
+    # Decisions are compared as they are made, on the very view that the policy saw.
+    return both, Monitor(Differs, ignore, terms=f"is checked against {name}")
 
 
 def own_policy(policy: Any) -> Any:
@@ -71,10 +73,6 @@ def _first_memory(policy: Policy) -> Any:
     if memory is not None and (memory.default is memory.empty or memory.default is None):
         raise ValueError("a policy's `memory` needs a default other than None, such as 0 or ()")
     return None if memory is None else memory.default
-
-
-def _nothing(moment: Moment, memory: None) -> None:
-    """Decisions are compared as they are made, on the very view that the policy saw."""
 
 
 def _forgetful(

@@ -12,7 +12,7 @@ from schedproof.project.suite.located_toml import Entry
 from schedproof.project.suite.references import resolve
 from schedproof.project.suite.services import takes_object
 from schedspec.machine import Always, Eventually, Property
-from schedspec.moment import Moment, Monitor
+from schedspec.moment import Moment, Monitor, answerable
 from schedspec.properties import NAMED_PROPERTIES
 
 OWN_TABLES = ("invariants", "eventually", "monitors")
@@ -70,7 +70,7 @@ def own_property(code: UserCode, entry: Entry, *, of_service: bool = False) -> P
 
 
 def _monitor(monitor: Monitor, entry: Entry) -> Monitor:
-    """Its own faults are bad input. Raised in a step, they would be blamed on the policy."""
+    """One that cannot be called, or that returns its verdict, is bad input and no violation."""
     error, observe = monitor.error, monitor.observe
     if not (isinstance(error, type) and issubclass(error, Exception)):
         raise entry.error(f"the first argument of '{entry.text()}' must be an exception class")
@@ -89,6 +89,8 @@ def _monitor(monitor: Monitor, entry: Entry) -> Monitor:
     )
     complaint += ". To object, it must raise its error"
     keeps_flag = isinstance(monitor.memory, bool)
+    monitor = answerable(monitor)
+    observe = monitor.observe
 
     def checked(moment: Moment, memory: Any) -> Any:
         answer = observe(moment, memory)

@@ -23,6 +23,7 @@ from schedproof.tools.paper.clauses import Clauses, bindings, reference
 from schedproof.tools.paper.formulas import NoNotation, identifier
 from schedspec import machine as kinds
 from schedspec import runs
+from schedspec.moment import as_declared
 from schedspec.words import listed, plural
 
 NEVER = "it never happens that"
@@ -171,7 +172,7 @@ def of_property(
             is_built_in = model.pool and all(entry.keys[-1] != name for entry in model.own)
             claim = meanings.built_in(name, terms) if is_built_in else None
             if claim is None:
-                meaning = meanings.occasion_of(rule.error)
+                meaning = meanings.occasion_of(as_declared(rule.error))
                 claim = _never_raises(machine, rule.error, meaning)
                 claim += f" ({tex.prose(own[0])})" if own else ""
             claim, stated = f"{claim}.", stated + own
@@ -245,7 +246,7 @@ def raisers_of(rule: kinds.Property, reached: Sequence[FunctionType]) -> list[Fu
     """The functions that say what such a property means."""
     if not isinstance(rule, kinds.NeverRaises) or rule.error is Exception:
         return []
-    found = {reference(each): each for each in reached if _raises(each, rule.error)}
+    found = {reference(each): each for each in reached if _raises(each, as_declared(rule.error))}
     return [found[name] for name in sorted(found)]
 
 

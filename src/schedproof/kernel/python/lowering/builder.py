@@ -88,6 +88,8 @@ class Target:
     edges: list[Edge] = field(default_factory=list)
     depth: int = 0
     """How many cleanups were pending where it was made. A jump to it runs any others."""
+    only_raises: bool = False
+    """It is a handler whose whole body is `raise NAME`."""
 
 
 @dataclass(frozen=True)

@@ -116,7 +116,10 @@ def sort(b: Builder, items: Value, /, *, key: Value = NOTHING, reverse: Value = 
         storage.change(b, items, lambda old: b.emit(Op.EMPTY, old.type))
         changes = b.changes
         ordered = lists.in_order(b, unsorted, key, reverse)
-        if b.changes != changes or b.handlers or b.cleanups:
+        # If a key raises, the list stays empty here but not in CPython, so nothing may look at it.
+        # `raise NAME` does not: an exception whose making runs a user's code is not compiled.
+        may_look = b.cleanups or not all(target.only_raises for _, target in b.handlers)
+        if b.changes != changes or may_look:
             b.refuse("sorting a shared list in place is not compiled here", "use sorted(...)")
         storage.change(b, items, lambda _: ordered)
         return

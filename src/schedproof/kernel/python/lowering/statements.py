@@ -327,7 +327,14 @@ def _try(b: Builder, frame: Frame, node: ast.Try) -> None:
             b.leave(done, run(b, frame, node.orelse))
         handler = node.handlers[count - 1]
         classes = caught_by(handler)
-        control.block(b, lambda caught: guarded(done, count - 1, [*active, (classes, caught)]))
+
+        def within(caught: Target) -> Value:
+            match handler.body:
+                case [ast.Raise(exc=ast.Name(), cause=None)]:
+                    caught.only_raises = True
+            return guarded(done, count - 1, [*active, (classes, caught)])
+
+        control.block(b, within)
         if handler.name:
             # CPython deletes the name after the handler, whatever it holds by then.
             if handler.name in names_bound_in(handler.body):
