@@ -20,12 +20,13 @@ from typing import Any
 
 from schedproof.kernel.cpython import safe_uses
 from schedproof.kernel.cpython.failure import is_reference
-from schedproof.kernel.cpython.guards import BY_LIBRARY, Guards, Unordered, is_stand_in, read
+from schedproof.kernel.cpython.guards import BY_LIBRARY, Guards
 from schedproof.kernel.cpython.holdings import TABLES, stand_ins_in
+from schedproof.kernel.cpython.order_guards import Unordered
 from schedproof.kernel.cpython.outside import is_of_another_package, known_use, unlisted_use
 from schedproof.kernel.cpython.reach.contents import compiled_base
 from schedproof.kernel.cpython.reads import ReadLog
-from schedproof.kernel.cpython.stand_in_numbers import Address
+from schedproof.kernel.cpython.stand_in_numbers import Address, is_stand_in, read
 from schedproof.kernel.cpython.structure import Slot, slots_of
 from schedproof.kernel.ir.records import is_named_tuple
 

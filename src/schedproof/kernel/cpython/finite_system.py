@@ -6,7 +6,6 @@ from typing import Any, NamedTuple, Self
 from schedproof.kernel.any_machine import AnyMachine, Event, State
 from schedproof.kernel.cpython.failure import Failure, MachineFault
 from schedproof.kernel.cpython.guarded_code import GuardedCode
-from schedproof.kernel.cpython.guards import read as signal_read
 from schedproof.kernel.cpython.hidden_inputs import HiddenInputScan
 from schedproof.kernel.cpython.holdings import confusable
 from schedproof.kernel.cpython.lasting import Lasting
@@ -21,6 +20,7 @@ from schedproof.kernel.cpython.outside import shared_generators
 from schedproof.kernel.cpython.reads import Interrupted, Read, ReadLog
 from schedproof.kernel.cpython.replacements import Replacements
 from schedproof.kernel.cpython.stand_in_numbers import ADDRESS, Rank
+from schedproof.kernel.cpython.stand_in_numbers import read as signal_read
 from schedproof.kernel.cpython.state_keys import Key, StateKeys
 from schedproof.kernel.cpython.stepper import Step, Stepper
 from schedproof.kernel.cpython.structure import Slot

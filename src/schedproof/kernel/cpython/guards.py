@@ -8,143 +8,47 @@ ask here first, and each such use becomes a read unless `understood` lists it as
 import math
 import operator
 import sys
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from numbers import Number
-from traceback import walk_stack
-from types import GeneratorType
 from typing import Any
-from weakref import WeakKeyDictionary
 
-from schedproof.kernel.cpython.failure import is_reference, nearest_user_line, place
+from schedproof.kernel.cpython.failure import is_reference
 from schedproof.kernel.cpython.holdings import (
     ATOMS,
     TABLES,
     confusable,
-    is_hashed_by_chance,
     is_listed,
     keys_that_meet,
     members_of,
-    reached,
-    shows_an_address,
     stand_ins_in,
-    unordered,
 )
 from schedproof.kernel.cpython.identity import is_identity_lost
 from schedproof.kernel.cpython.lasting import Lasting
 from schedproof.kernel.cpython.objects.forgetful import Forgetful
 from schedproof.kernel.cpython.objects.serials import Count, Tagged
-from schedproof.kernel.cpython.reads import ReadLog, is_printing
-from schedproof.kernel.cpython.safe_uses import keeps_sets_whole
-from schedproof.kernel.cpython.stand_in_numbers import Interval, StandIn
+from schedproof.kernel.cpython.order_guards import OrderGuards
+from schedproof.kernel.cpython.reads import ReadLog, here
+from schedproof.kernel.cpython.stand_in_numbers import Interval, StandIn, is_stand_in, read
 
-BY_ORDER = "goes through a set, whose order depends on"
 BY_LIBRARY = "gives to code that is not followed"
 _BY_KEY = "has plain numbers as keys beside"
 _BY_IDENTITY = "looks at the object that holds"
-_SMALLEST_TABLE = 8
 _VIEWS: tuple[type, ...] = (type({}.keys()), type({}.items()))
 
 
-def read(stand_ins: Sequence[StandIn], how: str) -> None:
-    if stand_ins:
-        sources = frozenset().union(*(each.sources for each in stand_ins))
-        stand_ins[0].read_log.signal(sources, how=how)
-
-
-def is_stand_in(value: Any) -> bool:
-    return issubclass(type(value), StandIn)
-
-
-def _has_a_clash(value: Any) -> bool:
-    """Members of a set that want one place in its table, as 8 and 16 do, lie as they came.
-
-    Without such a pair, its order is the same in whatever order it was filled.
-    """
-    if not isinstance(value, set | frozenset):
-        return False
-    return len({hash(member) % _SMALLEST_TABLE for member in value}) < len(value)
-
-
-def _sets_among(values: Iterable[Any]) -> Iterator[Any]:
-    """And within collections. An object may hold many that a call has no concern with."""
-    seen: dict[int, Any] = {}
-    pending = list(values)
-    while pending:
-        value = pending.pop()
-        if type(value) in ATOMS or id(value) in seen:
-            continue
-        seen[id(value)] = value
-        if isinstance(value, set | frozenset):
-            yield value
-        else:
-            pending += members_of(value)
-
-
-def _here() -> str:
-    return place(*nearest_user_line(walk_stack(sys._getframe())))
-
-
-class Unordered:
-    """The members of a set. Going through them is a read, until a fold takes `members`."""
-
-    def __init__(self, members: Iterable[Any], guards: "Guards", is_allowed: bool = False) -> None:
-        self._guards = guards
-        self.members, self.is_allowed = members, is_allowed
-        self._items, self._was_folding = iter(members), guards.is_folding
-
-    def __iter__(self) -> "Unordered":
-        return self
-
-    def __next__(self) -> Any:
-        if not self.is_allowed:
-            self._guards.walked(self.members)
-        self._guards.is_folding |= self.is_allowed
-        try:
-            return next(self._items)
-        except StopIteration:
-            self._guards.is_folding = self._was_folding
-            self._guards.just_folded = self.members if self.is_allowed else None
-            raise
-
-
-class Guards:
+class Guards(OrderGuards):
     """The operations other than calls. Each does what Python does, or signals a read."""
 
     def __init__(self, read_log: ReadLog, is_understood: Callable[[type], bool]) -> None:
-        self.read_log, self.is_understood = read_log, is_understood
-        self.just_folded: object = None
-        """The set that was last let through, until what was made of it comes to `keyed`."""
-        self.is_folding = False
-        """The code that runs now is for one member of a set whose order is taken not to show."""
-        self.drained: WeakKeyDictionary[Any, Any] = WeakKeyDictionary()
-        """For each generator that a guard ran past where `any` or `all` stops, its set."""
+        super().__init__(read_log)
+        self.is_understood = is_understood
         self.lasting: Lasting | None = None
         """Is told of the objects that calls give, since a cache may keep them."""
-        self._chance_hashes = 0
 
     def revealed(self, value: Any) -> Any:
         if type(value) not in ATOMS:
             read(stand_ins_in([value]), BY_LIBRARY)
             self.given_away([value])
-        return value
-
-    def given_away(self, values: Sequence[Any]) -> None:
-        """Code without guards may go through any set that it can reach."""
-        if self.read_log.rebuilt_sets:
-            for each in reached(values, lambda _: False):
-                self.walked(each)
-        elif not keeps_sets_whole(values[0]):
-            for each in filter(self.is_loose, _sets_among(values)):
-                self.walked(each)
-
-    def shown(self, value: Any) -> Any:
-        """The text of a value gives away the order of every set in it."""
-        if type(value) not in ATOMS:
-            loose = list(filter(self._has_unknown_order, reached([value], lambda _: False)))
-            if loose and not is_printing():
-                self.walked(loose[0])
-            if shows_an_address(value) and not is_printing():
-                self.sampled("makes text of an address, which changes from run to run")
         return value
 
     def itself(self, value: Any) -> Any:
@@ -165,7 +69,7 @@ class Guards:
     def _tell_apart(self, *values: Any) -> None:
         if any(issubclass(type(each), Tagged | Count) for each in values):
             self.read_log.lose(
-                f"{_here()} asks for the very class or object of an id or a counter, and an object "
+                f"{here()} asks for the very class or object of an id or a counter, and an object "
                 "that is kept has a copy of another class; use `isinstance` or `==`"
             )
 
@@ -195,7 +99,7 @@ class Guards:
             stand_ins = stand_ins_in([left, right])
             read([s for s in stand_ins if type(s) is Interval and s.low == -math.inf], _BY_IDENTITY)
             self.read_log.lose(
-                f"{_here()} asks which object a {type(left).__name__} in a state is, and the "
+                f"{here()} asks which object a {type(left).__name__} in a state is, and the "
                 "search stores only its value; compare with `==`, or use an enum"
             )
 
@@ -269,73 +173,13 @@ class Guards:
         """A table never takes a stand-in for a number unasked, so it may be checked once built."""
         if self.read_log.hashed and isinstance(value, TABLES):
             self.together(value)
-        source, self.just_folded = self.just_folded, None
-        if source is not None and _has_a_clash(value):
-            self.read_log.shufflers.append(source)
+        self.note_built(value)
         return value
-
-    def walked(self, value: Any) -> Any:
-        self._used_again(value)
-        self._go_through(value)
-        if self._may_be_shuffled(value):
-            for source in self.read_log.shufflers:
-                self._go_through(source)
-        return value
-
-    def _used_again(self, value: Any) -> None:
-        if type(value) is GeneratorType and value in self.drained:
-            self.walked(self.drained[value])
 
     def pairs(self, value: Any) -> Any:
         """For code that takes each item apart, as `dict` does."""
         has_pairs = is_listed(value) and not hasattr(value, "keys")
         return self.unpacked(value, 1) if has_pairs or isinstance(value, Iterator) else value
-
-    def _go_through(self, value: Any) -> None:
-        if self.read_log.hashed:
-            read(unordered(value), BY_ORDER)
-        if self._has_open_order(value):
-            if self.read_log.rebuilt_sets:
-                self.read_log.lose(
-                    f"{_here()} goes through a set whose order may depend on how a set in the "
-                    "state was built, and the search stores only its members; sort it"
-                )
-                return
-            self.sampled(
-                "goes through a set whose order changes from run to run, and only one order was "
-                "searched; sort it"
-            )
-
-    def hash_of(self, value: Any) -> None:
-        """Within a `__hash__` it goes to a table, whose order is watched."""
-        if any(frame.f_code.co_name == "__hash__" for frame, _ in walk_stack(sys._getframe())):
-            self._chance_hashes += is_hashed_by_chance(value)
-        elif self._is_hashed_by_chance(value):
-            self.sampled("takes a hash that changes from run to run, and only one was searched")
-
-    def _is_hashed_by_chance(self, key: Any) -> bool:
-        """A record of numbers may have a `__hash__` that hashes text, so that is run to see."""
-        if is_hashed_by_chance(key):
-            return True
-        before = self._chance_hashes
-        if type(key) not in ATOMS and not is_stand_in(key):
-            hash(key)
-        return self._chance_hashes != before
-
-    def sampled(self, how: str) -> None:
-        self.read_log.doubt = self.read_log.doubt or f"{_here()} {how}"
-
-    def _has_open_order(self, value: Any) -> bool:
-        """A set hands its layout on to those made from it, so one rebuilt set puts all in doubt."""
-        if not isinstance(value, set | frozenset) or len(value) < 2:
-            return False
-        return self.read_log.rebuilt_sets or any(map(self._is_hashed_by_chance, value))
-
-    def _may_be_shuffled(self, value: Any) -> bool:
-        return bool(self.read_log.shufflers) and _has_a_clash(value)
-
-    def _has_unknown_order(self, value: Any) -> bool:
-        return self._has_open_order(value) or self._may_be_shuffled(value)
 
     def unpacked(self, value: Any, depth: int) -> Any:
         return (self.taken_apart(item, depth) for item in self.walked(value))
@@ -356,16 +200,6 @@ class Guards:
         if self.lasting and type(value) not in ATOMS:
             self.lasting.note_result(sys._getframe(1), value)
         return value
-
-    def in_any_order(self, value: Any) -> Any:
-        return Unordered(value, self) if self.is_loose(value) else value
-
-    def into_a_set(self, value: Any) -> Any:
-        return Unordered(value, self, is_allowed=True) if self.is_loose(value) else value
-
-    def is_loose(self, value: Any) -> bool:
-        self._used_again(value)
-        return bool(self.read_log.hashed and unordered(value)) or self._has_unknown_order(value)
 
 
 class _Indexed:

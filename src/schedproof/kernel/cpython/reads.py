@@ -166,3 +166,8 @@ def _may_keep_text(node: ast.AST) -> bool:
         case ast.Call(ast.Name()) | ast.Subscript() | ast.Compare() | ast.comprehension():
             return any(map(_makes_text, ast.walk(node)))
     return isinstance(node, ast.Call | ast.NamedExpr | ast.Yield)
+
+
+def here() -> str:
+    """The line of users' code that is running."""
+    return place(*nearest_user_line(traceback.walk_stack(sys._getframe())))

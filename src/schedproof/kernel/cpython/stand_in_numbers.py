@@ -6,7 +6,7 @@ for. They are no subclasses of `int`, because C code would then see a value with
 
 import math
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from numbers import Number
 from typing import Any, NoReturn
 
@@ -356,3 +356,13 @@ class Address(StandIn):
     def __hash__(self) -> int:
         self.read_log.hashed = True
         return id(self.target)
+
+
+def is_stand_in(value: Any) -> bool:
+    return issubclass(type(value), StandIn)
+
+
+def read(stand_ins: Sequence[StandIn], how: str) -> None:
+    if stand_ins:
+        sources = frozenset().union(*(each.sources for each in stand_ins))
+        stand_ins[0].read_log.signal(sources, how=how)
