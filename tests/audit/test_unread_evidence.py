@@ -136,3 +136,70 @@ def test_a_parquet_column_of_any_type_may_be_spare(tmp_path, limits, status):
     }
     parquet.write_table(arrow.table(columns | spare), path := tmp_path / "log")
     assert main(["audit", str(path), *FITS.split()]) == status
+
+
+def jobs(headings, *rows):
+    return "\n".join([f"id,submit,start,end,{headings}", *rows, ""])
+
+
+@pytest.mark.parametrize(
+    ("log", "status"),
+    [
+        (jobs("gpus_alloc", "a,0,0,9000,1", "b,0,,,0"), UNKNOWN),
+        (jobs("gpus_used,state", "a,0,0,9000,1,done", "b,0,,8000,0,cancelled"), UNKNOWN),
+        (jobs("gpus_alloc", "a,0,0,9000,1", "b,0,8000,8000,0"), UNKNOWN),
+        (jobs("AllocGRES", "a,0,0,9000,gpu:1", "b,0,,,"), UNKNOWN),
+        (jobs("AllocGRES,ReqTRES", "a,0,0,9000,gpu:1,cpu=1", "b,0,,,,cpu=1"), UNKNOWN),
+        (jobs("gpus_alloc,gpus_req", "a,0,0,9000,1,1", "b,0,,,0,"), UNKNOWN),
+        (jobs("gpus_alloc,gpus_req", "a,0,0,9000,1,1", "b,0,,,0,0"), HOLDS),
+        (jobs("gpus_alloc", "a,0,0,9000,1", "b,0,8000,8001,0", "c,0,8000,,0", "d,0,,9,0"), HOLDS),
+        (jobs("gpus", "a,0,0,9000,1", "b,0,,,0"), HOLDS),
+    ],
+    ids=lambda value: str(value)[-24:],
+)
+def test_what_an_unstarted_job_got_is_not_what_it_asked_for(audit, log, status):
+    audit(log, SOON, status, "what it needs" * (status == UNKNOWN))
+    audit(log, FITS, HOLDS, "")
+
+
+PAUSED = "submit,start,duration,gpus,{}\n0,0,60,4,{}\n100,100,9,4,0\n".format
+
+
+@pytest.mark.parametrize(
+    ("log", "flags", "status", "words"),
+    [
+        (jobs("gpus,queue_wait", "a,5000,5000,9000,1,5000"), SOON, UNKNOWN, "'queue_wait' is longer"),
+        (jobs("gpus,queue_wait", "a,5000,5000,9000,1,5000"), f"{SOON} --columns wait=", HOLDS, ""),
+        (jobs("gpus,queue_wait_ms,waited", "a,0,5,9,1,5000,yes"), SOON, HOLDS, ""),
+        (jobs("gpus,pending_time", "a,0,0,9,1,0", "b,0,,,1,2h"), SOON, UNKNOWN, "'pending_time'"),
+        (PAUSED("Suspended", "00:01:00"), FITS, UNKNOWN, "'Suspended'"),
+        (PAUSED("pause_min", "1"), FITS, UNKNOWN, "'pause_min'"),
+        (PAUSED("Suspended", "00:00:30"), FITS, HOLDS, ""),
+        (jobs("gpus,run_count", "a,0,0,9,1,1", "b,5000,5000,9000,1,2"), SOON, UNKNOWN, "requeued"),
+        (jobs("gpus,attempt", "a,0,0,9,1,0", "b,5000,5000,9000,1,1"), SOON, UNKNOWN, "requeued"),
+        (jobs("gpus,attempts", "a,0,,9,1,0", "b,5000,5000,9000,1,1"), SOON, HOLDS, ""),
+        (jobs('gpus,gpu_hours', 'a,0,0,9,1,"2,5"', 'b,0,0,9,0,"0,0"'), FITS, HOLDS, ""),
+    ],
+    ids=lambda value: str(value)[-24:],
+)  # fmt: skip
+def test_a_wait_a_pause_or_an_attempt_in_a_spare_column_is_heard(audit, log, flags, status, words):
+    audit(log, flags, status, words)
+
+
+@pytest.mark.parametrize(
+    ("label", "status"),
+    [
+        *((each, VIOLATED) for each in ("gpu-a*", "big;gpu-a", "['big', 'gpu-a']", "{gpu-a,big}")),
+        *((each, UNKNOWN) for each in ("gpu+", "big,sh+", "gp...")),
+        *((each, HOLDS) for each in ("gpu-ab", "big+", "['big', 'gpu']")),
+    ],
+)
+def test_a_job_is_left_out_only_if_its_partition_is_surely_another(audit, label, status):
+    log = jobs("gpus,partition", "a,0,0,9000,1,gpu-a", f'b,0,,,1,"{label}"')
+    audit(log, f"{SOON} --only-partition gpu-a", status, "")
+
+
+def test_the_waiting_tasks_of_an_array_are_many_in_any_table(audit):
+    ran = (f"{n},{n * 10},{n * 10},{n * 10 + 5},1" for n in range(11))
+    log = jobs("gpus", *ran, "12_[1-99],60,,,1")
+    audit(log, "--property steady-backlog", UNKNOWN, "tasks of an array")

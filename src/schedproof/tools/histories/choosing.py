@@ -101,6 +101,9 @@ def _is_something_else(cells: ColumnCells, rank: int, reading: ReadOptions) -> b
     first = next(cells.present(), "")
     if cells.field == "estimate":
         return rank > 1 and bool(re.fullmatch(r"\d+:\d\d|\D+", first))
+    if cells.field == "restarts" and rank:
+        # `attempts` may as well hold their ids, or a record of each.
+        return not re.fullmatch(r"-?\d{1,4}(\.0)?", first)
     # In some logs, `queue` is the time spent in it.
     is_a_wait = plain(cells.heading) == "queue" and first[:1].isdigit()
     return cells.field == "partition" and is_a_wait and not reading.only_partition

@@ -23,6 +23,7 @@ _EMPTY_IS_NONE = re.compile("gres|tresper|^plangpu$")
 _PER_NODE = re.compile("^gres$|pernode")
 _PER_WORKER = re.compile("per(worker|pod|replica|instance)$|^plangpu$")
 _PERHAPS_PER_NODE = ("reqgres", "gresreq")
+_OUTCOME = re.compile("alloc|assigned|used")
 
 
 @dataclass
@@ -34,6 +35,8 @@ class Needs:
     """Above `share` where a count may be for each node or worker, or another column has more."""
     parts: Mask
     """Only parts of `share` GPUs were held."""
+    is_asked: Mask
+    """A column gives the job's request, and not only what it got."""
     read_as: str = ""
     doubt: str = ""
     """Why `most` is larger."""
@@ -81,8 +84,10 @@ class NeedReader:
         if "tres" in plain(columns[0].heading):
             needs = self._or_as_asked(needs, columns)
         for cells in columns[1:]:
+            rival = self._of(cells, columns, is_rival=True)
+            needs.is_asked |= rival.is_asked
             needs.allow(
-                self._of(cells, columns, is_rival=True).share,
+                rival.share,
                 f"has more GPUs in '{cells.heading}' than in '{columns[0].heading}', which is"
                 " used. --columns need=COLUMN chooses",
             )
@@ -98,6 +103,7 @@ class NeedReader:
             if not lacks.any():
                 break
             other = self._of(cells, columns)
+            needs.is_asked |= other.is_asked
             if (unsaid := is_blank & np.isnan(other.share)).any():
                 is_open |= unsaid & ~cells.missing()
             taken = lacks & ((other.share > 0) | np.isnan(needs.share))
@@ -117,10 +123,8 @@ class NeedReader:
         """A rival may hold something else, so no cell of it is a reason to refuse the file."""
         name, unlisted = plain(cells.heading), dict[str, float]()
         parse = partial(self._gpus, cells, unlisted)
-        share, read_as = (
-            cells.convert(_or_nan(parse) if is_rival else parse, self.numbers.quick),
-            "",
-        )
+        share = cells.convert(_or_nan(parse) if is_rival else parse, self.numbers.quick)
+        read_as = ""
         if _EMPTY_IS_NONE.search(name):
             share = np.where(cells.among(_NONE), 0, share)
         if name == "plangpu":
@@ -138,7 +142,10 @@ class NeedReader:
                 parts = shards > 0
                 nodes = 1 if _PER_NODE.search(name) else self._nodes(columns)
                 share = share + np.minimum(shards, np.nan_to_num(nodes, nan=np.inf))
-        needs = Needs(share, share, parts, read_as)
+        # Requests that never have a GPU may come from a site that does not record them.
+        has_gpus = bool((share > 0).any()) or any(cells.present("gpu"))
+        has_requests = has_gpus and not _OUTCOME.search(name)
+        needs = Needs(share, share, parts, ~np.isnan(share) & has_requests, read_as)
         if unlisted:
             needs.allow(
                 share + cells.convert(lambda text: unlisted.get(text, 0)),

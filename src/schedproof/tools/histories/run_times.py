@@ -65,6 +65,14 @@ def _shows_a_run(history: History) -> Mask:
     return np.isin(history.state, HAS_RUN) | (history.duration > 0)
 
 
+def may_not_have_started(history: History, allocated: Mask | None) -> Mask:
+    """Of a `settled` history. Logs from Slurm's data give such a job a start equal to its end."""
+    start, state = history.start, history.state
+    is_hollow = (start == history.end) & (state <= State.UNLISTED) & (allocated is None)
+    unstarted = (np.isnan(start) & ~_shows_a_run(history)) | is_hollow | (state == State.WAITING)
+    return np.asarray(unstarted & history.tells_starts)
+
+
 def with_fillers_doubted(history: History, recorded: History, jobs: Mask) -> History:
     """A start or an end is certain only if the rest of its row agrees that it has happened.
 

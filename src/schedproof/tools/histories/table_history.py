@@ -19,6 +19,7 @@ from schedproof.tools.histories.numbers import Numbers
 from schedproof.tools.histories.read_options import ReadOptions
 from schedproof.tools.histories.run_times import (
     ROUNDING,
+    may_not_have_started,
     reconciled,
     settled,
     state_of,
@@ -29,7 +30,7 @@ from schedproof.tools.histories.run_times import (
 from schedproof.tools.histories.slurm import steps, without_steps
 from schedproof.tools.histories.table import Table
 from schedproof.tools.histories.timestamps import Instants
-from schedproof.tools.histories.witnesses import question_needs, times_elsewhere
+from schedproof.tools.histories.witnesses import question_needs, spans_elsewhere, times_elsewhere
 
 _INSTANTS = ("submit", "eligible", "start", "end")
 _SPANS = ("wait", "duration", "estimate")
@@ -85,28 +86,24 @@ def read_table(table: Table, reading: ReadOptions) -> History:
         history = reconciled(history, cells["duration"], jobs, "duration" in dict(reading.columns))
     history = _with_needs_doubted(settled(history, allocated), needs, jobs)
     history = with_fillers_doubted(history, recorded, jobs)
+    is_endless = np.isnan(recorded.end)
     del recorded
     if in_days:
         history = with_whole_days_doubted(history, jobs, in_days)
     if wait is not None:
-        left = history.left_queue
-        history = history.doubting(
-            jobs & (wait > left - history.submit + ROUNDING),
-            "wait-conflict",
-            f"'{named['wait']}' is longer than the time from submission to start, which is used."
-            " --columns wait= does without",
-            About.WAIT,
-            is_extra=True,
-            arrival=left - wait,
-            start=np.inf,
-            until=history.submit,
-        )
+        history = _with_wait_heard(history, jobs, named["wait"], wait)
+    for heading, span in spans_elsewhere(chosen, "wait", numbers, reading):
+        history = _with_wait_heard(history, jobs, heading, span)
+    for heading, span in spans_elsewhere(chosen, "paused", numbers, reading):
+        history = _with_pause_heard(history, jobs & is_endless, heading, span)
     for rows, what in elsewhere:
         earliest = np.nan_to_num(np.fmax(history.start, history.submit), nan=-np.inf)
         history = history.doubting(rows & jobs, "time-elsewhere", what, About.ALL, start=earliest)
     is_short = np.isin(lines, contents.short)
     # A need of 0 would end every doubt of its row, so it must itself be certain.
     is_open = (needs.most > 0) | (is_short.any() and is_short & cells["need"].missing())
+    # A job that never started got no GPU, whatever it asked for.
+    is_open |= ~needs.is_asked & may_not_have_started(history, allocated)
     history = replace(history, share=np.where(is_open & (needs.share == 0), np.nan, needs.share))
     if priority is not None:
         unranked, what = np.isnan(priority) & jobs, "has no priority, and gets 0"
@@ -129,6 +126,37 @@ def read_table(table: Table, reading: ReadOptions) -> History:
             start=np.nan_to_num(np.fmax(history.start, history.submit)),
         )
     return without_steps(history, ~jobs)
+
+
+def _with_wait_heard(history: History, jobs: Mask, heading: str, wait: Floats) -> History:
+    """A job that still waits has waited at least until the last time in the log."""
+    times = (history.submit, history.start, history.end)
+    last = max(np.fmax.reduce(each, initial=history.horizon) for each in times)
+    left = np.where(np.isnan(history.left_queue), last, history.left_queue)
+    return history.doubting(
+        jobs & (wait > left - history.submit + ROUNDING),
+        "wait-conflict",
+        f"'{heading}' is longer than the time from submission to start, which is used."
+        " --columns wait= does without",
+        About.WAIT,
+        is_extra=True,
+        arrival=left - wait,
+        start=np.inf,
+        until=history.submit,
+    )
+
+
+def _with_pause_heard(history: History, jobs: Mask, heading: str, pause: Floats) -> History:
+    """These `jobs` have an end only from their duration, which may leave out a pause."""
+    return history.doubting(
+        jobs & (pause > 0) & (history.end >= history.start),
+        "end-unsure",
+        f"may have ended later than its duration says, by the time in '{heading}'. Export its end",
+        About.GPUS,
+        is_extra=True,
+        start=history.end,
+        end=history.end + pause,
+    )
 
 
 def _with_needs_doubted(history: History, needs: Needs, jobs: Mask) -> History:
@@ -221,8 +249,17 @@ def _labels(cells: Cells, rivals: list[ColumnCells]) -> dict[str, Any]:
         values["state"] = np.array([state_of(text) for text in texts], np.int8)[codes]
     if "restarts" in cells:
         counts = (c for c in (cells["restarts"], *rivals) if c.field == "restarts")
-        values["restarts"] = np.fmax.reduce([each.convert(_restarts) for each in counts])
+        values["restarts"] = np.fmax.reduce([_restarts_in(each) for each in counts])
     return values
+
+
+def _restarts_in(cells: ColumnCells) -> Floats:
+    """A count of attempts includes the first, unless it numbers them from 0."""
+    counts, name = cells.convert(_restarts), columns.plain(cells.heading)
+    if re.search("re(start|tr|queue)|preempt", name):
+        return counts
+    is_from_zero = re.fullmatch("(attempt|try)(num|number)?", name) and (counts == 0).any()
+    return counts if is_from_zero else np.maximum(counts - 1, 0)
 
 
 def _restarts(text: str) -> float:

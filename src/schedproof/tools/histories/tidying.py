@@ -37,7 +37,7 @@ def tidy(history: History, reading: ReadOptions, endtime: str | None = None) -> 
     history = with_copies_settled(history, reading)
     history = with_runs_joined(history)
     gangs = gangs_in(history)
-    if history.format == "sacct" and len(history):
+    if len(history):
         history = slurm.with_arrays_noted(history)
     passed = np.fmax(horizon, history.time_of(endtime)) if endtime else horizon
     history = _from_when_eligible(history, passed)
@@ -83,13 +83,15 @@ def _only(history: History, field: str, wanted: tuple[str, ...]) -> History:
         raise BadInput(history.path, f"--only-{field} needs a column: --columns {field}=COLUMN")
     # A job that has not started lists every partition that it may start in.
     labels = getattr(history, f"{field}s")
-    lists = [re.split(r"\s*,\s*", label) if field == "partition" else [label] for label in labels]
+    lists = [_partitions(label) if field == "partition" else [label] for label in labels]
     names = dict.fromkeys(name for each in lists for name in each)
     for name in wanted:
         if name not in names:
             raise BadInput(history.path, f"there is no {field} '{name}'. {nearest(name, names)}")
     kept = np.array([not set(wanted).isdisjoint(each) for each in lists])[getattr(history, field)]
-    unsaid = history.lacks(field) & ~kept & (history.share != 0)
+    is_cut = np.array([_may_be_cut_from(wanted, label) for label in labels])
+    unsaid = history.lacks(field) | is_cut[getattr(history, field)]
+    unsaid &= ~kept & (history.share != 0)
     what = f"does not say what its {field} is"
     history = history.doubting(unsaid, f"no-{field}", what, About.ALL, left_out=True)
     history = history.without(~kept[~unsaid], f"other-{field}", f"belongs to another {field}")
@@ -98,6 +100,17 @@ def _only(history: History, field: str, wanted: tuple[str, ...]) -> History:
         if field == "partition"
         else history
     )
+
+
+def _partitions(label: str) -> list[str]:
+    """Slurm parts them by commas, and marks the default with `*`. Exports quote or bracket them."""
+    return [label, *filter(None, map(str.strip, re.split(r"""[,;|*'"\[\]{}]""", label)))]
+
+
+def _may_be_cut_from(wanted: tuple[str, ...], label: str) -> bool:
+    """A list that a column's width has cut short may go on with any name."""
+    stem = re.sub(r"(\+|\.\.\.|\u2026)$", "", label)
+    return stem != label and ("," in stem or any(name.startswith(stem) for name in wanted))
 
 
 def _from_when_eligible(history: History, passed: float) -> History:

@@ -11,11 +11,12 @@ import numpy as np
 
 from schedproof.tools.histories.cells import ColumnCells
 from schedproof.tools.histories.choosing import Chosen
-from schedproof.tools.histories.columns import words
+from schedproof.tools.histories.columns import candidates, words
 from schedproof.tools.histories.doubts import Floats, Mask
-from schedproof.tools.histories.durations import UNITS
+from schedproof.tools.histories.durations import UNITS, span
 from schedproof.tools.histories.needs import Needs, lists_resources
 from schedproof.tools.histories.numbers import Numbers
+from schedproof.tools.histories.read_options import ReadOptions
 from schedproof.tools.histories.resources import GPUS, PARTS, amount_of, unlisted_in
 
 _OF_GPUS = re.compile(
@@ -30,7 +31,7 @@ _NO_COUNT = re.compile(
 )
 """A heading with such a word near its end measures or names GPUs."""
 _REQUEST = re.compile(r"""(?i)gpus?(-per-\w+)?["']?(:[\w.-]+)?([:=] ?|(?<=--gpus) )["']?[1-9]""")
-_NONE = re.compile(r"(?i)cpu.*|no|false|\[\]|\{\}|[0:.-]+ ?[a-z]*")
+_NONE = re.compile(r"(?i)cpu.*|no|false|\[\]|\{\}|[0:.,-]+ ?[a-z]*")
 
 
 def question_needs(needs: Needs, chosen: Chosen, numbers: Numbers) -> None:
@@ -98,3 +99,30 @@ def times_elsewhere(chosen: Chosen) -> Iterator[tuple[Mask, str]]:
                     f"has no {field} in '{chosen.cells[field].heading}', but has one in"
                     f" '{cells.heading}'. --columns {field}=COLUMN chooses",
                 )
+
+
+def spans_elsewhere(
+    chosen: Chosen, kind: str, numbers: Numbers, reading: ReadOptions
+) -> Iterator[tuple[str, Floats]]:
+    """The heading and the seconds of each spare column that may hold this `kind` of span."""
+    table = chosen.table
+    if kind in dict(reading.columns):
+        return
+    for column in candidates(table.headings, kind):
+        if column.index in chosen.spare:
+            (cells,) = chosen.reread({column.index})
+            unit = table.units.get(column.index, column.unit)
+            parse = partial(_seconds, numbers, unit or reading.time_unit, table.from_slurm)
+            yield cells.heading, cells.convert(parse)
+
+
+def _seconds(numbers: Numbers, unit: str | None, is_slurm: bool, text: str) -> float:
+    """NaN for other text: a column that only sounds like a span must not have the file refused."""
+    try:
+        number = None if ":" in text else numbers.read(text)
+        if number is None:
+            # Of the two readings of `12:30`, hours and minutes is the longer.
+            return span(text, "s" if is_slurm else unit or "min")
+    except ValueError:
+        return np.nan
+    return number * UNITS[unit or "s"]
