@@ -199,7 +199,27 @@ def test_a_job_is_left_out_only_if_its_partition_is_surely_another(audit, label,
     audit(log, f"{SOON} --only-partition gpu-a", status, "")
 
 
-def test_the_waiting_tasks_of_an_array_are_many_in_any_table(audit):
+@pytest.mark.parametrize("name", ["12_[1-99]", "12[1-99]", "12[].server"])
+def test_the_waiting_tasks_of_an_array_are_many_in_any_table(audit, name):
     ran = (f"{n},{n * 10},{n * 10},{n * 10 + 5},1" for n in range(11))
-    log = jobs("gpus", *ran, "12_[1-99],60,,,1")
+    log = jobs("gpus", *ran, f"{name},60,,,1")
     audit(log, "--property steady-backlog", UNKNOWN, "tasks of an array")
+
+
+@pytest.mark.parametrize(
+    ("log", "status"),
+    [
+        (jobs("gpus", "1,0,0,9,1", "2_[1-8],0,0,9,1"), UNKNOWN),
+        (jobs("gpus", "1,0,0,9,1", "2[].server,0,0,9,1"), UNKNOWN),
+        (jobs("gpus", "1,0,0,9,1", "2_[1-3],0,0,9,1"), HOLDS),
+        (jobs("gpus", "1,0,0,9,1", "2[7].server,0,0,9,3"), HOLDS),
+        (jobs("gpus,array_size", "1,0,0,9,1,1", "2,0,0,9,2,2"), UNKNOWN),
+    ],
+)
+def test_each_task_of_a_started_array_may_hold_gpus(audit, log, status):
+    audit(log, FITS, status, "")
+
+
+def test_a_tenant_that_a_spreadsheet_wrote_as_a_decimal_is_kept(audit):
+    log = jobs("gpus,tenant", "a,0,0,9000,1,7", "b,0,,,1,7.0")
+    audit(log, f"{SOON} --only-tenant 7", VIOLATED, "")

@@ -81,7 +81,8 @@ NAMES = {
     "workers": (
         "(n|num)(worker|inst|instance|replica|pod)s? (worker|inst|instance|replica|pod)(num|count)"
         " workers replicas",
-        "(spec)?(parallelism|replicas|minmember|minavailable) pods instances podsets?count",
+        "(spec)?(parallelism|replicas|minmember|minavailable) pods instances podsets?count"
+        " array(size|count|length|tasks)",
     ),
     "estimate": (
         "timelimitraw",

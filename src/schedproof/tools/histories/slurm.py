@@ -11,7 +11,8 @@ from schedproof.tools.histories.history import History
 from schedproof.tools.histories.identities import characters, has_slurm_ids
 
 _STEP = re.compile(rb"\d+([_+]\d+)?\.(batch|extern|interactive|\d+(\+\d+)?)")
-_WAITING_TASKS = re.compile(rb"\d+_\[([^%\]]*).*")
+_TASKS = re.compile(rb"\d+_?\[([^%\]]*).*")
+"""Slurm writes `12_[1-8]`. PBS writes `12[1-8]`, or `12[]` for any number."""
 
 
 def steps(history: History) -> Mask:
@@ -45,10 +46,21 @@ def _jobs_of(steps: NDArray[np.bytes_]) -> NDArray[np.bytes_]:
 def with_arrays_noted(history: History) -> History:
     tasks = np.zeros(len(history))
     for row in having(history, "["):
-        if found := _WAITING_TASKS.fullmatch(history.name[row]):
+        if found := _TASKS.fullmatch(history.name[row]):
             ranges = re.findall(rb"(\d+)(?:-(\d+))?(?::(\d+))?", found[1])
             sizes = ((int(b or a) - int(a)) // max(int(step or 1), 1) + 1 for a, b, step in ranges)
-            tasks[row] = max(sum(sizes), 1) if found[0].endswith(b"]") else np.inf
+            tasks[row] = max(sum(sizes), 1) if ranges and b"]" in found[0] else np.inf
+    ran = (tasks > 1) & ~np.isnan(history.start)
+    history = history.doubting(
+        ran & (history.share != 0),
+        "started-array",
+        "stands for many tasks of an array that has started, and counts as one job",
+        About.ALL | About.NUMBER,
+        share=np.where(history.share > 0, history.share, np.inf) * np.fmax(tasks, 1),
+        until=np.nan_to_num(history.end, nan=np.inf),
+        jobs=tasks,
+    )
+    tasks[ran] = 0
     what = "stands for the unstarted tasks of an array, and counts as one job. See sacct --array"
     return history.doubting(tasks > 1, "array", what, About.NUMBER, is_extra=True, jobs=tasks - 1)
 

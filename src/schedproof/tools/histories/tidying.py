@@ -84,6 +84,8 @@ def _only(history: History, field: str, wanted: tuple[str, ...]) -> History:
     # A job that has not started lists every partition that it may start in.
     labels = getattr(history, f"{field}s")
     lists = [_partitions(label) if field == "partition" else [label] for label in labels]
+    # A spreadsheet may have written 7 as 7.0.
+    lists = [[*each, *(re.sub(r"^(\d+)\.0+$", r"\1", name) for name in each)] for each in lists]
     names = dict.fromkeys(name for each in lists for name in each)
     for name in wanted:
         if name not in names:
