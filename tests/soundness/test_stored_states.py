@@ -112,6 +112,18 @@ def test_a_job_that_changes_is_not_taken_to_leave():
     assert found.verdict == "violated"
 
 
+@pytest.mark.parametrize("phases", [(1, 2), ("queued", "backing off")])
+def test_a_plain_value_that_changes_is_not_taken_to_leave(phases):
+    def step(jobs, event):
+        return phases[:1] if event else tuple(phases[job == phases[0]] for job in jobs)
+
+    machine = replace(_never_leaving(), step=step)
+    with pytest.raises(MachineFault, match="Give the machine an `identity`"):
+        search.check(machine, ["leaves"], Options())
+    (found,) = check_in_cpython(replace(machine, identity=lambda job: job), ["leaves"])
+    assert found.verdict == "holds"
+
+
 def test_records_that_never_change_need_no_identity():
     def step(visits, event):
         return (Visit(event, False),) if event else visits[1:]
