@@ -134,6 +134,12 @@ def test_a_counter_is_sent_up_to_its_cap():
         assert [job["waited"] for job in json.loads(policy(view).memory)] == [1, 2, 2]
 
 
+@pytest.mark.parametrize(("answer", "first"), [({}, [1]), ({"memory": None}, None)])
+def test_an_answer_need_not_have_a_memory(answer, first):
+    with CommandPolicy(program(f"say({answer | {'run': []}})", memory=first), Path(), {}) as policy:
+        assert policy(VIEW).memory is None
+
+
 def test_memory_is_part_of_the_state(verify):
     third = 'say({**fill(view), "memory": [view["memory"][0] + 1]} if view["memory"] != [2] else {"error": "third tick"})'  # noqa: E501
     _, results, _ = verify(command(third, memory=[0]) + 'conforms-to = "first-fit"\n')
@@ -183,6 +189,7 @@ def test_a_view_may_be_larger_than_a_pipe():
         ('say({"rnu": []})', {}, "unknown field"),
         ("say({})", {}, "neither"),
         ('say({"run": [], "memory": 1})', {}, "declared none"),
+        ('say({"run": [], "memory": None})', {"memory": [1]}, '"memory" of null'),
         ('while True: os.write(1, b"x" * 65536)', {}, "over 16 MiB"),
         ("""while True: os.write(1, b'{"run": []}\\n' * 99)""", {}, "more than one line"),
         ('say({"run": [0] * (count % 2)})', {}, "not deterministic"),

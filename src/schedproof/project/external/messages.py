@@ -53,7 +53,7 @@ class _Lease(Struct, forbid_unknown_fields=True):
 class _Answer(Struct, forbid_unknown_fields=True):
     # Go writes an empty list as null.
     run: list[int | _Grant] | msgspec.UnsetType | None = UNSET
-    memory: Any = None
+    memory: Any = UNSET
     wake_after: _Count = 0
     leases: list[_Lease] | None = None
     error: str | None = None
@@ -132,6 +132,14 @@ class Terms:
         answer = _decoded(line, _Answer, '{"run": [0, 2]}')
         if answer.run is UNSET and answer.error is None:
             raise Misbehaviour(f'answered {excerpt(line)}, which has neither "run" nor "error"')
+        if answer.memory is None and self.memory is not None and answer.error is None:
+            # Go writes an emptied list so. To keep the old memory would check another program.
+            raise Misbehaviour(
+                'answered with a "memory" of null, which may mean to keep it or to clear it. '
+                "Leave the key out to keep it, or send a value such as []"
+            )
+        if answer.memory is UNSET:
+            answer.memory = None
         if answer.memory is not None and self.memory is None:
             raise Misbehaviour('answered with a "memory", but declared none in the handshake')
         answer.memory = _frozen(answer.memory)
