@@ -13,7 +13,14 @@ MAX_MODEL_BYTES = 256 << 10
 MAX_INTEGER = 1_000_000_000
 MAX_NESTING = 16
 
-_HEADER = re.compile(r"\s*\[+([^\]=,]*)\]+\s*(#.*)?$")
+_QUOTED = r"""(?:"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')"""
+_PART = rf"[ \t]*+(?:[A-Za-z0-9_-]++|{_QUOTED})[ \t]*+"
+_KEY = rf"{_PART}(?:\.{_PART})*+"
+_HEADER = re.compile(rf"[ \t]*\[\[?({_KEY})\]")
+_ASSIGNMENT = re.compile(rf"({_KEY})=")
+_TOKEN = re.compile(
+    r'"{3}(?:[^\\]|\\[\s\S])*?"{3,5}' + rf"|'{{3}}[\s\S]*?'{{3,5}}|{_QUOTED}|#.*|[\[\]{{}}\n]"
+)
 
 
 @dataclass(frozen=True)
@@ -144,11 +151,11 @@ def _line_of(source: str, keys: tuple[str, ...]) -> int | None:
     """The line that sets `keys`, or else the nearest table around it. tomllib keeps no lines."""
     table: tuple[str, ...] = ()
     best, depth = None, 0
-    for number, line in enumerate(source.split("\n"), 1):
-        if header := _HEADER.match(line):
+    for number, start in _statements(source):
+        if header := _HEADER.match(source, start):
             here = table = _dotted(header[1])
-        elif "=" in line and not line.lstrip().startswith("#"):
-            here = table + _dotted(line.partition("=")[0])
+        elif assignment := _ASSIGNMENT.match(source, start):
+            here = table + _dotted(assignment[1])
         else:
             continue
         shared = min(len(here), len(keys))
@@ -157,5 +164,17 @@ def _line_of(source: str, keys: tuple[str, ...]) -> int | None:
     return best
 
 
+def _statements(source: str) -> Iterator[tuple[int, int]]:
+    """The number and offset of each line that does not start inside a string or a list."""
+    number, nesting = 1, 0
+    yield number, 0
+    for token in _TOKEN.finditer(source):
+        number += token[0].count("\n")
+        nesting += (token[0] in "[{") - (token[0] in "]}")
+        if token[0] == "\n" and nesting == 0:
+            yield number, token.end()
+
+
 def _dotted(key: str) -> tuple[str, ...]:
-    return tuple(part.strip().strip("\"'") for part in key.split("."))
+    parts = (part.strip() for part in re.findall(_PART, key))
+    return tuple(tomllib.loads(f"key = {p}")["key"] if p[0] in "\"'" else p for p in parts)
