@@ -159,13 +159,13 @@ def _unread_queues(files: Sequence[Path], subjects: Sequence[Subject]) -> Iterat
 
 
 def _yaml_of(subject: Subject) -> Sequence[Path]:
-    if subject.kueue:
-        return subject.kueue.paths
-    with suppress(BadInput):  # The model's own check says what is wrong with it.
-        if subject.kind is Kind.MODEL and (given := read_toml(subject.path).get("kueue")):
-            entries = given.items() if isinstance(given.value, list) else [given]
-            return [given.folder / entry.text() for entry in entries]
-    return ()
+    from schedproof.project.suite.model import kueue_in
+
+    source = subject.kueue
+    if source is None and subject.kind is Kind.MODEL:
+        with suppress(BadInput):  # The model's own check says what is wrong with it.
+            source = kueue_in(read_toml(subject.path))
+    return source.paths if source else ()
 
 
 def is_plain_python(path: Path) -> bool:
