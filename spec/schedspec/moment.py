@@ -7,6 +7,7 @@ from typing import Any, TypeAlias
 
 from schedspec.decision import view_of
 from schedspec.features.leases import is_healthy, is_in_force
+from schedspec.machine import Objection
 from schedspec.records import Job, State, View
 from schedspec.rules import Rules
 
@@ -94,10 +95,6 @@ class Monitor:
     """Its settings, as they are printed with the scope."""
 
 
-class Objection(Exception):
-    """Stands for whatever one monitor raised, which is its `__context__`."""
-
-
 def as_own(monitor: Monitor) -> Monitor:
     """A user's monitor, as `base_machine` runs it."""
     is_ready = monitor.observe is ignore or issubclass(monitor.error, Objection)
@@ -116,10 +113,6 @@ def answerable(monitor: Monitor) -> Monitor:
             raise own  # noqa: B904 (`from` is not compiled)
 
     return replace(monitor, error=own, observe=objecting)
-
-
-def as_raised(error: BaseException) -> BaseException:
-    return error.__context__ if isinstance(error, Objection) and error.__context__ else error
 
 
 def as_declared(error: type[Exception]) -> type[Exception]:

@@ -28,7 +28,7 @@ from schedspec.features.failures import expire
 from schedspec.features.leases import covered
 from schedspec.features.resources import overdrawn
 from schedspec.features.shares import with_share
-from schedspec.moment import as_raised
+from schedspec.machine import as_raised
 from schedspec.named import names_in
 from schedspec.placement import fits, free_gpus
 

@@ -13,8 +13,7 @@ from schedproof.inputs import shown
 from schedproof.kernel.any_machine import AnyMachine
 from schedproof.kernel.cpython.watchdog import Hang
 from schedproof.kernel.huge_ints import is_too_large
-from schedspec.machine import NeverRaises
-from schedspec.moment import as_raised
+from schedspec.machine import NeverRaises, as_raised
 
 _LONGEST_MESSAGE = 400
 
