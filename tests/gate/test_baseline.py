@@ -94,6 +94,20 @@ def test_what_makes_a_scope_smaller(project, before, after, cause, reverse):
         assert said in found and bool(said) == bool(found)
 
 
+@pytest.mark.parametrize("kinds", ["", "[[scope.kinds]]\nneeds = [1]"])
+def test_a_key_that_an_older_baseline_lacks_stood_at_its_default(project, kinds):
+    def result(more):
+        text = MODEL.replace("#scope", f"{more}\n{kinds}")
+        with assemble(read_model(project.root / project.write("m.toml", text))) as assembly:
+            return replace(HOLDS, extent=extent_of(assembly, "bounded-wait"))
+
+    old = result("")
+    for table in (old.extent.scope, *old.extent.scope["kinds"]):
+        del table["attributes"]
+    assert causes(project, old, result("")) == ""
+    assert "the scope" in causes(project, old, result("attributes = { team = [1] }"))
+
+
 @pytest.mark.parametrize(
     ("name", "strong", "weak", "cause"),
     [

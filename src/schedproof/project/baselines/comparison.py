@@ -13,6 +13,7 @@ from schedproof.inputs import BadInput, read_text
 from schedproof.kernel.findings import Verdict
 from schedproof.kernel.huge_ints import ON_SIZE
 from schedproof.project.baselines.bound_order import is_at_most
+from schedproof.project.baselines.predicate_text import as_json
 from schedproof.project.baselines.scope_wording import as_worded_then
 from schedproof.project.runner.results import (
     DOOMED,
@@ -27,6 +28,7 @@ from schedproof.project.runner.results import (
     ticks,
 )
 from schedspec.features.open_ended import ENDLESS, UNKNOWN
+from schedspec.scope import Kind, Scope
 
 MAX_BASELINE_BYTES = 32 << 20
 _ORDER = (Verdict.VIOLATED, *STRENGTH)
@@ -186,7 +188,16 @@ def _longer_waits(old: Guarantee, bounds: Mapping[str, int], new: Result) -> Ite
             yield f"the worst wait for {by} {key} grew from {ticks(bound)} to {ticks(wait)}"
 
 
+def _with_defaults(scope: dict[str, Any]) -> dict[str, Any]:
+    """A key that a pool's scope lacks came with a later version, and stood at its default."""
+    if "gpus" not in scope:
+        return scope
+    kinds = [as_json(Kind()) | kind for kind in scope.get("kinds") or ()]
+    return {**as_json(Scope(jobs=0)), **scope, "kinds": kinds}
+
+
 def _smaller(old: Extent, new: Extent, covered: Sequence[str]) -> Iterator[str]:
+    old = replace(old, scope=_with_defaults(old.scope))
     skipped = {*covered, "kinds"}
     if kinds := old.scope.get("kinds") or new.scope.get("kinds"):
         # Kinds take the place of the scope's own values.
