@@ -47,6 +47,8 @@ GOOD = 'policy = "first-fit"\ngpus = 8\n[scope]\njobs = 2\nneeds = [1, 8]\ndurat
         ("[1]\n", "[1]\n[expect]\n'a=]' = 'holds'", "m.toml:8: unknown property 'a=]'"),
         ("[1]\n", '[1]\n[claim]\ncapacity = """\nx = ["""\n"\\u0078" = 1', "m.toml:10: claim.x"),
         ("[1]\n", "[1]\n[params]\nx = [\n[1],\n[2]\n]\n[claim]\ny = 1", "m.toml:13: claim.y"),
+        ('policy = "first-fit"', 'command = ["true"]\nparams.x = [inf]', "m.toml:2: params.x can"),
+        ("[1]\n", "[1]\n[worst_wait]\n1 = 0\n01 = 1", "m.toml:9: [worst_wait] names the class 1"),
         ("[1]\n", "[1]\n[fuzz]\nneeds = [9]", "m.toml:8: under [fuzz], every need must fit"),
         ("[1]\n", '[1]\n[fuzz]\ndurations = ["endless"]', "only if [scope] has it too"),
     ],

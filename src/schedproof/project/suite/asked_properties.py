@@ -25,7 +25,7 @@ def read_terms(table: Entry) -> dict[str, Any]:
         raise table.error(f"'{table.name}' has no terms. List it under properties.")
     table.allow(parameters)
     return {
-        entry.keys[-1]: {class_of(each): each.integer(0) for each in entry.entries()}
+        entry.keys[-1]: {key: each.integer(0) for key, each in by_class(entry).items()}
         if table.name == "bounded-wait" and isinstance(entry.value, dict)
         else entry.integer(0)
         for entry in table.entries()
@@ -42,12 +42,17 @@ def default_terms(name: str) -> dict[str, Any]:
     return {key: each.default for key, each in parameters.items() if type(each.default) is int}
 
 
-def class_of(entry: Entry) -> int:
-    key = entry.keys[-1]
-    if not (key.isascii() and key.removeprefix("-").isdigit() and len(key) < 20):
-        table = ".".join(entry.keys[:-1])
-        raise entry.error(f"the keys of [{table}] are classes of jobs, and '{key}' is not a number")
-    return int(key)
+def by_class(table: Entry) -> dict[int, Entry]:
+    found: dict[int, Entry] = {}
+    for entry in table.entries():
+        key = entry.keys[-1]
+        if not (key.isascii() and key.removeprefix("-").isdigit() and len(key) < 20):
+            raise entry.error(
+                f"the keys of [{table.name}] are classes of jobs, and '{key}' is not a number"
+            )
+        if found.setdefault(int(key), entry) is not entry:
+            raise entry.error(f"[{table.name}] names the class {int(key)} twice")
+    return found
 
 
 def own_property(code: UserCode, entry: Entry, *, of_service: bool = False) -> Property | Monitor:

@@ -1,5 +1,6 @@
 """The model keys `command` and `conforms-to`."""
 
+import json
 import shlex
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -49,6 +50,13 @@ def started(command: Entry, params: Sequence[Entry]) -> Iterator[Policy]:
     """It runs in the model's folder. A fault that reaches this far is one of bad input."""
     from schedproof.project.external.command import CommandPolicy
 
+    for entry in params:
+        try:
+            json.dumps(entry.value, allow_nan=False, default=str)
+        except ValueError:
+            raise entry.error(
+                f"{entry.name} cannot be sent to a command, as JSON has no inf or nan"
+            ) from None
     values = {entry.keys[-1]: entry.value for entry in params}
     policy = CommandPolicy(command.value, command.folder, values)
     try:

@@ -9,7 +9,7 @@ from typing import Any
 from schedproof.inputs import nearest, shown
 from schedproof.kernel.findings import Verdict
 from schedproof.project.kueue.source import KueueSource
-from schedproof.project.suite.asked_properties import OWN_TABLES, class_of, read_terms
+from schedproof.project.suite.asked_properties import OWN_TABLES, by_class, read_terms
 from schedproof.project.suite.commands import CONFORMS, command_in, name_of
 from schedproof.project.suite.located_toml import Entry, read_toml
 from schedproof.project.suite.rules import RULE_KEYS, read_rules
@@ -223,8 +223,8 @@ def _worst_wait(top: Entry) -> dict[int, int | None] | None:
     if table is None:
         return None
     waits = {}
-    for entry in table.entries():
+    for key, entry in by_class(table).items():
         if isinstance(entry.value, str) and entry.value != "unbounded":
             raise entry.mistyped('a number of ticks or "unbounded"')
-        waits[class_of(entry)] = None if entry.value == "unbounded" else entry.integer(0)
+        waits[key] = None if entry.value == "unbounded" else entry.integer(0)
     return waits
