@@ -297,26 +297,6 @@ def desk(*, joins_last=True, clock_rate=1, effort=1, forgets=False, opens=True, 
     )
 
 
-@pytest.mark.parametrize("renames", [False, True])
-def test_a_job_with_no_identity_is_not_proved_to_leave_by_a_new_name(renames):
-    def step(job: int, event: int) -> int:
-        if event == 0:
-            return 0
-        return job + 1 if renames else job or 1
-
-    machine = Machine(
-        initial=0,
-        events=[0, 1],
-        step=step,
-        tick=0,
-        live=lambda job: [each for each in [job] if each],
-        properties={NAME: EveryJobLeaves(work=lambda job: 1)},
-        family=Family(starts=lambda job: job == 0, enabled=lambda job, event: True, scope="any"),
-    )
-    found = proof_of(machine)
-    assert ("swaps one job" in found.reason) if renames else found.verdict == "proved"
-
-
 def test_a_machine_of_ones_own():
     assert proof_of(desk()).wait_bound == OTHERS
 

@@ -134,7 +134,10 @@ def test_a_counter_is_sent_up_to_its_cap():
         assert [job["waited"] for job in json.loads(policy(view).memory)] == [1, 2, 2]
 
 
-@pytest.mark.parametrize(("answer", "first"), [({}, [1]), ({"memory": None}, None)])
+@pytest.mark.parametrize(
+    ("answer", "first"),
+    [({}, [1]), ({"memory": None}, None), ({"memory": None}, 3), ({"memory": None}, [])],
+)
 def test_an_answer_need_not_have_a_memory(answer, first):
     with CommandPolicy(program(f"say({answer | {'run': []}})", memory=first), Path(), {}) as policy:
         assert policy(VIEW).memory is None

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import pytest
 
+import schedproof
 from cpython_search import check_in_cpython
 from schedproof.kernel import search
 from schedproof.kernel.cpython.failure import MachineFault
@@ -113,15 +114,18 @@ def test_a_job_that_changes_is_not_taken_to_leave():
 
 
 @pytest.mark.parametrize("phases", [(1, 2), ("queued", "backing off")])
-def test_a_plain_value_that_changes_is_not_taken_to_leave(phases):
+def test_a_plain_value_that_gives_way_to_another_is_noted(phases):
     def step(jobs, event):
         return phases[:1] if event else tuple(phases[job == phases[0]] for job in jobs)
 
-    machine = replace(_never_leaving(), step=step)
-    with pytest.raises(MachineFault, match="Give the machine an `identity`"):
-        search.check(machine, ["leaves"], Options())
-    (found,) = check_in_cpython(replace(machine, identity=lambda job: job), ["leaves"])
-    assert found.verdict == "holds"
+    def is_noted(**more):
+        machine = replace(_never_leaving(**more), step=step)
+        found = schedproof.check(machine, engines=["explore"])["leaves"]
+        assert found.verdict == "holds"
+        return any("is taken to leave" in note for note in found.notes)
+
+    assert is_noted()
+    assert not is_noted(identity=lambda job: job)
 
 
 def test_records_that_never_change_need_no_identity():

@@ -13,6 +13,7 @@ from schedproof.kernel.cpython.liveness_marks import (
     AMONG_CHANGES,
     SAME_IDENTITY,
     Marks,
+    have_parts,
     in_fixed_order,
 )
 from schedproof.kernel.cpython.outside import shared_generators
@@ -266,7 +267,7 @@ class FiniteSystem:
         if len(place) < len(after):
             raise MachineFault(SAME_IDENTITY)
         positions = tuple([place.pop(identity, -1) for identity in before])
-        if self._marks.lacks_identity and place:
+        if self._marks.lacks_identity and place and have_parts(jobs):
             self.replacements.note(index, is_tick, before, jobs)
         if is_tick:
             waited = tuple([p >= 0 and bool(machine.waits(jobs[p])) for p in positions])

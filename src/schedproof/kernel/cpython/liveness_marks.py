@@ -5,6 +5,7 @@ have each *wanted* one.
 """
 
 from collections.abc import Callable, Iterable, Sequence
+from enum import Enum
 from typing import Any, NamedTuple
 
 from schedproof.kernel.any_machine import AnyMachine, Event, State
@@ -72,9 +73,13 @@ def in_fixed_order(jobs: Iterable[Any], identity: Callable[[Any], Any]) -> Seque
     return in_order(jobs, identity) if isinstance(jobs, set | frozenset) else tuple(jobs)
 
 
-def lacks_identity(machine: AnyMachine) -> bool:
-    """Whether a job is followed by its whole value, only because that is the default."""
-    return machine.identity is vars(Machine)["identity"]
+def may_have_changed(jobs: Sequence[Any], before: int, stayers: int) -> bool:
+    """For jobs that are their own identity. One with parts seems to leave whenever one changes."""
+    return stayers < min(before, len(jobs)) and have_parts(jobs)
+
+
+def have_parts(jobs: Sequence[Any]) -> bool:
+    return not all(isinstance(job, (int, str, Enum)) for job in jobs)
 
 
 def repairs_of(machine: AnyMachine) -> list[Any]:
@@ -133,10 +138,10 @@ class Marks:
         if any(isinstance(rule, Drains) for rule in rules.values()):
             self._mark(_aside(machine), ASIDE)
         self.lacks_identity = False
-        """Whether the machine does, where a property asks that jobs leave."""
+        """Whether a job is followed by its whole value, only because that is the default."""
         if any(isinstance(rule, EveryJobLeaves) for rule in rules.values()):
             _require_distinct_first_jobs(machine)
-            self.lacks_identity = lacks_identity(machine)
+            self.lacks_identity = machine.identity is vars(Machine)["identity"]
         for name, rule in rules.items():
             self.loops[name] = self._loops(rule)
         if costs and machine.cost:

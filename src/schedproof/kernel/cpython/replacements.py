@@ -9,11 +9,19 @@ tells jobs apart. And the event is seen to make the second out of no other job.
 
 from collections.abc import Sequence
 from itertools import product
+from random import Random
 from typing import Any
 
+from schedproof.kernel.any_machine import AnyMachine
 from schedproof.kernel.cpython.failure import MachineFault
 from schedproof.kernel.cpython.holdings import stand_ins_in
-from schedproof.kernel.cpython.liveness_marks import NO_IDENTITY
+from schedproof.kernel.cpython.liveness_marks import NO_IDENTITY, have_parts
+from schedproof.kernel.cpython.random_runs import random_event, steps_along
+from schedproof.kernel.cpython.stepper import Stepper
+from schedproof.kernel.cpython.structure import briefly
+from schedspec.machine import Machine
+
+_STEPS = 200
 
 
 class Replacements:
@@ -39,3 +47,24 @@ class Replacements:
         """For the end of a search, since the step that shows it may come later."""
         if not self._replaced <= self._joined:
             raise MachineFault(NO_IDENTITY)
+
+
+def note_on_swaps(machine: AnyMachine) -> str | None:
+    """A plain value passes for an id, though it may be the time that a job has left."""
+    if machine.identity is not vars(Machine)["identity"] or not machine.events:
+        return None
+    draw = Random(0)
+    events = (random_event(machine, draw, 0.4) for _ in range(_STEPS))
+    with Stepper(machine) as stepper:
+        for state, _, step in steps_along(stepper, events):
+            if step is None or step.ended:
+                continue
+            old, new = (list(machine.live(each)) for each in (state, step.state))
+            left, came = ([j for j in a if j not in b] for a, b in ((old, new), (new, old)))
+            if left and came and not have_parts(new):
+                return (
+                    f"where {briefly(left[0])} gives way to {briefly(came[0])} in one step, a job "
+                    "is taken to leave; if that is one job that changes, give the machine an "
+                    "`identity`"
+                )
+    return None

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from schedproof.kernel.any_machine import AnyMachine, Event, State
 from schedproof.kernel.cpython import liveness_marks
 from schedproof.kernel.cpython.failure import MachineFault
-from schedproof.kernel.cpython.liveness_marks import TICK_REFUSED, Marks
+from schedproof.kernel.cpython.liveness_marks import TICK_REFUSED, Marks, may_have_changed
 from schedproof.kernel.ir import Unsupported
 from schedproof.kernel.ir.joins import join_all
 from schedproof.kernel.ir.records import within
@@ -78,7 +78,7 @@ class Observer:
                         fate = 2 * position + (3 if waited and waited[position] else 2)
                         break
                 found.append(fate)
-            if lacks_identity and len(found) - found.count(0) < min(len(found), len(ids)):
+            if lacks_identity and may_have_changed(ids, len(found), len(found) - found.count(0)):
                 raise AssertionError("a job may have changed")
             return found
 

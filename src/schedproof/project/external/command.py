@@ -3,6 +3,7 @@
 import os
 import shlex
 from collections.abc import Mapping, Sequence
+from functools import partial
 from inspect import Parameter, Signature
 from pathlib import Path
 from typing import Any, NoReturn, Self
@@ -54,13 +55,12 @@ class CommandPolicy:
         question = self.terms.question(view, memory)
         line = self._ask(question)
         try:
-            answer = self.terms.answer(line)
+            read = partial(self.terms.answer, memory=memory)
+            answer = read(line)
             earlier = self._answers.get(question)
             if earlier is None and len(self._answers) < _ASKED_TWICE:
                 earlier, line = line, self._ask(question)
-            if earlier not in (None, line) and self.terms.answer(earlier) != self.terms.answer(
-                line
-            ):
+            if earlier not in (None, line) and read(earlier) != read(line):
                 raise Misbehaviour(
                     f"is not deterministic: it answered {excerpt(earlier)} and then {excerpt(line)}"
                     ' to one view. What it keeps between views belongs in "memory"'

@@ -128,11 +128,14 @@ class Terms:
             return value._asdict()
         return value.value if isinstance(value, Enum) else index(value)
 
-    def answer(self, line: bytes) -> _Answer:
+    def answer(self, line: bytes, memory: str | None) -> _Answer:
+        """To a question that had this `memory`."""
         answer = _decoded(line, _Answer, '{"run": [0, 2]}')
         if answer.run is UNSET and answer.error is None:
             raise Misbehaviour(f'answered {excerpt(line)}, which has neither "run" nor "error"')
-        if answer.memory is None and self.memory is not None and answer.error is None:
+        kept = memory or self.memory or ""
+        has_items = kept.startswith(("[", "{")) and kept not in ("[]", "{}")
+        if answer.memory is None and has_items and answer.error is None:
             # Go writes an emptied list so. To keep the old memory would check another program.
             raise Misbehaviour(
                 'answered with a "memory" of null, which may mean to keep it or to clear it. '

@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any
 
 from schedproof.kernel.cpython.objects.frozen import NOT_COMPILED, holds_frozen
 from schedproof.kernel.cpython.purity import Purity
+from schedproof.kernel.cpython.replacements import note_on_swaps
 from schedproof.kernel.cpython.stepper import Stepper
 from schedproof.kernel.findings import (
     GAVE_WAY,
@@ -101,7 +102,12 @@ class Inquiry:
         for each in due:
             self.take(each.result())
         self._search_on([name for name in names if not self._is_violated(name)])
-        return {name: self.verdict(name) for name in names}
+        return {name: self._with_swaps_noted(self.verdict(name)) for name in names}
+
+    def _with_swaps_noted(self, finding: Finding) -> Finding:
+        follows_jobs = isinstance(self.machine.properties[finding.property], EveryJobLeaves)
+        note = follows_jobs and finding.verdict in SETTLED and note_on_swaps(self.machine)
+        return replace(finding, notes=(*finding.notes, note)) if note else finding
 
     def _search_on(self, names: list[str]) -> None:
         """A search that gave way gets its whole budget if it could add a verdict or a wait."""

@@ -8,7 +8,6 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import cache, partial
 from typing import NamedTuple, Protocol
 
-from schedproof.kernel.cpython.liveness_marks import lacks_identity
 from schedproof.kernel.induction.claims import Obligation
 from schedproof.kernel.induction.conditions.summaries import evaluate
 from schedproof.kernel.induction.machines.invariants import Field
@@ -37,7 +36,6 @@ class Jobs:
             raise Unsupported("`live` does not give a list of jobs")
         self.type = listed.item
         self._identity = lower(machine.identity, [self.type], INT)
-        self.lack_identity = lacks_identity(machine)
         self._work = lower(rule.work, [self.type], INT)
         self._waits = lower(machine.waits, [self.type], BOOL)
         self._pool = None if rule.pool is None else lower(rule.pool, [programs.state], INT)
@@ -207,12 +205,6 @@ class QueueLaws(NamedTuple):
             t.and_(when, pair.is_job),
             jobs.if_live(job, after, stays),
         )
-        if jobs.lack_identity:
-            yield from self.show(
-                "no event swaps one job for another, as is needed where there is no `identity`",
-                t.and_(when, pair.is_job),
-                t.or_(jobs.is_live(job, after), each_arrival(lambda *_: t.not_(TRUE))),
-            )
         is_pair = t.and_(when, pair.is_later)
         yield from self.show("an event keeps the jobs in order", is_pair, self._order(after))
 
