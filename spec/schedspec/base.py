@@ -101,7 +101,7 @@ def _refuse_misfits(gpus: int, scope: Scope, setting: Setting) -> None:
     durations = [each.duration for each in requests if each.duration not in (UNKNOWN, ENDLESS)]
     if not requests or min(gpus, scope.jobs, *durations, *(each.need for each in requests)) < 1:
         raise ValueError("gpus, jobs, needs and durations must be 1 or more, and no list empty")
-    own = [each for kind in scope.kinds or [scope] for each in kind.columns["attributes"]]
+    own = [each for kind in scope.kinds or [scope] for each in vars(kind)["attributes"]]
     flaws = {
         f"the events must be among {', '.join(DISTURBANCES)}": set(scope.events) - {*DISTURBANCES},
         f"failures must be one of {', '.join(FAILURES)}": scope.failures not in FAILURES,

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, cast
 import schedspec
 from schedproof.inputs import nearest
 from schedproof.kernel.cpython.hidden_inputs import HiddenInputScan
+from schedproof.kernel.cpython.lasting import Lasting
 from schedproof.kernel.cpython.liveness_marks import is_tick
 from schedproof.kernel.cpython.structure import exact
 from schedproof.project.external.conformance import conforming
@@ -19,11 +20,17 @@ from schedproof.project.suite.commands import CONFORMS, is_command, name_of, sta
 from schedproof.project.suite.discovery import import_folders
 from schedproof.project.suite.imports import UserCode
 from schedproof.project.suite.late_binding import same_by_late_binding
+from schedproof.project.suite.located_toml import Entry
 from schedproof.project.suite.model import Model, Pool
 from schedproof.project.suite.parameters import params_for
 from schedproof.project.suite.references import Given, blamed_on_user, resolve
 from schedproof.project.suite.services import flaw_of, served
-from schedproof.project.suite.stateful import keeper_in, with_memory_kept, with_object_kept
+from schedproof.project.suite.stateful import (
+    is_reached_by,
+    keeper_in,
+    with_memory_kept,
+    with_object_kept,
+)
 from schedproof.project.suite.twins import Twins, twins_of
 from schedspec import Machine
 from schedspec.fitting import completed
@@ -123,11 +130,18 @@ def users_objects(code: UserCode, model: Model) -> Iterator[object]:
     if model.pool and model.is_service:
         yield _service(code, model, model.pool)(model.pool.gpus)
     elif model.pool:
-        standard = standard_in(model.conforms_to)[:1] if model.conforms_to else ()
-        written = (each for each in (model.reference, *standard) if not is_command(each))
-        yield from (resolve(code, each) for each in written if each.value not in BUILT_IN)
+        yield from _written(code, model.reference, *_standard(model))
     elif not model.kueue:
         yield _own_machine(code, model)
+
+
+def _standard(model: Model) -> Sequence[Entry]:
+    return standard_in(model.conforms_to)[:1] if model.conforms_to else ()
+
+
+def _written(code: UserCode, *policies: Entry) -> list[object]:
+    """Those that are the user's own Python."""
+    return [resolve(code, e) for e in policies if not is_command(e) and e.value not in BUILT_IN]
 
 
 def _heeding(model: Model, machine: Machine[Any, Any], heeds: Callable[[str], bool]) -> Assembly:
@@ -177,22 +191,27 @@ def _scheduler(
     """The policy to simulate, the machine for a pool, and the policies of any `Twins`."""
     if model.is_service:
         create = _service(code, model, pool)
-        return *served(create, _builder(code, model, also, commands), pool), []
+        return *served(
+            create, _builder(code, model, also, commands), pool, _checks(code, model)
+        ), []
     written = _policy(code, model, commands)
     under = _builder(code, model, also, commands)
-    policy = with_object_kept(written, partial(under, pool, is_bare=True))
-    is_watched = _reads_memory(code, model)
+    own = _checks(code, model)
+    checks = own, _written(code, *_standard(model))
+    policy = with_object_kept(written, partial(under, pool, is_bare=True), checks)
+    # A check that names `memory` must find there what the policy left.
+    is_watched = "memory" in HiddenInputScan(own).words
     kept = (
         policy
         if model.conforms_to or is_watched
-        else with_memory_kept(policy, partial(under, pool, is_bare=True))
+        else with_memory_kept(policy, partial(under, pool, is_bare=True), checks)
     )
     if is_watched and (keeper_in(policy) or model.conforms_to):
         raise model.reference.error(
             "a check reads `memory`, but the state holds more there than the policy's own memory. "
             + ("Check it in a model without conforms-to" if model.conforms_to else _USE_A_SERVICE)
         )
-    if (keeper := keeper_in(policy)) and keeper.is_bypassed_by(under(pool, policy)):
+    if keeper_in(policy) and is_reached_by(checks, written):
         raise model.reference.error(
             "a check reads the policy's object through a global, but only copies of that object "
             f"are called. {_USE_A_SERVICE}"
@@ -201,11 +220,10 @@ def _scheduler(
     return policy, partial(under, policy=kept), twins
 
 
-def _reads_memory(code: UserCode, model: Model) -> bool:
-    """Whether the model's own checks name it. They must then find there what the policy left."""
-    checks = [own_property(code, entry) for entry in model.own]
-    allow = model.allow and predicate(code, model.allow, "state", "request")
-    return "memory" in HiddenInputScan((checks, allow)).words
+def _checks(code: UserCode, model: Model) -> object:
+    """The user's code that a search runs besides the policy or the service."""
+    own = [own_property(code, entry, of_service=model.is_service) for entry in model.own]
+    return own, model.allow and predicate(code, model.allow, "state", "request")
 
 
 def _service(code: UserCode, model: Model, pool: Pool) -> Callable[[int], Any]:
@@ -216,8 +234,15 @@ def _service(code: UserCode, model: Model, pool: Pool) -> Callable[[int], Any]:
     params = params_for(model, service, positional=1)
 
     def create(gpus: int) -> Any:
+        given = Lasting(HiddenInputScan(() if model.has_file else params))
         with blamed_on_user(code, reference, f"making a {service.__name__}"):
-            return service(gpus, **params)
+            made = service(gpus, **params)
+        if given.change():
+            raise reference.error(
+                f"making a {service.__name__} changes its params, and it may be made more than "
+                "once. Change a copy"
+            )
+        return made
 
     return create
 
@@ -235,6 +260,8 @@ def _builder(code: UserCode, model: Model, also: Sequence[str], commands: ExitSt
         entry.keys[-1]: own_property(code, entry, of_service=model.is_service)
         for entry in model.own
     }
+    if names := same_by_late_binding(own):
+        raise places[names[0]].error(f"the model {_late_binding(*names)}")
     allow = predicate(code, model.allow, "state", "request") if model.allow else None
     if model.conforms_to:
         reference, params = standard_in(model.conforms_to)
@@ -315,6 +342,14 @@ def _own_machine(code: UserCode, model: Model) -> Machine[Any, Any]:
     return found
 
 
+def _late_binding(one: str, other: str) -> str:
+    return (
+        f"has the properties '{one}' and '{other}', which say the same, since a function sees only "
+        "the last value of a loop's variable. Bind it with a default argument, as in "
+        "`lambda state, cap=cap: ...`"
+    )
+
+
 def _flaw(machine: Machine[Any, Any]) -> str | None:
     if len(machine.events) == 0:
         return "has no events, so there would be nothing to check"
@@ -333,11 +368,7 @@ def _flaw(machine: Machine[Any, Any]) -> str | None:
     if twin := [event for event in ticks if exact(event) != exact(machine.tick)]:
         return f"has an event, {twin[0]!r}, that equals its tick but differs from it"
     if names := same_by_late_binding(machine.properties):
-        return (
-            f"has the properties '{names[0]}' and '{names[1]}', which say the same, since a "
-            "function sees only the last value of a loop's variable. Bind it with a default "
-            "argument, as in `lambda state, cap=cap: ...`"
-        )
+        return _late_binding(*names)
     for name, wanted in machine.properties.items():
         if not isinstance(name, str) or not name:
             return f"has a property whose name, {name!r}, is not a word"

@@ -2,12 +2,14 @@
 
 import keyword
 import math
+from dataclasses import replace
 from enum import Enum
 from itertools import product
 from typing import Any
 
 from schedproof.project.suite.located_toml import MAX_INTEGER, Entry
 from schedspec.attributes import Attribute
+from schedspec.named import names_in
 from schedspec.rules import Rules
 
 MAX_SUBMISSIONS = 4_096
@@ -21,13 +23,10 @@ def column_of(attribute: Attribute, entry: Entry, rules: Rules) -> tuple[Any, ..
         raise entry.error(f"jobs have {attribute.plural}, so set {attribute.needs} above [scope]")
     tables = entry.items() if isinstance(entry.value, list) else [entry]
     records = [record for table in tables for record in _records(attribute, table, rules)]
-    # True equals 1, and so one of the two would be lost.
-    if (
-        len(
-            {tuple(map(type, record)) for record in records if record._fields == records[0]._fields}
-        )
-        > 1
-    ):
+    # Records are equal as tuples, whatever their names, and True equals 1. One would be lost.
+    if len(set(map(type, records))) > 1:
+        raise entry.error(f"all of {entry.name} must have the same names")
+    if len({tuple(map(type, record)) for record in records}) > 1:
         raise entry.error(f"the values of each name in {entry.name} must be of one type")
     return tuple(dict.fromkeys(records))
 
@@ -61,8 +60,15 @@ def _value(attribute: Attribute, entry: Entry, rules: Rules) -> Any:
 
 
 def _records(attribute: Attribute, table: Entry, rules: Rules) -> list[Any]:
-    """Each name has a value or a list of values, and a job may have any combination of them."""
+    """Each name has a value or a list of values, and a job may have any combination of them.
+
+    A record that was made in Python is what the policy gets, with its class and its order.
+    """
     assert attribute.record is not None
+    if attribute.parts is None and names_in(table.value):
+        for entry in parts_in(replace(table, value=table.value._asdict())).values():
+            _own_value(entry)
+        return [table.value]
     given = {
         name: entry.items() if isinstance(entry.value, list) else [entry]
         for name, entry in parts_in(table).items()
@@ -86,6 +92,6 @@ def _own_value(entry: Entry) -> Any:
     value = entry.value
     if type(value) is int:
         return entry.integer(-MAX_INTEGER)
-    if isinstance(value, bool | str) or (isinstance(value, float) and math.isfinite(value)):
+    if isinstance(value, bool | str | Enum) or (isinstance(value, float) and math.isfinite(value)):
         return value
     raise entry.mistyped("numbers, strings, or true and false")

@@ -1,7 +1,8 @@
 """A model made of Python objects, where a file would name them.
 
 The objects are laid out as the tables of a model file and read by `model_in`, so the two kinds of
-model have one set of rules and limits.
+model have one set of rules and limits. Only objects that the reader builds again as they were are
+taken apart. Any other stays as it is, so that it reaches the user's code itself or is refused.
 """
 
 from collections.abc import Mapping
@@ -12,6 +13,7 @@ from numbers import Integral
 from pathlib import Path
 from typing import Any
 
+from schedproof.kernel.cpython.structure import exact
 from schedproof.project.suite.discovery import Kind as SubjectKind
 from schedproof.project.suite.discovery import Subject
 from schedproof.project.suite.located_toml import Entry
@@ -19,7 +21,7 @@ from schedproof.project.suite.model import model_in
 from schedproof.project.suite.references import Given
 from schedspec import Always, Eventually, Kind, Machine, Monitor, Preemption, Rules, Scope
 from schedspec.events import ATTRIBUTES
-from schedspec.named import names_in
+from schedspec.named import Attributes, names_in
 from schedspec.properties import NAMED_PROPERTIES
 
 NO_FILE = Path("<arguments>")
@@ -81,24 +83,31 @@ def _name(subject: object) -> str:
 
 def _plain(value: Any) -> Any:
     """As TOML would give it. A record leaves out the fields that are at their defaults."""
+    cls = type(value)
+    is_ours = cls.__module__.partition(".")[0] in ("schedspec", "schedproof")
     if isinstance(value, Enum):
-        return value.value
-    if isinstance(value, Integral) and not isinstance(value, bool):
-        return int(value)  # such as NumPy's
+        return value.value if is_ours else value
     if names_in(value):
-        return _plain(value._asdict())
+        is_amounts = is_ours and cls.__name__ != Attributes.__name__
+        return _plain(value._asdict()) if is_amounts else value._make(map(_whole, value))
     if isinstance(value, list | tuple | range | set | frozenset):
         return [_plain(item) for item in value]
     if isinstance(value, Mapping):
         return {str(key): _plain(item) for key, item in value.items()}
-    if is_dataclass(value) and not isinstance(value, type):
+    if is_ours and is_dataclass(cls):
         pairs = ((field, _plain(getattr(value, field.name))) for field in fields(value))
-        return {field.name: item for field, item in pairs if item != _plain(field.default)}
-    return value
+        return {f.name: item for f, item in pairs if exact(item) != exact(_plain(f.default))}
+    return _whole(value)
+
+
+def _whole(value: Any) -> Any:
+    """An integer such as NumPy's becomes an int."""
+    is_whole = isinstance(value, Integral) and not isinstance(value, bool | Enum)
+    return int(value) if is_whole else value
 
 
 def _scope(scope: object) -> dict[str, Any]:
-    if not isinstance(scope, Scope):
+    if type(scope) is not Scope:
         raise argument("scope", None).error(f"scope takes a schedspec.{_SCOPE}, not {scope!r:.60}")
     table: dict[str, Any] = _plain(replace(scope, allow=None))
     # In a file a kind inherits from the scope, and jobs are of all the tenants unless it says less.
@@ -118,7 +127,7 @@ def _scope(scope: object) -> dict[str, Any]:
 def _rules(rules: object) -> dict[str, Any]:
     if rules is None:
         return {}
-    if not isinstance(rules, Rules):
+    if type(rules) is not Rules:
         raise argument("rules", None).error(f"rules takes a schedspec.Rules, not {rules!r:.60}")
     table: dict[str, Any] = _plain(rules)
     table = {key: value for key, value in table.items() if key not in _SWITCHES}

@@ -10,7 +10,10 @@ from schedproof.project.suite.model import Model
 
 
 def params_for(model: Model, function: Callable[..., Any], positional: int) -> dict[str, Any]:
-    """The model's params, checked against the signature of `function`."""
+    """The model's params, checked against the signature of `function`.
+
+    Those that were made in Python stay the objects that they are, as they would in a call.
+    """
     reference = model.reference
     try:
         signature = inspect.signature(function)
@@ -31,7 +34,7 @@ def params_for(model: Model, function: Callable[..., Any], positional: int) -> d
         elif not takes_any:
             hint = nearest(name, named) if named else "It takes none."
             raise entry.error(f"'{reference.value}' has no parameter '{name}'. {hint}")
-        params[name] = _frozen(entry.value)
+        params[name] = _frozen(entry.value) if model.has_file else entry.value
     for name, parameter in named.items():
         if parameter.default is parameter.empty and name not in params:
             where = "under [params]" if model.has_file else "in params"

@@ -64,28 +64,32 @@ def flaw_of(service: Any, *, cancels: bool) -> str | None:
 
 
 def served(
-    create: Callable[[int], Any], under: Callable[..., Machine[Any, Any]], pool: Pool
+    create: Callable[[int], Any],
+    under: Callable[..., Machine[Any, Any]],
+    pool: Pool,
+    checks: object,
 ) -> tuple[Policy, Callable[..., Machine[Any, Any]]]:
     """The policy to simulate, and the machine for a pool. `under` builds one under a policy."""
 
     @cache
     def keeper_for(gpus: int) -> Keeper:
-        return _with_counters(create(gpus), partial(under, pool, is_bare=True))
+        return _with_counters(create(gpus), checks, partial(under, pool, is_bare=True))
 
     def build(pool: Pool, overlooked: Sequence[str] = ()) -> Machine[Any, Any]:
         return _machine(keeper_for(pool.gpus), partial(under, pool, overlooked=overlooked))
 
-    catch_up = partial(_catch_up, cache(lambda gpus: _keeper(create(gpus), {})))
+    catch_up = partial(_catch_up, cache(lambda gpus: _keeper(create(gpus), (), {})))
     return as_policy(catch_up, keeper_for(pool.gpus), ()), build
 
 
-def _keeper(service: Any, counters: Counters) -> Keeper:
+def _keeper(service: Any, checks: object, counters: Counters) -> Keeper:
     cls = type(service)
-    return Keeper(service, [getattr(cls, name) for name in CALLS if hasattr(cls, name)], counters)
+    entries = [getattr(cls, name) for name in CALLS if hasattr(cls, name)]
+    return Keeper(service, entries, counters, checks)
 
 
-def _with_counters(service: Any, build: Build) -> Keeper:
-    keeper = partial(_keeper, service)
+def _with_counters(service: Any, checks: object, build: Build) -> Keeper:
+    keeper = partial(_keeper, service, checks)
     plain = keeper({})
     if not HiddenInputScan(plain.code).complaints:
         with suppress(MachineFault):  # The engines will say what is wrong.

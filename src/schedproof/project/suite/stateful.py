@@ -11,6 +11,7 @@ from typing import Any
 from schedproof.kernel.cpython.failure import MachineFault, NotDeterministic, is_reference
 from schedproof.kernel.cpython.finite_system import SET_ORDER
 from schedproof.kernel.cpython.hidden_inputs import HiddenInputScan
+from schedproof.kernel.cpython.lasting import Lasting
 from schedproof.kernel.cpython.objects.keeper import Keeper
 from schedproof.kernel.cpython.objects.kinds import CannotKeep
 from schedproof.kernel.cpython.objects.serials import tagged, untagged
@@ -31,7 +32,7 @@ class Kept:
     memory: Any
 
 
-def with_object_kept(policy: Policy, build: Build) -> Policy:
+def with_object_kept(policy: Policy, build: Build, checks: object = ()) -> Policy:
     """One whose object does not change is given back as it is, so that it may be compiled.
 
     That is a guess. If it misses a change, `purity` objects. Raises `CannotKeep`.
@@ -40,7 +41,7 @@ def with_object_kept(policy: Policy, build: Build) -> Policy:
     entry = own.__func__ if isinstance(own, MethodType) else type(own).__call__
     if not isinstance(entry, FunctionType) or type(own).__module__.startswith("schedproof."):
         return policy
-    kept = partial(_kept, policy, entry, _heeds_order(build))
+    kept = partial(_kept, policy, entry, checks, _heeds_order(build))
     try:
         plain = kept({})
     except CannotKeep:
@@ -55,7 +56,7 @@ def with_object_kept(policy: Policy, build: Build) -> Policy:
         return plain  # The engines will say what is wrong.
 
 
-def with_memory_kept(policy: Policy, build: Build) -> Policy:
+def with_memory_kept(policy: Policy, build: Build, checks: object = ()) -> Policy:
     """For a function whose memory has floats, unmarked ids or unmarked endless counters."""
     own = _unbound(policy)
     if not isinstance(own, FunctionType) or is_reference(own.__code__.co_filename):
@@ -64,7 +65,7 @@ def with_memory_kept(policy: Policy, build: Build) -> Policy:
         return policy
     if HiddenInputScan(policy).complaints or _has_marks(build(policy).initial.memory):
         return policy
-    kept = partial(_kept, policy, own, _heeds_order(build))
+    kept = partial(_kept, policy, own, checks, _heeds_order(build))
     with suppress(MachineFault):  # The engines will say what is wrong.
         plain = kept({})
         try:
@@ -76,6 +77,13 @@ def with_memory_kept(policy: Policy, build: Build) -> Policy:
         if counters or has_floats or _holds_ids(build(plain)):
             return kept(counters)
     return policy
+
+
+def is_reached_by(checks: object, policy: Policy) -> bool:
+    """Whether they name the policy's own object, of which only copies are called."""
+    own = _unbound(policy)
+    subject = own.__self__ if isinstance(own, MethodType) else own
+    return id(subject) in Lasting(HiddenInputScan(checks)).objects
 
 
 def _unbound(policy: Any) -> Any:
@@ -90,11 +98,13 @@ def _heeds_order(build: Build) -> bool:
     return bool(rules.slots or rules.eviction_delay or rules.has_nodes)
 
 
-def _kept(policy: Policy, entry: FunctionType, heeds_order: bool, counters: Counters) -> Policy:
+def _kept(
+    policy: Policy, entry: FunctionType, checks: object, heeds_order: bool, counters: Counters
+) -> Policy:
     memory = inspect.signature(policy).parameters.get("memory")
     if memory and (memory.default is memory.empty or memory.default is None):
         raise CannotKeep("the policy's `memory` has no default")
-    keeper = Keeper(Kept(policy, memory and memory.default), [entry], counters)
+    keeper = Keeper(Kept(policy, memory and memory.default), [entry], counters, checks)
     return as_policy(partial(_decide, heeds_order=heeds_order), keeper, keeper.initial)
 
 

@@ -96,8 +96,6 @@ class _Freezer:
             _refuse(at, f"a {cls.__name__} that a cache holds too")
         self._met[id(value)] = str(len(self._met)), value
         self._claim_attributes(value, at)
-        if self._is_first and not issubclass(cls, tuple | frozenset):
-            self._names.copied[id(value)] = value
         if core := kinds.core_of(cls) if cls not in (Forgetful, Count) else None:
             return self._object(value, core, at)
         return self._special(value, at)

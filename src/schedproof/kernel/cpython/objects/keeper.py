@@ -22,19 +22,25 @@ class Keeper:
     """Raises `CannotKeep`. The object that it is given is never called, and so never changes.
 
     `entries` are the functions through which the object is used. The integers that an attribute
-    among `counters` has at the start are tagged as serials of that series.
+    among `counters` has at the start are tagged as serials of that series. `checks` is other code
+    that runs beside the object, such as the invariants.
     """
 
     def __init__(
-        self, root: Any, entries: Sequence[Any], counters: Mapping[Holder, Series]
+        self,
+        root: Any,
+        entries: Sequence[Any],
+        counters: Mapping[Holder, Series],
+        checks: object = (),
     ) -> None:
         self.entries, found = tuple(entries), Names()
         freeze(root, found, first={})
-        # A copy would part from an object that the code also reaches through a global or a class.
-        # So such an object is never copied, and must never change.
+        # A copy would part from an object that the code also reaches through a global or a class,
+        # or that a check reaches. So such an object is never copied, and must never change.
         scan, self._names = HiddenInputScan(self._code_in(found)), Names()
         _refuse_hashes(scan)
-        for shared in Lasting(scan).objects.values():
+        self._checked = Lasting(HiddenInputScan(checks))
+        for shared in (*Lasting(scan).objects.values(), *self._checked.objects.values()):
             self._names.share(shared)
         self.initial = Frozen(freeze(root, self._names, first=counters))
         self.code = self._code_in(self._names)
@@ -43,10 +49,6 @@ class Keeper:
 
     def _code_in(self, names: Names) -> tuple[Any, ...]:
         return (*self.entries, *map(_without_cells, names.objects.values()))
-
-    def is_bypassed_by(self, code: object) -> bool:
-        """Whether it reaches the original object, and so would never see a change."""
-        return not self._names.copied.keys().isdisjoint(Lasting(HiddenInputScan(code)).objects)
 
     def call(
         self, frozen: Frozen, use: Callable[[Any], T], live: Iterable[Any]
@@ -64,7 +66,7 @@ class Keeper:
             if thawer.faults:
                 raise thawer.faults[0]
             if change := self._lasting.change():
-                raise NotDeterministic(change)
+                raise NotDeterministic(self._checked.change() or change)  # by a check's name for it
 
 
 def _refuse_hashes(scan: HiddenInputScan) -> None:

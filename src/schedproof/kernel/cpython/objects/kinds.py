@@ -100,8 +100,6 @@ class Names:
 
     def __init__(self) -> None:
         self.objects: dict[str, Any] = {}
-        self.copied: dict[int, Any] = {}
-        """The originals of the first value, which no call will ever change."""
         self.is_held_outside: Callable[[Any], bool] = lambda value: False
         """Also of what was made after the start, as the result of a cached function is."""
         self._names: dict[int, str] = {}
