@@ -1,5 +1,7 @@
 """No pass rests on data that the next process may build differently."""
 
+import json
+
 import pytest
 
 START = """\
@@ -27,6 +29,17 @@ class Service:
 
     def schedule(self):
         return self.jobs[:1] if {test} else []
+"""
+INHERITED = """
+class Base:
+    def __init__(self, teams):
+        teams.add("grey")
+    def __hash__(self):
+        return hash("red")
+class Pool(Base):
+    def __init__(self):
+        super().__init__(TEAMS)
+assert hash(Pool()) and "grey" in TEAMS
 """
 MACHINE = """
 from schedspec import Always, Machine
@@ -62,6 +75,16 @@ def of_policy(project, setting, test):
         "def more(s): s.add('x')\nS = {'y', 'x'} - {'x'}\nmore(S)\nORDER = tuple(S)",
         "ORDER = {team: rank for rank, team in enumerate(TEAMS)}",
         "QUOTA = {team: 1 for team in TEAMS}\nORDER = next(iter(QUOTA))",
+        "QUOTA = {team: 1 for team in TEAMS}\nSAME = (lambda: QUOTA)()\nORDER = QUOTA",
+        "ORDER = 1 + (list(TEAMS)[1] == 'blue')",
+        "class Teams(set): pass\nORDER = list(Teams(TEAMS))",
+        "ORDER = [one for one, other in [TEAMS - {'red'}]]",
+        "BOTH = ORDER, other = TEAMS - {'red'}",
+        "ORDER = []\nORDER[:] = TEAMS",
+        "ORDER = '%s' % TEAMS",
+        "ORDER = next(TEAMS.__iter__())",
+        "ORDER = 1 + hash('red') % 2**32",
+        "seed = None\nORDER = random.Random(seed).random()",
         "ORDER = random.choice('ab')",
         "ORDER = random.Random().sample(range(9), 9)",
     ],
@@ -82,6 +105,13 @@ def test_data_that_came_out_by_luck_is_a_sample(project, setting):
         ("QUOTA = {}\nfor team in TEAMS: QUOTA[team] = 2", "QUOTA.get('red')"),
         ("ORDER = sorted(TEAMS)\nSTARTED = time.time()", "ORDER and STARTED"),
         ("random.seed(4)\nDRAWN = random.random() + random.Random(1).random()", "DRAWN"),
+        ("def make(): return dict.fromkeys(TEAMS, 1)\nQUOTA = make()", "sum(QUOTA.values())"),
+        ("import types\nQUOTA = types.MappingProxyType({t: 1 for t in TEAMS})", "QUOTA['red']"),
+        ("ALL = []\nALL.append(TEAMS)\nset.add(TEAMS, 'x')\nassert 'x' in ALL[0]", "ALL"),
+        ("import pickle\nassert type(TEAMS) is set\nKEPT = pickle.dumps(TEAMS)", "TEAMS"),
+        (INHERITED, "TEAMS"),
+        ("import tempfile\nFOLDER = tempfile.mkdtemp(dir='.')\nA = sorted(TEAMS)", "FOLDER"),
+        ("SUM = 1" + " + 1" * 400, "SUM"),
         ("NEEDS = list({1, 2, 4})", "NEEDS"),
     ],
 )
@@ -94,6 +124,37 @@ def test_code_that_loads_only_once_is_in_doubt_if_it_has_a_set(project, start, v
     once = "import math\nassert not hasattr(math, 'loaded')\nmath.loaded = True\n"
     model = project.own(start + once + POLICY.format(test="True"), jobs=2)
     assert project.explore(model, "--property", "capacity").verdicts == {"capacity": verdict}
+
+
+def test_a_library_may_draw_from_a_shared_generator(project):
+    result = of_policy(project, "import numpy\nDRAWN = numpy.random.rand()", "DRAWN")
+    assert result["verdict"] == "tested"
+    assert any("shared random generator" in note for note in result["notes"])
+
+
+def test_a_load_that_hangs_the_second_time_is_stopped(project, monkeypatch):
+    monkeypatch.setattr("schedproof.project.luck.reloading._SPARE_SECONDS", -4.8)
+    once = "import math\ntime.sleep(getattr(math, 'pause', 0))\nmath.pause = 99\n"
+    model = project.own(START + once + POLICY.format(test="True"), jobs=2)
+    ran = project.explore(model, "--property", "capacity", "--seconds", "5", "--no-cache")
+    result = ran.of("capacity")
+    assert result["verdict"] == "tested"
+    assert any("cannot be loaded again" in note and "stopped" in note for note in result["notes"])
+
+
+@pytest.mark.parametrize(("need", "verdict"), [("1", "holds"), ("0.1", "tested")])
+def test_the_order_of_a_sum_counts_if_it_is_rounded(project, need, verdict):
+    result = of_policy(project, f"QUOTA = dict.fromkeys(TEAMS, {need})", "sum(QUOTA.values())")
+    assert result["verdict"] == verdict
+
+
+def test_the_adversary_of_a_study_does_not_rest_on_luck(project):
+    project.write("p.py", START + "ORDER = list(TEAMS)" + POLICY.format(test="ORDER"))
+    settings = 'policy = "p.py:policy"\ngpus = 1\nneeds = "1"\nload = 0.3\njobs = 20\n'
+    study = f'[settings]\n{settings}measure = ["figures"]\n[adversary]\njobs = 2\n'
+    assert project.run("study", project.write("s.toml", study)).status == 0
+    (cell,) = json.loads((project.root / "s.results.json").read_text())["cells"]
+    assert cell["adversary"] == "tested"
 
 
 def test_a_proof_does_not_rest_on_luck(project):

@@ -1,88 +1,157 @@
 """Decides, for one load of users' code, what Python would have left to chance."""
 
-from collections.abc import Iterator
+import random
+import sys
+import tempfile
+from collections import Counter, OrderedDict, defaultdict
+from collections.abc import Callable, Iterator
 from functools import partial
-from pathlib import Path
-from types import BuiltinMethodType
+from types import BuiltinMethodType, MethodDescriptorType, MethodType, MethodWrapperType
 from typing import Any
 
 from schedproof.kernel.cpython.holdings import is_hashed_by_chance
-from schedproof.kernel.cpython.outside import READS_CLOCK, known_use, outside_input
+from schedproof.kernel.cpython.outside import (
+    READS_CLOCK,
+    known_use,
+    name_of,
+    outside_input,
+    shared_generators,
+)
 from schedproof.kernel.cpython.reach.walk import Reach
 from schedproof.project.luck.steered_source import SteeredSource
+
+_SETS = (set, frozenset)
+_NEVER_WALK = {"type", "id", "len", "isinstance", "getattr", "setattr", "__setattr__"}
+_NEVER_WALK |= {"add", "append", "appendleft", "insert", "get", "setdefault", "__setitem__"}
+_IN_C = (type, BuiltinMethodType, MethodDescriptorType, MethodWrapperType)
 
 
 class Steering:
     def __init__(self, source: SteeredSource) -> None:
         self._source = source
-        self.walks: list[str] = []
+        self.walks: dict[str, None] = {}
         """In words, each place that goes through a set whose order changes from run to run."""
-        self.draws: list[str] = []
-        """The same for each that draws a random number."""
-        self._readings: dict[str, list[Any]] = {}
-        self.begin(backwards=False)
+        self.draws: dict[str, None] = {}
+        """The same for each that takes a number by chance."""
+        self.largest = 0
+        """The size of the largest such set."""
+        self._readings: dict[str, list[Any]] = defaultdict(list)
+        self._kinds: dict[tuple[str, type], type] = {}
 
-    def begin(self, *, backwards: bool) -> None:
-        self._backwards = backwards
+    def begin(self, number: int) -> None:
+        self._number = number
         self._tables: list[tuple[str, dict[Any, Any]]] = []
         self._earlier = {where: iter(list(each)) for where, each in self._readings.items()}
+        for module in filter(None, (random, sys.modules.get("numpy.random"))):
+            module.seed(number)
+        self._generators = shared_generators()
 
-    def walked(self, where: str, value: Any, receiver: Any = None) -> Any:
-        """A function of the user's gets the set itself, since it may change it."""
-        if not _is_loose(value) or self._is_steered(receiver):
+    def walked(self, where: str, value: Any, depth: int = 1) -> Any:
+        """`depth` is 2 in `for a, b in pairs`, which goes through each pair too."""
+        if depth > 1:
+            return map(partial(self.walked, where, depth=depth - 1), self.walked(where, value))
+        kind = type(value)
+        if not _is_loose(value):
             return value
-        note = f"{where} goes through a set"
-        base: Any = type(value)
+        if kind not in _SETS:
+            kind.__iter__ = self._in_order(where, set if issubclass(kind, set) else frozenset)
+            return value
+        if (where, kind) not in self._kinds:
+            members = {"__iter__": self._in_order(where, kind), "__module__": "builtins"}
+            members["__reduce__"] = lambda copy: (kind, (list(kind.__iter__(copy)),))
+            members["__repr__"] = lambda copy: f"{{{repr(list(copy))[1:-1]}}}"
+            self._kinds[where, kind] = type(kind.__name__, (kind,), members)
+        return self._kinds[where, kind](value)
 
-        def in_order(copy: Any) -> Iterator[Any]:
-            self.walks.append(note)
-            return iter(sorted(base.__iter__(copy), key=_rank, reverse=self._backwards))
+    def call(self, where: str, function: Any, /, *args: Any, **named: Any) -> Callable[[], Any]:
+        """The caller makes the call, and `partial` has no frame for `super` or `Enum` to see."""
+        if _is_plain(function, args, named) or self._is_steered(function):
+            return partial(function, *args, **named)
+        name, owner = name_of(function), getattr(function, "__self__", None)
+        if name in ("pop", "__iter__") and type(function) in _IN_C and _is_loose(owner):
+            members = iter(self.walked(where, owner))
+            return partial(_popped, owner, members) if name == "pop" else lambda: members
+        if function is hash and all(map(is_hashed_by_chance, args)):
+            if sys._getframe(1).f_code.co_name != "__hash__":  # That one only places a key.
+                self.draws[f"{where} uses `hash`, which differs in each process"] = None
+                return lambda: hash(str((self._number, hash(*args))))
+        elif _is_taken_as_it_came(function):
+            return partial(self._read, where, partial(function, *args, **named))
+        elif (use := known_use(function, args, named)) and ("random" in use or "seed" in use):
+            self.draws[f"{where} {use}"] = None
+        # A copy would not do where the set is kept or changed.
+        is_of_sets = getattr(function, "__objclass__", None) in _SETS
+        if not (is_of_sets or (name in _NEVER_WALK and type(function) in _IN_C)):
+            args = tuple(self.walked(where, each) for each in args)
+            named = {key: self.walked(where, each) for key, each in named.items()}
+        return partial(function, *args, **named)
 
-        return type(base.__name__, (base,), {"__iter__": in_order, "__module__": "builtins"})(value)
-
-    def callee(self, where: str, function: Any, has_arguments: bool) -> Any:
-        if outside_input(function) == READS_CLOCK:
-            return partial(self._read_clock, where, function)
-        if type(function) is BuiltinMethodType and function.__name__ == "pop":
-            return partial(self._pop, where, function) if _is_loose(function.__self__) else function
-        if use := known_use(function, (0,) * has_arguments, {}):
-            self.draws += [f"{where} {use}"] if "random" in use or "seed" in use else []
-        return function
-
-    def made(self, where: str, table: Any, name: str) -> Any:
-        if isinstance(table, dict):
+    def made(self, where: str, table: Any, name: str, unshared: object) -> Any:
+        """If nothing else refers to a dict, then it can be reached only under this name."""
+        is_dict = type(table) in (dict, defaultdict, OrderedDict, Counter)
+        is_new = is_dict and sys.getrefcount(table) == sys.getrefcount(unshared)
+        if is_new and name not in self._source.walked_names:
             self._tables.append((name, table))
         return table
 
     def end(self) -> None:
         """A dict that is only looked up in is the same in any order, so it is given one."""
-        for name, table in self._tables:
-            if name not in self._source.walked_names:
+        if shared_generators() != self._generators and not self.draws:
+            self.draws["a library draws from a shared random generator"] = None
+        for name, table in self._tables if self.walks else ():
+            is_exact = all(type(each) is int for each in table.values())
+            is_rounded = name in self._source.summed_names and not is_exact
+            if name not in self._source.walked_names and not is_rounded:
                 for key in sorted(table, key=_rank):
                     table[key] = table.pop(key)
 
-    def _pop(self, where: str, pop: Any) -> Any:
-        member = next(iter(self.walked(where, pop.__self__)))
-        pop.__self__.remove(member)
-        return member
+    def _in_order(self, where: str, base: Any) -> Callable[[Any], Iterator[Any]]:
+        def in_order(whole: Any) -> Iterator[Any]:
+            self.walks[f"{where} goes through a set"] = None
+            members = sorted(base.__iter__(whole), key=_rank)
+            self.largest = max(self.largest, len(members))
+            # Later loads move the members round, so that each comes to each place.
+            turn = max(self._number - 1, 0) % max(len(members), 1)
+            return iter(members[::-1] if self._number == 1 else members[turn:] + members[:turn])
 
-    def _read_clock(self, where: str, clock: Any, /, *args: Any, **named: Any) -> Any:
-        """Each load gets the same times, so that a time of starting is no difference."""
+        return in_order
+
+    def _read(self, where: str, read: Callable[[], Any]) -> Any:
+        """Each load gets the same answers, so that a time of starting is no difference."""
         for reading in self._earlier.get(where, ()):
             return reading
-        self._readings.setdefault(where, []).append(clock(*args, **named))
+        self._readings[where].append(read())
         return self._readings[where][-1]
 
     def _is_steered(self, function: Any) -> bool:
-        called = vars(function).get("__init__") if isinstance(function, type) else function
+        """A function of the user's needs no help, as it is rewritten too."""
+        if isinstance(function, type):
+            function = getattr(function, "__init__", None)
+        called = function.__func__ if type(function) is MethodType else function
         code = getattr(called, "__code__", None)
-        return code is not None and Path(code.co_filename).resolve() in set(self._source)
+        return code is not None and self._source.has_rewritten(code.co_filename)
+
+
+def _is_plain(function: Any, args: tuple[Any, ...], named: dict[str, Any]) -> bool:
+    """Most calls are of a built-in on numbers, and a long loop should not wait for more tests."""
+    is_built_in = type(function) is BuiltinMethodType and function.__module__ == "builtins"
+    return is_built_in and not named and {int, float}.issuperset(map(type, args))
+
+
+def _is_taken_as_it_came(function: Any) -> bool:
+    return function is tempfile.mkdtemp or outside_input(function) == READS_CLOCK
+
+
+def _popped(whole: Any, members: Iterator[Any]) -> Any:
+    whole.remove(member := next(members))
+    return member
 
 
 def _is_loose(value: Any) -> bool:
-    is_set = type(value) in (set, frozenset)
+    kind = type(value)
+    is_set = issubclass(kind, _SETS) and kind.__iter__ in (set.__iter__, frozenset.__iter__)
     return is_set and len(value) > 1 and any(map(is_hashed_by_chance, value))
 
 
 def _rank(member: Any) -> str:
-    return Reach(member).digest
+    return repr(member) if type(member) in (str, int) else Reach(member).digest

@@ -9,6 +9,7 @@ from typing import Any
 
 from schedproof.kernel.cpython.failure import is_reference
 from schedproof.kernel.cpython.reach.walk import Reach
+from schedproof.kernel.findings import Options
 from schedproof.project.luck.reloading import luck_in
 from schedproof.project.runner.scripts import theorems_in
 from schedproof.project.suite.assembly import Assembly, users_objects
@@ -20,20 +21,20 @@ from schedspec import Machine
 _MODEL = "the model"
 
 
-def luck_of_model(assembly: Assembly, edits: Mapping[Path, str]) -> str:
+def luck_of_model(assembly: Assembly, edits: Mapping[Path, str], options: Options) -> str:
     """Why a verdict on it is only a sample, if it is. For an assembly that is still in use."""
     code = assembly.code
     if code is None or all(is_reference(str(file)) for file in code.files):
         return ""
     with code.set_aside():
-        return luck_in(partial(_model, assembly.model), edits, [_MODEL]).get(_MODEL, "")
+        return luck_in(partial(_model, assembly.model), edits, [_MODEL], options).get(_MODEL, "")
 
 
 def luck_of_theorems(
-    script: Path, edits: Mapping[Path, str], names: Sequence[str]
+    script: Path, edits: Mapping[Path, str], names: Sequence[str], options: Options
 ) -> dict[str, str]:
     """The same for these theorems of a script."""
-    return luck_in(partial(theorems_in, script), edits, names)
+    return luck_in(partial(theorems_in, script), edits, names, options)
 
 
 @contextmanager

@@ -16,7 +16,7 @@ from schedproof.project.runner.hidden_violations import hidden, may_rest_on_unas
 from schedproof.project.runner.inquiry import Inquiry
 from schedproof.project.runner.merging import floor
 from schedproof.project.runner.results import Result, Verification, waits_in_words
-from schedproof.project.runner.settings import REPLAYING, Settings, Task, begin
+from schedproof.project.runner.settings import LOADING, REPLAYING, Settings, Task, begin
 from schedproof.project.runner.workers import Link
 from schedproof.project.suite.assembly import Assembly, assemble
 from schedproof.project.suite.commands import CONFORMS
@@ -61,7 +61,7 @@ def check_model(task: Task, settings: Settings, link: Link) -> Verification:
 
     # An own machine starts whole, as a proof of one invariant may need the others.
     with loaded(is_wanted if model.pool else lambda name: True) as assembly:
-        luck = luck_of_model(assembly, settings.edits)
+        luck = luck_of_model(assembly, settings.edits, begin(LOADING, task, settings.options, link))
         offered = (*assembly.offered, *model.claims.values())
         listed = assembly.machine.properties if overruled else assembly.properties
         names = list(filter(is_wanted, listed))

@@ -6,17 +6,14 @@ check does that work itself, and so meets the trouble in the usual way.
 
 import math
 import pickle
-import signal
-import sys
 from collections.abc import Callable
 from typing import Any, Self, TypeVar
 
 from schedproof.kernel.findings import Later
 from schedproof.project.cache.recorder import Record, absorb, records
-from schedproof.project.runner.workers import Link, Workers
+from schedproof.project.runner.workers import Link, Workers, end_with_the_parent
 
 T = TypeVar("T")
-_PR_SET_PDEATHSIG = 1
 
 
 class SpareCore:
@@ -43,7 +40,7 @@ class SpareCore:
         return Later(lambda: self._answer(workers, work), workers.stop)
 
     def _in_the_copy(self, work: Callable[[], T], link: Link) -> tuple[T, list[Record]] | None:
-        _end_with_the_parent()
+        end_with_the_parent()
         self._link.divert(link)
         answer = work()
         # A user's object may be equal only to itself.
@@ -63,10 +60,3 @@ class SpareCore:
                 absorb(seen)
                 return answer  # type: ignore[no-any-return]
         return work()
-
-
-def _end_with_the_parent() -> None:
-    import ctypes
-
-    assert sys.platform == "linux"
-    ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, ctypes.c_ulong(signal.SIGKILL))

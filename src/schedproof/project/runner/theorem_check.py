@@ -15,7 +15,7 @@ from schedproof.project.baselines.extent import theorem_extent, theorem_places
 from schedproof.project.luck.subjects import luck_of_theorems
 from schedproof.project.runner.results import SETTLED, Result, Verification
 from schedproof.project.runner.scripts import theorems_in
-from schedproof.project.runner.settings import Settings, Task, begin
+from schedproof.project.runner.settings import LOADING, Settings, Task, begin
 from schedproof.project.runner.workers import Link
 from schedproof.project.traces import theorem_traces
 from schedproof.project.traces.trace_files import write_trace
@@ -24,7 +24,8 @@ from schedproof.project.traces.trace_files import write_trace
 def check_script(task: Task, settings: Settings, link: Link) -> Verification:
     if task.theorems:
         results = list(_results(task, settings, link))
-        luck = luck_of_theorems(task.subject.path, settings.edits, task.theorems)
+        options = begin(LOADING, task, settings.options, link)
+        luck = luck_of_theorems(task.subject.path, settings.edits, task.theorems, options)
         return Verification(results=tuple(_vetted(r, luck.get(r.property)) for r in results))
     subject = task.subject
     notices: list[str] = []

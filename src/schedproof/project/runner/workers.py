@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 _POLL_SECONDS = 0.1
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
+_PR_SET_PDEATHSIG = 1
 
 
 class Link:
@@ -193,6 +194,14 @@ def _attempt(work: Callable[[T, Link], Any], task: T, link: Link) -> Any:
 # CPython maps a new 16 KiB of frames whenever a call passes the end of the last, and unmaps it on
 # return. The front end's recursion does that thousands of times, unless one frame makes room.
 _attempt.__code__ = _attempt.__code__.replace(co_stacksize=1 << 16)
+
+
+def end_with_the_parent() -> None:
+    """For the worker of a worker, which would be left running if that one were killed."""
+    if sys.platform == "linux":
+        import ctypes
+
+        ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, ctypes.c_ulong(signal.SIGKILL))
 
 
 def _keep_freed_memory() -> None:

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from schedproof.inputs import BadInput
-from schedproof.project.suite.assembly import assemble
+from schedproof.project.suite.assembly import Assembly, assemble
 from schedproof.project.suite.imports import UserCode
 from schedproof.project.suite.located_toml import Entry, read_toml
 from schedproof.project.suite.model import Model, Pool, read_model
@@ -24,6 +24,7 @@ _COMMAND_LINE = Path("the command line")
 class LoadedPolicy:
     policy: Policy
     code: UserCode
+    assembly: Assembly
     rules: Rules
     """Decisions fall at events, unless a model file says otherwise."""
     twin: Policy | None = None
@@ -56,6 +57,7 @@ def load_policy(name: str, params: Mapping[str, Any] | None = None) -> Iterator[
         yield LoadedPolicy(
             assembly.policy,
             assembly.code,
+            assembly,
             replace(model.rules, decisions=decisions),
             assembly.twin_policy,
             model.pool.requests,

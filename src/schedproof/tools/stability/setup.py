@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from schedproof.inputs import BadInput
 from schedproof.kernel.cpython.failure import MachineFault
+from schedproof.project.suite.assembly import Assembly
 from schedproof.tools.simulate.policy_loading import load_policy, model_settings
 from schedproof.tools.simulate.scenario import Scenario
 from schedproof.tools.simulate.simulator import Simulator
@@ -24,6 +25,7 @@ class Setup:
     scenario: Scenario
     policy: Policy
     simulator: Simulator
+    assembly: Assembly
 
     def judge(self, progress: Callable[[str], None]) -> Judgement:
         arguments = self.arguments
@@ -69,6 +71,6 @@ def set_up(
                 "needs grow or other resources count. Use `schedproof simulate`",
             )
         try:
-            yield Setup(arguments, scenario, subject.policy, simulator)
+            yield Setup(arguments, scenario, subject.policy, simulator, subject.assembly)
         except MachineFault as fault:
             raise BadInput(None, str(fault)) from None

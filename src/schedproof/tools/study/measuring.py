@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 from schedproof.inputs import BadInput
 from schedproof.kernel.findings import Options
+from schedproof.project.luck.subjects import luck_of_model
 from schedproof.project.runner.inquiry import Inquiry
 from schedproof.project.runner.workers import Link
 from schedproof.tools.simulate.pooling import estimate
@@ -160,6 +161,7 @@ def _searched(setup: Setup, cell: Cell, progress: Callable[[str], None]) -> Row:
     except ValueError as error:
         raise BadInput(None, str(error)) from None
     inquiry = Inquiry(machine, lambda stage: Options(progress=progress))
+    inquiry.luck = luck_of_model(setup.assembly, {}, Options())
     if obstacle := inquiry.obstacle():
         found = inquiry.unknown(_STARVATION, "explore", obstacle)
     else:

@@ -51,7 +51,7 @@ def try_params(aim: Aim, options: Options, params: Params, link: Link) -> Trial:
     with assembled(aim, params) as assembly:
         machine = assembly.machine
         inquiry = Inquiry(machine, partial(begin, task=task, options=options, link=link))
-        inquiry.luck = luck_of_model(assembly, {})
+        inquiry.luck = luck_of_model(assembly, {}, inquiry.begin(LOADING))
         if cause := inquiry.obstacle():
             return Trial(params=params, fit=Fit.UNKNOWN, reason=cause, scope=machine.scope)
         trial = Trial(params=params, fit=Fit.MEASURED)
