@@ -7,41 +7,32 @@ in those of other libraries is only a doubt, since nothing tells their caches fr
 """
 
 import dataclasses
-import decimal
 import gc
 import inspect
 import io
-import itertools
 import logging
-import queue
-import random
 import sys
 import warnings
-import weakref
-from collections import OrderedDict, defaultdict, deque
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import suppress
-from contextvars import ContextVar
-from functools import cache, cached_property, partial
+from functools import cached_property, partial
 from operator import is_
 from types import CellType, CodeType, FrameType, FunctionType, MethodType, ModuleType
 from typing import Any
 
+from schedproof.kernel.cpython import inventory
 from schedproof.kernel.cpython.cache_entries import keys_of, results_of
 from schedproof.kernel.cpython.failure import is_reference, place, source_file
 from schedproof.kernel.cpython.hidden_inputs import HiddenInputScan
-from schedproof.kernel.cpython.objects.kinds import LOCKS, core_of
+from schedproof.kernel.cpython.inventory import Lister, base_in_c
+from schedproof.kernel.cpython.objects.kinds import core_of
 from schedproof.kernel.cpython.outside import name_of, standard_package
-from schedproof.kernel.cpython.reach.contents import ATOMS, attributes_of, compiled_base
+from schedproof.kernel.cpython.reach.contents import ATOMS
 
-_TABLES = (dict, defaultdict, OrderedDict)
-_COLLECTIONS = (tuple, list, deque, set, frozenset)
 _ARRAYS = ("bytearray", "array", "ndarray")
 _NEVER_ENTERED = ("schedproof", "schedspec", "logging")
 _CONSTANTS = ("networkx.utils.backends", "packaging.version")
 """Their objects are functions and versions, which note a signature or a key when first used."""
-_compiled_base: Callable[[type], Any] = cache(compiled_base)
-_Contents = Callable[[Any], list[Any]]
 _ONLY_CACHE = frozenset(
     {"abc", "_abc", "typing", "enum", "re", "pathlib", "ipaddress", "urllib", "logging"}
     | {"fractions", "inspect", "importlib", "_frozen_importlib", "_frozen_importlib_external"}
@@ -55,32 +46,7 @@ _SEEN_WHOLE = frozenset(
 """What their compiled classes hold never changes, is watched, or is in a file or a process."""
 
 
-_PYTHONS_OWN = frozenset({*dir(type), "__annotations__", "__slotnames__", "_value2member_map_"})
 _SET_FILTERS = frozenset({"simplefilter", "filterwarnings", "resetwarnings"})
-_OF_A_NEW_LOGGER = frozenset({*vars(logging.Logger("")), "manager"})
-
-
-def _text_of(stream: Any) -> list[Any]:
-    return [] if stream.closed else [stream.getvalue(), stream.tell()]
-
-
-def _value_of(variable: ContextVar[Any]) -> list[Any]:
-    """Or its default, which an argument of `get` would hide."""
-    with suppress(LookupError):
-        return [variable.get()]
-    return []
-
-
-_HIDDEN_STATE: dict[type, _Contents] = {
-    ContextVar: _value_of,
-    decimal.Context: lambda context: [context.prec, context.rounding, context.Emin, context.Emax],
-    weakref.ref: lambda reference: [reference()],
-    random.Random.__mro__[1]: lambda draws: [*random.Random.__mro__[1].getstate(draws)],  # type: ignore[attr-defined]
-    queue.SimpleQueue: lambda waiting: [waiting.qsize()],
-    **dict.fromkeys((io.StringIO, io.BytesIO), _text_of),
-    **dict.fromkeys((itertools.count, *LOCKS), lambda each: [repr(each)]),
-}
-"""What these hold besides their attributes."""
 
 
 class Lasting:
@@ -89,7 +55,7 @@ class Lasting:
     def __init__(self, scan: HiddenInputScan, *, globals_too: bool = False) -> None:
         self.objects: dict[int, Any] = {}
         self.scan, self._globals_too = scan, globals_too
-        self._watched: dict[int, tuple[str, Any, _Contents, list[Any]]] = {}
+        self._watched: dict[int, tuple[str, Any, Lister, list[Any]]] = {}
         self.doubt = ""
         """Why the steps so far may not be all that the machine can do, once `change` has looked."""
         self._of_libraries: set[int] = set()
@@ -100,16 +66,16 @@ class Lasting:
         self._cached_code = {_start_of(code) for code in wrapped if code}
         named = list(scan.named)
         if globals_too and "getLogger" in scan.words:
-            self._watch("a logger", logging.Logger.manager, _settings_of_loggers)
+            self._watch("a logger", logging.Logger.manager, inventory.of_loggers)
         if globals_too and scan.words & _SET_FILTERS:
             self._watch("warnings.filters", warnings, lambda module: list(module.filters))
         for names in scan.namespaces.values():
-            held = self._watch(str(names.get("__name__")), names, _bindings)
+            held = self._watch(str(names.get("__name__")), names, inventory.of_namespace)
             named += zip(held[::2], held[1::2], strict=True)
         self._follow(named)
         for names in scan.library_namespaces.values() if globals_too else ():
             self._of_libraries.add(id(names))
-            self._watch(str(names.get("__name__")), names, _bindings)
+            self._watch(str(names.get("__name__")), names, inventory.of_namespace)
 
     def _follow(self, named: Iterable[tuple[str, Any]]) -> None:
         pending = deque(named)
@@ -166,14 +132,16 @@ class Lasting:
             return f"a global or a class has a {self._unseen}, which outlives the call"
         for name, value, contents, before in list(self._watched.values()):
             now = contents(value)
-            if all(map(is_, now, before)) or all(map(_is_same, now, before)):
+            if all(map(is_, now, before)) or all(map(inventory.is_same, now, before)):
                 if len(now) == len(before):
                     continue
-                if contents is _held and _are_cached(value, added := now[len(before) :]):
+                if contents is inventory.of_object and inventory.are_cached(
+                    value, added := now[len(before) :]
+                ):
                     before += added  # From now on they are watched as the others are.
                     self._follow((name, each) for each in added)
                     continue
-            changed = _rebound(before, now) if contents is _bindings else name
+            changed = inventory.rebound(before, now) if contents is inventory.of_namespace else name
             cause = f"a step changes `{changed}`, which outlives the call"
             if id(value) not in self._of_libraries:
                 return cause
@@ -215,7 +183,7 @@ class Lasting:
             self.objects[id(value)] = value
         return is_new
 
-    def _watch(self, name: str, value: Any, contents: _Contents) -> list[Any]:
+    def _watch(self, name: str, value: Any, contents: Lister) -> list[Any]:
         return self._watched.setdefault(id(value), (name, value, contents, contents(value)))[3]
 
     def _is_users(self, cls: Any) -> bool:
@@ -227,7 +195,7 @@ class Lasting:
         if issubclass(cls, type):
             # The scan has the methods that the code names. Data may be reached by `getattr`.
             bases = list(filter(self._is_users, value.__mro__))
-            members = partial(_members, self.scan.words)
+            members = partial(inventory.of_class, self.scan.words)
             held = [self._watch(base.__name__, base, members)[1::2] for base in bases]
             data = (each for members in held for each in members if type(each) is not FunctionType)
             return [cls, *data] if bases else []
@@ -243,19 +211,19 @@ class Lasting:
             return [value.func, value.args, value.keywords, vars(value)]
         if hasattr(cls, "cache_clear"):
             return results_of(value)
-        if _compiled_base(cls).__name__ in _ARRAYS:
-            self._watch(name, value, _bytes_of)
+        if base_in_c(cls).__name__ in _ARRAYS:
+            self._watch(name, value, inventory.of_buffer)
             return None
         package = str(cls.__module__).partition(".")[0]
         is_standard = package in sys.stdlib_module_names
         if self._is_users(cls) or (is_standard and core_of(cls)) or cls is logging.LoggerAdapter:
-            return [cls, *self._watch(name, value, _held)]
+            return [cls, *self._watch(name, value, inventory.of_object)]
         if cls in (logging.Logger, logging.RootLogger):
             self._watch(name, value, lambda logger: [logger.level, logger.disabled])
             return [value.parent, *filter(self._is_users_hook, (*value.handlers, *value.filters))]
         is_output = value is sys.stdout or value is sys.stderr
-        if _compiled_base(cls) in _HIDDEN_STATE and not is_output:
-            return self._watch(name, value, _HIDDEN_STATE[_compiled_base(cls)])
+        if base_in_c(cls) in inventory.HIDDEN_STATE and not is_output:
+            return self._watch(name, value, inventory.HIDDEN_STATE[base_in_c(cls)])
         if issubclass(cls, Iterator):
             if not hasattr(cls, "write"):  # How far it has got cannot be seen.
                 self._unseen = self._unseen or cls.__name__
@@ -263,20 +231,22 @@ class Lasting:
                 self.doubt = self.doubt or f"`{name}` is an open file, which outlives the call"
         elif package == "builtins":
             return _referents(value)  # Such as the list of a bound `append`.
-        elif standard_package(_compiled_base(cls).__module__) not in ("", *_SEEN_WHOLE):
+        elif standard_package(base_in_c(cls).__module__) not in ("", *_SEEN_WHOLE):
             self._unseen = self._unseen or cls.__name__
         elif is_standard and package not in _ONLY_CACHE:
-            return [*self._watch(name, value, _held), *_referents(value)]
+            return [*self._watch(name, value, inventory.of_object), *_referents(value)]
         return None
 
     def _opened_in_doubt(self, name: str, value: Any) -> list[tuple[str, Any]]:
         """For an object of a third-party package, and for all that it holds."""
         cls, parts = type(value), _referents(value)
-        is_array = _compiled_base(cls).__name__ in _ARRAYS
+        is_array = base_in_c(cls).__name__ in _ARRAYS
         is_cache = str(cls.__module__).partition(".")[0] in _ONLY_CACHE
         if id(value) not in self._watched and not (is_cache or _is_closed(cls)):
             self._of_libraries.add(id(value))
-            held = self._watch(name, value, _bytes_of if is_array else _held)
+            held = self._watch(
+                name, value, inventory.of_buffer if is_array else inventory.of_object
+            )
             # Its attributes are watched with it, where a cached property is told from a change.
             own = getattr(value, "__dict__", None)
             parts = [*held, *(each for each in parts if each is not own)]
@@ -291,7 +261,7 @@ class Lasting:
         if is_ours or not self.scan.covers(module, file):
             return []
         if self._globals_too:
-            self._watch(module, function.__globals__, _bindings)
+            self._watch(module, function.__globals__, inventory.of_namespace)
         held = function.__defaults__, function.__kwdefaults__, function.__closure__
         return [vars(function), *held]
 
@@ -303,71 +273,6 @@ def _is_never_entered(code: Any) -> bool:
 def _start_of(code: CodeType) -> object:
     """The same for a function's own code and for its guarded kind."""
     return code.co_filename, code.co_firstlineno, code.co_name
-
-
-def _is_same(now: Any, before: Any) -> bool:
-    is_atom = type(now) is type(before) and type(now) in ATOMS
-    return now is before or (is_atom and now == before and (now or repr(now) == repr(before)))
-
-
-def _held(value: Any) -> list[Any]:
-    cls = type(value)
-    if cls in _COLLECTIONS:
-        return list(value)
-    if cls is dict:
-        return [*value, *value.values()]
-    core = _compiled_base(cls)
-    items = list(core.__iter__(value)) if core in (*_TABLES, *_COLLECTIONS) else []
-    if core in _TABLES:
-        items += dict.values(value)
-    return items + [each for pair in attributes_of(value).items() for each in pair]
-
-
-def _are_cached(value: Any, added: list[Any]) -> bool:
-    """Whether these are the names and values of cached properties, which come last."""
-    names = list(getattr(value, "__dict__", ()))[-(len(added) // 2) :] if added else []
-    is_cached = (type(getattr(type(value), name, None)) is cached_property for name in names)
-    return bool(names) and len(added) == 2 * len(names) and all(is_cached)
-
-
-def _settings_of_loggers(manager: logging.Manager) -> list[Any]:
-    """A step may ask for a logger by its name. One that is as new has nothing to tell."""
-    loggers = (each for each in manager.loggerDict.values() if isinstance(each, logging.Logger))
-    settings = (
-        (logger.name, *pair)
-        for logger in (manager.root, *loggers)
-        for pair in vars(logger).items()
-        if pair[0] not in _OF_A_NEW_LOGGER or (pair[0] in ("level", "disabled") and pair[1])
-    )
-    return [each for setting in settings for each in setting]
-
-
-def _bytes_of(buffer: Any) -> list[Any]:
-    with suppress(TypeError, ValueError):  # Not every dtype has a buffer.
-        return [memoryview(buffer).tobytes()]
-    return []
-
-
-def _members(named: set[str], cls: type) -> list[Any]:
-    """Python itself adds and changes those with an underscore at each end, so few of them count."""
-    pairs = (
-        (name, member)
-        for name, member in vars(cls).items()
-        if not name[0] == name[-1] == "_" or (name in named and name not in _PYTHONS_OWN)
-    )
-    return [each for pair in pairs for each in pair]
-
-
-def _bindings(names: dict[str, Any]) -> list[Any]:
-    """An import may add a module to its package, and a warning adds a registry."""
-    pairs = (p for p in names.items() if type(p[1]) is not ModuleType and p[0][:2] != "__")
-    return [each for pair in pairs for each in pair]
-
-
-def _rebound(before: list[Any], now: list[Any]) -> str:
-    old, new = (dict(zip(each[::2], each[1::2], strict=True)) for each in (before, now))
-    differ = (n for n in old.keys() & new.keys() if not _is_same(old[n], new[n]))
-    return str(min({*differ, *(old.keys() ^ new.keys())}, default="a global"))
 
 
 def _can_be_read(file: io.IOBase) -> bool:
