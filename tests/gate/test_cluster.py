@@ -4,7 +4,9 @@ import sys
 import pytest
 
 from command_line.test_verify import SCRIPT
+from schedproof.project.cache.facts import Aspect, Facts, answer
 from schedproof.project.cluster import client as far_side
+from schedproof.project.cluster.shipping import as_seen_here
 
 
 @pytest.mark.slow
@@ -30,6 +32,36 @@ def test_a_check_that_would_see_other_files_there_runs_here(project, cluster):
     ran = project.explore("--property", "capacity", "--cluster", cluster)
     assert ran.verdicts == {"capacity": "violated"}
     assert "checked here" in ran.err
+
+
+def test_a_check_whose_import_fails_only_there_runs_here(
+    project, cluster, tmp_path_factory, monkeypatch
+):
+    installed = tmp_path_factory.mktemp("installed")
+    (installed / "bursting.py").write_text("N = 2\n")
+    monkeypatch.setattr(sys, "path", [*sys.path, str(installed)])
+    source = "try:\n    from bursting import N\nexcept ImportError:\n    N = 1\n"
+    project.own(f"{source}def policy(view):\n    return view.jobs[:N]", "models/m.toml", jobs=2)
+    ran = project.explore("--property", "capacity", "--cluster", cluster)
+    assert ran.verdicts == {"capacity": "violated"}
+    assert "checked here" in ran.err
+
+
+@pytest.mark.parametrize(
+    ("missing", "is_alike"),
+    [("nowhere", True), ("nowhere.x", True), ("yaml.nowhere", True), ("yaml.loader", False)],
+)
+def test_an_answer_counts_only_if_its_failed_imports_fail_here(missing, is_alike):
+    facts = Facts({}, frozenset(), frozenset({missing}))
+    assert (as_seen_here(facts, []) is not None) == is_alike
+
+
+def test_a_package_that_only_a_worker_has_is_not_ours_on_a_shared_disk(tmp_path):
+    module = tmp_path / "site-packages" / "bursting.py"
+    module.parent.mkdir()
+    module.write_text("")
+    questions = [(Aspect.MODULES, str(module.parent)), (Aspect.CONTENT, str(module))]
+    assert as_seen_here(Facts({q: answer(q) for q in questions}, frozenset()), []) is None
 
 
 def test_another_version_on_the_workers_is_refused(project, cluster, monkeypatch):

@@ -34,6 +34,8 @@ class Facts:
     answers: Mapping[Question, Any]
     sought: frozenset[str]
     """The names of the modules that were imported or looked for. Others may come and go."""
+    missing: frozenset[str] = frozenset()
+    """The full names of those that were not found. On one machine, `answers` settles that too."""
 
 
 class World:

@@ -26,7 +26,7 @@ from schedproof.kernel.cpython.reach.libraries import DEVICES, LIBRARIES
 from schedproof.project.cache.facts import Aspect, Facts, Question, answer
 from schedproof.project.cache.installation import PACKAGES, interpreter, package_folder
 from schedproof.project.cache.reloading import is_pure
-from schedproof.project.suite.imports import SEARCH_EVENT
+from schedproof.project.suite.imports import MISS_EVENT, SEARCH_EVENT
 from schedproof.project.traces.trace_files import SCRATCH
 
 _PROCESSES = {"subprocess.Popen", "os.system", "os.exec", "os.spawn", "os.posix_spawn", "os.fork"}
@@ -82,6 +82,7 @@ class Recorder:
     def __init__(self, subject: Path) -> None:
         self._answers: dict[Question, Any] = {}
         self._sought: set[str] = set()
+        self._missing: set[str] = set()
         self._complete = True
         self._busy: set[int] = set()
         self._tool = tuple(f"{package_folder(name)}{os.sep}" for name in PACKAGES)
@@ -110,7 +111,8 @@ class Recorder:
             differing = [q for q, found in seen if answers.setdefault(q, found) != found]
             complete &= copy.complete and not differing
             sought, tool, pure = sought | copy.facts.sought, tool | copy.tool, pure and copy.is_pure
-        facts = Facts(answers, frozenset(sought))
+        missing = self._missing.union(*(copy.facts.missing for copy in self._copies))
+        facts = Facts(answers, frozenset(sought), frozenset(missing))
         return Record(facts, frozenset(tool), complete, pure, interpreter())
 
     def notice(self, event: str, arguments: tuple[Any, ...]) -> None:
@@ -141,6 +143,8 @@ class Recorder:
             self._sought.update(arguments[0].split("."))
             for folder in arguments[1]:
                 self._note(Aspect.MODULES, _full(folder))
+        elif event == MISS_EVENT:
+            self._missing.add(arguments[0])
         elif event in _PROCESSES:
             # A copy of this process reports what it reads, or runs only code that has run here.
             trusted = (_Party.LIBRARY, _Party.TOOL) if event == "os.fork" else (_Party.LIBRARY,)

@@ -4,6 +4,7 @@ import os
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from importlib.machinery import ModuleSpec
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -36,6 +37,9 @@ def files_of(subjects: Sequence[Path]) -> list[Path]:
 def as_seen_here(facts: Facts, roots: Sequence[Path]) -> Facts | None:
     """What a check on a cluster read, by our paths. None if it would have read otherwise here."""
     here = World()
+    # Code may fall back on something else where an import fails.
+    if any(_is_installed(name, here) for name in facts.missing):
+        return None
     searched = [Path(name) for aspect, name in facts.answers if aspect is Aspect.MODULES]
     ours = [(Aspect.MODULES, os.path.abspath(folder)) for folder in sys.path]  # noqa: PTH100
     answers: dict[Question, Any] = {question: here.answer(question) for question in ours}
@@ -44,7 +48,9 @@ def as_seen_here(facts: Facts, roots: Sequence[Path]) -> Facts | None:
         is_installed = {"site-packages", "dist-packages"}.intersection(path.parts)
         is_shipped = not is_installed and any(map(path.is_relative_to, roots))
         if aspect is Aspect.CONTENT and not is_shipped:
-            answers[aspect, str(_counterpart(path, searched))] = seen
+            if (counterpart := _counterpart(path, searched)) is None:
+                return None
+            answers[aspect, str(counterpart)] = seen
         elif is_shipped or aspect in _ANYWHERE or seen == ABSENT:
             answers[aspect, name] = seen
     local = replace(facts, answers=answers)
@@ -55,17 +61,35 @@ def _readable(root: Path) -> Iterator[Path]:
     return (path for path in walk(root, strict=False) if os.access(path, os.R_OK))
 
 
-def _counterpart(path: Path, searched: Sequence[Path]) -> Path:
-    """Where we have the file that a worker took from a package that it has installed."""
-    folders = [f for f in path.parents if f in searched and f.name.endswith("-packages")]
-    folders = folders or [folder for folder in reversed(path.parents) if folder in searched]
+def _spec_of(package: str) -> ModuleSpec | None:
+    try:
+        return find_spec(package)
+    except (ImportError, ValueError):
+        return None
+
+
+def _is_installed(module: str, here: World) -> bool:
+    """Without importing its package, which may be the user's."""
+    package, *inner = module.split(".")
+    if (spec := _spec_of(package)) is None or not inner:
+        return spec is not None
+    folders = (Path(each, *inner[:-1]) for each in spec.submodule_search_locations or ())
+    return any(inner[-1] in dict(here.answer((Aspect.MODULES, str(each)))) for each in folders)
+
+
+def _counterpart(path: Path, searched: Sequence[Path]) -> Path | None:
+    """Where we have the file that a worker took from a package that it has installed.
+
+    None if we have no such package. On a shared disk, we could still read the worker's own file.
+    """
+    installed = [f for f in path.parents if f in searched and f.name.endswith("-packages")]
+    folders = installed or [folder for folder in reversed(path.parents) if folder in searched]
     if not folders:
         return path
     within = path.relative_to(folders[0])
-    try:
-        spec = find_spec(within.parts[0].partition(".")[0])
-    except (ImportError, ValueError):
-        return path
+    spec = _spec_of(within.parts[0].partition(".")[0])
+    if spec is None and installed and str(installed[0]) not in sys.path:
+        return None
     if spec is None or spec.origin is None:
         return path
     return Path(spec.origin).parents[1 if spec.submodule_search_locations else 0] / within

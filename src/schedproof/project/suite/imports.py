@@ -39,6 +39,8 @@ from schedproof.project.suite.namesakes import Import, imported_names, refuse_na
 MAX_SOURCE_BYTES = 4 << 20
 SEARCH_EVENT = "schedproof.search"
 """An audit event, with a module's name and the folders in which a file could answer to it."""
+MISS_EVENT = "schedproof.miss"
+"""Another, with the name of a module that was not found."""
 _CHECKED_HASH = b"\3\0\0\0"
 _OURS = {"hypothesis", "llvmlite", "msgspec", "networkx", "rich", "schedproof", "schedspec", "z3"}
 # A user's queue.py must not stand in for the module that the engines import later.
@@ -148,6 +150,8 @@ class UserCode:
             parts = (each.submodule_search_locations or () for each in (own, spec))
             own.submodule_search_locations = [folder for part in parts for folder in part]
             spec = own
+        if spec is None:
+            sys.audit(MISS_EVENT, name)
         if spec is None or not (spec is own or top in self._loaded or _is_editable(spec)):
             return None
         if spec.origin is None:
