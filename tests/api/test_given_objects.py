@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict
 from dataclasses import dataclass, replace
-from enum import Enum, IntEnum
+from enum import Enum, IntEnum, StrEnum
 from typing import NamedTuple
 
 import pytest
@@ -88,6 +88,12 @@ def test_a_policy_meets_the_members_of_an_enum():
 def test_attributes_keep_their_class_and_their_order(record):
     model = given_subject("fcfs", gpus=1, scope=replace(SCOPE, attributes=[record])).model
     assert [repr(request.attributes) for request in model.pool.requests] == [repr(record)]
+
+
+def test_a_tenant_keeps_the_member_that_names_it():
+    name = StrEnum("Name", "vision").vision
+    model = given_subject("fcfs", gpus=1, scope=SCOPE, rules=Rules(tenants=(Tenant(name=name),)))
+    assert model.model.rules.tenants[0].name is name
 
 
 def test_params_are_the_objects_that_were_given():

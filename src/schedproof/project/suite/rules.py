@@ -56,7 +56,8 @@ def _settings(table: Entry, readers: Mapping[str, _Reader]) -> dict[str, Any]:
 def _word(entry: Entry) -> str:
     if not (entry.text().isprintable() and 0 < len(entry.text().strip()) <= MAX_NAME):
         raise entry.error(f"{entry.name} takes from 1 to {MAX_NAME} printable characters")
-    return entry.text().strip()
+    # `strip` would make plain text of a member of a StrEnum.
+    return entry.text() if isinstance(entry.value, Enum) else entry.text().strip()
 
 
 def _tenants(entry: Entry) -> tuple[Tenant, ...]:
