@@ -6,7 +6,6 @@ from itertools import pairwise
 from typing import Any
 
 from schedspec.events import ATTRIBUTES
-from schedspec.features.admission import Admission
 from schedspec.features.leases import Leases
 from schedspec.features.preemption import Preemption
 from schedspec.features.tenants import ROOT, name_of
@@ -47,7 +46,7 @@ def of_rules(rules: Rules) -> list[str]:
     between_events = f", and every {counted(rules.poll, 'tick')}" if rules.poll else ""
     clauses = {
         "preempted jobs restart": rules.preemption is Preemption.RESTART,
-        f"checkpoints every {counted(rules.checkpoint_every, 'tick')}": (
+        f"checkpoints every {_work(rules.checkpoint_every, rules)}": (
             rules.preemption is Preemption.CHECKPOINT
         ),
         f"preemption costs {counted(rules.preemption_cost, 'tick')}": rules.preemption_cost,
@@ -72,7 +71,7 @@ def of_rules(rules: Rules) -> list[str]:
         f"decisions at events{between_events}": rules.decisions is Decisions.EVENTS,
     }
     said = [clause for clause, applies in clauses.items() if applies]
-    return [*said, *_admission(rules.admission), *_leases(rules.leases)]
+    return [*said, *_admission(rules), *_leases(rules.leases)]
 
 
 def of_values(name: str, values: Sequence[Any], rules: Rules = PLAIN) -> str:
@@ -148,10 +147,15 @@ def _environment(scope: Scope) -> list[str]:
     return clauses
 
 
-def _admission(admission: Admission | None) -> list[str]:
-    if admission is None:
+def _work(amount: int, rules: Rules) -> str:
+    """A unit of work takes a tick, unless jobs have speeds."""
+    return f"{counted(amount, 'unit')} of work" if rules.has_speeds else counted(amount, "tick")
+
+
+def _admission(rules: Rules) -> list[str]:
+    if (admission := rules.admission) is None:
         return []
-    clauses = [f"jobs of over {counted(admission.longest, 'tick')} rejected or stopped"]
+    clauses = [f"jobs of over {_work(admission.longest, rules)} rejected or stopped"]
     for queue in admission.queues:
         if queue.limit is not None:
             clauses.append(f"at most {queue.limit} waiting at priority {queue.priority}")

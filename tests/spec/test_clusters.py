@@ -39,6 +39,7 @@ from schedspec import (
 )
 from schedspec.fitting import completed
 from schedspec.policies import fcfs, preemptive_priority
+from schedspec.premises import of_rules
 from schedspec.tenants import entitlements
 from specimens import T
 
@@ -220,3 +221,10 @@ def test_the_published_cluster_policies_are_short_and_get_their_verdicts():
     folder = ROOT / "examples/cluster-policies"
     assert all(len(path.read_text().splitlines()) < 30 for path in folder.glob("*.py"))
     assert schedproof.verify(folder, ROOT / "examples/service").ok
+
+
+@pytest.mark.parametrize(("speedups", "unit"), [((), "ticks"), ((2,), "units of work")])
+def test_work_is_printed_as_ticks_only_where_jobs_have_no_speeds(speedups, unit):
+    saving = {"preemption": Preemption.CHECKPOINT, "checkpoint_every": 2}
+    said = of_rules(Rules(**saving, admission=Admission(longest=3), speedups=speedups))
+    assert {f"checkpoints every 2 {unit}", f"jobs of over 3 {unit} rejected or stopped"} <= {*said}
