@@ -557,3 +557,12 @@ def test_a_property_of_ones_own_cannot_stand_in_for_a_built_in_one(project):
         for top in ('expect.bookkeeping = "holds"', 'invariants.bookkeeping = "own.py:own"')
     )
     assert "has taken the place of the built-in one" in causes(project, old, new)
+
+
+@pytest.mark.parametrize(
+    ("notes", "is_weaker"), [((), True), (("prove: unknown: out of time",), False)]
+)
+def test_a_search_does_not_stand_in_for_induction_over_any_pool(project, notes, is_weaker):
+    searched = replace(HOLDS, extent=Extent(scope={"jobs": 2}), scope="8 GPUs", worst_wait=None)
+    old = replace(searched, engine="prove", scope="at most 2 live jobs, any number of GPUs")
+    assert bool(causes(project, old, replace(searched, notes=notes))) == is_weaker

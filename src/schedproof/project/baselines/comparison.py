@@ -146,11 +146,22 @@ def _causes(old: Guarantee, new: Result, newly_broken: Sequence[str]) -> Iterato
     in_words = new.verdict is old.verdict and (not has_sizes or new.engine == old.engine == "prove")
     before, now = (_comparable(each) for each in (old.scope, new.scope))
     now = as_worded_then(now, before, old.wording)
-    if in_words and _is_less(before, now, any_change=not (has_sizes or is_theorem)):
+    is_less = in_words and _is_less(before, now, any_change=not (has_sizes or is_theorem))
+    if is_less or _has_lost_its_family(old, new):
         yield f'the scope went from "{old.scope}" to "{new.scope}"'
     elif in_words and new.engine == "prove" and old.extent and old.extent.parts is not None:
         added = [each for each in _PREMISE.findall(now) if each not in _PREMISE.findall(before)]
         yield from (f'its scope now says "{each}"' for each in added)
+
+
+def _has_lost_its_family(old: Guarantee, new: Result) -> bool:
+    """Induction held for any pool, and now only the model's own is searched.
+
+    Where `prove` was still asked, it leaves a note, or `--deepen` has moved its verdict.
+    """
+    had_family = old.engine == "prove" and "any number of" in old.scope
+    is_asked = new.deepest_jobs or any(note.startswith("prove: ") for note in new.notes)
+    return had_family and new.verdict is Verdict.HOLDS and new.engine != "prove" and not is_asked
 
 
 def _comparable(scope: str) -> str:
