@@ -63,6 +63,21 @@ def test_deepening_stops_where_a_violation_would_hide_another(project):
     assert ran.of("bounded-wait")["deepest_jobs"] == 1
 
 
+def test_deepening_stops_where_runs_begin_to_end_early(project):
+    model = project.own(CRASHES, top='properties = ["capacity"]\n', jobs=1)
+    result = project.explore(model, "--deepen", "5").of("capacity")
+    assert (result["verdict"], result["deepest_jobs"]) == ("holds", 1)
+    assert "at 2: some runs end early in a violation of no-crash" in result["notes"][-1]
+
+
+def test_a_wider_scope_is_not_called_tested_without_its_crashes(project):
+    model = project.own(
+        CRASHES, top='properties = ["capacity"]\n', bottom="[fuzz]\njobs = 2\n", jobs=1
+    )
+    result = project.explore(model, "--engine", "fuzz").of("capacity")
+    assert result["warnings"] == [] and "some runs end early" in result["notes"][-1]
+
+
 def test_a_crash_is_reported_though_the_model_leaves_it_out(project):
     top = 'properties = ["bounded-wait"]\nbounded-wait.ticks = 1\n'
     ran = project.explore(project.own(CRASHES, top=top, jobs=2))

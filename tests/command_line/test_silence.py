@@ -400,3 +400,19 @@ SORTS = Monitor(AssertionError, sorts)
     top, bottom = 'properties = ["mine"]\n', '[monitors]\nmine = "mine.py:SORTS"'
     ran = verify("--engine", "prove", policy="fcfs", top=top, bottom=bottom, jobs=2)
     assert ran.verdicts == {"mine": "proved"}
+
+
+@pytest.mark.parametrize(
+    ("bottom", "strays"),
+    [
+        ("[params]\nslots = 1\nbounded-wait.ticks = 0\n", ["bounded-wait"]),
+        ("[resources]\ncpu = 1\neviction_delay = 1\n", ["eviction_delay"]),
+        ('[scope.attributes]\nspot = true\nevents = ["cancel"]\n', ["events"]),
+        ("attributes = { events = 1 }\n", []),
+    ],
+)
+def test_a_key_of_the_model_under_a_table_that_takes_any_name_is_noted(project, bottom, strays):
+    source = "def policy(view, *, slots=0, **options):\n    return view.jobs\n"
+    ran = project.explore(project.own(source, bottom=bottom, jobs=1), "--property", "capacity")
+    assert ran.status == 0
+    assert [notice.split("'")[1] for notice in json.loads(ran.out)["notices"]] == strays

@@ -124,3 +124,55 @@ def test_our_traces_fit_the_margins(tmp_path, latex, columns):
     command = ["pdflatex", "-interaction=nonstopmode", "-halt-on-error", "t.tex"]
     log = subprocess.run(command, cwd=tmp_path, capture_output=True, check=True).stdout
     assert b"Overfull" not in log
+
+
+def test_the_table_of_waits_gives_the_scope_that_was_searched(project):
+    asked = 'engines = ["explore", "prove"]\nproperties = ["no-starvation"]\n'
+    project.model("fcfs", "models/m.toml", top=asked, jobs=2)
+    assert paper(project).status == 0
+    assert "any number" in (GENERATED / "tables/verdicts.tex").read_text()
+    table = (GENERATED / "tables/bounds.tex").read_text()
+    assert "at most 2 live jobs" in table and "any number" not in table
+    assert "{waits.scope}{8 GPUs, at most 2 live" in (GENERATED / "macros.tex").read_text()
+
+
+BOUND = """
+from functools import partial
+from schedspec.policies import fcfs
+
+def patient(view, *, delay=0, spare=0):
+    return [job for job in fcfs(view) if job.waited >= delay]
+
+policy = partial(patient, delay=1)
+"""
+
+
+def test_a_policy_is_stated_with_the_values_that_its_partial_binds(project):
+    project.own(BOUND, "models/m.toml", top=EXPLORED, jobs=1)
+    assert paper(project).status == 0
+    said = (GENERATED / "bounded/m.capacity.tex").read_text().replace("\\ ", " ")
+    assert "delay = 1" in said and "spare = 0" in said
+
+
+def test_a_built_in_property_is_stated_with_what_it_does_not_ask(project):
+    model = """
+    policy = "fcfs"
+    conforms-to = "fcfs"
+    gpus = 2
+    engines = ["explore"]
+    properties = ["deadlines", "reclaim", "conforms"]
+    tenants = [{ guarantee = 1 }]
+    among.priorities = [1]
+    [scope]
+    jobs = 1
+    needs = [1]
+    durations = [1]
+    events = ["crash"]
+    kinds = [{ priorities = [1], deadlines = [1] }, {}]
+    """
+    project.write("models/m.toml", model)
+    paper(project)
+    said = "".join(path.read_text() for path in GENERATED.glob("*/m.*.tex"))
+    assert "every job of which waits are asked ends by its deadline" in said
+    assert "within 0 ticks, apart from the ticks in which the scheduler is down." in said
+    assert "Then the policy decides like fcfs." in said

@@ -40,7 +40,10 @@ class Result:
     states: int | None
     """How many `explore` visited."""
     worst_wait: dict[int, int | None] | None
-    """In ticks, for each class of job. None for a class is no bound."""
+    """In ticks, for each class of job. None for a class is no bound.
+
+    It is for the sizes that were searched, even where the verdict is `proved`.
+    """
     wait_bound: str | None
     """If proved: a bound on every wait, in Q live jobs, the longest duration D and the pool G."""
     reason: str

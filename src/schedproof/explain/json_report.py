@@ -61,6 +61,7 @@ def _result(result: Result) -> dict[str, Any]:
         "notes": result.notes,
         "warnings": result.warnings,
         "worst_wait_by": None if waits is None else result.classes,
+        "worst_wait_scope": None if waits is None else result.worst_wait_scope,
         "extent": result.extent and asdict(result.extent),
         "places": [asdict(place) for place in result.places],
         "blame": [asdict(blame) for blame in blames_in(result.story)],

@@ -54,6 +54,8 @@ class Finding:
     """A violation by another member of the machine's family."""
     states: int | None = None
     worst_wait: Mapping[int, int | None] | None = None
+    worst_wait_scope: str = ""
+    """Once findings are merged: that of the search, where the verdict's own may be any size."""
     is_worst_wait_replayed: bool = False
     wait_bound: str | None = None
     """For `proved`: no job waits longer, with Q live jobs of up to D work each in a pool of G."""

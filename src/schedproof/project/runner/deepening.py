@@ -7,7 +7,7 @@ from typing import Any
 
 from schedproof.kernel.findings import Finding, Options, Run, Verdict
 from schedproof.project.runner.inquiry import Inquiry
-from schedproof.project.runner.results import Result
+from schedproof.project.runner.results import DOOMED, ENDS_EARLY, Result
 from schedproof.project.suite.assembly import Assembly
 from schedproof.project.suite.model import MAX_JOBS
 from schedspec.machine import Machine
@@ -45,6 +45,8 @@ def deepen(
             if finding.verdict is Verdict.HOLDS and cut:
                 reason = f"violations of {cut[0]} cut runs short"
                 finding = replace(finding, verdict=Verdict.UNKNOWN, reason=reason)
+            if finding.verdict is Verdict.HOLDS and (gap := _new_gap(results[name], finding)):
+                finding = replace(finding, verdict=Verdict.UNKNOWN, reason=gap)
             if finding.verdict is Verdict.HOLDS:
                 deepest[name] = _moved(deepest[name], finding, jobs)
                 continue
@@ -69,6 +71,12 @@ def _searched(machine: Machine[Any, Any], names: list[str], budget: Options) -> 
     return list(Inquiry(machine, lambda stage: budget).settle(names, ["explore"]).values())
 
 
+def _new_gap(result: Result, deeper: Finding) -> str:
+    """A result keeps its own warnings, so it cannot move to a scope that needs another."""
+    new = [words for words in (ENDS_EARLY, DOOMED) if not any(map(words.match, result.warnings))]
+    return next((each for each in deeper.warnings if any(w.match(each) for w in new)), "")
+
+
 def _is_in_family(machine: Machine[Any, Any], run: Run) -> bool:
     """A run with a job that is larger than the pool is not."""
     family = machine.family
@@ -82,6 +90,7 @@ def _moved(result: Result, finding: Finding, jobs: int) -> Result:
         scope=finding.scope,
         states=finding.states,
         worst_wait=finding.worst_wait,
+        worst_wait_scope=finding.worst_wait_scope,
         deepest_jobs=jobs,
         extent=result.extent
         and replace(result.extent, scope={**result.extent.scope, "jobs": jobs}),

@@ -26,7 +26,7 @@ from schedproof.kernel.findings import (
 )
 from schedproof.kernel.replay.judge import judge
 from schedproof.project.runner.merging import merge
-from schedproof.project.runner.results import SETTLED
+from schedproof.project.runner.results import ENDS_EARLY, SETTLED
 from schedproof.project.runner.settings import ENGINES, REPLAYING
 from schedproof.project.suite.twins import Twins
 from schedspec.machine import EveryJobLeaves, Liveness, Machine
@@ -190,6 +190,7 @@ class Inquiry:
                 verdicts[name] = self.verdict(name)
             else:
                 said = f"tested for {wide.scope}" if not wide.reason else f"unknown: {wide.reason}"
+                said += "".join(f"; {gap}" for gap in wide.warnings if ENDS_EARLY.match(gap))
                 verdicts[name] = replace(known, notes=(*known.notes, f"{_WIDER}: {said}"))
         return verdicts
 

@@ -43,13 +43,14 @@ def merge(findings: Sequence[Finding]) -> Finding:
     warnings = [warning for finding in (best, *others) for warning in finding.warnings]
     if searched:  # it has its own warning if a run ends early
         warnings = [warning for warning in warnings if warning != MAY_END_EARLY]
-    waits = next((f.worst_wait for f in findings if f.worst_wait is not None), None)
+    measured = next((f for f in findings if f.worst_wait is not None), best)
     return replace(
         best,
         notes=tuple(dict.fromkeys(notes)),
         warnings=tuple(dict.fromkeys(warnings)),
         states=next((f.states for f in findings if f.states is not None), None),
-        worst_wait=waits,
+        worst_wait=measured.worst_wait,
+        worst_wait_scope=measured.scope,
         is_worst_wait_replayed=any(f.is_worst_wait_replayed for f in findings),
     )
 

@@ -90,6 +90,8 @@ class Result:
     claim: str | None = None
     states: int | None = None
     worst_wait: Mapping[int, int | None] | None = None
+    worst_wait_scope: str = ""
+    """Where `worst_wait` was measured. It is narrower than the `scope` of a proof."""
     classes: str = "class"
     """What the keys of `worst_wait` are."""
     wait_bound: str | None = None

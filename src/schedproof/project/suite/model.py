@@ -18,7 +18,7 @@ from schedspec.properties import NAMED_PROPERTIES
 from schedspec.properties.setting import CLASSES
 from schedspec.rules import PLAIN, Rules
 
-__all__ = ["ENGINES", "MAX_JOBS", "Model", "Pool", "read_model"]
+__all__ = ["ENGINES", "MAX_JOBS", "TOP_KEYS", "Model", "Pool", "read_model"]
 
 ENGINES = ("explore", "prove", "fuzz")
 
@@ -36,7 +36,8 @@ _POOL_KEYS = (
     *("policy", "service", "command", "conforms-to", "gpus", "scope", "fuzz", "by", "among"),
     *(*RULE_KEYS, *OWN_TABLES, *NAMED_PROPERTIES),
 )
-_ON_TOP = dict.fromkeys((*_POOL_KEYS, *_SHARED_KEYS, "machine", "kueue"), "above the first [table]")
+TOP_KEYS = (*_POOL_KEYS, *_SHARED_KEYS, "machine", "kueue")
+_ON_TOP = dict.fromkeys(TOP_KEYS, "above the first [table]")
 
 
 @dataclass(frozen=True, kw_only=True)

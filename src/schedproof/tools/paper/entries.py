@@ -49,6 +49,11 @@ class PaperEntry:
         return self.statement.sentence.domain + tex.text(lengths + mark + limits)
 
     @property
+    def typeset_wait_scope(self) -> str:
+        """That of the worst waits, which a search found even where the verdict is a proof."""
+        return tex.prose(placeless(self.result.worst_wait_scope))
+
+    @property
     def title(self) -> str:
         statement = self.statement
         return statement.claim or (statement.property if statement.is_theorem else self.key)

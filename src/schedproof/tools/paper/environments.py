@@ -87,11 +87,13 @@ def _assertion(entry: PaperEntry) -> str:
         pool = " on $G$ GPUs" * ("G" in result.wait_bound)
         lines.append(
             f"Moreover, if at most $Q$ jobs are live at once{pool} and none has more than $D$ "
-            f"ticks of work, then no job waits more than {tex.prose(result.wait_bound)} ticks."
+            f"ticks of work, then no {sentence.job} waits more than "
+            f"{tex.prose(result.wait_bound)} ticks."
         )
     elif result.worst_wait and result.verdict is Verdict.HOLDS:
         waits = waits_in_words(result.worst_wait, result.classes)
-        lines.append(f"The worst wait is {tex.text(waits)}.")
+        whose = f" of a {sentence.job}" * (sentence.job != "job")
+        lines.append(f"The worst wait{whose} is {tex.text(waits)}.")
     gaps = (each for each in result.warnings if ENDS_EARLY.match(each) or DOOMED.match(each))
     lines += (f"However, {tex.text(placeless(each))}." for each in gaps)
     return "\n".join(filter(None, lines)) + sentence.definitions

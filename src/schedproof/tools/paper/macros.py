@@ -53,6 +53,7 @@ def _values(entry: PaperEntry) -> Iterator[tuple[str, str]]:
         yield "bound", rf"\ensuremath{{{tex.prose(result.wait_bound).strip('$')}}}"
     if result.worst_wait:
         yield "waits", tex.text(waits_in_words(result.worst_wait, result.classes))
+        yield "waits.scope", entry.typeset_wait_scope
         for group, wait in sorted(result.worst_wait.items()):
             # An unbounded wait has no macro, so a sentence that quotes a bound cannot outlive it.
             if wait is not None:

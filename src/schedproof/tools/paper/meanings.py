@@ -2,6 +2,7 @@
 
 import inspect
 import re
+from collections.abc import Collection
 
 from schedproof.tools.paper import tex
 
@@ -9,8 +10,8 @@ _BUILT_IN = {
     "no-crash": "the policy always returns, and the scheduler accepts its answer",
     "capacity": "in every tick, the chosen jobs need no more GPUs in all than are usable",
     "admits-what-fits": "an empty system rejects no job that fits it",
-    "bounded-wait": "the total wait of a job stays",
-    "deadlines": "every job that has a deadline ends by then",
+    "bounded-wait": "the total wait of every {job} stays",
+    "deadlines": "every {job} ends by its deadline, if it has one",
     "keeps-promise": "every job that was promised a wait starts within it",
     "no-inversion": "no job waits on a less urgent one of its tenant that could make way",
     "work-conserving": "no job is passed over that would fit in the idle GPUs",
@@ -25,11 +26,24 @@ _BUILT_IN = {
     "saved-work": "every evicted job goes on from the last work that it saved",
     "bookkeeping": "each tick changes the work and the timers of every job as the rules say",
     "well-placed": "every job is on GPUs that exist, that are its own and that suit it",
+    "conforms": "the policy decides like",
 }
+_EXCUSED_BY = {
+    **dict.fromkeys(("fair-share", "reclaim"), ("fail", "crash")),
+    **dict.fromkeys(("no-inversion", "inheritance"), ("crash",)),
+}
+"""The events after which a property is not asked, until what went down is back."""
+_DOWN = {"fail": "a worker", "crash": "the scheduler"}
 
 
-def built_in(name: str, terms: str) -> str | None:
-    return tex.prose(f"{_BUILT_IN[name]} {terms}".strip()) if name in _BUILT_IN else None
+def built_in(name: str, terms: str, job: str, events: Collection[str]) -> str | None:
+    """`job` is the noun for one that `[among]` accepts, and `events` are those of the scope."""
+    if name not in _BUILT_IN:
+        return None
+    words = f"{_BUILT_IN[name].format(job=job)} {terms.removeprefix('is checked against ')}".strip()
+    if down := [_DOWN[event] for event in _EXCUSED_BY.get(name, ()) if event in events]:
+        words += f", apart from the ticks in which {' or '.join(down)} is down"
+    return tex.prose(words)
 
 
 def occasion_of(error: type[Exception]) -> str:

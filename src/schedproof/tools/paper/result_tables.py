@@ -9,6 +9,7 @@ from schedproof.tools.paper.entries import PaperEntry
 def tables_of(entries: Sequence[PaperEntry]) -> dict[str, str]:
     """A table with no rows is left out."""
     claims = sorted((e for e in entries if e.statement.claim), key=lambda entry: entry.title)
+    measured = [entry for entry in entries if entry.result.worst_wait]
     verdicts = {"verdict": 0.1, "scope": 0.62}
     tables = {
         "verdicts": _table({"result": 0.28, **verdicts}, [_verdict(e.key, e) for e in entries]),
@@ -19,7 +20,7 @@ def tables_of(entries: Sequence[PaperEntry]) -> dict[str, str]:
         ),
         "bounds": _table(
             {"result": 0.3, "worst wait (ticks)": 0.22, "scope": 0.48},
-            [[_name(e.key), _waits(e), e.typeset_scope] for e in entries if e.result.worst_wait],
+            [[_name(e.key), _waits(e), e.typeset_wait_scope] for e in measured],
         ),
     }
     return {name: table for name, table in tables.items() if table}

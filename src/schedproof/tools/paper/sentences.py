@@ -51,6 +51,8 @@ class Sentence:
     """The words of the claim that come from a docstring."""
     defined_by: str = ""
     """The code that raises what the claim forbids."""
+    job: str = "job"
+    """The noun for a job that the claim, and any figure for waits, is about."""
     domain: str = ""
     """A theorem's variables and premises, in short."""
     sketch: str = ""
@@ -149,16 +151,14 @@ def of_property(
     model, machine = assembly.model, assembly.machine
     role = "machine" if model.pool is None else model.reference.keys[-1]
     subject = f"the {role} {tex.code(name_of(model.reference))}"
-    policy = assembly.policy.func if isinstance(assembly.policy, partial) else assembly.policy
-    params = (getattr(policy, "__kwdefaults__", None) or {}) | {
-        entry.keys[-1]: entry.value for entry in model.params
-    }
+    params = _keywords_of(assembly.policy) | {e.keys[-1]: e.value for e in model.params}
     params.pop("memory", None)
     if params and model.pool is not None:
         subject += f" with {bindings(params)}"
     opening = f"Let {subject} schedule the jobs." if model.pool else f"Consider {subject}."
     rule, parts = machine.properties[name], machine.scope.split("; ")
     with UserCode(import_folders(model.path)) as code:
+        job = _followed(clauses, machine, rule)
         premises, stated = [], []
         if model.allow:
             rule_of_arrivals = predicate(code, model.allow, "state", "request")
@@ -169,15 +169,15 @@ def of_property(
         if isinstance(rule, kinds.NeverRaises):
             own = [each for each in parts[1:] if model.pool and each.startswith(f"{name} ")]
             terms = "".join(each.removeprefix(f"{name} ") for each in own)
-            is_built_in = model.pool and all(entry.keys[-1] != name for entry in model.own)
-            claim = meanings.built_in(name, terms) if is_built_in else None
+            pool = model.pool if all(entry.keys[-1] != name for entry in model.own) else None
+            claim = meanings.built_in(name, terms, job, pool.events) if pool else None
             if claim is None:
                 meaning = meanings.occasion_of(as_declared(rule.error))
                 claim = _never_raises(machine, rule.error, meaning)
                 claim += f" ({tex.prose(own[0])})" if own else ""
             claim, stated = f"{claim}.", stated + own
         else:
-            claim = _said(clauses, machine, rule)
+            claim = _said(clauses, machine, rule, job)
         return Sentence(
             opening=opening,
             premises=tuple(premises),
@@ -186,11 +186,30 @@ def of_property(
             stated=frozenset(stated),
             meaning=meaning,
             defined_by=_sites(raisers),
+            job=job,
         )
 
 
+def _keywords_of(policy: Any) -> dict[str, Any]:
+    """The values that its keywords have when it is called. A `partial` overrides a default."""
+    if isinstance(policy, partial):
+        return _keywords_of(policy.func) | policy.keywords
+    return dict(getattr(policy, "__kwdefaults__", None) or {})
+
+
+def _followed(clauses: Clauses, machine: kinds.Machine[Any, Any], rule: kinds.Property) -> str:
+    if "waits asked of" in machine.scope:
+        return "job of which waits are asked"
+    if isinstance(rule, kinds.EveryJobLeaves) and rule.among:
+        return f"job $j$ with ${_called(clauses, rule.among, 'among')}(j)$"
+    return "job"
+
+
 def _said(
-    clauses: Clauses, machine: kinds.Machine[Any, Any], rule: kinds.Always | kinds.Liveness
+    clauses: Clauses,
+    machine: kinds.Machine[Any, Any],
+    rule: kinds.Always | kinds.Liveness,
+    job: str,
 ) -> str:
     call = partial(_called, clauses)
     match rule:
@@ -200,13 +219,8 @@ def _said(
             repairs = ", each after the repairs that are enabled," * bool(machine.repairs)
             return f"from every reachable state, finitely many ticks{repairs} leave no job live."
         case kinds.EveryJobLeaves():
-            job = "every job"
-            if rule.among and "waits asked of" in machine.scope:
-                job = "every job of which waits are asked"
-            elif rule.among:
-                job = f"every job $j$ with ${call(rule.among, 'among')}(j)$"
             unless = ", or is served again and again" * bool(rule.served)
-            return f"{_ENDLESS}, {job} leaves{unless}."
+            return f"{_ENDLESS}, every {job} leaves{unless}."
         case kinds.Eventually():
             goal = f"a state $s$ with ${call(rule.goal, 'goal')}(s)$"
             if rule.after:
