@@ -78,6 +78,16 @@ def test_a_wider_scope_is_not_called_tested_without_its_crashes(project):
     assert result["warnings"] == [] and "some runs end early" in result["notes"][-1]
 
 
+def test_a_trace_whose_jobs_have_left_the_scope_is_no_pass(project):
+    source = "def policy(view):\n    return view.jobs\n"
+    top, bottom = 'properties = ["capacity"]\n', 'events = ["fail"]\n'
+    model = project.root / project.own(source, top=top, bottom=bottom, jobs=1)
+    trace = project.explore("m.toml").of("capacity")["trace"]
+    model.write_text(model.read_text().replace("durations = [1, 2]", "durations = [3]"))
+    ran = project.explore(trace)
+    assert (ran.status, ran.verdicts) == (3, {"capacity": "unknown"})
+
+
 def test_a_crash_is_reported_though_the_model_leaves_it_out(project):
     top = 'properties = ["bounded-wait"]\nbounded-wait.ticks = 1\n'
     ran = project.explore(project.own(CRASHES, top=top, jobs=2))

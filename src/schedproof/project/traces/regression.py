@@ -52,9 +52,11 @@ def regress(machine: Machine[Any, Any], trace: Trace) -> Regression:
             limit = len(run.events) + MOST_EVENTS
             violation, settled, _ = LoopJudge(stepper, trace.property).repeat(walk, loop, limit)
         other = _ended(walk, trace)
+        gone = sum(id(event) not in own for event in run.events)
+        has_lost_jobs = gone and machine.max_live and not any(map(stepper.identities, walk.states))
     if other and other.property == trace.property:
         violation, other = other, None
-    skipped = walk.skipped + sum(id(event) not in own for event in run.events)
+    skipped = walk.skipped + gone
     if violation:
         summary = f"still violates {trace.property}"
     elif walk.end:
@@ -65,6 +67,9 @@ def regress(machine: Machine[Any, Any], trace: Trace) -> Regression:
     elif all(map(stepper.is_tick, walk.events)) and not all(map(stepper.is_tick, run.events)):
         settled = False
         summary = "none of its events but the ticks is enabled, so it checks nothing"
+    elif has_lost_jobs:
+        settled = False
+        summary = "no job is live without the events that left the scope, so it checks nothing"
     else:
         summary = f"no longer violates {trace.property}"
     return Regression(
