@@ -38,10 +38,6 @@ class Objection(Exception):
     """Says whom to blame for another exception, its `__context__`, which is the one to report."""
 
 
-def as_raised(error: BaseException) -> BaseException:
-    return error.__context__ if isinstance(error, Objection) and error.__context__ else error
-
-
 @dataclass(frozen=True)
 class Drains:
     """From every reachable state, ticks alone leave no job live.

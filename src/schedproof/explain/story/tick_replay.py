@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
+from schedproof.kernel.cpython.failure import as_raised
 from schedproof.kernel.cpython.watchdog import Hang, Watchdog
 from schedproof.project.external.conformance import Differs
 from schedproof.project.suite.services import settings_in
@@ -28,7 +29,6 @@ from schedspec.features.failures import expire
 from schedspec.features.leases import covered
 from schedspec.features.resources import overdrawn
 from schedspec.features.shares import with_share
-from schedspec.machine import as_raised
 from schedspec.named import names_in
 from schedspec.placement import fits, free_gpus
 

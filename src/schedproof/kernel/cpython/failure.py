@@ -13,7 +13,7 @@ from schedproof.inputs import shown
 from schedproof.kernel.any_machine import AnyMachine
 from schedproof.kernel.cpython.watchdog import Hang
 from schedproof.kernel.huge_ints import is_too_large
-from schedspec.machine import NeverRaises, as_raised
+from schedspec.machine import NeverRaises, Objection
 
 _LONGEST_MESSAGE = 400
 
@@ -56,6 +56,10 @@ class Failure:
 
     def __str__(self) -> str:
         return f"{self.where}: {self.what}" if self.file else self.what
+
+
+def as_raised(error: BaseException) -> BaseException:
+    return error.__context__ if isinstance(error, Objection) and error.__context__ else error
 
 
 def describe(error: BaseException) -> Failure:
