@@ -100,3 +100,12 @@ def test_growth_must_last_and_owe_nothing_to_one_job():
     assert not grows(early, None)
     assert not grows([*early, rising(0.05, 16000)], None)
     assert not grows([*early, rising(0.1, 16000, longest_duration=8000)], None)
+
+
+@pytest.mark.parametrize(("load", "verdict"), [(0.8, "undetermined"), (0.1, "stable")])
+def test_a_run_that_lacks_the_work_of_a_heavy_tail_shows_no_stability(load, verdict):
+    """The capacity is at most 0.75: a wide job, and each row of narrow ones, has the pool alone."""
+    mix = Mix(gpus=8, needs={1: 1, 8: 1}, load=load, durations="lognormal", shape=8)
+    found = judged(fcfs, mix)
+    assert found.verdict == verdict
+    assert ("came to a load of only" in found.reason) == (verdict != "stable")

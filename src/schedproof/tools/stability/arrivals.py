@@ -101,16 +101,30 @@ def arrivals_of(scenario: Scenario) -> Arrivals:
     if scenario.mix is not None:
         return DrawnArrivals(scenario.mix, scenario.scale)
     trace = scenario.workload(0)
-    length = int(trace.arrival[-1] - trace.arrival[0])
-    if length == 0:
+    if trace.arrival[-1] == trace.arrival[0]:
         raise BadInput(None, "the trace's jobs all arrive at once, so it has no load")
-    return ResampledArrivals(trace, scenario.gpus, _work(trace) / (scenario.gpus * length))
+    return ResampledArrivals(trace, scenario.gpus, load_of(trace, scenario.gpus))
 
 
 def with_burst(workload: Workload, jobs: int) -> Workload:
     """The first `jobs` arrive at once, and the others at their usual pace."""
     start = workload.arrival[min(jobs, len(workload)) - 1] if jobs else 0
     return replace(workload, arrival=np.maximum(workload.arrival - start, 0))
+
+
+def without_tail(workload: Workload, arrivals: Arrivals) -> Workload:
+    """The longest hundredth of the jobs is cut, and all are stretched to make the stated load."""
+    longest = int(np.quantile(workload.duration, 0.99))
+    cut = replace(workload, duration=np.minimum(workload.duration, longest))
+    stretch = arrivals.load / load_of(cut, arrivals.gpus)
+    more = dict(workload.more)
+    if "estimate" in more:
+        more["estimate"] = in_ticks(np.minimum(more["estimate"], longest).astype(float), stretch, 1)
+    return replace(cut, duration=in_ticks(cut.duration.astype(float), stretch, 1), more=more)
+
+
+def load_of(workload: Workload, gpus: int) -> float:
+    return _work(workload) / (gpus * max(int(workload.arrival[-1] - workload.arrival[0]), 1))
 
 
 def _work(workload: Workload) -> float:

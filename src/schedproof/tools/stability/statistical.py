@@ -7,7 +7,7 @@ import numpy as np
 
 from schedproof.tools.simulate.run import SimulatedRun
 from schedproof.tools.simulate.simulator import Simulator
-from schedproof.tools.stability.arrivals import Arrivals, with_burst
+from schedproof.tools.stability.arrivals import Arrivals, load_of, with_burst, without_tail
 from schedproof.tools.stability.criteria import FEWEST_ARRIVALS, FEWEST_JOBS, fates_of, verdict_of
 from schedproof.tools.stability.observation import BLOCKS, effort_of, observe
 from schedproof.tools.stability.verdicts import ClassVerdict, Judgement, Observation, Stability
@@ -17,6 +17,8 @@ BURST = 1_000
 _FIRST_JOBS = 16_000
 _FIRST_BACKLOG = 500
 _MOST_JOBS = 10_000_000
+_ENOUGH_WORK = 0.95
+"""Of the stated load. A sample from a heavy tail lacks the rare jobs that hold most of the work."""
 
 
 @dataclass
@@ -30,16 +32,19 @@ class StatisticalTest:
     progress: Callable[[str], None]
     runs_made: int = 0
     why_not_native: str | None = None
+    last_load: float = 0.0
+    """What the jobs of the latest run came to."""
 
     def judge(self) -> Judgement:
         for calm in self._ladder(burst=0):
             judgement = calm
             if calm.verdict is not Stability.STABLE:
                 continue
+            load = self.last_load
             # A policy that wastes more as its queue grows can be calm for ages, and then tip over.
             recovery, recovered = self._recovery(calm.runs[-1])
             if recovered:
-                return replace(calm, recovery=recovery)
+                return self._at_full_load(replace(calm, recovery=recovery), load)
             judgement = _unrecovered(calm, recovery)
             if recovery.overflowed:
                 *_, tipped = self._ladder(BURST)
@@ -75,10 +80,16 @@ class StatisticalTest:
         price = effort_of(1000, live, self.why_not_native is None) / 1000
         return min(max(4 * last.jobs, _FIRST_JOBS), int(self.effort / price), _MOST_JOBS)
 
-    def _run(self, jobs: int, backlog: int, burst: int) -> tuple[SimulatedRun, Observation]:
+    def _run(
+        self, jobs: int, backlog: int, burst: int, *, tamed: bool = False
+    ) -> tuple[SimulatedRun, Observation]:
         self.runs_made += 1
         seed = int(np.random.SeedSequence([self.seed, self.runs_made]).generate_state(1)[0])
-        workload = with_burst(self.arrivals.draw(jobs, seed), burst)
+        workload = self.arrivals.draw(jobs, seed)
+        self.last_load = load_of(workload, self.arrivals.gpus)
+        if tamed:
+            workload = without_tail(workload, self.arrivals)
+        workload = with_burst(workload, burst)
         run = self.simulator.run(
             workload,
             backlog=backlog,
@@ -89,6 +100,20 @@ class StatisticalTest:
         self.effort -= seen.effort
         self.why_not_native = run.why_not_native
         return run, seen
+
+    def _at_full_load(self, calm: Judgement, load: float) -> Judgement:
+        """A calm run whose jobs came to a lower `load` says nothing of the stated one."""
+        if load >= _ENOUGH_WORK * self.arrivals.load:
+            return calm
+        last = calm.runs[-1]
+        seen = self._run(last.jobs, 4 * max(BURST, last.peak), 0, tamed=True)[1]
+        if verdict_of(seen, fates_of([seen])) is Stability.STABLE:
+            return calm
+        return _withdrawn(
+            calm,
+            f"the jobs of the calm run came to a load of only {load:.2g}, as the longest ones are "
+            "too rare to be drawn, and a run with as much work as was asked for did not settle",
+        )
 
     def _recovery(self, calm: Observation) -> tuple[Observation, bool]:
         """Whether every job of a burst leaves, and the backlog comes down to what is usual."""
@@ -101,14 +126,16 @@ class StatisticalTest:
 
 
 def _unrecovered(calm: Judgement, recovery: Observation) -> Judgement:
-    return replace(
-        calm,
-        verdict=Stability.UNDETERMINED,
-        reason=f"it stays calm from an empty start, but had not recovered from a burst of "
+    return _withdrawn(
+        replace(calm, recovery=recovery),
+        f"it stays calm from an empty start, but had not recovered from a burst of "
         f"{BURST:,} jobs after {recovery.jobs:,} arrivals",
-        classes=dict.fromkeys(calm.classes, ClassVerdict.UNDETERMINED),
-        recovery=recovery,
     )
+
+
+def _withdrawn(calm: Judgement, reason: str) -> Judgement:
+    classes = dict.fromkeys(calm.classes, ClassVerdict.UNDETERMINED)
+    return replace(calm, verdict=Stability.UNDETERMINED, reason=reason, classes=classes)
 
 
 def _reason(verdict: Stability, fates: dict[int, ClassVerdict], last: Observation, by: str) -> str:
