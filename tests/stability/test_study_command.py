@@ -59,6 +59,20 @@ def test_a_miss_fails_unless_it_is_not_binding(command):
     assert "not 3.5" in ran.out
 
 
+@pytest.mark.parametrize(
+    ("column", "source", "clean", "others"),
+    [
+        ("growing", "verdict", "stable", ["undetermined", "overloaded"]),
+        ("adversary-starves", "adversary", "holds", ["unknown", "violated"]),
+    ],
+)
+def test_classes_that_are_not_known_do_not_pass_for_none(column, source, clean, others):
+    rows = [{column: "", source: verdict} for verdict in (clean, *others)]
+    claims = [ExpectedValue(cell, column, "") for cell in range(len(rows))]
+    found = compare(Expectation("e", "", 0.01, True, claims), rows)
+    assert [each.match for each in found] == [Match.AGREES, Match.DIFFERS, Match.DIFFERS]
+
+
 def test_one_growing_class_may_be_expected_as_a_number():
     expectation = Expectation("e", "", 0.01, True, [ExpectedValue(0, "growing", n) for n in (8, 4)])
     found = compare(expectation, [{"growing": "8"}])

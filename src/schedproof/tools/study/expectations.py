@@ -11,6 +11,11 @@ from typing import Any, NamedTuple
 from schedproof.project.suite.located_toml import Entry
 from schedproof.tools.study.measuring import COLUMNS, Cell, Row
 
+_EMPTY_ONLY_IF = {
+    "growing": ("verdict", ("stable",)),
+    "adversary-starves": ("adversary", ("holds", "tested")),
+}
+
 
 class Match(StrEnum):
     AGREES = "agrees"
@@ -108,8 +113,15 @@ def _is_among(settings: Mapping[str, Any], wanted: Mapping[str, list[Any]]) -> b
 
 
 def compare(expectation: Expectation, rows: Sequence[Row]) -> list[Compared]:
-    found = [(claim, rows[claim.cell].get(claim.column)) for claim in expectation.claims]
+    found = [(claim, _found(rows[claim.cell], claim.column)) for claim in expectation.claims]
     return [Compared(c, ours, _match(c, ours, expectation.tolerance)) for c, ours in found]
+
+
+def _found(row: Row, column: str) -> Any:
+    """A list of classes is also empty if the verdict beside it could not tell which they are."""
+    verdict, passes = _EMPTY_ONLY_IF.get(column, ("", ()))
+    is_open = verdict and row.get(column) == "" and row.get(verdict) not in passes
+    return f"not known ({row.get(verdict)})" if is_open else row.get(column)
 
 
 def _match(claim: ExpectedValue, found: Any, tolerance: float) -> Match:
