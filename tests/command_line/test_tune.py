@@ -1,6 +1,9 @@
 import json
+from pathlib import Path
 
 import pytest
+
+from kueue.objects import queue, written
 
 DRAIN = {"top": "params = { threshold = 2 }\n"}
 WORKLOAD = ("--needs", "1=0.9,8=0.1", "--load", "0.45", "--jobs", "5000")
@@ -110,3 +113,19 @@ def test_no_value_meets_a_bound_where_verify_doubts_the_search(project):
     status, verdicts, found = tuned(project, "--max-wait", "9")
     assert (status, verdicts) == (3, ["unknown"])
     assert "a step changes `SIZES`" in str(found["trials"])
+
+
+def test_the_waits_of_kueue_are_said_to_be_only_those_of_reclaim(project):
+    written([queue("a", 1), queue("held", 0, stopPolicy="Hold")])
+    Path("m.toml").write_text('kueue = ["in.yaml"]\nparams.workloads = 2\n')
+    (trial,) = tuned(project, "--max-wait", "0")[2]["trials"]
+    assert trial["scope"].endswith("only the jobs that reclaim follows")
+    assert "may wait for any number of ticks" in trial["warnings"][0]
+    assert any(note.startswith("held admits nothing") for note in trial["notes"])
+
+
+def test_a_p99_of_a_few_jobs_comes_with_a_warning(project):
+    project.model("fcfs")
+    workload = ("--needs", "1=0.99,8=0.01", "--load", "0.3", "--jobs", "1000")
+    (trial,) = tuned(project, "--max-p99", "50u", *workload)[2]["trials"]
+    assert [each.partition(" has only about ")[0] for each in trial["warnings"]] == ["need 8"]

@@ -1,5 +1,7 @@
 """The p99 wait of each class in a simulation, against a bound."""
 
+import math
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -11,10 +13,13 @@ from schedproof.tools.simulate.pooling import Estimate, PolicyRuns
 from schedproof.tools.simulate.run import StopReason
 from schedproof.tools.simulate.scenario import Scenario
 from schedproof.tools.simulate.simulator import PolicyFailed, Simulator
-from schedproof.tools.simulate.summary import summarise
+from schedproof.tools.simulate.summary import Summary, summarise
 from schedproof.tools.tune.results import P99, Fit, Trial
 from schedspec.rules import Rules
 from schedspec.words import counted
+
+_FEWEST_JOBS = 100
+"""The p99 of fewer is just their longest wait, which mostly lies below the true one."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -90,9 +95,21 @@ class Percentiles:
             warnings += ("some jobs never finished, so the p99 waits are lower bounds",)
         if outcome.overall.counts.rejected:
             warnings += ("some jobs were rejected, and their waits do not count",)
+        if scenario.mix:
+            warnings += tuple(self._too_rare(waits, list(runs.values()), by))
         slow = {f"simulated in CPython: {why}" for r in runs.values() if (why := r.why_not_native)}
         trial = replace(trial, p99_wait=waits, warnings=warnings, notes=(*trial.notes, *slow))
         return _worse(trial, *self._fit(waits, by, is_whole))
+
+    def _too_rare(self, waits: dict[int, P99], runs: list[Summary], by: str) -> Iterator[str]:
+        for job_class in (each for each in waits if self.limits.of(each) is not None):
+            counts = [run.classes[job_class].counts for run in runs if job_class in run.classes]
+            jobs = sum(each.jobs - each.rejected for each in counts) / len(runs)
+            if jobs < _FEWEST_JOBS:
+                yield (
+                    f"{by} {job_class} has only about {counted(math.ceil(jobs), 'job')} in a run, "
+                    "so its true p99 may lie far above the interval; give more --jobs"
+                )
 
     def _fit(self, waits: dict[int, P99], by: str, is_whole: bool) -> tuple[Fit, str]:
         bounded = [

@@ -61,10 +61,17 @@ def try_params(aim: Aim, options: Options, params: Params, link: Link) -> Trial:
             found = [each for each in (measures.broken, measures.leaving) if each]
             inquiry.take(inquiry.vetted(found, "explore"))
             leaving = inquiry.verdict(measures.leaving.property)
-            scope = leaving.scope
+            scope, warnings = leaving.scope, leaving.warnings
+            has_others = machine.wording is not None and machine.wording.has_other_jobs
             # The scope of a pool names its `[among]` already.
-            if assembly.model.pool is None and leaving_rules(machine)[leaving.property].among:
+            is_among = leaving_rules(machine)[leaving.property].among and not assembly.model.pool
+            if is_among or has_others:
                 scope += f"; only the jobs that {leaving.property} follows"
+            if has_others:
+                warnings += (
+                    f"a wait counts only while {leaving.property} follows its job. "
+                    "Outside that time, a job may wait for any number of ticks",
+                )
             trial = Trial(
                 params=params,
                 fit=Fit.UNKNOWN,
@@ -72,8 +79,8 @@ def try_params(aim: Aim, options: Options, params: Params, link: Link) -> Trial:
                 states=leaving.states,
                 worst_wait=leaving.worst_wait,
                 idle=None if leaving.worst_wait is None else measures.idle,
-                notes=leaving.notes,
-                warnings=leaving.warnings,
+                notes=(*leaving.notes, *(assembly.cohort.notices if assembly.cohort else ())),
+                warnings=warnings,
             )
             trial = _judged(trial, inquiry, aim, replace(measures, leaving=leaving))
         if aim.percentiles:
