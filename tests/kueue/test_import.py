@@ -2,6 +2,7 @@
 
 import io
 import json
+from argparse import Namespace
 from pathlib import Path
 
 import pytest
@@ -23,6 +24,7 @@ from schedproof.cli import main
 from schedproof.inputs import BadInput
 from schedproof.project.suite.assembly import assemble
 from schedproof.project.suite.model import read_model
+from schedproof.tools.verify.selection import chosen_subjects, passed_over
 from schedspec.kueue.quota import ceiling
 from schedspec.kueue.records import Policy, Reach
 from schedspec.kueue.tree import Quota
@@ -389,3 +391,27 @@ def test_a_lone_queue_is_no_part_of_a_cohort_of_its_name(importer):
     ]
     assert importer.check(objects, model="org").layout.queues == ("red",)
     assert importer.check(objects, model="org_alone").layout.queues == ("org",)
+
+
+@pytest.mark.parametrize(
+    ("lines", "is_noted"),
+    [
+        ("queueingStrategy: StrictFIFO\n  <<: {queueingStrategy: BestEffortFIFO}", True),
+        ("queueingStrategy: StrictFIFO\n  <<: {queueingStrategy: StrictFIFO}", False),
+        ("<<: {queueingStrategy: BestEffortFIFO}\n  queueingStrategy: StrictFIFO", False),
+    ],
+)
+def test_a_merge_that_kubectl_would_lay_over_a_key_is_noted(lines, is_noted):
+    check = check_at(written(yaml.safe_dump(queue("a")) + f"  {lines}\n"))
+    assert check.layout.nodes[0].policy.strict
+    assert any("kubectl lets the <<" in notice for notice in check.notices) == is_noted
+
+
+@pytest.mark.parametrize(("second", "is_noted"), [("b", True), ("a", False)])
+def test_a_cohort_whose_queues_lie_in_several_folders_is_noted(second, is_noted):
+    for folder, name in (("one", "a"), ("two", second)):
+        Path(folder).mkdir()
+        written([queue(name)], f"{folder}/q.yaml")
+    arguments = Namespace(paths=["one", "two"], bundled=False)
+    notices = passed_over(arguments, chosen_subjects(arguments)[0])
+    assert any("lab has different queues in one, two" in each for each in notices) == is_noted

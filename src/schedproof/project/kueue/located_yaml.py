@@ -9,7 +9,7 @@ from typing import Any
 
 import yaml
 
-from schedproof.inputs import BadInput, nearest
+from schedproof.inputs import BadInput, nearest, shown
 
 MAX_BYTES = 16 << 20
 MAX_NESTING = 64
@@ -116,13 +116,18 @@ class _Open:
     members: list[YamlNode] = field(default_factory=list)
 
 
-def documents(path: Path, text: str, lines_before: int = 0) -> Iterator[YamlNode]:
-    """The documents that are not empty. Nothing is constructed, so tags have no effect."""
+def documents(
+    path: Path, text: str, lines_before: int = 0, notes: list[str] | None = None
+) -> Iterator[YamlNode]:
+    """The documents that are not empty. Nothing is constructed, so tags have no effect.
+
+    `notes` gains one for each place that Kubernetes' own tools may read otherwise.
+    """
     if found := re.search("(?m)^[ -]*[\\w./-]+:\u00a0", text):
         line: int | None = text.count("\n", 0, found.end()) + 1 + lines_before
         raise BadInput(path, "a no-break space follows this key. Type a plain one", line)
     try:
-        yield from filter(None, _composed(path, text, lines_before))
+        yield from filter(None, _composed(path, text, lines_before, [] if notes is None else notes))
     except yaml.MarkedYAMLError as error:
         mark = error.problem_mark or error.context_mark
         line = min(mark.line, text.rstrip("\n").count("\n")) + 1 + lines_before if mark else None
@@ -133,7 +138,7 @@ def documents(path: Path, text: str, lines_before: int = 0) -> Iterator[YamlNode
         raise BadInput(path, f"this is not valid YAML: {error.reason}", line) from None
 
 
-def _composed(path: Path, text: str, lines_before: int) -> Iterator[YamlNode]:
+def _composed(path: Path, text: str, lines_before: int, notes: list[str]) -> Iterator[YamlNode]:
     anchors: dict[str, tuple[YamlNode, int]] = {}
     opened: list[_Open] = []
     values = 0
@@ -151,7 +156,7 @@ def _composed(path: Path, text: str, lines_before: int) -> Iterator[YamlNode]:
             event, before = whole.start, whole.values_before
             is_list = isinstance(event, yaml.SequenceStartEvent)
             line = event.start_mark.line + 1 + lines_before
-            node = YamlNode(path, line, whole.members if is_list else _paired(whole.members))
+            node = YamlNode(path, line, whole.members if is_list else _paired(whole.members, notes))
         elif isinstance(event, yaml.ScalarEvent):
             node = YamlNode(
                 path, line, None if not event.style and event.value in _NULLS else event.value
@@ -174,7 +179,7 @@ def _composed(path: Path, text: str, lines_before: int) -> Iterator[YamlNode]:
             yield node
 
 
-def _paired(members: list[YamlNode]) -> dict[str, YamlNode]:
+def _paired(members: list[YamlNode], notes: list[str]) -> dict[str, YamlNode]:
     own: dict[str, YamlNode] = {}
     merged: dict[str, YamlNode] = {}
     for key, value in zip(members[::2], members[1::2], strict=True):
@@ -184,8 +189,21 @@ def _paired(members: list[YamlNode]) -> dict[str, YamlNode]:
         if name == "<<":
             for base in value.items() if isinstance(value.value, list) else [value]:
                 merged = base.mapping() | merged
+            # The parser of kubectl applies a merge where it stands, over the keys before it.
+            notes += (
+                f"{shown(node.path)}:{node.line}: '{before[:80]}' is checked as it stands here, "
+                f"but kubectl lets the << on line {key.line} replace it. Put the << first"
+                for before, node in own.items()
+                if before in merged and _plain(node) != _plain(merged[before])
+            )
         elif name in own:
             raise key.error(f"'{name[:80]}' is given twice. Is a --- missing between documents?")
         else:
             own[name] = replace(value, line=key.line)
     return merged | own
+
+
+def _plain(node: YamlNode) -> object:
+    if isinstance(node.value, dict):
+        return {key: _plain(each) for key, each in node.value.items()}
+    return list(map(_plain, node.value)) if isinstance(node.value, list) else node.value

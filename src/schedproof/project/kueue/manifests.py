@@ -123,9 +123,11 @@ class Manifests:
     def read(self, path: Path, text: str, *, is_named: bool = True) -> None:
         """A folder may hold the files of other tools too. One that is named must be ours."""
         self.texts[path] = text
+        notes: list[str] = []
         try:
-            for document in documents(path, text):
+            for document in documents(path, text, notes=notes):
                 self._add(document)
+            self.notes += notes
         except BadInput:
             if is_named or _LOOKS_LIKE_KUEUE.search(text) or "PriorityClass" in text:
                 raise
@@ -143,7 +145,7 @@ class Manifests:
         if kind.endswith("List") and node.mapping().keys() & {"items"}:
             for item in node["items"].items():
                 self._add(item, kind.removesuffix("List"), version)
-        elif kind == "ConfigMap" and (held := _configurations(node)):
+        elif kind == "ConfigMap" and (held := _configurations(node, self.notes)):
             for configuration in held:
                 self._add(configuration)
         elif (kind, group) == ("LocalQueue", _GROUPS["ClusterQueue"]) and node["spec"][
@@ -280,13 +282,13 @@ def _refuse_misspelling(node: YamlNode, kind: str, group: str) -> None:
         raise node["kind"].error(f"unknown kind '{kind}'. Did you mean '{meant}'?")
 
 
-def _configurations(config_map: YamlNode) -> list[YamlNode]:
+def _configurations(config_map: YamlNode, notes: list[str]) -> list[YamlNode]:
     return [
         document
         for entry in config_map["data"].mapping().values()
         if isinstance(entry.value, str)
         and re.search(r"^[^#\n]*config\.kueue\.x-k8s\.io/", entry.value, re.MULTILINE)
-        for document in documents(entry.path, entry.value, entry.line)
+        for document in documents(entry.path, entry.value, entry.line, notes)
         if document["kind"].value == "Configuration"
     ]
 

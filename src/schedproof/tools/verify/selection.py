@@ -63,7 +63,13 @@ def _holds_only_yaml(path: Path) -> bool:
 def passed_over(arguments: Namespace, subjects: list[Subject]) -> tuple[str, ...]:
     paths = arguments.paths or ([] if arguments.bundled else ["."])
     folders = [Path(path) for path in paths if os.path.isdir(path)]  # noqa: PTH112 (never raises)
-    return tuple(notice for path in folders for notice in discovery.passed_over(path, subjects))
+    notices = [notice for path in folders for notice in discovery.passed_over(path, subjects)]
+    configurations = list(dict.fromkeys(each.kueue.paths for each in subjects if each.kueue))
+    if len(configurations) > 1:
+        from schedproof.project.kueue.subjects import split_cohorts
+
+        notices += split_cohorts(configurations)
+    return tuple(notices)
 
 
 def chosen_settings(arguments: Namespace, **options: Any) -> Settings:
