@@ -6,7 +6,9 @@ import subprocess
 from pathlib import Path
 
 import pytest
+import yaml
 
+from kueue.objects import queue
 from paper.test_command import EXPLORED, GENERATED, edit, paper, typeset
 from schedproof.project.suite.assembly import assemble
 from schedproof.project.suite.model import read_model
@@ -74,6 +76,15 @@ def test_a_job_that_is_served_is_not_said_to_leave(project):
     assert paper(project).status == 0
     written = "".join(path.read_text() for path in project.root.rglob("*.tex"))
     assert "every job leaves, or is served again and again." in written
+
+
+def test_reclaim_is_not_stated_as_if_every_workload_left(project):
+    project.write("q.yaml", yaml.safe_dump(queue("a", 1)))
+    model = 'kueue = ["../q.yaml"]\nproperties = ["reclaim"]\nparams.workloads = 2\n'
+    project.write("models/m.toml", model)
+    assert paper(project).status == 0
+    written = "".join(path.read_text() for path in project.root.rglob("*.tex"))
+    assert r"every job that enters $\mathrm{entitled}(s)$ leaves it." in written
 
 
 @pytest.mark.slow

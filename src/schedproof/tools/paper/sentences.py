@@ -220,7 +220,10 @@ def _said(
             return f"from every reachable state, finitely many ticks{repairs} leave no job live."
         case kinds.EveryJobLeaves():
             unless = ", or is served again and again" * bool(rule.served)
-            return f"{_ENDLESS}, every {job} leaves{unless}."
+            # To leave is then to drop out of `live`, and the job may well go on waiting.
+            has_others = machine.wording is not None and machine.wording.has_other_jobs
+            where = f" that enters ${call(machine.live, 'live')}(s)$" if has_others else ""
+            return f"{_ENDLESS}, every {job}{where} leaves{' it' * has_others}{unless}."
         case kinds.Eventually():
             goal = f"a state $s$ with ${call(rule.goal, 'goal')}(s)$"
             if rule.after:
