@@ -6,7 +6,7 @@ TestPolicy = state_machine("models/my-policy.toml").TestCase
 """
 
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from functools import cached_property
 from pathlib import Path
@@ -83,6 +83,10 @@ def state_machine(
     """
     if isinstance(properties, str):
         properties = [properties]
+    if isinstance(properties, Mapping) and any(properties.values()):
+        raise ValueError(
+            "`properties` takes only names. Put terms and properties of your own in the subject"
+        )
     model = None if isinstance(subject, Machine) else read_model(Path(subject))
     asked = model.properties if model and properties is None else properties
 

@@ -255,3 +255,11 @@ def test_importing_the_package_loads_nothing_else():
 def test_flags_that_drop_what_verdicts_rest_on_are_refused(flag):
     ran = python("-B", flag, "-c", "import schedproof; schedproof.check('fcfs')")
     assert "InvalidArgument: verdicts rest on asserts" in ran.stderr
+
+
+def test_values_of_a_scope_that_no_kind_has_are_named():
+    scope = Scope(jobs=1, needs=[1], priorities=[0, 1], kinds=[Kind(needs=[1], durations=[1])])
+    report = schedproof.check("fcfs", gpus=1, scope=scope, engines=["explore"])
+    assert [notice.partition(" were")[0] for notice in report.notices] == [
+        "the scope's own priorities"
+    ]

@@ -7,6 +7,7 @@ import pytest
 from hypothesis.stateful import run_state_machine_as_test
 
 from schedproof.testing import Inconclusive, PropertyViolated, state_machine
+from schedspec import Always, Machine
 from schedspec.policies import fcfs, first_fit
 from specimens import everyone, pool, shop, starving_run
 
@@ -93,3 +94,11 @@ def test_what_verify_fails_does_not_pass(tmp_path, monkeypatch, policy, line, na
     with pytest.raises((PropertyViolated, Inconclusive), match=said):
         run(state_machine(tmp_path / "m.toml", names))
     assert "helper" not in sys.modules
+
+
+def test_a_property_given_as_to_check_is_not_dropped_for_the_machines_own():
+    machine = Machine(
+        initial=0, events=[1], step=lambda n, _: n, properties={"small": Always(lambda n: n < 9)}
+    )
+    with pytest.raises(ValueError, match="takes only names"):
+        state_machine(machine, {"small": Always(lambda n: n < 0)})

@@ -2,7 +2,8 @@
 
 import os
 import sys
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import Any, Literal, TypeAlias
 
 from schedproof.api.arguments import InvalidArgument, budgets, path_in, said, validating
@@ -16,7 +17,7 @@ from schedproof.project.runner.results import Status, Verification
 from schedproof.project.runner.settings import Settings
 from schedproof.project.suite.given import argument, given_subject
 from schedproof.project.suite.model import ENGINES
-from schedspec import Always, Eventually, Machine, Monitor, Rules, Scope
+from schedspec import Always, Eventually, Kind, Machine, Monitor, Rules, Scope
 from schedspec.properties.setting import CLASSES
 
 Engine: TypeAlias = Literal["explore", "prove", "fuzz"]
@@ -75,7 +76,22 @@ def check(
             engines=engines,
         )
     found = gate.verify([given], settings, show_nothing)
+    found = replace(found, notices=(*found.notices, *_unused_values(scope)))
     return _report(found, subject if isinstance(subject, Machine) else None)
+
+
+def _unused_values(scope: Scope | None) -> Iterator[str]:
+    """A kind in a model file inherits the scope's values, and a `Kind` does not."""
+    if scope is None or not scope.kinds:
+        return
+    for name, default in Kind().columns.items():
+        own = tuple(getattr(scope, name))
+        used = [value for kind in scope.kinds for value in getattr(kind, name)]
+        if own != default and any(value not in used for value in own):
+            yield (
+                f"the scope's own {name} were not checked, as every job is of one of its kinds. "
+                "Give them to each Kind that may have them"
+            )
 
 
 def verify(
