@@ -261,3 +261,14 @@ def test_a_study_in_a_folder_below_is_named(command):
     Path("more").mkdir()
     ran = command("study . --check", {"s.toml": STUDY, "more/t.toml": STUDY})
     assert "skipped more/t.toml" in ran.err
+
+
+def test_traces_with_different_pools_do_not_share_the_adversarys_verdict(command):
+    jobs = "".join(f"{n} {n}00 0 10 {n} -1 -1 {n} 10 -1 1 1 1 1 1 1 -1 -1\n" for n in (1, 2))
+    files = {f"t{gpus}.swf": f"; MaxProcs: {gpus}\n{jobs}" for gpus in (2, 64)}
+    files["s.toml"] = (
+        "adversary = { jobs = 3, durations = [2] }\n"
+        '[settings]\npolicy = "first-fit"\ntrace = ["t2.swf", "t64.swf"]\nmeasure = ["figures"]\n'
+    )
+    assert command("study s.toml", files).status == 0
+    assert [cell["adversary"] for cell in cells()] == ["violated", "holds"]

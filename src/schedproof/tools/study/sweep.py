@@ -92,12 +92,14 @@ def _identity(cell: Cell) -> Any:
 
 
 def _search_identity(cell: Cell) -> Any:
-    needs = list(arrivals_of(scenario_of(cell.arguments, cell.policy)).work_shares("need"))
+    """A trace may give the pool, and the ticks that a time in seconds stands for."""
+    scenario = scenario_of(cell.arguments, cell.policy)
+    needs = list(arrivals_of(scenario).work_shares("need"))
     settings = {key: cell.settings.get(key) for key in _OF_THE_MACHINE}
     return (
         _identity(replace(cell, settings=settings, measures=())),
         cell.params,
-        needs,
+        (needs, scenario.gpus, scenario.scale),
         cell.adversary,
     )
 
