@@ -84,3 +84,10 @@ def test_bad_input(command, flags, words):
 def test_the_scope_states_the_scale(command):
     ran = command("stability --policy fcfs --gpus 4 --needs 1 --load 0.5 --json")
     assert "durations with a mean of 1,000,000 ticks" in ran.json["scope"]
+
+
+def test_what_the_jobs_of_a_model_have_and_simulated_ones_lack_is_named(command):
+    scope = "scope = { jobs = 1, needs = [1], durations = [1], slots = [1] }\n"
+    files = {"m.toml": f'policy = "fcfs"\ngpus = 8\nslots = 2\n{scope}'}
+    ran = command("stability --policy m.toml --needs 1 --load 0.8", files)
+    assert "jobs without the slots of the model's scope" in ran.err

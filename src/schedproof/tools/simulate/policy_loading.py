@@ -11,7 +11,8 @@ from schedproof.project.suite.assembly import Assembly, assemble
 from schedproof.project.suite.imports import UserCode
 from schedproof.project.suite.located_toml import Entry, read_toml
 from schedproof.project.suite.model import Model, Pool, read_model
-from schedspec.events import Submit
+from schedproof.tools.simulate.requests import LEFT_AT_DEFAULT
+from schedspec.events import ATTRIBUTES, Submit
 from schedspec.features.tenants import Tenant
 from schedspec.features.wake_ups import Decisions
 from schedspec.records import Policy
@@ -73,6 +74,19 @@ def model_settings(name: str) -> tuple[int | None, Decisions]:
         raise model.reference.error("only a model with a 'policy' can be simulated")
     says_when = read_toml(model.path).get("decisions") is not None
     return model.pool.gpus, model.rules.decisions if says_when else Decisions.EVENTS
+
+
+def unsimulated(name: str) -> list[str]:
+    """The keys that a model's scope sets, and that neither it nor a flag gives simulated jobs."""
+    if not _is_model(name) or (pool := read_model(Path(name)).pool) is None:
+        return []
+    requests = pool.requests
+    return [
+        each.plural
+        for each in ATTRIBUTES
+        if each.name in LEFT_AT_DEFAULT
+        and any(getattr(request, each.name) != each.default for request in requests)
+    ] + ["events"] * bool(pool.events)
 
 
 def shared_tenants(names: Iterable[str]) -> tuple[Tenant, ...]:

@@ -21,10 +21,10 @@ else:
     """By position in the workload. Jobs that arrive on time come first, then those on standby."""
 RequestAt = Callable[[Requests, int], Submit]
 
-_NEVER_DRAWN = (
-    *("need", "duration", "priority", "estimate", "tenant"),  # the workload has these
-    *("deadline", "pinned", "slots", "layout", "grace"),  # to draw these would change old results
-)
+LEFT_AT_DEFAULT = ("deadline", "pinned", "slots", "layout", "grace")
+"""To draw these would change old results."""
+_NEVER_DRAWN = ("need", "duration", "priority", "estimate", "tenant", *LEFT_AT_DEFAULT)
+"""The workload has the first five."""
 
 
 class Variety:
