@@ -13,6 +13,8 @@ from paper.test_command import EXPLORED, GENERATED, edit, paper, typeset
 from schedproof.project.suite.assembly import assemble
 from schedproof.project.suite.model import read_model
 from schedproof.tools.paper import hypotheses, meanings, tex
+from schedproof.tools.paper.plan import read_plan
+from schedproof.tools.paper.statements import statements_of
 
 ROOT = Path(__file__).parents[2]
 
@@ -85,6 +87,18 @@ def test_reclaim_is_not_stated_as_if_every_workload_left(project):
     assert paper(project).status == 0
     written = "".join(path.read_text() for path in project.root.rglob("*.tex"))
     assert r"every job that enters $\mathrm{entitled}(s)$ leaves it." in written
+
+
+def test_a_statement_rests_on_the_queues_that_get_no_chosen_sizes_too(project):
+    project.write("models/m.toml", 'kueue = ["../q.yaml"]\nparams.workloads = 2\n')
+
+    def digest_with(last):
+        limits = enumerate([*range(1, 14), last])
+        queues = [queue(f"q{n}", 1, limits={"borrowingLimit": most}) for n, most in limits]
+        project.write("q.yaml", yaml.safe_dump_all(queues))
+        return statements_of(read_plan(Path("paper")), 1)[0].digest
+
+    assert digest_with(20) == digest_with(20) != digest_with(0)
 
 
 @pytest.mark.slow

@@ -111,6 +111,9 @@ def _of_model(
     model = assembly.model
     reach, settings = Reach(assembly.machine), read_toml(model.path).value
     files = {(subject.label, digest(settings)), *_programs(subject, model)}
+    if (cohort := assembly.cohort) and cohort.searched.queues != cohort.layout.queues:
+        # The search of every size has the queues that this machine lacks.
+        files.add((f"{subject.label}:queues", digest(repr(cohort.layout.nodes))))
     for name in assembly.properties:
         raisers = raisers_of(assembly.machine.properties[name], reach.functions)
         yield Statement(
