@@ -6,6 +6,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
+import yaml
 
 from kueue.objects import BOTH, CASES, EXAMPLE, GPU, configuration, queue, written
 from schedproof.cli import main
@@ -87,3 +88,11 @@ def test_a_loop_is_mended_by_one_setting_and_no_file_is_changed(capfdbinary):
     assert b"With 1 setting changed, no-livelock holds" in diff
     patched(diff)
     assert main(["verify", "in.yaml", "--property", "no-livelock", "--seconds", "600"]) == 0
+
+
+@pytest.mark.parametrize("base", ["*shared", "{queueingStrategy: StrictFIFO}"])
+def test_a_new_key_comes_after_a_merge_that_kubectl_would_lay_over_it(base):
+    shared = "status: &shared {queueingStrategy: StrictFIFO}\n"
+    path = written(f"{shared}{yaml.safe_dump(queue('a'))}  <<: {base}\n")
+    text = edited(read_manifests([path]), [Change("a", "queueingStrategy", "BestEffortFIFO")])[path]
+    assert text.endswith(f"  <<: {base}\n  queueingStrategy: BestEffortFIFO\n")

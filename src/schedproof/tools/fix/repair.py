@@ -143,6 +143,8 @@ class Mender:
             return None
         if (reread.queues, reread.fair_sharing) != (manifests.queues, manifests.fair_sharing):
             return None  # An anchor carried a change to another queue.
+        if len(reread.notes) > len(self.manifests.notes):
+            return None  # Under kubectl, a merge would undo a change.
         is_global = any(not each.queue for each in changes[len(done.changes) :])
         self.tries -= 1
         results = self.verify(edits, list(cohorts_in(manifests)) if is_global else [cohort])

@@ -161,6 +161,9 @@ def _set(text: str, mapping: Any, keys: Sequence[str], value: str) -> str:
     # After a scalar, if there is one: a new line there cannot part a comment from what it is on.
     scalars = [node for _, node in mapping.value if isinstance(node, ScalarNode) and not node.style]
     last = max(_end(scalars[-1] if scalars else mapping), mapping.start_mark.index)
+    # And after any merge, which kubectl would lay over a key before it.
+    for name, node in mapping.value:
+        last = max(last, name.end_mark.index, _end(node)) if name.value == "<<" else last
     at = (text + "\n").index("\n", last)
     return f"{text[:at]}{lines} {value}{text[at:]}"
 
