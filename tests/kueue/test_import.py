@@ -22,6 +22,7 @@ from kueue.objects import (
 )
 from schedproof.cli import main
 from schedproof.inputs import BadInput
+from schedproof.project.kueue.located_yaml import documents
 from schedproof.project.suite.assembly import assemble
 from schedproof.project.suite.model import read_model
 from schedproof.tools.verify.selection import chosen_subjects, passed_over
@@ -143,6 +144,11 @@ def test_each_version_turns_fair_sharing_on_in_its_own_way(version, fair, rules)
 def test_quantities_are_counted_as_kueue_counts_them(resource, quota, amount):
     check = check_at(written([queue("a", quota, resource=resource)]))
     assert ceiling(check.layout.tree, 0) == amount
+
+
+def test_a_leading_zero_makes_a_number_octal_unless_it_is_quoted():
+    (numbers,) = documents(Path("in.yaml"), "[010, '010', 019, 007]")
+    assert [each.quantity() for each in numbers.items()] == [8, 10, 19, 7]
 
 
 def test_all_that_is_left_out_is_a_premise(importer):

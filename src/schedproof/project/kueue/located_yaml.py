@@ -158,9 +158,7 @@ def _composed(path: Path, text: str, lines_before: int, notes: list[str]) -> Ite
             line = event.start_mark.line + 1 + lines_before
             node = YamlNode(path, line, whole.members if is_list else _paired(whole.members, notes))
         elif isinstance(event, yaml.ScalarEvent):
-            node = YamlNode(
-                path, line, None if not event.style and event.value in _NULLS else event.value
-            )
+            node = YamlNode(path, line, event.value if event.style else _unquoted(event.value))
         elif isinstance(event, yaml.AliasEvent):
             if event.anchor not in anchors:
                 raise BadInput(path, f"the alias *{event.anchor} names no earlier value", line)
@@ -177,6 +175,13 @@ def _composed(path: Path, text: str, lines_before: int, notes: list[str]) -> Ite
             opened[-1].members.append(node)
         else:
             yield node
+
+
+def _unquoted(text: str) -> str | None:
+    """To kubectl, as to YAML 1.1, 010 is the number 8."""
+    if re.fullmatch("0[0-7]{2,20}", text) and int(text) > 7:
+        return str(int(text, 8))
+    return None if text in _NULLS else text
 
 
 def _paired(members: list[YamlNode], notes: list[str]) -> dict[str, YamlNode]:
