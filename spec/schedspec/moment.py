@@ -104,7 +104,7 @@ def as_own(monitor: Monitor) -> Monitor:
 def answerable(monitor: Monitor) -> Monitor:
     """It raises a class that no other code has, and only that, since blame goes by class."""
     observe, error = monitor.observe, monitor.error
-    own = type(error.__name__, (Objection, error), {"__init__": Exception.__init__})
+    own = _objection_for(error)
 
     def objecting(moment: Moment, memory: Any) -> Any:
         try:
@@ -115,8 +115,19 @@ def answerable(monitor: Monitor) -> Monitor:
     return replace(monitor, error=own, observe=objecting)
 
 
+def _objection_for(error: type[Exception]) -> type[Exception]:
+    """A subclass, unless `error` allows none that can be made without arguments."""
+    members = {"__init__": Exception.__init__, "declared": error}
+    try:
+        own = type(error.__name__, (Objection, error), members)
+        is_usable = type(own()) is own
+    except Exception:
+        is_usable = False
+    return own if is_usable else type(error.__name__, (Objection,), members)
+
+
 def as_declared(error: type[Exception]) -> type[Exception]:
-    return error.__bases__[1] if issubclass(error, Objection) else error
+    return getattr(error, "declared", error) if issubclass(error, Objection) else error
 
 
 Watch: TypeAlias = Callable[[Moment], State]

@@ -386,6 +386,26 @@ def test_blame_goes_by_who_raised(project, verify, engine, policy, monitor, blam
     assert said in ran.of(blamed)["reason"]
 
 
+@pytest.mark.parametrize(
+    ("error", "arguments"), [("ExceptionGroup", "'busy', [KeyError()]"), ("Coded", "7")]
+)
+def test_a_monitor_may_name_a_class_that_takes_arguments(project, verify, error, arguments):
+    objects = f"""
+class Coded(Exception):
+    def __new__(cls, code):
+        return super().__new__(cls, code)
+
+def objects(moment, memory):
+    raise {error}({arguments})
+
+OBJECTS = Monitor({error}, objects)
+"""
+    project.write("mine.py", MONITORS + objects)
+    top, bottom = 'properties = ["mine"]\n', '[monitors]\nmine = "mine.py:OBJECTS"'
+    ran = verify("--engine", "explore", policy="fcfs", top=top, bottom=bottom, jobs=2)
+    assert ran.verdicts == {"mine": "violated"}
+
+
 def test_a_monitor_that_sorts_a_shared_list_is_proved(project, verify):
     sorts = """
 def sorts(moment, memory):
