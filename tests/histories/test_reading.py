@@ -232,3 +232,9 @@ def test_public_traces(outside_data, name, gpus, rows, expected):
     )
     assert expected.items() <= counts(workload).items()
     assert (np.diff(workload.submit) >= 0).all()
+
+
+def test_a_need_that_could_be_two_devices_is_named(read):
+    log = 'submit,duration,gpus\n0,5,1\n0,5,"2,3"\n'
+    assert read(log).read_as["need"] == "'2,3' as 2.3, not as two devices"
+    assert "need" not in read(log, decimal="comma").read_as

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
+from itertools import islice
 
 import numpy as np
 
@@ -23,6 +24,8 @@ _EMPTY_IS_NONE = re.compile("gres|tresper|^plangpu$")
 _PER_NODE = re.compile("^gres$|pernode")
 _PER_WORKER = re.compile("per(worker|pod|replica|instance)$|^plangpu$")
 _PERHAPS_PER_NODE = ("reqgres", "gresreq")
+_TWO_DEVICES = re.compile(r"\d,[1-9]")
+"""A number with a decimal comma, or what CUDA_VISIBLE_DEVICES held."""
 _OUTCOME = re.compile("alloc|assigned|used")
 
 
@@ -129,6 +132,9 @@ class NeedReader:
             share = np.where(cells.among(_NONE), 0, share)
         if name == "plangpu":
             share, read_as = share / 100, "percent"
+        elif self.numbers.mark == "," and self.reading.decimal is None:
+            pairs = islice(filter(_TWO_DEVICES.fullmatch, cells.present(",")), 1)
+            read_as = "".join(f"'{p}' as {p.replace(',', '.')}, not as two devices" for p in pairs)
         if "milli" in self.others:
             milli = self.others["milli"].convert(self.numbers.require)
             share = np.where(milli > 0, np.where(share == 0, np.nan, share) * milli / 1000, share)
