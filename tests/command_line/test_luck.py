@@ -86,6 +86,9 @@ def of_policy(project, setting, test):
         "ORDER = 1 + hash('red') % 2**32",
         "seed = None\nORDER = random.Random(seed).random()",
         "ORDER = random.choice('ab')",
+        "ORDER = sorted('abcd', key=hash)",
+        "ORDER = list(map(hash, 'ab'))",
+        "ORDER = defaultdict(random.Random)[0].random()",
         "ORDER = random.Random().sample(range(9), 9)",
     ],
 )
@@ -113,6 +116,7 @@ def test_data_that_came_out_by_luck_is_a_sample(project, setting):
         ("import tempfile\nFOLDER = tempfile.mkdtemp(dir='.')\nA = sorted(TEAMS)", "FOLDER"),
         ("SUM = 1" + " + 1" * 400, "SUM"),
         ("NEEDS = list({1, 2, 4})", "NEEDS"),
+        ("NEEDS = sorted([4, 1], key=hash)\nassert not isinstance(1, random.Random)", "NEEDS"),
     ],
 )
 def test_data_that_is_the_same_in_any_order_keeps_its_verdict(project, setting, test):
@@ -121,9 +125,49 @@ def test_data_that_is_the_same_in_any_order_keeps_its_verdict(project, setting, 
 
 @pytest.mark.parametrize(("start", "verdict"), [(START, "tested"), ("", "holds")])
 def test_code_that_loads_only_once_is_in_doubt_if_it_has_a_set(project, start, verdict):
-    once = "import math\nassert not hasattr(math, 'loaded')\nmath.loaded = True\n"
-    model = project.own(start + once + POLICY.format(test="True"), jobs=2)
+    model = project.own(start + ONCE + POLICY.format(test="True"), jobs=2)
     assert project.explore(model, "--property", "capacity").verdicts == {"capacity": verdict}
+
+
+INSTALLED = "import sys\nsys.path.append('env/site-packages')\n"
+BY_PATH = """
+from importlib.util import module_from_spec, spec_from_file_location
+spec = spec_from_file_location("real", "elsewhere/real.py")
+spec.loader.exec_module(real := module_from_spec(spec))
+policy = real.policy
+"""
+ONCE = "import math\nassert not hasattr(math, 'loaded')\nmath.loaded = True\n"
+
+
+@pytest.mark.parametrize(
+    ("setting", "verdict"), [("ORDER = list(TEAMS)", "tested"), ("ORDER = sorted(TEAMS)", "holds")]
+)
+@pytest.mark.parametrize("way", ["named", "imported", "by path"])
+def test_a_policy_that_lies_elsewhere_is_loaded_again(project, monkeypatch, way, setting, verdict):
+    folder = "elsewhere" if way == "by path" else "env/site-packages"
+    project.write(f"{folder}/real.py", START + setting + POLICY.format(test="ORDER"))
+    if way == "named":
+        monkeypatch.syspath_prepend(project.root / folder)
+        model = project.write("m.toml", f'policy = "real:policy"\n{project.scope}')
+    else:
+        model = project.own(BY_PATH if way == "by path" else INSTALLED + "from real import policy")
+    assert project.explore(model, "--property", "capacity").verdicts == {"capacity": verdict}
+
+
+def test_an_installed_package_need_not_load_twice(project):
+    project.write("env/site-packages/real.py", START + ONCE + POLICY.format(test="TEAMS"))
+    model = project.own(INSTALLED + "from real import policy", jobs=2)
+    assert project.explore(model, "--property", "capacity").verdicts == {"capacity": "holds"}
+
+
+def test_a_theorem_about_an_installed_function(project):
+    lucky = "SIZE = len(list(TEAMS)[0])\ndef cap(need: int) -> int:\n    return min(need, SIZE)"
+    project.write("env/site-packages/real.py", START + lucky)
+    stated = "from real import cap\ntheorem('low', about=cap, then=[lambda result: result <= 5])"
+    script = project.write(
+        "proof.py", f"{INSTALLED}from schedproof.proofs import theorem\n{stated}"
+    )
+    assert project.run("verify", "--json", script).verdicts == {"low": "unknown"}
 
 
 def test_a_library_may_draw_from_a_shared_generator(project):

@@ -141,6 +141,11 @@ def shared_generators() -> tuple[object, ...]:
     return random.getstate(), numpys and (numpys[1].tobytes(), *numpys[2:])
 
 
+def is_trusted(package: str) -> bool:
+    """Whether calls of this third-party package, or of a part of it, are accepted by list."""
+    return package in _OTHER_PACKAGES or any(m.startswith(f"{package}.") for m in _OTHER_MODULES)
+
+
 def is_of_another_package(function: Any) -> bool:
     return bool(_installed_package(_module_of(_unwrapped(function))))
 

@@ -6,21 +6,24 @@ process may get data that no engine saw, and so a verdict on this one is only a 
 
 import builtins
 import sys
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import AbstractContextManager
+from functools import partial
 from pathlib import Path
 
-from schedproof.kernel.cpython.failure import is_library
 from schedproof.kernel.cpython.reach.walk import Reach
 from schedproof.kernel.findings import Options
 from schedproof.kernel.resources import usable_memory
 from schedproof.project.baselines.statement_parts import TRUSTED
+from schedproof.project.luck.other_code import forget, libraries, own_packages, steer_other_loaders
 from schedproof.project.luck.steered_source import STEERING, SteeredSource
 from schedproof.project.luck.steering import Steering
 from schedproof.project.runner.workers import Link, Loss, Workers, end_with_the_parent
 
 Load = Callable[[Mapping[Path, str]], AbstractContextManager[Mapping[str, object]]]
 """Loads the code with these edits, and gives what it made, by name."""
+_Outcome = tuple[dict[str, str], Collection[str]]
+"""The causes by name, and the installed packages that the checked code is from."""
 _NOT_COMPARED = "the code cannot be loaded again, to see whether chance shaped its data"
 _MOST_ORDERS = 6
 _LOADS_WITH_DRAWS = 12
@@ -34,15 +37,22 @@ _FRAMES = 10_000
 def luck_in(
     load: Load, edits: Mapping[Path, str], names: Sequence[str], options: Options
 ) -> dict[str, str]:
-    """For each of the names whose data may differ between loads, the cause in words.
+    """For each of the names whose data may differ between loads, the cause in words."""
+    causes, packages = _in_a_copy(partial(_compared, load, edits, names, ()), names, options)
+    if packages and len(causes) < len(names):
+        # An installed package is imported once in a process, and need not allow more.
+        more, _ = _in_a_copy(partial(_compared, load, edits, names, packages), names, options)
+        causes = {n: c for n, c in more.items() if not c.startswith(_NOT_COMPARED)} | causes
+    return causes
 
-    It is done in a copy of this process, since to load code again may change a library's state.
-    """
 
-    def work(task: None, link: Link) -> dict[str, str]:
+def _in_a_copy(compare: Callable[[], _Outcome], names: Sequence[str], options: Options) -> _Outcome:
+    """A copy of this process, since to load code again may change a library's state."""
+
+    def work(task: None, link: Link) -> _Outcome:
         end_with_the_parent()
         link.stage("", options.seconds + _SPARE_SECONDS)
-        return _compared(load, edits, names)
+        return compare()
 
     answers: list[tuple[None, object]] = []
     with Workers[None](usable_memory()) as workers:
@@ -51,22 +61,31 @@ def luck_in(
             answers = workers.collect()
     _, answer = answers[0]
     cause = f"{_NOT_COMPARED}: {answer.cause}" if isinstance(answer, Loss) else _NOT_COMPARED
-    return answer if isinstance(answer, dict) else dict.fromkeys(names, cause)
+    return answer if isinstance(answer, tuple) else (dict.fromkeys(names, cause), ())
 
 
-def _compared(load: Load, edits: Mapping[Path, str], names: Sequence[str]) -> dict[str, str]:
+def _compared(
+    load: Load, edits: Mapping[Path, str], names: Sequence[str], packages: Collection[str]
+) -> _Outcome:
+    """These installed `packages` are loaded again as users' code is."""
     source = SteeredSource(edits)
+    steer_other_loaders(source, packages)
     steering = Steering(source)
     setattr(builtins, STEERING, steering)
     limit = sys.getrecursionlimit()
     sys.setrecursionlimit(max(limit, _FRAMES))
 
+    homes: set[str] = set()
+
     def reached(number: int) -> dict[str, Reach]:
+        forget(packages)
         steering.begin(number)
         with load(source) as made:
+            if number == 0:
+                homes.update(own_packages(made[name] for name in names))
             while True:  # To follow a function is to import what it imports.
                 steering.end()
-                modules, trusted = len(sys.modules), (*TRUSTED, *_libraries())
+                modules, trusted = len(sys.modules), (*TRUSTED, *libraries(packages))
                 found = {name: Reach(made[name], trusted=trusted) for name in names}
                 if len(sys.modules) == modules:
                     return found
@@ -83,17 +102,10 @@ def _compared(load: Load, edits: Mapping[Path, str], names: Sequence[str]) -> di
                 break
     except Exception as error:  # A library may refuse to have a thing registered twice.
         if source.names_chance or steering.walks or steering.draws:
-            return dict.fromkeys(names, f"{_NOT_COMPARED}: {error}")
+            return dict.fromkeys(names, f"{_NOT_COMPARED}: {error}"), ()
     finally:
         sys.setrecursionlimit(limit)
-    return causes
-
-
-def _libraries() -> list[str]:
-    """They are not loaded again, so a change in one is only a count of the loads or the like."""
-    others = {name.partition(".")[0] for name in sys.modules} - sys.stdlib_module_names
-    files = {name: getattr(sys.modules.get(name), "__file__", None) for name in others}
-    return [name for name, file in files.items() if file and is_library(file)]
+    return causes, homes
 
 
 def _in_words(one: Reach, other: Reach, steering: Steering) -> str:

@@ -73,11 +73,14 @@ class Steering:
             return partial(_popped, owner, members) if name == "pop" else lambda: members
         if function is hash and all(map(is_hashed_by_chance, args)):
             if sys._getframe(1).f_code.co_name != "__hash__":  # That one only places a key.
-                self.draws[f"{where} uses `hash`, which differs in each process"] = None
-                return lambda: hash(str((self._number, hash(*args))))
+                return partial(self._hash, where, *args)
+        elif named.get("key") is hash:
+            named["key"] = partial(self._hash, where)
+        elif function is map and args and args[0] is hash:
+            args = (partial(self._hash, where), *args[1:])
         elif _is_taken_as_it_came(function):
             return partial(self._read, where, partial(function, *args, **named))
-        elif (use := known_use(function, args, named)) and ("random" in use or "seed" in use):
+        elif use := _draw_in(function, args, named):
             self.draws[f"{where} {use}"] = None
         # A copy would not do where the set is kept or changed.
         is_of_sets = getattr(function, "__objclass__", None) in _SETS
@@ -116,6 +119,12 @@ class Steering:
 
         return in_order
 
+    def _hash(self, where: str, value: Any) -> int:
+        if not is_hashed_by_chance(value):
+            return hash(value)
+        self.draws[f"{where} uses `hash`, which differs in each process"] = None
+        return hash(str((self._number, hash(value))))
+
     def _read(self, where: str, read: Callable[[], Any]) -> Any:
         """Each load gets the same answers, so that a time of starting is no difference."""
         for reading in self._earlier.get(where, ()):
@@ -136,6 +145,13 @@ def _is_plain(function: Any, args: tuple[Any, ...], named: dict[str, Any]) -> bo
     """Most calls are of a built-in on numbers, and a long loop should not wait for more tests."""
     is_built_in = type(function) is BuiltinMethodType and function.__module__ == "builtins"
     return is_built_in and not named and {int, float}.issuperset(map(type, args))
+
+
+def _draw_in(function: Any, args: tuple[Any, ...], named: dict[str, Any]) -> str | None:
+    """An argument may be called with none of its own, as a `default_factory` is."""
+    factories = (each for each in (*args, *named.values()) if callable(each))
+    uses = (known_use(function, args, named), *(known_use(each, (), {}) for each in factories))
+    return next((use for use in uses if use and ("random" in use or "seed" in use)), None)
 
 
 def _is_taken_as_it_came(function: Any) -> bool:

@@ -7,7 +7,6 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from schedproof.kernel.cpython.failure import is_reference
 from schedproof.kernel.cpython.reach.walk import Reach
 from schedproof.kernel.findings import Options
 from schedproof.project.luck.reloading import luck_in
@@ -24,7 +23,7 @@ _MODEL = "the model"
 def luck_of_model(assembly: Assembly, edits: Mapping[Path, str], options: Options) -> str:
     """Why a verdict on it is only a sample, if it is. For an assembly that is still in use."""
     code = assembly.code
-    if code is None or all(is_reference(str(file)) for file in code.files):
+    if code is None or not code.is_used:
         return ""
     with code.set_aside():
         return luck_in(partial(_model, assembly.model), edits, [_MODEL], options).get(_MODEL, "")

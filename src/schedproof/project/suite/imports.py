@@ -34,6 +34,7 @@ from types import CodeType, ModuleType
 from typing import Self
 
 from schedproof.inputs import BadInput, decode, read_bytes
+from schedproof.kernel.cpython.failure import is_reference
 from schedproof.project.suite.namesakes import Import, imported_names, refuse_namesake
 
 MAX_SOURCE_BYTES = 4 << 20
@@ -109,6 +110,11 @@ class UserCode:
     def modules(self) -> list[ModuleType]:
         """Those of the user's that were imported, by name."""
         return [sys.modules[name] for name in sorted(self._loaded) if name in sys.modules]
+
+    @property
+    def is_used(self) -> bool:
+        """Whether a file or an installed module other than schedspec's was asked for."""
+        return bool(self._imports) or not all(is_reference(str(file)) for file in self.files)
 
     def load_file(self, path: Path) -> ModuleType:
         """Import a file, as a part of its package if it lies in one."""
