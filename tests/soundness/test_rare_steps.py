@@ -112,6 +112,17 @@ def test_a_filter_of_warnings_is_state_unless_the_step_takes_it_back():
     assert counts_to_fifty(leaves_it)[0] == "unknown"
 
 
+@pytest.mark.parametrize(("action", "verdict"), [("default", "holds"), ("error", "unknown")])
+def test_a_step_may_silence_warnings_unless_they_would_have_raised(action, verdict):
+    def silences(is_last):
+        if is_last:
+            warnings.filterwarnings("ignore", category=BytesWarning)
+
+    warnings.resetwarnings()
+    warnings.simplefilter(action, BytesWarning)
+    assert counts_to_fifty(silences)[0] == verdict
+
+
 def test_a_file_that_stays_open_makes_the_search_a_sample():
     with Path(__file__).open() as lines:
         verdict, said = counts_to_fifty(lambda is_last: is_last and lines.readline())

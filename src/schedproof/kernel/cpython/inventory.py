@@ -23,6 +23,7 @@ _COLLECTIONS = (tuple, list, deque, set, frozenset)
 base_in_c: Callable[[type], Any] = cache(compiled_base)
 Lister = Callable[[Any], list[Any]]
 _PYTHONS_OWN = frozenset({*dir(type), "__annotations__", "__slotnames__", "_value2member_map_"})
+_SHOW_FILTERS = frozenset({"catch_warnings", "resetwarnings", "filters", "showwarning"})
 _OF_A_NEW_LOGGER = frozenset({*vars(logging.Logger("")), "manager"})
 
 
@@ -86,6 +87,12 @@ def of_loggers(manager: logging.Manager) -> list[Any]:
     return [each for setting in settings for each in setting]
 
 
+def of_warning_filters(named: set[str], warnings: ModuleType) -> list[Any]:
+    """Unless one of them raises, or the code can look at them, they decide only what is printed."""
+    may_raise = any(action == "error" for action, *_ in warnings.filters)
+    return list(warnings.filters) if may_raise or named & _SHOW_FILTERS else []
+
+
 def of_buffer(buffer: Any) -> list[Any]:
     with suppress(TypeError, ValueError):  # Not every dtype has a buffer.
         return [memoryview(buffer).tobytes()]
@@ -108,7 +115,8 @@ def of_namespace(names: dict[str, Any]) -> list[Any]:
     return [each for pair in pairs for each in pair]
 
 
-def rebound(before: list[Any], now: list[Any]) -> str:
+def rebound_name(before: list[Any], now: list[Any]) -> str:
+    """One that differs between two lists from `of_namespace`."""
     old, new = (dict(zip(each[::2], each[1::2], strict=True)) for each in (before, now))
     differ = (n for n in old.keys() & new.keys() if not is_same(old[n], new[n]))
     return str(min({*differ, *(old.keys() ^ new.keys())}, default="a global"))

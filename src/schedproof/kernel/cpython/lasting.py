@@ -44,8 +44,6 @@ _SEEN_WHOLE = frozenset(
     | {"contextvars", "threading", "io", "socket", "sqlite3"}
 )
 """What their compiled classes hold never changes, is watched, or is in a file or a process."""
-
-
 _SET_FILTERS = frozenset({"simplefilter", "filterwarnings", "resetwarnings"})
 
 
@@ -68,7 +66,8 @@ class Lasting:
         if globals_too and "getLogger" in scan.words:
             self._watch("a logger", logging.Logger.manager, inventory.of_loggers)
         if globals_too and scan.words & _SET_FILTERS:
-            self._watch("warnings.filters", warnings, lambda module: list(module.filters))
+            filters = partial(inventory.of_warning_filters, scan.words)
+            self._watch("warnings.filters", warnings, filters)
         for names in scan.namespaces.values():
             held = self._watch(str(names.get("__name__")), names, inventory.of_namespace)
             named += zip(held[::2], held[1::2], strict=True)
@@ -135,13 +134,13 @@ class Lasting:
             if all(map(is_, now, before)) or all(map(inventory.is_same, now, before)):
                 if len(now) == len(before):
                     continue
-                if contents is inventory.of_object and inventory.are_cached(
-                    value, added := now[len(before) :]
-                ):
+                added = now[len(before) :]
+                if contents is inventory.of_object and inventory.are_cached(value, added):
                     before += added  # From now on they are watched as the others are.
                     self._follow((name, each) for each in added)
                     continue
-            changed = inventory.rebound(before, now) if contents is inventory.of_namespace else name
+            is_namespace = contents is inventory.of_namespace
+            changed = inventory.rebound_name(before, now) if is_namespace else name
             cause = f"a step changes `{changed}`, which outlives the call"
             if id(value) not in self._of_libraries:
                 return cause
@@ -244,9 +243,8 @@ class Lasting:
         is_cache = str(cls.__module__).partition(".")[0] in _ONLY_CACHE
         if id(value) not in self._watched and not (is_cache or _is_closed(cls)):
             self._of_libraries.add(id(value))
-            held = self._watch(
-                name, value, inventory.of_buffer if is_array else inventory.of_object
-            )
+            contents = inventory.of_buffer if is_array else inventory.of_object
+            held = self._watch(name, value, contents)
             # Its attributes are watched with it, where a cached property is told from a change.
             own = getattr(value, "__dict__", None)
             parts = [*held, *(each for each in parts if each is not own)]
