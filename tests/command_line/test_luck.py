@@ -86,6 +86,9 @@ def of_policy(project, setting, test):
         "ORDER = 1 + hash('red') % 2**32",
         "seed = None\nORDER = random.Random(seed).random()",
         "ORDER = random.choice('ab')",
+        "ORDER = random.choice('ab')\nrandom.seed(4)",
+        "random.seed(4)\nrandom.seed()\nORDER = random.choice('ab')",
+        "random.seed(4)\nORDER = random.SystemRandom().random()",
         "ORDER = sorted('abcd', key=hash)",
         "ORDER = list(map(hash, 'ab'))",
         "ORDER = defaultdict(random.Random)[0].random()",
@@ -170,8 +173,18 @@ def test_a_theorem_about_an_installed_function(project):
     assert project.run("verify", "--json", script).verdicts == {"low": "unknown"}
 
 
-def test_a_library_may_draw_from_a_shared_generator(project):
-    result = of_policy(project, "import numpy\nDRAWN = numpy.random.rand()", "DRAWN")
+@pytest.mark.parametrize("module", ["random", "numpy.random"])
+def test_code_that_seeds_a_shared_generator_is_not_loaded_a_dozen_times(project, module):
+    counted = "with open('loads', 'a') as file: file.write('x')"
+    setting = f"import numpy\n{counted}\n{module}.seed(4)\nDRAWN = {module}.random()"
+    assert of_policy(project, setting, "DRAWN")["verdict"] == "holds"
+    assert len((project.root / "loads").read_text()) < 6
+
+
+@pytest.mark.parametrize("seeds", ["", "random.seed(4)\n"])
+def test_a_library_may_draw_from_a_shared_generator(project, seeds):
+    drawn = f"import numpy\n{seeds}DRAWN = numpy.random.rand()"
+    result = of_policy(project, drawn + "\nnumpy.random.seed(4)" * bool(seeds), "DRAWN")
     assert result["verdict"] == "tested"
     assert any("shared random generator" in note for note in result["notes"])
 

@@ -111,12 +111,10 @@ def _compared(
 def _in_words(one: Reach, other: Reach, steering: Steering) -> str:
     names = sorted(name.rpartition(":")[2] for name, _ in one.definitions ^ other.definitions)
     data = f"`{names[0]}`" if names else "the data that is built before the first step"
-    suspects = [*steering.draws, *steering.walks]
-    cures = [
-        "use `zlib.crc32`" if "`hash`" in d else "give the generator a seed" for d in steering.draws
-    ]
-    advice = ", or ".join(dict.fromkeys(cures + ["sort the set"] * bool(steering.walks)))
+    cures = steering.draws | steering.walks
+    # Two dicts are equal whatever their order, so a user would look for another difference.
+    how = "" if steering.draws else ", perhaps only in its order"
     return (
-        f"{data} changes from run to run, and only one value of it was checked: "
-        f"{'; '.join(suspects[:3])}; {advice}"
+        f"{data} changes from run to run{how}, and only one value of it was checked: "
+        f"{'; '.join(list(cures)[:3])}; {', or '.join(dict.fromkeys(cures.values()))}"
     )

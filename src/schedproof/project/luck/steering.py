@@ -15,11 +15,15 @@ from schedproof.kernel.cpython.outside import (
     known_use,
     name_of,
     outside_input,
+    owner_of,
     shared_generators,
 )
 from schedproof.kernel.cpython.reach.walk import Reach
 from schedproof.project.luck.steered_source import SteeredSource
 
+_PYTHONS = 0
+"""The place of `random` among the `shared_generators`."""
+_GIVE_A_SEED = "give the generator a seed"
 _SETS = (set, frozenset)
 _NEVER_WALK = {"type", "id", "len", "isinstance", "getattr", "setattr", "__setattr__"}
 _NEVER_WALK |= {"add", "append", "appendleft", "insert", "get", "setdefault", "__setitem__"}
@@ -29,9 +33,9 @@ _IN_C = (type, BuiltinMethodType, MethodDescriptorType, MethodWrapperType)
 class Steering:
     def __init__(self, source: SteeredSource) -> None:
         self._source = source
-        self.walks: dict[str, None] = {}
-        """In words, each place that goes through a set whose order changes from run to run."""
-        self.draws: dict[str, None] = {}
+        self.walks: dict[str, str] = {}
+        """In words, each place that goes through a set whose order may change, with its cure."""
+        self.draws: dict[str, str] = {}
         """The same for each that takes a number by chance."""
         self.largest = 0
         """The size of the largest such set."""
@@ -42,9 +46,10 @@ class Steering:
         self._number = number
         self._tables: list[tuple[str, dict[Any, Any]]] = []
         self._earlier = {where: iter(list(each)) for where, each in self._readings.items()}
-        for module in filter(None, (random, sys.modules.get("numpy.random"))):
-            module.seed(number)
-        self._generators = shared_generators()
+        for seed in _shared_seeds():
+            seed(number)
+        self._unseeded = dict(enumerate(shared_generators()))
+        """The first state of each shared generator to which the code has not given a seed."""
 
     def walked(self, where: str, value: Any, depth: int = 1) -> Any:
         """`depth` is 2 in `for a, b in pairs`, which goes through each pair too."""
@@ -80,8 +85,12 @@ class Steering:
             args = (partial(self._hash, where), *args[1:])
         elif _is_taken_as_it_came(function):
             return partial(self._read, where, partial(function, *args, **named))
+        elif name == "seed" and function in _shared_seeds():
+            self._note_seed(where, function, args)
+        elif owner is owner_of(random.seed) and _PYTHONS not in self._unseeded:
+            pass  # It gives the same numbers in each run.
         elif use := _draw_in(function, args, named):
-            self.draws[f"{where} {use}"] = None
+            self.draws[f"{where} {use}"] = "use a fixed id" if "`uuid" in use else _GIVE_A_SEED
         # A copy would not do where the set is kept or changed.
         is_of_sets = getattr(function, "__objclass__", None) in _SETS
         if not (is_of_sets or (name in _NEVER_WALK and type(function) in _IN_C)):
@@ -98,9 +107,8 @@ class Steering:
         return table
 
     def end(self) -> None:
-        """A dict that is only looked up in is the same in any order, so it is given one."""
-        if shared_generators() != self._generators and not self.draws:
-            self.draws["a library draws from a shared random generator"] = None
+        self._note_unseen_draws()
+        # A dict that is used only for lookups is the same in any order, so it is given one.
         for name, table in self._tables if self.walks else ():
             is_exact = all(type(each) is int for each in table.values())
             is_rounded = name in self._source.summed_names and not is_exact
@@ -108,9 +116,22 @@ class Steering:
                 for key in sorted(table, key=_rank):
                     table[key] = table.pop(key)
 
+    def _note_seed(self, where: str, seed: Any, args: tuple[Any, ...]) -> None:
+        """What is drawn after `seed(7)` is no chance, and what was drawn before it still is."""
+        self._note_unseen_draws()
+        if list(map(type, args)) == [int]:
+            self._unseeded.pop(_shared_seeds().index(seed), None)
+        else:
+            self.draws[f"{where} calls `seed` with no whole number"] = _GIVE_A_SEED
+
+    def _note_unseen_draws(self) -> None:
+        now = shared_generators()
+        if not self.draws and any(now[at] != first for at, first in self._unseeded.items()):
+            self.draws["a library draws from a shared random generator"] = _GIVE_A_SEED
+
     def _in_order(self, where: str, base: Any) -> Callable[[Any], Iterator[Any]]:
         def in_order(whole: Any) -> Iterator[Any]:
-            self.walks[f"{where} goes through a set"] = None
+            self.walks[f"{where} goes through a set"] = "sort the set"
             members = sorted(base.__iter__(whole), key=_rank)
             self.largest = max(self.largest, len(members))
             # Later loads move the members round, so that each comes to each place.
@@ -122,7 +143,7 @@ class Steering:
     def _hash(self, where: str, value: Any) -> int:
         if not is_hashed_by_chance(value):
             return hash(value)
-        self.draws[f"{where} uses `hash`, which differs in each process"] = None
+        self.draws[f"{where} uses `hash`, which differs in each process"] = "use `zlib.crc32`"
         return hash(str((self._number, hash(value))))
 
     def _read(self, where: str, read: Callable[[], Any]) -> Any:
@@ -139,6 +160,11 @@ class Steering:
         called = function.__func__ if type(function) is MethodType else function
         code = getattr(called, "__code__", None)
         return code is not None and self._source.has_rewritten(code.co_filename)
+
+
+def _shared_seeds() -> list[Callable[[int], None]]:
+    """The `seed` of each of the `shared_generators`, in their order."""
+    return [module.seed for module in (random, sys.modules.get("numpy.random")) if module]
 
 
 def _is_plain(function: Any, args: tuple[Any, ...], named: dict[str, Any]) -> bool:
