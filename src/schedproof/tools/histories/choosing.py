@@ -61,6 +61,10 @@ def chosen_cells(table: Table, reading: ReadOptions) -> Chosen:
 
     chosen["need"] = [c for c in chosen["need"] if is_need(cells_of("need", c))] or chosen["need"]
     cells, rivals, given = {}, [], dict(reading.columns)
+    if "workers" not in given:
+        named = chosen.pop("workers", [])
+        if counts := [c for c in named if not (c.rank and _holds_words(cells_of("workers", c)))]:
+            chosen["workers"] = counts
     for field, (first, *others) in chosen.items():
         column = cells_of(field, first)
         if field in given or not _is_something_else(column, first.rank, reading):
@@ -107,6 +111,12 @@ def _is_something_else(cells: ColumnCells, rank: int, reading: ReadOptions) -> b
     # In some logs, `queue` is the time spent in it.
     is_a_wait = plain(cells.heading) == "queue" and first[:1].isdigit()
     return cells.field == "partition" and is_a_wait and not reading.only_partition
+
+
+def _holds_words(cells: ColumnCells) -> bool:
+    """`parallelism` may as well be `ddp`, and `instances` a type of machine."""
+    is_word = re.compile(r"[^\W\d][\w.-]*").fullmatch
+    return any(cells.present()) and all(map(is_word, cells.present()))
 
 
 def _refuse_rivals(table: Table, first: ColumnCells, other: ColumnCells) -> None:

@@ -114,7 +114,9 @@ NAMES = {
         "(n|num)?(attempts|tries|jobstarts) (attempt|try)(count|num|number)? runcount",
     ),
 }
-_HEARD = {"paused": ("(time|total)?(suspended|suspend|suspension|paused|pause)(time|duration)?",)}
+_NO_FIELDS = {
+    "paused": ("(time|total)?(suspended|suspend|suspension|paused|pause)(time|duration)?",)
+}
 """These hold no field. They can only put a row in doubt."""
 TIMED = ("submit", "eligible", "start", "end", "wait", "duration", "estimate")
 _OWN_UNITS = {"elapsedraw": "s", "timelimitraw": "min"}
@@ -143,7 +145,7 @@ def candidates(headings: Sequence[str], field: str) -> list[Column]:
     """The columns with a usual name for `field`, the best first."""
     found: dict[int, Column] = {}
     spelled = [_spelling(heading, field) for heading in headings]
-    for rank, names in enumerate((NAMES | _HEARD)[field]):
+    for rank, names in enumerate((NAMES | _NO_FIELDS)[field]):
         matches = re.compile(names.replace(" ", "|")).fullmatch
         for at, (name, unit) in enumerate(spelled):
             if matches(name):
@@ -217,7 +219,7 @@ def _split_unit(given: str) -> tuple[str, str | None]:
 def _spelling(heading: str, field: str) -> tuple[str, str | None]:
     """`Run time (min)` is `runtime`, in minutes."""
     found = words(heading[:100])
-    if field in (*TIMED, *_HEARD) and len(found) > 1 and found[-1] in UNITS:
+    if field in (*TIMED, *_NO_FIELDS) and len(found) > 1 and found[-1] in UNITS:
         return "".join(found[: -2 if found[-2] == "in" else -1]), found[-1]
     name = "".join(found)
     return name, _OWN_UNITS.get(name)

@@ -91,11 +91,11 @@ def read_table(table: Table, reading: ReadOptions) -> History:
     if in_days:
         history = with_whole_days_doubted(history, jobs, in_days)
     if wait is not None:
-        history = _with_wait_heard(history, jobs, named["wait"], wait)
+        history = _with_longer_waits_doubted(history, jobs, named["wait"], wait)
     for heading, span in spans_elsewhere(chosen, "wait", numbers, reading):
-        history = _with_wait_heard(history, jobs, heading, span)
+        history = _with_longer_waits_doubted(history, jobs, heading, span)
     for heading, span in spans_elsewhere(chosen, "paused", numbers, reading):
-        history = _with_pause_heard(history, jobs & is_endless, heading, span)
+        history = _with_pauses_doubted(history, jobs & is_endless, heading, span)
     for rows, what in elsewhere:
         earliest = np.nan_to_num(np.fmax(history.start, history.submit), nan=-np.inf)
         history = history.doubting(rows & jobs, "time-elsewhere", what, About.ALL, start=earliest)
@@ -128,7 +128,7 @@ def read_table(table: Table, reading: ReadOptions) -> History:
     return without_steps(history, ~jobs)
 
 
-def _with_wait_heard(history: History, jobs: Mask, heading: str, wait: Floats) -> History:
+def _with_longer_waits_doubted(history: History, jobs: Mask, heading: str, wait: Floats) -> History:
     """A job that still waits has waited at least until the last time in the log."""
     times = (history.submit, history.start, history.end)
     last = max(np.fmax.reduce(each, initial=history.horizon) for each in times)
@@ -146,7 +146,7 @@ def _with_wait_heard(history: History, jobs: Mask, heading: str, wait: Floats) -
     )
 
 
-def _with_pause_heard(history: History, jobs: Mask, heading: str, pause: Floats) -> History:
+def _with_pauses_doubted(history: History, jobs: Mask, heading: str, pause: Floats) -> History:
     """These `jobs` have an end only from their duration, which may leave out a pause."""
     return history.doubting(
         jobs & (pause > 0) & (history.end >= history.start),

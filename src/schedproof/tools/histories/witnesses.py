@@ -27,6 +27,7 @@ _NOT_OF_THE_JOB = re.compile("cpus?|version|driver|quota|avail(able)?|cap(acity)
 _NO_COUNT = re.compile(
     "(?!gpus$)(gpu)?(time|mem(ory)?|v?ram|[kmg]i?b|bytes|util.*|usage|load|eff(iciency)?|percent"
     "|pct|milli|power|watts?|energy|temp(erature)?|t?flops|cost|price|type|model|name|spec|sku"
+    "|clock|[mg]hz|sm|rate"
     f"|class|kind|product|arch|list|ids?|idx|index|indices|uuids?|{'|'.join(UNITS)})"
 )
 """A heading with such a word near its end measures or names GPUs."""
