@@ -133,7 +133,7 @@ class Greedy(Service):
     ("arguments", "message"),
     [
         ({"scope": replace(SCOPE, priorities=list(Priority))}, "whole number, not <Priority.LOW"),
-        ({"scope": replace(SCOPE, priorities=[Priority.LOW])}, "whole number, not <Priority.LOW"),
+        ({"scope": replace(SCOPE, priorities=[Priority.LOW])}, "Write int(Priority.LOW)"),
         ({"scope": replace(SCOPE, attributes=[Attributes(zones=("a", "b"))])}, "zones takes"),
         ({"scope": replace(SCOPE, attributes=[{"spot": True}, {"urgent": True}])}, "same names"),
         ({"rules": Rules(tenants=(Team(),))}, "tenants takes a table, not Team("),

@@ -130,16 +130,17 @@ def users_objects(code: UserCode, model: Model) -> Iterator[object]:
     if model.pool and model.is_service:
         yield _service(code, model, model.pool)(model.pool.gpus)
     elif model.pool:
-        yield from _written(code, model.reference, *_standard(model))
+        yield from _users_policies(code, model.reference, *_standard(model))
     elif not model.kueue:
         yield _own_machine(code, model)
 
 
 def _standard(model: Model) -> Sequence[Entry]:
+    """The policy that `conforms-to` names, if any."""
     return standard_in(model.conforms_to)[:1] if model.conforms_to else ()
 
 
-def _written(code: UserCode, *policies: Entry) -> list[object]:
+def _users_policies(code: UserCode, *policies: Entry) -> list[object]:
     """Those that are the user's own Python."""
     return [resolve(code, e) for e in policies if not is_command(e) and e.value not in BUILT_IN]
 
@@ -191,13 +192,12 @@ def _scheduler(
     """The policy to simulate, the machine for a pool, and the policies of any `Twins`."""
     if model.is_service:
         create = _service(code, model, pool)
-        return *served(
-            create, _builder(code, model, also, commands), pool, _checks(code, model)
-        ), []
+        under = _builder(code, model, also, commands)
+        return *served(create, under, pool, _checks(code, model)), []
     written = _policy(code, model, commands)
     under = _builder(code, model, also, commands)
     own = _checks(code, model)
-    checks = own, _written(code, *_standard(model))
+    checks = own, _users_policies(code, *_standard(model))
     policy = with_object_kept(written, partial(under, pool, is_bare=True), checks)
     # A check that names `memory` must find there what the policy left.
     is_watched = "memory" in HiddenInputScan(own).words
@@ -261,7 +261,7 @@ def _builder(code: UserCode, model: Model, also: Sequence[str], commands: ExitSt
         for entry in model.own
     }
     if names := same_by_late_binding(own):
-        raise places[names[0]].error(f"the model {_late_binding(*names)}")
+        raise places[names[0]].error(f"the model {_late_binding_flaw(*names)}")
     allow = predicate(code, model.allow, "state", "request") if model.allow else None
     if model.conforms_to:
         reference, params = standard_in(model.conforms_to)
@@ -342,7 +342,7 @@ def _own_machine(code: UserCode, model: Model) -> Machine[Any, Any]:
     return found
 
 
-def _late_binding(one: str, other: str) -> str:
+def _late_binding_flaw(one: str, other: str) -> str:
     return (
         f"has the properties '{one}' and '{other}', which say the same, since a function sees only "
         "the last value of a loop's variable. Bind it with a default argument, as in "
@@ -368,7 +368,7 @@ def _flaw(machine: Machine[Any, Any]) -> str | None:
     if twin := [event for event in ticks if exact(event) != exact(machine.tick)]:
         return f"has an event, {twin[0]!r}, that equals its tick but differs from it"
     if names := same_by_late_binding(machine.properties):
-        return _late_binding(*names)
+        return _late_binding_flaw(*names)
     for name, wanted in machine.properties.items():
         if not isinstance(name, str) or not name:
             return f"has a property whose name, {name!r}, is not a word"

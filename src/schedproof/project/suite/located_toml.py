@@ -4,6 +4,7 @@ import re
 import tomllib
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
+from enum import IntEnum
 from pathlib import Path
 from typing import Any
 
@@ -116,6 +117,8 @@ class Entry:
         value = self.value
         found = str(value).lower() if isinstance(value, bool) else repr(value)
         found = "a table" if isinstance(value, dict) else found[:60]
+        if isinstance(value, IntEnum):
+            found += f". Write int({type(value).__name__}.{value.name})"
         return self.error(f"{self.name} takes {wanted}, not {found}")
 
 
