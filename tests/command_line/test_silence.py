@@ -30,6 +30,7 @@ def nothing(state, request):
 
 short = Monitor(KeyError, lambda moment: None)
 answers = Monitor(KeyError, lambda moment, memory: len(moment.holders) < 2)
+says = Monitor(KeyError, lambda moment, n: "full" if len(moment.holders) > 1 else 0, memory=0)
 broken = Monitor(KeyError, lambda moment, memory: len(moment.holders) + "")
 """
 THEOREMS = """
@@ -87,7 +88,12 @@ def test_no_engine_passes_a_scope_in_which_no_job_arrives(verify, flags):
 
 @pytest.mark.parametrize(
     ("name", "status", "said"),
-    [("short", 2, "(moment, memory)"), ("answers", 2, "must raise"), ("broken", 1, "TypeError")],
+    [
+        ("short", 2, "(moment, memory)"),
+        ("answers", 2, "must raise"),
+        ("says", 2, "returned a verdict"),
+        ("broken", 1, "TypeError"),
+    ],
 )
 def test_a_faulty_monitor_shows_its_fault(verify, name, status, said):
     top = EXPLORE + 'properties = ["mine"]\n'

@@ -90,16 +90,19 @@ def _monitor(monitor: Monitor, entry: Entry) -> Monitor:
     complaint = f"{named(observe)}, the monitor '{entry.keys[-1]}', " + (
         "has no memory but returned a value. Give it a first one, as in Monitor(..., memory=0)"
         if forgets
-        else "returned a bool where its next memory belongs"
+        else "returned a verdict where its next memory belongs"
     )
     complaint += ". To object, it must raise its error"
     keeps_flag = isinstance(monitor.memory, bool)
+    keeps_number = isinstance(monitor.memory, int | float)
     monitor = answerable(monitor)
     observe = monitor.observe
 
     def checked(moment: Moment, memory: Any) -> Any:
         answer = observe(moment, memory)
-        if answer is not None if forgets else not keeps_flag and isinstance(answer, bool):
+        is_flag, is_text = isinstance(answer, bool), isinstance(answer, str)
+        is_verdict = (is_flag and not keeps_flag) or (is_text and keeps_number)
+        if answer is not None if forgets else is_verdict:
             raise MachineFault(complaint)
         return answer
 
