@@ -444,6 +444,27 @@ def test_waits_by_another_class(project):
     assert result["as_expected"]
 
 
+ALTERNATING = """
+class Alternating:
+    def __init__(self):
+        self.is_odd = False
+
+    def __call__(self, view):
+        self.is_odd = not self.is_odd
+        return view.jobs[:1]
+
+policy = Alternating()
+"""
+
+
+def test_waits_of_a_stateful_policy_by_another_class(project):
+    project.write("turns.py", ALTERNATING)
+    scope = "scope = { jobs = 2, needs = [1], durations = [1], priorities = [3, 4] }"
+    model = project.write("turns.toml", f'policy = "turns.py:policy"\ngpus = 1\n{scope}\n')
+    (result,) = project.explore(model, "--property", "no-starvation", "--by", "priority").results
+    assert (result["worst_wait"], result["worst_wait_by"]) == ({"3": 1, "4": 1}, "priority")
+
+
 SERVICE = """
 class Ledger:
     def __init__(self):

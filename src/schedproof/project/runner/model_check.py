@@ -22,6 +22,7 @@ from schedproof.project.suite.assembly import Assembly, assemble
 from schedproof.project.suite.commands import CONFORMS
 from schedproof.project.suite.model import ENGINES, read_model
 from schedproof.project.suite.stray_keys import stray_keys
+from schedproof.project.suite.twins import Twins
 from schedspec.machine import EveryJobLeaves
 
 
@@ -93,11 +94,12 @@ def _classed(assembly: Assembly, by: str | None) -> Assembly:
     """Only the waits are regrouped. Bounds and pins are keyed by the model's own classes."""
     if by in (None, assembly.model.by) or assembly.build is None:
         return assembly
-    job_class, build = attrgetter(str(by)), assembly.build
+    job_class, build, twins = attrgetter(str(by)), assembly.build, assembly.twins
     return replace(
         assembly,
         machine=replace(assembly.machine, job_class=job_class),
         build=lambda *args, **more: replace(build(*args, **more), job_class=job_class),
+        twins=twins and Twins(*(replace(twin, job_class=job_class) for twin in twins)),
     )
 
 
