@@ -125,6 +125,8 @@ class Foresight:
                 delattr(Job, name) if name in inherited else setattr(Job, name, slot)
 
     def _note_read(self, name: str, reader: FrameType) -> None:
+        if reader.f_code.co_filename not in self._files and not self._source.quoted:
+            return  # Most reads are the reference machine's, and to walk the stack is slow.
         frames = (frame for frame, _ in traceback.walk_stack(reader))
         nearest = next((f for f in frames if f.f_code.co_filename in self._files), None)
         if nearest is None:
