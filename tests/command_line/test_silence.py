@@ -9,7 +9,8 @@ from schedproof.project.suite.discovery import passed_over, subjects_at
 EXPLORE = 'engines = ["explore"]\n'
 ENGINES = ["explore", "prove", "fuzz"]
 CHECKS = """
-from schedspec import Monitor
+from schedspec import Monitor, Scope, base_machine
+from schedspec.policies import fcfs
 
 def generator(state):
     return (job.need < 8 for job in state.jobs)
@@ -32,6 +33,16 @@ short = Monitor(KeyError, lambda moment: None)
 answers = Monitor(KeyError, lambda moment, memory: len(moment.holders) < 2)
 says = Monitor(KeyError, lambda moment, n: "full" if len(moment.holders) > 1 else 0, memory=0)
 broken = Monitor(KeyError, lambda moment, memory: len(moment.holders) + "")
+
+def one_at_a_time(moment, memory):
+    assert len(moment.holding) < 2
+
+empties = Monitor(KeyError, lambda moment, memory: moment.working.clear())
+alone = Monitor(AssertionError, one_at_a_time)
+
+def machine():
+    scope = Scope(jobs=2, needs=[1], durations=[1])
+    return base_machine(fcfs, gpus=2, scope=scope, own={"empties": empties, "alone": alone})
 """
 THEOREMS = """
 from schedproof.proofs import Loop, main, theorem
@@ -99,6 +110,18 @@ def test_a_faulty_monitor_shows_its_fault(verify, name, status, said):
     top = EXPLORE + 'properties = ["mine"]\n'
     ran = verify(top=top, bottom=f'[monitors]\nmine = "checks.py:{name}"')
     assert (ran.status, said in ran.out) == (status, True)
+
+
+@pytest.mark.parametrize("is_own_machine", [False, True])
+def test_a_monitor_that_changes_its_moment_blinds_no_other(project, verify, is_own_machine):
+    flags = "--engine", "fuzz", "--property", "empties", "--property", "alone"
+    if is_own_machine:
+        project.write("own.toml", 'machine = "checks.py:machine"')
+        ran = project.run("verify", "--json", "own.toml", *flags)
+    else:
+        monitors = '[monitors]\nempties = "checks.py:empties"\nalone = "checks.py:alone"'
+        ran = verify(*flags, bottom=monitors)
+    assert ran.verdicts == {"empties": "tested", "alone": "violated"}
 
 
 def test_running_out_of_memory_is_a_crash_whatever_compiled_code_does(project, verify):

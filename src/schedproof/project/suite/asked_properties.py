@@ -95,7 +95,7 @@ def _monitor(monitor: Monitor, entry: Entry) -> Monitor:
     complaint += ". To object, it must raise its error"
     keeps_flag = isinstance(monitor.memory, bool)
     keeps_number = isinstance(monitor.memory, int | float)
-    monitor = answerable(monitor)
+    monitor = with_own_lists(answerable(monitor))
     observe = monitor.observe
 
     def checked(moment: Moment, memory: Any) -> Any:
@@ -107,6 +107,17 @@ def _monitor(monitor: Monitor, entry: Entry) -> Monitor:
         return answer
 
     return replace(monitor, observe=checked)
+
+
+def with_own_lists(monitor: Monitor) -> Monitor:
+    """All monitors are shown one moment, so one that changed its lists would mislead the others."""
+    observe = monitor.observe
+
+    def on_a_copy(moment: Moment, memory: Any) -> Any:
+        copy = replace(moment, holders=list(moment.holders), working=list(moment.working))
+        return observe(copy, memory)
+
+    return replace(monitor, observe=on_a_copy)
 
 
 def predicate(code: UserCode, entry: Entry, *arguments: str) -> Any:

@@ -15,7 +15,12 @@ from schedproof.kernel.cpython.lasting import Lasting
 from schedproof.kernel.cpython.liveness_marks import is_tick
 from schedproof.kernel.cpython.structure import exact
 from schedproof.project.external.conformance import conforming
-from schedproof.project.suite.asked_properties import missing_term, own_property, predicate
+from schedproof.project.suite.asked_properties import (
+    missing_term,
+    own_property,
+    predicate,
+    with_own_lists,
+)
 from schedproof.project.suite.commands import CONFORMS, is_command, name_of, standard_in, started
 from schedproof.project.suite.discovery import import_folders
 from schedproof.project.suite.imports import UserCode
@@ -34,7 +39,7 @@ from schedproof.project.suite.stateful import (
 from schedproof.project.suite.twins import Twins, twins_of
 from schedspec import Machine
 from schedspec.fitting import completed
-from schedspec.machine import Always, Assumption, Liveness, NeverRaises, Property
+from schedspec.machine import Always, Assumption, Liveness, NeverRaises, Objection, Property
 from schedspec.moment import monitors_of, muted, watching
 from schedspec.params import BadParam
 from schedspec.policies import BUILT_IN
@@ -164,8 +169,11 @@ def heeding(
     watched = [NeverRaises(monitor.error) for monitor in monitors]
     observers = tuple(n for n, rule in rules.items() if isinstance(rule, Always) or rule in watched)
     kept = {name: rule for name, rule in rules.items() if name not in observers or heeds(name)}
-    if dropped := [rule for name, rule in rules.items() if name not in kept and rule in watched]:
-        watch, _ = watching([muted(m) if NeverRaises(m.error) in dropped else m for m in monitors])
+    dropped = [rule for name, rule in rules.items() if name not in kept and rule in watched]
+    own = [m for m in monitors if issubclass(m.error, Objection)] if len(monitors) > 1 else []
+    if dropped or own:
+        apart = [with_own_lists(m) if m in own else m for m in monitors]
+        watch, _ = watching([muted(m) if NeverRaises(m.error) in dropped else m for m in apart])
         step = partial(cast("Callable[..., Any]", step), watch=watch)
     return replace(machine, step=step, properties=kept), observers
 
