@@ -12,6 +12,7 @@ import schedproof
 from cpython_search import check_in_cpython
 from schedproof.kernel import search
 from schedproof.kernel.cpython.failure import MachineFault
+from schedproof.kernel.cpython.purity import impurity
 from schedproof.kernel.findings import Options
 from schedspec import Always, Drains, EveryJobLeaves, Machine, Serial
 
@@ -217,6 +218,26 @@ def test_a_change_to_the_given_state_hides_no_other_event():
         return min(count + 1, 240), [True]
 
     assert "changes the state that it is given" in _rarely(step, (0, ())).reason
+
+
+def _with_a_thief(at):
+    """The first invariant takes away what the second objects to."""
+
+    def step(state, event):
+        count = min(state[0] + 1, 240)
+        return count, [True] if count == at else ()
+
+    properties = {
+        "takes": Always(lambda state: not state[1] or state[1].pop()),
+        "empty": Always(lambda state: not state[1]),
+    }
+    return Machine(initial=(0, ()), events=(0,), step=step, properties=properties)
+
+
+def test_an_invariant_that_changes_its_state_hides_no_other():
+    assert "an invariant changes the state" in impurity(_with_a_thief(at=2))
+    (found,) = check_in_cpython(_with_a_thief(at=230), ["empty"])
+    assert "an invariant changes the state" in found.reason
 
 
 def test_a_shared_flag_that_the_next_step_clears_is_seen():

@@ -107,7 +107,7 @@ class FiniteSystem:
         self._ranked, self._keeps_all = True, False
         self.unranked_by = ""
         """The use of a serial for which a guard turned renumbering off."""
-        self._stepper = Stepper(machine)
+        self._stepper = Stepper(machine, snapshot=self._key_if_mutable)
         self._events = [(i, e, self._stepper.is_tick(e)) for i, e in enumerate(machine.events)]
         self.saturate_at(0)
 
@@ -194,7 +194,8 @@ class FiniteSystem:
             candidates, read_log.read = self._events, None
         outcomes: list[StepOutcome] = []
         # Every event gets this one object, so a change to it would hide what the later ones do.
-        given = self._attempt(self._keys.freeze, state) if self._keys.has_mutables else None
+        is_watched = self._keys.has_mutables
+        given = self._attempt(self._keys.freeze, state) if is_watched else None
         for index, event, is_tick in candidates:
             read_log.identified.clear()
             read_log.shufflers.clear()
@@ -212,7 +213,16 @@ class FiniteSystem:
                 _object_to(self._lasting.change())
             if given and given != self._attempt(self._keys.freeze, state):
                 _object_to(CHANGES_STATE)
-        return outcomes
+        # The invariants were not watched on the first states that can change.
+        return outcomes if is_watched == self._keys.has_mutables else self._expand(state)
+
+    def _key_if_mutable(self, state: State) -> object:
+        """It is only compared, so what it would read is left for the key that is stored."""
+        if not self._keys.has_mutables or self._read_log.read:
+            return None
+        key = self._attempt(self._keys.freeze, state, lenient=True)
+        self._read_log.read = None
+        return key or ()
 
     def _attempt(self, function: Callable[..., Any], *args: Any, lenient: bool = False) -> Any:
         try:

@@ -74,7 +74,7 @@ def _in_words(cause: str | None) -> str | None:
 
 def _walk(machine: AnyMachine) -> str | None:
     draw = random.Random(0)
-    with Stepper(machine, seconds=_SECONDS) as stepper:
+    with Stepper(machine, seconds=_SECONDS, snapshot=_snapshot) as stepper:
         for run in range(_RUNS if machine.events else 0):
             events = (random_event(machine, draw, 0.25 + 0.1 * run) for _ in range(_EVENTS))
             before = _snapshot(machine.initial)

@@ -4,13 +4,23 @@ from collections.abc import Callable
 from typing import Any, NamedTuple, Self, TypeVar
 
 from schedproof.kernel.any_machine import AnyMachine, Event, State
-from schedproof.kernel.cpython.failure import Failure, MachineFault, blamed, describe
+from schedproof.kernel.cpython.failure import (
+    Failure,
+    MachineFault,
+    NotDeterministic,
+    blamed,
+    describe,
+)
 from schedproof.kernel.cpython.liveness_marks import TICK_REFUSED, Marks, is_tick
 from schedproof.kernel.cpython.strict_predicates import strict
 from schedproof.kernel.cpython.watchdog import SECONDS, Watchdog
 from schedspec.machine import Always
 
 T = TypeVar("T")
+
+
+class InvariantChangesState(NotDeterministic):
+    """The later invariants, and the run itself, would go on from a state that no step gave."""
 
 
 class Step(NamedTuple):
@@ -29,15 +39,24 @@ class Step(NamedTuple):
 
 
 class Stepper:
-    """A context manager. With `beyond_scope`, it steps any member of the machine's family."""
+    """A context manager. With `beyond_scope`, it steps any member of the machine's family.
+
+    If what `snapshot` makes of a state differs after the invariants, one of them has changed it.
+    """
 
     def __init__(
-        self, machine: AnyMachine, *, beyond_scope: bool = False, seconds: float = SECONDS
+        self,
+        machine: AnyMachine,
+        *,
+        beyond_scope: bool = False,
+        seconds: float = SECONDS,
+        snapshot: Callable[[State], object] = lambda state: None,
     ) -> None:
         machine = self.machine = strict(machine)
         self.beyond_scope = beyond_scope
         self.watchdog = Watchdog(seconds)
         self.steps = 0
+        self._snapshot = snapshot
         family = machine.family if beyond_scope else None
         self.enabled = family.enabled if family else machine.enabled
         self._invariants = [
@@ -70,6 +89,7 @@ class Stepper:
 
     def inspect(self, state: State) -> Step:
         """A predicate that raises is not true, so it breaks its property."""
+        before = self._snapshot(state) if self._invariants else None
         for name, predicate in self._invariants:
             try:
                 if not self.watchdog.call(predicate, state):
@@ -78,6 +98,10 @@ class Stepper:
                 raise
             except BaseException as error:
                 return Step(state, True, name, describe(error))
+        if before is not None and before != self._snapshot(state):
+            raise InvariantChangesState(
+                "an invariant changes the state that it is given, and should change a copy"
+            )
         return Step(state)
 
     def ask(self, question: Callable[..., T], *args: Any) -> T:

@@ -159,6 +159,7 @@ def in_cpython(
     costs: bool,
 ) -> T:
     from schedproof.kernel.cpython.finite_system import AlikeStatesDiffer, FiniteSystem
+    from schedproof.kernel.cpython.stepper import InvariantChangesState
     from schedproof.kernel.search.python_space import PythonSpace
 
     marks = None if machine.tick is None else Marks(machine, properties, costs=costs)
@@ -168,7 +169,7 @@ def in_cpython(
             result = Search(machine, properties, space, budget, marks).run()
             system.require_no_hidden_state()
             system.replacements.require_other_jobs()
-        except AlikeStatesDiffer as error:
+        except (AlikeStatesDiffer, InvariantChangesState) as error:
             result = SearchResult(shortfall=str(error), is_unreliable=True)
         if "budget" in result.shortfall and (growth := space.growth()):
             result.shortfall += f"; {growth}"
