@@ -197,6 +197,21 @@ def test_native_code_takes_no_tick_that_is_refused():
         search.check(machine, ["drains"], Options())
 
 
+def test_an_identity_that_raises_stop_iteration_hides_no_job():
+    machine = Machine(
+        initial=(),
+        events=(-1, 0, 1),
+        tick=-1,
+        enabled=lambda queue, event: event < 0 or not queue,
+        step=lambda queue, event: (event,) if event >= 0 else queue * (queue == (1,)),
+        live=lambda queue: queue,
+        identity=lambda job: next(known for known in (0,) if known == job),
+        properties={"leaves": EveryJobLeaves()},
+    )
+    with pytest.raises(MachineFault, match="StopIteration"):
+        check_in_cpython(machine, ["leaves"])
+
+
 def _swap(box, value):
     was, box[0] = box[0], value
     return was

@@ -1,6 +1,6 @@
 """A machine as a finite system of hashable keys, learning at run time what its code reads."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, Self
 
 from schedproof.kernel.any_machine import AnyMachine, Event, State
@@ -13,6 +13,7 @@ from schedproof.kernel.cpython.liveness_marks import (
     AMONG_CHANGES,
     SAME_IDENTITY,
     Marks,
+    for_each,
     have_parts,
     in_fixed_order,
 )
@@ -251,11 +252,11 @@ class FiniteSystem:
         if moved.arrivals and -1 in moved.positions:
             # A rank equals no plain number here, but the serial that it stands for might.
             jobs = (*self._jobs(before), *self._jobs(after))
-            signal_read(confusable(map(machine.identity, jobs)), _RENAMES)
+            signal_read(confusable(for_each(machine.identity, jobs)), _RENAMES)
         outsiders: tuple[int, ...] = ()
         if marks.has_outsiders:
-            outsiders = tuple(map(marks.outsiders, self._jobs(before)))
-            later = list(map(marks.outsiders, self._jobs(after)))
+            outsiders = tuple(for_each(marks.outsiders, self._jobs(before)))
+            later = for_each(marks.outsiders, self._jobs(after))
             pairs = zip(moved.positions, outsiders, strict=True)
             if any(at >= 0 and (later[at] ^ bits) & marks.lasting for at, bits in pairs):
                 raise MachineFault(AMONG_CHANGES)
@@ -266,7 +267,7 @@ class FiniteSystem:
         return in_fixed_order(self._live(state), self.machine.identity)
 
     def _identities(self, state: State) -> list[Any]:
-        identities: Iterable[Any] = map(self.machine.identity, self._jobs(state))
+        identities = for_each(self.machine.identity, self._jobs(state))
         # Plain numbers compare faster, and the tuple keeps a rank apart from a constant.
         return [(i.rank, i.sign) if type(i) is Rank else i for i in identities]
 

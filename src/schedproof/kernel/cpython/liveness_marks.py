@@ -68,6 +68,11 @@ def without_ticks(machine: AnyMachine, events: Iterable[Event]) -> list[Event]:
     return [event for event in events if not is_tick(machine, event)]
 
 
+def for_each(question: Callable[[Any], Any], jobs: Iterable[Any]) -> list[Any]:
+    """Unlike `map`, it does not take a StopIteration from `question` for the end of the jobs."""
+    return [question(job) for job in jobs]
+
+
 def in_fixed_order(jobs: Iterable[Any], identity: Callable[[Any], Any]) -> Sequence[Any]:
     """A job is followed by its position, and a set that is rebuilt may change its order."""
     return in_order(jobs, identity) if isinstance(jobs, set | frozenset) else tuple(jobs)
@@ -93,7 +98,7 @@ def repairs_of(machine: AnyMachine) -> list[Any]:
 def _require_distinct_first_jobs(machine: AnyMachine) -> None:
     """The engines check this of each state that a step gives, which the first is not."""
     try:
-        identities = list(map(machine.identity, machine.live(machine.initial)))
+        identities = for_each(machine.identity, machine.live(machine.initial))
     except Exception as error:
         raise MachineFault(f"{describe(error)} (outside the machine's step)") from None
     if any(each in identities[:at] for at, each in enumerate(identities)):

@@ -11,7 +11,7 @@ from schedproof.kernel.cpython.failure import (
     blamed,
     describe,
 )
-from schedproof.kernel.cpython.liveness_marks import TICK_REFUSED, Marks, is_tick
+from schedproof.kernel.cpython.liveness_marks import TICK_REFUSED, Marks, for_each, is_tick
 from schedproof.kernel.cpython.strict_predicates import strict
 from schedproof.kernel.cpython.watchdog import SECONDS, Watchdog
 from schedspec.machine import Always
@@ -124,7 +124,7 @@ class Stepper:
         return self.ask(marks.of, before, event, after, self.is_tick(event))
 
     def outsiders(self, marks: Marks, state: State) -> list[int]:
-        return self.ask(lambda: list(map(marks.outsiders, self.machine.live(state))))
+        return self.ask(lambda: for_each(marks.outsiders, self.machine.live(state)))
 
     def swift(self, state: State) -> State:
         """The state, which breaks no invariant, in the form from which steps are quickest."""
@@ -140,7 +140,7 @@ class Stepper:
         return bool(self.enabled(state, event))
 
     def _identities(self, state: State) -> list[Any]:
-        return list(map(self.machine.identity, self.machine.live(state)))
+        return for_each(self.machine.identity, self.machine.live(state))
 
     def _waiting(self, state: State) -> list[bool]:
-        return list(map(bool, map(self.machine.waits, self.machine.live(state))))
+        return list(map(bool, for_each(self.machine.waits, self.machine.live(state))))

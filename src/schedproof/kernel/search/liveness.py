@@ -17,6 +17,7 @@ from schedproof.kernel.cpython.liveness_marks import (
     UNFAIR_STALL,
     Marks,
     ViolatingLoops,
+    for_each,
     in_fixed_order,
 )
 from schedproof.kernel.findings import Run
@@ -50,7 +51,7 @@ class JobGraph:
         self._machine, self._marks = machine, marks
         self._store, self._space, self._budget = store, space, budget
         first_jobs = in_fixed_order(machine.live(machine.initial), machine.identity)
-        self._first_classes = list(map(machine.job_class, first_jobs))
+        self._first_classes = for_each(machine.job_class, first_jobs)
         self._positions = max(store.most_live, len(self._first_classes), 1)
         self._assumes = marks.fair != ViolatingLoops(0, TICK)
         self.keeps_a_job: bool | None = None
