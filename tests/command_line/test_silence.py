@@ -23,6 +23,9 @@ def rarely(state):
         return 1
     return True
 
+def as_text(state):
+    return len(",".join(str(job.need) for job in state.jobs)) < 9
+
 def forgets(state, request):
     request.need <= state.gpus
 
@@ -122,6 +125,12 @@ def test_a_monitor_that_changes_its_moment_blinds_no_other(project, verify, is_o
         monitors = '[monitors]\nempties = "checks.py:empties"\nalone = "checks.py:alone"'
         ran = verify(*flags, bottom=monitors)
     assert ran.verdicts == {"empties": "tested", "alone": "violated"}
+
+
+def test_an_invariant_outside_the_subset_costs_no_other_verdict(verify):
+    flags = "--property", "capacity", "--property", "mine"
+    ran = verify(*flags, bottom='[invariants]\nmine = "checks.py:as_text"', jobs=1)
+    assert ran.status == 0
 
 
 def test_running_out_of_memory_is_a_crash_whatever_compiled_code_does(project, verify):

@@ -13,6 +13,7 @@ from schedproof.kernel.findings import Finding, Verdict
 from schedproof.kernel.huge_ints import FEW_REPEATS, with_premises
 from schedproof.kernel.ir import GiveUp, Program, walk
 
+NOT_COMPARED = "no input was found on which to compare with CPython"
 _GREEN = (Verdict.PROVED, Verdict.HOLDS)
 # Effort is counted in statements run and not in seconds, so a verdict is the same on every run.
 _FOR_A_SCOPE, _FOR_ANY_SIZE = 60_000, 200_000
@@ -52,7 +53,8 @@ def vouched(
                 reason=difference,
                 worst_wait=None,
                 wait_bound=None,
-                bars_passing=True,
+                # Code that always leaves the subset shows no difference, so other engines count.
+                bars_passing=not difference.endswith(NOT_COMPARED),
             )
         rule = (rules or {}).get(finding.property)
         return replace(finding, scope=with_premises(finding.scope, premises, rule))

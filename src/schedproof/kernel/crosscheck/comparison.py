@@ -10,6 +10,7 @@ from typing import Any
 from schedproof.kernel import ir
 from schedproof.kernel.cpython.failure import describe, is_library, is_reference, place
 from schedproof.kernel.cpython.watchdog import Hang, Watchdog
+from schedproof.kernel.crosscheck import NOT_COMPARED
 from schedproof.kernel.crosscheck.concolic import inputs_for_new_branches
 from schedproof.kernel.crosscheck.inputs import Inputs, constants_of
 from schedproof.kernel.ir.interpreter import (
@@ -46,7 +47,8 @@ def first_difference(
         for program in sorted(sizes, key=lambda each: -sizes[each]):
             fuel = effort * sizes[program] // sum(sizes.values())
             if difference := _Comparison(program, inputs, watchdog).search(fuel):
-                return f"{_origin(program)}{difference}. {_ADVICE}"
+                advice = "" if difference == NOT_COMPARED else f". {_ADVICE}"
+                return f"{_origin(program)}{difference}{advice}"
     return None
 
 
@@ -111,7 +113,7 @@ class _Comparison:
         for args in self._inputs_to_try(fuel):
             if difference := self._try(args):
                 return difference
-        return None if self._compared else "no input was found on which to compare with CPython"
+        return None if self._compared else NOT_COMPARED
 
     def _inputs_to_try(self, fuel: int) -> Iterator[Plain]:
         usual: list[tuple[int, Plain]] = []
