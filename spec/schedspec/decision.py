@@ -24,7 +24,9 @@ def decide(state: State, policy: Policy, rules: Rules) -> tuple[State, list[int]
         chosen = accept(view, rules.pinning, run)
     if not isinstance(answer, Decision):
         return sleep(state, 0, rules), chosen, ()
-    return sleep(_remember(state, answer), answer.wake_after, rules), chosen, answer.leases
+    # Each job looks through the leases, so a generator would serve only the first.
+    places = tuple(answer.leases) if rules.has_nodes else ()
+    return sleep(_remember(state, answer), answer.wake_after, rules), chosen, places
 
 
 def view_of(state: State, rules: Rules) -> View:

@@ -474,3 +474,16 @@ def test_a_key_of_the_model_under_a_table_that_takes_any_name_is_noted(project, 
     ran = project.explore(project.own(source, bottom=bottom, jobs=1), "--property", "capacity")
     assert ran.status == 0
     assert [notice.split("'")[1] for notice in json.loads(ran.out)["notices"]] == strays
+
+
+def test_a_bad_lease_counts_though_it_comes_from_a_generator(project):
+    source = """
+from schedspec import Decision, Lease
+
+def policy(view):
+    return Decision(list(view.jobs), leases=(Lease(job.id, 7, 1) for job in view.jobs[1:]))
+"""
+    project.write("p.py", source)
+    scope = "scope = { jobs = 2, needs = [1], durations = [1] }"
+    model = project.write("m.toml", f'policy = "p.py:policy"\ngpus = 2\nnodes = [1, 1]\n{scope}\n')
+    assert project.explore(model, "--property", "no-crash").verdicts == {"no-crash": "violated"}
