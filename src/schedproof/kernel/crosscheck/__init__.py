@@ -9,11 +9,11 @@ from dataclasses import replace
 from typing import Any
 
 from schedproof.kernel.any_machine import AnyMachine
+from schedproof.kernel.crosscheck.outcomes import NOT_COMPARED
 from schedproof.kernel.findings import Finding, Verdict
 from schedproof.kernel.huge_ints import FEW_REPEATS, with_premises
 from schedproof.kernel.ir import GiveUp, Program, walk
 
-NOT_COMPARED = "no input was found on which to compare with CPython"
 _GREEN = (Verdict.PROVED, Verdict.HOLDS)
 # Effort is counted in statements run and not in seconds, so a verdict is the same on every run.
 _FOR_A_SCOPE, _FOR_ANY_SIZE = 60_000, 200_000

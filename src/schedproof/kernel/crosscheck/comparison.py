@@ -10,9 +10,9 @@ from typing import Any
 from schedproof.kernel import ir
 from schedproof.kernel.cpython.failure import describe, is_library, is_reference, place
 from schedproof.kernel.cpython.watchdog import Hang, Watchdog
-from schedproof.kernel.crosscheck import NOT_COMPARED
 from schedproof.kernel.crosscheck.concolic import inputs_for_new_branches
 from schedproof.kernel.crosscheck.inputs import Inputs, constants_of
+from schedproof.kernel.crosscheck.outcomes import NOT_COMPARED
 from schedproof.kernel.ir.interpreter import (
     Interpreter,
     Misfit,
