@@ -83,6 +83,10 @@ def may_have_changed(jobs: Sequence[Any], before: int, stayers: int) -> bool:
     return stayers < min(before, len(jobs)) and have_parts(jobs)
 
 
+def has_default_identity(machine: AnyMachine) -> bool:
+    return machine.identity is vars(Machine)["identity"]
+
+
 def have_parts(jobs: Sequence[Any]) -> bool:
     return not all(isinstance(job, (int, str, Enum)) for job in jobs)
 
@@ -146,7 +150,7 @@ class Marks:
         """Whether a job is followed by its whole value, only because that is the default."""
         if any(isinstance(rule, EveryJobLeaves) for rule in rules.values()):
             _require_distinct_first_jobs(machine)
-            self.lacks_identity = machine.identity is vars(Machine)["identity"]
+            self.lacks_identity = has_default_identity(machine)
         for name, rule in rules.items():
             self.loops[name] = self._loops(rule)
         if costs and machine.cost:

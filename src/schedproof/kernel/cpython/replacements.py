@@ -15,11 +15,10 @@ from typing import Any
 from schedproof.kernel.any_machine import AnyMachine
 from schedproof.kernel.cpython.failure import MachineFault
 from schedproof.kernel.cpython.holdings import stand_ins_in
-from schedproof.kernel.cpython.liveness_marks import NO_IDENTITY, have_parts
+from schedproof.kernel.cpython.liveness_marks import NO_IDENTITY, has_default_identity, have_parts
 from schedproof.kernel.cpython.random_runs import random_event, steps_along
 from schedproof.kernel.cpython.stepper import Stepper
 from schedproof.kernel.cpython.structure import briefly
-from schedspec.machine import Machine
 
 _STEPS = 200
 
@@ -51,7 +50,7 @@ class Replacements:
 
 def note_on_swaps(machine: AnyMachine) -> str | None:
     """A plain value passes for an id, though it may be the time that a job has left."""
-    if machine.identity is not vars(Machine)["identity"] or not machine.events:
+    if not (has_default_identity(machine) and machine.events):
         return None
     draw = Random(0)
     events = (random_event(machine, draw, 0.4) for _ in range(_STEPS))

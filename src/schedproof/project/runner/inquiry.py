@@ -7,7 +7,7 @@ each other end the run.
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import partial
+from functools import cached_property, partial
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
@@ -104,9 +104,13 @@ class Inquiry:
         self._search_on([name for name in names if not self._is_violated(name)])
         return {name: self._with_swaps_noted(self.verdict(name)) for name in names}
 
+    @cached_property
+    def _note_on_swaps(self) -> str | None:
+        return note_on_swaps(self.machine)
+
     def _with_swaps_noted(self, finding: Finding) -> Finding:
         follows_jobs = isinstance(self.machine.properties[finding.property], EveryJobLeaves)
-        note = follows_jobs and finding.verdict in SETTLED and note_on_swaps(self.machine)
+        note = follows_jobs and finding.verdict in SETTLED and self._note_on_swaps
         return replace(finding, notes=(*finding.notes, note)) if note else finding
 
     def _search_on(self, names: list[str]) -> None:

@@ -12,8 +12,6 @@ import schedspec
 from schedproof.inputs import nearest
 from schedproof.kernel.cpython.hidden_inputs import HiddenInputScan
 from schedproof.kernel.cpython.lasting import Lasting
-from schedproof.kernel.cpython.liveness_marks import is_tick
-from schedproof.kernel.cpython.structure import exact
 from schedproof.project.external.conformance import conforming
 from schedproof.project.suite.asked_properties import (
     missing_term,
@@ -26,6 +24,7 @@ from schedproof.project.suite.discovery import import_folders
 from schedproof.project.suite.imports import UserCode
 from schedproof.project.suite.late_binding import same_by_late_binding
 from schedproof.project.suite.located_toml import Entry
+from schedproof.project.suite.machine_flaws import flaw_in, late_binding_flaw
 from schedproof.project.suite.model import Model, Pool
 from schedproof.project.suite.parameters import params_for
 from schedproof.project.suite.references import Given, blamed_on_user, resolve
@@ -39,7 +38,7 @@ from schedproof.project.suite.stateful import (
 from schedproof.project.suite.twins import Twins, twins_of
 from schedspec import Machine
 from schedspec.fitting import completed
-from schedspec.machine import Always, Assumption, Liveness, NeverRaises, Objection, Property
+from schedspec.machine import Always, Liveness, NeverRaises, Objection
 from schedspec.moment import monitors_of, muted, watching
 from schedspec.params import BadParam
 from schedspec.policies import BUILT_IN
@@ -269,7 +268,7 @@ def _builder(code: UserCode, model: Model, also: Sequence[str], commands: ExitSt
         for entry in model.own
     }
     if names := same_by_late_binding(own):
-        raise places[names[0]].error(f"the model {_late_binding_flaw(*names)}")
+        raise places[names[0]].error(f"the model {late_binding_flaw(*names)}")
     allow = predicate(code, model.allow, "state", "request") if model.allow else None
     if model.conforms_to:
         reference, params = standard_in(model.conforms_to)
@@ -344,64 +343,7 @@ def _own_machine(code: UserCode, model: Model) -> Machine[Any, Any]:
         kind = type(found).__name__
         raise reference.error(f"'{reference.value}' gives a {kind}, not a schedspec.Machine")
     with blamed_on_user(code, reference, f"reading {reference.value}"):
-        flaw = _flaw(found)
+        flaw = flaw_in(found)
     if flaw:
         raise reference.error(f"the machine '{reference.value}' {flaw}")
     return found
-
-
-def _late_binding_flaw(one: str, other: str) -> str:
-    return (
-        f"has the properties '{one}' and '{other}', which say the same, since a function sees only "
-        "the last value of a loop's variable. Bind it with a default argument, as in "
-        "`lambda state, cap=cap: ...`"
-    )
-
-
-def _flaw(machine: Machine[Any, Any]) -> str | None:
-    if len(machine.events) == 0:
-        return "has no events, so there would be nothing to check"
-    if not machine.properties:
-        return "has no properties, so there would be nothing to check"
-    for part in ("step", "enabled", "live", "identity", "waits", "job_class"):
-        if not callable(getattr(machine, part)):
-            return f"has a '{part}' that is not a function"
-    try:
-        hash((machine.initial, *machine.events))
-    except TypeError as error:
-        return f"needs immutable states and events, such as frozen dataclasses or tuples ({error})"
-    if machine.tick is not None and not any(is_tick(machine, e) for e in machine.events):
-        return "has a tick that is not among its events"
-    ticks = (event for event in machine.events if is_tick(machine, event))
-    if twin := [event for event in ticks if exact(event) != exact(machine.tick)]:
-        return f"has an event, {twin[0]!r}, that equals its tick but differs from it"
-    if names := same_by_late_binding(machine.properties):
-        return _late_binding_flaw(*names)
-    for name, wanted in machine.properties.items():
-        if not isinstance(name, str) or not name:
-            return f"has a property whose name, {name!r}, is not a word"
-        if isinstance(wanted, Liveness):
-            if machine.tick is None:
-                return f"needs a tick, for the property '{name}'"
-        elif not isinstance(wanted, Property):
-            return (
-                f"has a property '{name}' that is no Always, NeverRaises, Drains, "
-                "EveryJobLeaves, Eventually or NeverSpins"
-            )
-    blamed: dict[type, str] = {}
-    for name, wanted in machine.properties.items():
-        if isinstance(wanted, NeverRaises):
-            if not (isinstance(wanted.error, type) and issubclass(wanted.error, BaseException)):
-                return f"has a property '{name}' whose error is not one exception class"
-            if (first := blamed.setdefault(wanted.error, name)) != name:
-                return (
-                    f"names {wanted.error.__name__} in both '{first}' and '{name}', "
-                    "but an exception counts against one property only"
-                )
-    for words, assumed in machine.assumptions.items():
-        if not isinstance(words, str) or not words or not isinstance(assumed, Assumption):
-            return f"has an assumption {words!r} that is no AgainAndAgain or FinitelyOften"
-    for part in ("repairs", "cost"):
-        if not (getattr(machine, part) is None or callable(getattr(machine, part))):
-            return f"has a '{part}' that is not a function"
-    return None
