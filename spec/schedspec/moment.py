@@ -96,14 +96,10 @@ class Monitor:
 
 
 def as_own(monitor: Monitor) -> Monitor:
-    """A user's monitor, as `base_machine` runs it."""
-    is_ready = monitor.observe is ignore or issubclass(monitor.error, Objection)
-    return monitor if is_ready else answerable(_forgetful(monitor))
-
-
-def answerable(monitor: Monitor) -> Monitor:
-    """It raises a class that no other code has, and only that, since blame goes by class."""
+    """A user's monitor. It raises a class that no other code has, since blame goes by class."""
     observe, error = monitor.observe, monitor.error
+    if observe is ignore or issubclass(error, Objection):
+        return monitor
     own = _objection_for(error)
 
     def objecting(moment: Moment, memory: Any) -> Any:

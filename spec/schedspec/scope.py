@@ -1,6 +1,6 @@
 """Which jobs may arrive, and what else may happen."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from enum import Enum
 from itertools import product
@@ -33,6 +33,11 @@ class Kind:
     if TYPE_CHECKING:
 
         def __init__(self, **columns: Sequence[Any]) -> None: ...
+
+    def __post_init__(self) -> None:
+        for name, given in list(vars(self).items()):
+            if isinstance(given, Iterator):  # Its second reader would find it empty.
+                object.__setattr__(self, name, tuple(given))
 
     @property
     def columns(self) -> dict[str, tuple[Any, ...]]:

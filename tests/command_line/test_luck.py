@@ -199,6 +199,13 @@ def test_a_load_that_hangs_the_second_time_is_stopped(project, monkeypatch):
     assert any("cannot be loaded again" in note and "stopped" in note for note in result["notes"])
 
 
+def test_a_package_whose_second_load_crashes_gets_no_pass(project):
+    once = "import math, os\nif hasattr(math, 'seen'): os._exit(1)\nmath.seen = True\n"
+    project.write("env/site-packages/real.py", START + once + POLICY.format(test="True"))
+    model = project.own(INSTALLED + "from real import policy", jobs=2)
+    assert project.explore(model, "--property", "capacity").verdicts == {"capacity": "tested"}
+
+
 @pytest.mark.parametrize(("need", "verdict"), [("1", "holds"), ("0.1", "tested")])
 def test_the_order_of_a_sum_counts_if_it_is_rounded(project, need, verdict):
     result = of_policy(project, f"QUOTA = dict.fromkeys(TEAMS, {need})", "sum(QUOTA.values())")

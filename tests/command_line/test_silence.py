@@ -9,9 +9,6 @@ from schedproof.project.suite.discovery import passed_over, subjects_at
 EXPLORE = 'engines = ["explore"]\n'
 ENGINES = ["explore", "prove", "fuzz"]
 CHECKS = """
-from schedspec import Monitor, Scope, base_machine
-from schedspec.policies import fcfs
-
 def generator(state):
     return (job.need < 8 for job in state.jobs)
 
@@ -31,21 +28,6 @@ def forgets(state, request):
 
 def nothing(state, request):
     return False
-
-short = Monitor(KeyError, lambda moment: None)
-answers = Monitor(KeyError, lambda moment, memory: len(moment.holders) < 2)
-says = Monitor(KeyError, lambda moment, n: "full" if len(moment.holders) > 1 else 0, memory=0)
-broken = Monitor(KeyError, lambda moment, memory: len(moment.holders) + "")
-
-def one_at_a_time(moment, memory):
-    assert len(moment.holding) < 2
-
-empties = Monitor(KeyError, lambda moment, memory: moment.working.clear())
-alone = Monitor(AssertionError, one_at_a_time)
-
-def machine():
-    scope = Scope(jobs=2, needs=[1], durations=[1])
-    return base_machine(fcfs, gpus=2, scope=scope, own={"empties": empties, "alone": alone})
 """
 THEOREMS = """
 from schedproof.proofs import Loop, main, theorem
@@ -98,33 +80,6 @@ def test_so_is_a_goal(verify, engine):
 def test_no_engine_passes_a_scope_in_which_no_job_arrives(verify, flags):
     ran = verify(*flags, bottom='allow = "checks.py:nothing"')
     assert (ran.status, set(ran.verdicts.values())) == (3, {"unknown"})
-
-
-@pytest.mark.parametrize(
-    ("name", "status", "said"),
-    [
-        ("short", 2, "(moment, memory)"),
-        ("answers", 2, "must raise"),
-        ("says", 2, "returned a verdict"),
-        ("broken", 1, "TypeError"),
-    ],
-)
-def test_a_faulty_monitor_shows_its_fault(verify, name, status, said):
-    top = EXPLORE + 'properties = ["mine"]\n'
-    ran = verify(top=top, bottom=f'[monitors]\nmine = "checks.py:{name}"')
-    assert (ran.status, said in ran.out) == (status, True)
-
-
-@pytest.mark.parametrize("is_own_machine", [False, True])
-def test_a_monitor_that_changes_its_moment_blinds_no_other(project, verify, is_own_machine):
-    flags = "--engine", "fuzz", "--property", "empties", "--property", "alone"
-    if is_own_machine:
-        project.write("own.toml", 'machine = "checks.py:machine"')
-        ran = project.run("verify", "--json", "own.toml", *flags)
-    else:
-        monitors = '[monitors]\nempties = "checks.py:empties"\nalone = "checks.py:alone"'
-        ran = verify(*flags, bottom=monitors)
-    assert ran.verdicts == {"empties": "tested", "alone": "violated"}
 
 
 def test_an_invariant_outside_the_subset_costs_no_other_verdict(verify):
@@ -187,6 +142,7 @@ def test_the_theorems_of_an_imported_module_are_checked(project):
         (LATER + 'if __name__ == "__main__":\n    say("c")', 2, "p.py:16: this theorem is never"),
         (LATER + 'if __name__ == "__main__":\n    print(double(1))\n    main()', 0, ""),
         ('def later():\n    theorem("b", about=double)', 2, "never stated"),
+        ('try:\n    theorem("a", about=count)\nexcept Exception:\n    pass', 0, "error is caught"),
         ('if False:\n    theorem("b", about=double)', 0, "p.py:14: skipped"),
         ('theorem("b", about=double, then=[lambda n: n != 987654 or 1])', 2, "not a bool"),
         ('theorem("b", about=count, loops=[Loop(count, invariants=[lambda total: 1])])', 2, "bool"),
@@ -387,77 +343,6 @@ def test_a_named_file_that_lacks_the_chosen_property_is_named(project):
         0,
         "note: b.toml: skipped, as it has nothing that --property names\n",
     )
-
-
-MONITORS = """
-from schedspec import Monitor
-from schedspec.policies import fcfs
-
-def asserts(view):
-    assert len(view.jobs) < 2
-    return fcfs(view)
-
-def roomy(moment, memory):
-    assert len(moment.holders) < 9, f"{len(moment.holders)} jobs run"
-
-def divides(moment, memory):
-    assert 6 // (2 - len(moment.holders)) > 0
-
-ROOMY, DIVIDES = Monitor(AssertionError, roomy), Monitor(AssertionError, divides)
-"""
-
-
-@pytest.mark.parametrize("engine", ["explore", "prove"])
-@pytest.mark.parametrize(
-    ("policy", "monitor", "blamed", "said"),
-    [
-        ("mine.py:asserts", "ROOMY", "no-crash", "AssertionError (mine.py:6)"),
-        ("fcfs", "DIVIDES", "second", "ZeroDivisionError"),
-    ],
-)
-def test_blame_goes_by_who_raised(project, verify, engine, policy, monitor, blamed, said):
-    project.write("mine.py", MONITORS)
-    top = 'properties = ["no-crash", "first", "second"]\n'
-    bottom = f'[monitors]\nfirst = "mine.py:ROOMY"\nsecond = "mine.py:{monitor}"'
-    ran = verify("--engine", engine, policy=policy, top=top, bottom=bottom, jobs=2)
-    assert [name for name, verdict in ran.verdicts.items() if verdict == "violated"] == [blamed]
-    assert said in ran.of(blamed)["reason"]
-
-
-@pytest.mark.parametrize(
-    ("error", "arguments"), [("ExceptionGroup", "'busy', [KeyError()]"), ("Coded", "7")]
-)
-def test_a_monitor_may_name_a_class_that_takes_arguments(project, verify, error, arguments):
-    objects = f"""
-class Coded(Exception):
-    def __new__(cls, code):
-        return super().__new__(cls, code)
-
-def objects(moment, memory):
-    raise {error}({arguments})
-
-OBJECTS = Monitor({error}, objects)
-"""
-    project.write("mine.py", MONITORS + objects)
-    top, bottom = 'properties = ["mine"]\n', '[monitors]\nmine = "mine.py:OBJECTS"'
-    ran = verify("--engine", "explore", policy="fcfs", top=top, bottom=bottom, jobs=2)
-    assert ran.verdicts == {"mine": "violated"}
-
-
-def test_a_monitor_that_sorts_a_shared_list_is_proved(project, verify):
-    sorts = """
-def sorts(moment, memory):
-    groups = [[job.need for job in moment.holding], [1]]
-    first = groups[0]
-    first.sort()
-    assert len(groups) == 2
-
-SORTS = Monitor(AssertionError, sorts)
-"""
-    project.write("mine.py", MONITORS + sorts)
-    top, bottom = 'properties = ["mine"]\n', '[monitors]\nmine = "mine.py:SORTS"'
-    ran = verify("--engine", "prove", policy="fcfs", top=top, bottom=bottom, jobs=2)
-    assert ran.verdicts == {"mine": "proved"}
 
 
 @pytest.mark.parametrize(

@@ -8,6 +8,8 @@ from schedproof.kernel.cpython.purity import impurity
 from schedproof.kernel.findings import Options, Verdict
 from schedproof.project.suite.assembly import assemble
 from schedproof.project.suite.model import read_model
+from schedspec import Machine, Scope
+from schedspec.machine import NeverSpins
 
 CODE = """\
 from schedspec import Decision, Monitor
@@ -73,3 +75,23 @@ def test_no_check_is_shown_a_memory_that_holds_more(tmp_path, policy, more, scop
 def test_a_monitor_is_scanned_for_hidden_state(tmp_path):
     with assembled(tmp_path, "flips", 'monitors.counts = "code_of_ours.py:counts"') as assembly:
         assert "changes `TICKS`" in impurity(assembly.machine)
+
+
+def test_a_predicate_that_changes_its_state_blinds_no_other():
+    def flips(state, event):
+        return ([],) if state[0] else ([1],)
+
+    def progress(before, after):
+        after[0].clear()
+        return False
+
+    spins = NeverSpins(lambda before, after: len(after[0]) > 0, progress)
+    machine = Machine(initial=((),), events=(0,), tick=0, step=flips, properties={"spins": spins})
+    (finding,) = search.check(machine, ["spins"], Options())
+    assert finding.verdict is Verdict.UNKNOWN
+    assert "a predicate changes the state" in finding.reason
+
+
+def test_a_scope_may_be_given_iterators():
+    given = Scope(jobs=1, needs=iter([1]), durations=iter([2]), events=iter(["cancel"]))
+    assert given == Scope(jobs=1, needs=(1,), durations=(2,), events=("cancel",))

@@ -36,6 +36,7 @@ _AUDIT_EVERY = 37
 _DRAWN = "a library draws random numbers for a step, and only those that it drew were searched"
 _RENAMES = "gives a job a plain number that may equal"
 CHANGES_STATE = "a step changes the state that it is given, and should return a new one"
+_QUESTION_CHANGES_STATE = "a predicate changes the state that it is given, and should change a copy"
 SET_ORDER = (
     "a decision depends on the order of a set of jobs or ids, which changes with their "
     "numbering; sort the set, or use a list or a dict"
@@ -214,7 +215,7 @@ class FiniteSystem:
                 _object_to(self._lasting.change())
             if given and given != self._attempt(self._keys.freeze, state):
                 _object_to(CHANGES_STATE)
-        # The invariants were not watched on the first states that can change.
+        # The predicates were not watched on the first states that can change.
         return outcomes if is_watched == self._keys.has_mutables else self._expand(state)
 
     def _key_if_mutable(self, state: State) -> object:
@@ -242,9 +243,12 @@ class FiniteSystem:
     ) -> StepOutcome | None:
         if step.ended:
             return Broken(index, step.broken, step.failure)
+        given = self._key_if_mutable(step.state)
         moved: Moved | None = self._attempt(self._move, index, is_tick, before, step.state)
         if moved is not None:
             moved = self._attempt(self._marked, moved, is_tick, state, step.state)
+        if given and not self._read_log.read and given != self._key_if_mutable(step.state):
+            _object_to(_QUESTION_CHANGES_STATE)
         return moved
 
     def _marked(self, moved: Moved, is_tick: bool, before: State, after: State) -> Moved:

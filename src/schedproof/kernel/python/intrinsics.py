@@ -3,7 +3,7 @@
 from typing import Any, NoReturn
 
 from schedproof.kernel.ir import Program
-from schedproof.kernel.ir.records import NUMBERS, field_values
+from schedproof.kernel.ir.records import NUMBERS, field_values, map_parts, within
 from schedproof.kernel.ir.types import Type
 
 WORD_BITS = 60
@@ -32,6 +32,16 @@ def release(used: int) -> None:
 def carry(value: Any) -> Any:
     """`value`, safe from `release` until this call has been reached twice more."""
     return value
+
+
+def unshared(value: Any) -> Any:
+    """Code may change the result and leave `value` as it was. Such code is not compiled."""
+    return map_parts(value, unshared) if any(map(_can_change, within(value))) else value
+
+
+def _can_change(part: Any) -> bool:
+    options = getattr(type(part), "__dataclass_params__", None)
+    return not options.frozen if options else isinstance(part, list | dict | set)
 
 
 def overwrite(address: int, record: Any) -> None:

@@ -68,7 +68,7 @@ FUNCTIONS: tuple[Callable[..., Any], ...] = (
     # The rest is for the search kernels and the models, and is in `lowering.intrinsic_calls`.
     *(intrinsics.c_float, intrinsics.by_position, intrinsics.give_up),
     *(intrinsics.mix, intrinsics.prefetch, intrinsics.mark, intrinsics.release, intrinsics.carry),
-    intrinsics.bound,
+    *(intrinsics.bound, intrinsics.unshared),
     *(intrinsics.overwrite, intrinsics.flag, intrinsics.stored_items, intrinsics.collect),
     records.build,
 )

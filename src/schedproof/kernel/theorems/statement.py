@@ -20,6 +20,7 @@ from schedspec.machine import IF_SET
 Predicate: TypeAlias = Callable[..., Any]
 _Note = TypeVar("_Note")
 _REGISTER = "__theorems__"
+_REFUSED = "__refused_theorems__"
 _REACHED = "__theorem_lines__"
 _NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_-]{0,99}")
 _listeners: ContextVar[tuple[Callable[[Any], None], ...]] = ContextVar("theorems", default=())
@@ -82,6 +83,11 @@ def theorems_of(module: ModuleType) -> list[Theorem]:
     return list(vars(module).get(_REGISTER, {}).values())
 
 
+def refusals_in(module: ModuleType) -> list[str]:
+    """A module that was imported whole has caught each of these errors."""
+    return list(vars(module).get(_REFUSED, ()))
+
+
 def note_call(caller: FrameType) -> None:
     caller.f_globals.setdefault(_REACHED, set()).add(caller.f_lineno)
 
@@ -128,7 +134,9 @@ def declare(
         if witness is not None and (not isinstance(witness, Mapping) or {*witness} != {*hints}):
             raise ValueError(f"`witness` must be a dict with the keys {', '.join(hints)}")
     except ValueError as error:
-        raise BadInput(file, f"theorem {str(name)[:100]!r}: {error}", line) from None
+        refusal = BadInput(file, f"theorem {str(name)[:100]!r}: {error}", line)
+        script.f_globals.setdefault(_REFUSED, []).append(str(refusal))
+        raise refusal from None
     declared[name.lower()] = theorem = Theorem(
         name=name, claim=claim, expected=Verdict(expect), hints=hints, file=file, line=line, **parts
     )

@@ -25,6 +25,7 @@ from schedproof.project.suite.discovery import import_folders
 from schedproof.project.suite.imports import UserCode
 from schedproof.project.suite.located_toml import Entry
 from schedproof.project.suite.model import Model
+from schedproof.project.suite.own_monitors import as_written, monitors_in
 from schedproof.project.suite.references import resolve
 from schedproof.project.suite.services import settings_in
 from schedspec.machine import Drains, EveryJobLeaves, Liveness, Machine, NeverRaises
@@ -127,7 +128,8 @@ def _of_machine(machine: Machine[Any, Any], name: str) -> Iterator[Part]:
     if isinstance(rule, NeverRaises) and rule.error is not Exception:
         reached = Reach(step, checked=checked if given else (), trusted=TRUSTED).functions
         raisers = [Nameless(each) for each in reached if _may_raise(each, rule.error)]
-        raisers += [Nameless(given.get("watch"))] if given else []
+        for monitor in monitors_in(machine):
+            raisers += [Nameless(as_written(monitor.observe)), Nameless(monitor.memory)]
         yield _part(f"the code that raises {rule.error.__name__}", raisers, checked)
     for words, assumed in machine.assumptions.items() if isinstance(rule, Liveness) else ():
         yield _part(f"`{words}`", [_said(assumed)], checked, is_premise=True)

@@ -40,9 +40,8 @@ def luck_in(
     """For each of the names whose data may differ between loads, the cause in words."""
     causes, packages = _in_a_copy(partial(_compared, load, edits, names, ()), names, options)
     if packages and len(causes) < len(names):
-        # An installed package is imported once in a process, and need not allow more.
         more, _ = _in_a_copy(partial(_compared, load, edits, names, packages), names, options)
-        causes = {n: c for n, c in more.items() if not c.startswith(_NOT_COMPARED)} | causes
+        causes = more | causes
     return causes
 
 
@@ -101,7 +100,8 @@ def _compared(
             if len(causes) == len(names):
                 break
     except Exception as error:  # A library may refuse to have a thing registered twice.
-        if source.names_chance or steering.walks or steering.draws:
+        # An installed package is imported once in a process, and need not allow more.
+        if not packages and (source.names_chance or steering.walks or steering.draws):
             return dict.fromkeys(names, f"{_NOT_COMPARED}: {error}"), ()
     finally:
         sys.setrecursionlimit(limit)

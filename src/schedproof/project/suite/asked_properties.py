@@ -2,17 +2,15 @@
 
 import inspect
 from collections.abc import Mapping
-from dataclasses import replace
 from typing import Any
 
-from schedproof.kernel.cpython.failure import MachineFault
 from schedproof.kernel.cpython.strict_predicates import named
 from schedproof.project.suite.imports import UserCode
 from schedproof.project.suite.located_toml import Entry
 from schedproof.project.suite.references import resolve
 from schedproof.project.suite.services import takes_object
 from schedspec.machine import Always, Eventually, Property
-from schedspec.moment import Moment, Monitor, answerable
+from schedspec.moment import Monitor
 from schedspec.properties import NAMED_PROPERTIES
 
 OWN_TABLES = ("invariants", "eventually", "monitors")
@@ -75,7 +73,7 @@ def own_property(code: UserCode, entry: Entry, *, of_service: bool = False) -> P
 
 
 def _monitor(monitor: Monitor, entry: Entry) -> Monitor:
-    """One that cannot be called, or that returns its verdict, is bad input and no violation."""
+    """One that cannot be called is bad input and no violation."""
     error, observe = monitor.error, monitor.observe
     if not (isinstance(error, type) and issubclass(error, Exception)):
         raise entry.error(f"the first argument of '{entry.text()}' must be an exception class")
@@ -86,38 +84,7 @@ def _monitor(monitor: Monitor, entry: Entry) -> Monitor:
         raise entry.error(
             f"the `observe` of '{entry.text()}', {named(observe)}, {wanted}"
         ) from None
-    forgets = monitor.memory is None
-    complaint = f"{named(observe)}, the monitor '{entry.keys[-1]}', " + (
-        "has no memory but returned a value. Give it a first one, as in Monitor(..., memory=0)"
-        if forgets
-        else "returned a verdict where its next memory belongs"
-    )
-    complaint += ". To object, it must raise its error"
-    keeps_flag = isinstance(monitor.memory, bool)
-    keeps_number = isinstance(monitor.memory, int | float)
-    monitor = with_own_lists(answerable(monitor))
-    observe = monitor.observe
-
-    def checked(moment: Moment, memory: Any) -> Any:
-        answer = observe(moment, memory)
-        is_flag, is_text = isinstance(answer, bool), isinstance(answer, str)
-        is_verdict = (is_flag and not keeps_flag) or (is_text and keeps_number)
-        if answer is not None if forgets else is_verdict:
-            raise MachineFault(complaint)
-        return answer
-
-    return replace(monitor, observe=checked)
-
-
-def with_own_lists(monitor: Monitor) -> Monitor:
-    """All monitors are shown one moment, so one that changed its lists would mislead the others."""
-    observe = monitor.observe
-
-    def on_a_copy(moment: Moment, memory: Any) -> Any:
-        copy = replace(moment, holders=list(moment.holders), working=list(moment.working))
-        return observe(copy, memory)
-
-    return replace(monitor, observe=on_a_copy)
+    return monitor
 
 
 def predicate(code: UserCode, entry: Entry, *arguments: str) -> Any:

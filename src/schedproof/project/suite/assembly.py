@@ -6,19 +6,14 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, cast
+from typing import TYPE_CHECKING, Any
 
 import schedspec
 from schedproof.inputs import nearest
 from schedproof.kernel.cpython.hidden_inputs import HiddenInputScan
 from schedproof.kernel.cpython.lasting import Lasting
 from schedproof.project.external.conformance import conforming
-from schedproof.project.suite.asked_properties import (
-    missing_term,
-    own_property,
-    predicate,
-    with_own_lists,
-)
+from schedproof.project.suite.asked_properties import missing_term, own_property, predicate
 from schedproof.project.suite.commands import CONFORMS, is_command, name_of, standard_in, started
 from schedproof.project.suite.discovery import import_folders
 from schedproof.project.suite.imports import UserCode
@@ -26,6 +21,7 @@ from schedproof.project.suite.late_binding import same_by_late_binding
 from schedproof.project.suite.located_toml import Entry
 from schedproof.project.suite.machine_flaws import flaw_in, late_binding_flaw
 from schedproof.project.suite.model import Model, Pool
+from schedproof.project.suite.own_monitors import monitors_in, with_strict_monitors
 from schedproof.project.suite.parameters import params_for
 from schedproof.project.suite.references import Given, blamed_on_user, resolve
 from schedproof.project.suite.services import flaw_of, served
@@ -38,8 +34,7 @@ from schedproof.project.suite.stateful import (
 from schedproof.project.suite.twins import Twins, twins_of
 from schedspec import Machine
 from schedspec.fitting import completed
-from schedspec.machine import Always, Liveness, NeverRaises, Objection
-from schedspec.moment import monitors_of, muted, watching
+from schedspec.machine import Always, Liveness, NeverRaises
 from schedspec.params import BadParam
 from schedspec.policies import BUILT_IN
 from schedspec.properties import NAMED_PROPERTIES
@@ -162,19 +157,11 @@ def heeding(
     Its observers are its invariants, and any monitors from `base_machine`. After any other
     exception there is no state to go on from.
     """
-    rules, step = machine.properties, machine.step
-    given = step.keywords if isinstance(step, partial) and step.func is schedspec.step else {}
-    monitors = monitors_of(given.get("watch"))
-    watched = [NeverRaises(monitor.error) for monitor in monitors]
+    rules = machine.properties
+    watched = [NeverRaises(monitor.error) for monitor in monitors_in(machine)]
     observers = tuple(n for n, rule in rules.items() if isinstance(rule, Always) or rule in watched)
     kept = {name: rule for name, rule in rules.items() if name not in observers or heeds(name)}
-    dropped = [rule for name, rule in rules.items() if name not in kept and rule in watched]
-    own = [m for m in monitors if issubclass(m.error, Objection)] if len(monitors) > 1 else []
-    if dropped or own:
-        apart = [with_own_lists(m) if m in own else m for m in monitors]
-        watch, _ = watching([muted(m) if NeverRaises(m.error) in dropped else m for m in apart])
-        step = partial(cast("Callable[..., Any]", step), watch=watch)
-    return replace(machine, step=step, properties=kept), observers
+    return replace(with_strict_monitors(machine, heeds), properties=kept), observers
 
 
 def _observers(model: Model, machine: Machine[Any, Any]) -> tuple[str, ...]:
@@ -288,7 +275,7 @@ def _builder(code: UserCode, model: Model, also: Sequence[str], commands: ExitSt
             except ValueError as error:
                 raise model.conforms_to.error(str(error)) from None
         try:
-            return schedspec.base_machine(
+            machine = schedspec.base_machine(
                 policy,
                 gpus=pool.gpus,
                 scope=replace(pool, allow=allow),
@@ -302,6 +289,7 @@ def _builder(code: UserCode, model: Model, also: Sequence[str], commands: ExitSt
         except ValueError as error:
             subject = str(error).split()[0].strip("'")
             raise places.get(subject, model.reference).error(str(error)) from None
+        return with_strict_monitors(machine)
 
     return build
 

@@ -12,7 +12,7 @@ from schedproof.inputs import BadInput, shown
 from schedproof.kernel.cpython.failure import is_library
 from schedproof.kernel.cpython.reach.homes import closure_of
 from schedproof.kernel.python.source import within
-from schedproof.kernel.theorems.statement import Theorem, lines_reached, theorems_of
+from schedproof.kernel.theorems.statement import Theorem, lines_reached, refusals_in, theorems_of
 from schedproof.kernel.theorems.surroundings import Surroundings
 
 _NOT_MAIN = "a script is imported, and so `__name__` is not '__main__'"
@@ -29,7 +29,8 @@ def collected(
     theorems = {theorem.name.lower(): theorem for theorem in theorems_of(script)}
     notices = list(_unstated(script))
     for module in imported:
-        if module is script or not (stated := theorems_of(module)):
+        stated = theorems_of(module)
+        if module is script or not (stated or refusals_in(module)):
             continue
         path = Path(str(module.__file__))
         if path.parent == own.parent and not path.name.startswith("_"):
@@ -67,6 +68,7 @@ def _unstated(module: ModuleType) -> Iterator[str]:
         for alias in ast.walk(tree)
         if isinstance(alias, ast.alias) and alias.name == "theorem" and alias.asname
     }
+    yield from (f"{refusal}; skipped, as the error is caught" for refusal in refusals_in(module))
     reached = lines_reached(module)
     for statement in tree.body:
         for guarded in _calls_under_main(statement):

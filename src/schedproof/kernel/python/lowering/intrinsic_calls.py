@@ -103,6 +103,11 @@ def carry_(b: Builder, value: Value, /) -> Value:
     return b.emit(Op.CARRY, storage.checked_type(b, value), storage.atom(b, value))
 
 
+def unshared_(b: Builder, value: Value, /) -> Value:
+    """Only a cell or a reference can be changed, and an atom that is detached holds neither."""
+    return storage.atom(b, heap.detached(b, value))
+
+
 def stored_items_(b: Builder, collection: Value, /) -> Value:
     def of(one: Value) -> Value:
         is_number = class_of(b, one) in NUMBERS
