@@ -17,7 +17,12 @@ from schedproof.project.runner.executor import executor
 from schedproof.project.runner.workers import Link
 from schedproof.project.suite.imports import UserCode
 from schedproof.tools.simulate.flags import USUAL_POLICIES
-from schedproof.tools.simulate.policy_loading import load_policy, model_settings, shared_tenants
+from schedproof.tools.simulate.policy_loading import (
+    load_policy,
+    model_settings,
+    shared_tenants,
+    tenants_of,
+)
 from schedproof.tools.simulate.pooling import PolicyRuns
 from schedproof.tools.simulate.report import Comparison, ranges_of, simulation_text
 from schedproof.tools.simulate.report_data import classes_csv, series_csv, simulation_json
@@ -124,9 +129,22 @@ def _scenario(arguments: Namespace, asked: list[_Asked]) -> Scenario:
     ticking = Decisions.TICKS.value in when
     scenario = Scenario.of(arguments, min(pools, default=None), ticking)
     scenario = replace(scenario, tenants=shared_tenants(each.name for each in asked))
+    scenario = _for_tenants(scenario, asked)
     if arguments.scale or ticking:
         return scenario
     return scenario.finest(arguments.backlog or scenario.usual_backlog)
+
+
+def _for_tenants(scenario: Scenario, asked: list[_Asked]) -> Scenario:
+    """All policies get the same jobs, so one model numbers a history's tenants for all."""
+    found = {each.name: tenants for each in asked if (tenants := tenants_of(each.name))}
+    if scenario.history is None or not found:
+        return scenario
+    first = next(iter(found))
+    if len({tuple(tenant.name for tenant in tenants) for tenants in found.values()}) > 1:
+        note = f"note: the models list different tenants, and the log's are numbered as in {first}"
+        say(Terminal().lines(note), sys.stderr)
+    return scenario.for_tenants(found[first])
 
 
 def _outcomes(

@@ -17,6 +17,7 @@ from schedspec.features.tenants import Tenant
 from schedspec.features.wake_ups import Decisions
 from schedspec.records import Policy
 from schedspec.rules import Rules
+from schedspec.words import listed
 
 _COMMAND_LINE = Path("the command line")
 
@@ -77,21 +78,27 @@ def model_settings(name: str) -> tuple[int | None, Decisions]:
 
 
 def unsimulated(name: str) -> list[str]:
-    """The keys that a model's scope sets, and that neither it nor a flag gives simulated jobs."""
+    """A note on the keys that a model's scope sets, and that nothing gives simulated jobs."""
     if not _is_model(name) or (pool := read_model(Path(name)).pool) is None:
         return []
     requests = pool.requests
-    return [
+    keys = [
         each.plural
         for each in ATTRIBUTES
         if each.name in LEFT_AT_DEFAULT
         and any(getattr(request, each.name) != each.default for request in requests)
     ] + ["events"] * bool(pool.events)
+    note = f"the verdict is for jobs without the {listed(keys)} of the model's scope"
+    return [note] if keys else []
+
+
+def tenants_of(name: str) -> tuple[Tenant, ...]:
+    return read_model(Path(name)).rules.tenants if _is_model(name) else ()
 
 
 def shared_tenants(names: Iterable[str]) -> tuple[Tenant, ...]:
     """Those of the model files among `names`, if they all have the same."""
-    found = {read_model(Path(name)).rules.tenants for name in names if _is_model(name)}
+    found = {tenants_of(name) for name in names if _is_model(name)}
     return found.pop() if len(found) == 1 else ()
 
 

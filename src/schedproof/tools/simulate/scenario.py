@@ -4,11 +4,12 @@ import math
 import re
 import tomllib
 from argparse import Namespace
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from schedproof.inputs import BadInput
+from schedproof.inputs import BadInput, nearest
 from schedproof.tools.histories.durations import span
 from schedproof.tools.histories.formats import read_history
 from schedproof.tools.histories.history import History
@@ -21,6 +22,7 @@ from schedproof.tools.simulate.synthetic import (
     Mix,
     theta_needs,
 )
+from schedproof.tools.simulate.tenant_numbers import numbered_as
 from schedproof.tools.simulate.workload import MAX_TICKS, Workload, recorded
 from schedspec.features.preemption import Preemption
 from schedspec.features.tenants import Tenant, name_of
@@ -70,6 +72,14 @@ class Scenario:
             mix=mix,
         )
 
+    def for_tenants(self, tenants: Sequence[Tenant]) -> "Scenario":
+        """With a history's tenants numbered as a model that has these numbers them."""
+        if self.history is None or self.replayed is None or not tenants:
+            return self
+        history = numbered_as(self.history, tenants)
+        more = {**self.replayed.more, "tenant": history.tenant}
+        return replace(self, history=history, replayed=replace(self.replayed, more=more))
+
     def finest(self, backlog: int) -> "Scenario":
         """At as many ticks a unit, up to a billion, as a run of this length can count."""
         if self.mix is None:
@@ -89,9 +99,21 @@ class Scenario:
         return DEFAULT_BACKLOG if self.mix else _TRACE_BACKLOG
 
     def class_name(self, by: str, value: int) -> str:
-        if by == "tenant" and self.history is not None and self.history.tenants:
+        if by == "tenant" and self.history is not None and 0 <= value < len(self.history.tenants):
             return self.history.tenants[value]
         return name_of(self.tenants if by == "tenant" else (), value)
+
+    def class_named(self, by: str, name: str | int) -> int:
+        """The reverse of `class_name`. Tenants whose names are words also go by their numbers."""
+        known: dict[str, int] = {}
+        if by == "tenant" and self.history is not None:
+            known = {self.class_name(by, at): at for at in set(self.history.tenant.tolist())}
+        if str(name) in known:
+            return known[str(name)]
+        if isinstance(name, int) and not any(map(str.isdecimal, known)):
+            return name
+        hint = nearest(str(name), sorted(known)) if known else "A class is a number, as in 8=12u."
+        raise BadInput(None, f"no simulated job has the {by} '{str(name)[:80]}'. {hint}")
 
     def ticks(self, text: str) -> int | None:
         """Of a time that carries a unit. None if `text` is no such thing."""

@@ -9,12 +9,11 @@ from schedproof.explain.terminal import Terminal
 from schedproof.inputs import BadInput
 from schedproof.project.runner.executor import executor
 from schedproof.project.runner.workers import Link
-from schedproof.tools.simulate.policy_loading import unsimulated
+from schedproof.tools.simulate.policy_loading import tenants_of, unsimulated
 from schedproof.tools.stability.flags import FOR_ONE_RUN
 from schedproof.tools.stability.report import stability_json, stability_text
 from schedproof.tools.stability.setup import scenario_of, set_up
 from schedproof.tools.stability.verdicts import Judgement, Stability
-from schedspec.words import listed
 
 
 def run(arguments: Namespace) -> int:
@@ -28,7 +27,7 @@ def run(arguments: Namespace) -> int:
     params = dict(arguments.param or ())
     if len(params) < len(arguments.param or ()):
         raise BadInput(None, "--param gives one parameter twice")
-    scenario = scenario_of(arguments, arguments.policy)
+    scenario = scenario_of(arguments, arguments.policy).for_tenants(tenants_of(arguments.policy))
 
     def work(policy: str, link: Link) -> Judgement:
         with set_up(arguments, scenario, policy, params) as setup:
@@ -42,9 +41,8 @@ def run(arguments: Namespace) -> int:
         say_json(document)
     else:
         say(stability_text(judgement, label, scenario, arguments.by, Terminal.of(sys.stdout)))
-    if keys := unsimulated(arguments.policy):
-        note = f"note: the verdict is for jobs without the {listed(keys)} of the model's scope"
-        say(Terminal().lines(note), sys.stderr)
+    for note in unsimulated(arguments.policy):
+        say(Terminal().lines(f"note: {note}"), sys.stderr)
     if arguments.expect in (None, judgement.verdict):
         return 0
     return 3 if judgement.verdict is Stability.UNDETERMINED else 1

@@ -11,6 +11,7 @@ from schedproof.kernel.findings import Options
 from schedproof.project.luck.subjects import luck_of_model
 from schedproof.project.runner.inquiry import Inquiry
 from schedproof.project.runner.workers import Link
+from schedproof.tools.simulate.policy_loading import tenants_of, unsimulated
 from schedproof.tools.simulate.pooling import estimate
 from schedproof.tools.simulate.run import StopReason
 from schedproof.tools.simulate.simulator import AT_EVENTS
@@ -70,7 +71,7 @@ class Cell:
 def measure(task: Cell | AdversarySearch, link: Link) -> Row:
     cell = task.cell if isinstance(task, AdversarySearch) else task
     try:
-        scenario = scenario_of(cell.arguments, cell.policy)
+        scenario = scenario_of(cell.arguments, cell.policy).for_tenants(tenants_of(cell.policy))
         with set_up(cell.arguments, scenario, cell.policy, cell.params) as setup:
             if isinstance(task, AdversarySearch):
                 return _searched(setup, cell, link.progress)
@@ -79,10 +80,26 @@ def measure(task: Cell | AdversarySearch, link: Link) -> Row:
                 row |= _figures(setup, cell, link.progress)
             if "stability" in cell.measures:
                 row |= _stability(setup, link.progress)
-            return row
+            notes = _notes(setup, cell, row)
+            return row | {"notes": notes} if notes else row
     except BadInput as error:
         where = ", ".join(f"{key} {value}" for key, value in cell.settings.items())
         raise BadInput(None, f"{error} (in the cell with {where})") from None
+
+
+def _notes(setup: Setup, cell: Cell, row: Row) -> list[str]:
+    """What the figures and the verdict leave out."""
+    history = setup.scenario.history
+    counts = () if history is None else history.counts
+    return [
+        *(f"{cell.settings['trace']}: {count}" for count in counts),
+        *unsimulated(cell.policy),
+        *["rejected jobs count in no JCT and in no backlog"] * ("rejected" in row),
+    ]
+
+
+def _rejected(rejected: int, jobs: int) -> Row:
+    return {"rejected": rejected / jobs} if rejected else {}
 
 
 def _needs(setup: Setup) -> Row:
@@ -107,7 +124,9 @@ def _figures(setup: Setup, cell: Cell, progress: Callable[[str], None]) -> Row:
         run = simulator.run(scenario.workload(seed), backlog=backlog, until=until)
         runs.append(summarise(run, arguments.by))
     stopped = sum(run.ending is not StopReason.DRAINED for run in runs)
+    counts = [run.overall.counts for run in runs]
     row: Row = {"stopped": stopped}
+    row |= _rejected(sum(each.rejected for each in counts), sum(each.jobs for each in counts))
     by_seed = [_of_one_run(run) for run in runs]
     for name in by_seed[0]:
         # The times of a run that was cut short tell only where it was cut.
@@ -140,6 +159,8 @@ def _stability(setup: Setup, progress: Callable[[str], None]) -> Row:
         "growing": "all" if len(growing) == len(judgement.classes) else names,
         "reason": judgement.reason,
     }
+    for last in judgement.runs[-1:]:
+        row |= _rejected(last.overall.rejected, last.jobs)
     widest, stream = max(judgement.classes), arrivals_of(setup.scenario)
     if widest in growing and judgement.runs:
         shortfall = judgement.runs[-1].classes[widest].shortfall

@@ -1,6 +1,7 @@
 """The results of a study, as text and as JSON."""
 
 import json
+from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
@@ -79,7 +80,8 @@ def study_text(results: StudyResults, terminal: Terminal) -> Iterator[str]:
     resumed = f", {results.resumed:,} of them from an earlier run" if results.resumed else ""
     cells = counted(len(rows), "cell")
     yield from terminal.lines(f"{study.title}: {cells}{resumed}", style="bold")
-    shown = [name for name in study.shown if any(row.get(name) not in (None, "") for row in rows)]
+    wanted = [*study.shown, "rejected"]
+    shown = [name for name in wanted if any(row.get(name) not in (None, "") for row in rows)]
     axes = [key for key in study.axes if not _follows_sweep(key, rows)] or ["policy"]
     lines = [
         [*(_word(row.get(key)) for key in axes), *(_figure(row.get(name)) for name in shown)]
@@ -88,6 +90,9 @@ def study_text(results: StudyResults, terminal: Terminal) -> Iterator[str]:
     yield from table([[*axes, *shown], *lines], terminal)
     if any(row.get("stopped") for row in rows):
         yield terminal.paint("A cell has no JCT if one of its runs had to be stopped.", "dim")
+    for note, some in Counter(note for row in rows for note in row.get("notes", ())).items():
+        where = f"in {counted(some, 'cell')}, " * (some < len(rows))
+        yield from terminal.lines(f"note: {where}{note}")
     for line in adversary_lines(results):
         yield from terminal.lines(line)
     for expectation in study.expectations:

@@ -55,7 +55,7 @@ def _sweep(arguments: Namespace) -> Sweep:
 
 
 def _simulating(aim: Aim, arguments: Namespace) -> Aim:
-    from schedproof.tools.simulate.policy_loading import model_settings
+    from schedproof.tools.simulate.policy_loading import model_settings, unsimulated
     from schedproof.tools.simulate.scenario import Scenario
     from schedproof.tools.tune.percentiles import Percentiles
 
@@ -64,12 +64,16 @@ def _simulating(aim: Aim, arguments: Namespace) -> Aim:
         raise BadInput(aim.model, "--max-p99 simulates a policy, and this model has none")
     gpus, decisions = model_settings(str(aim.model))
     scenario = Scenario.of(arguments, gpus, (arguments.decisions or decisions.value) == "ticks")
+    scenario, by = scenario.for_tenants(model.rules.tenants), aim.by or model.by
     counts_ticks = aim.max_wait or any(bound.isdecimal() for _, bound in arguments.max_p99)
     if counts_ticks and scenario.mix and arguments.scale is None:
         raise BadInput(None, "a bound counts ticks, so give --scale, the ticks in a mean duration")
     bounds = [
-        (job_class, scenario.time_flag(Namespace(max_p99=bound), "max_p99"))
-        for job_class, bound in arguments.max_p99
+        (
+            None if name is None else scenario.class_named(by, name),
+            scenario.time_flag(Namespace(max_p99=bound), "max_p99"),
+        )
+        for name, bound in arguments.max_p99
     ]
     percentiles = Percentiles(
         limits=_limits("--max-p99", bounds) or WaitLimits(),
@@ -79,6 +83,7 @@ def _simulating(aim: Aim, arguments: Namespace) -> Aim:
         poll=scenario.time_flag(arguments, "poll"),
         until=scenario.time_flag(arguments, "until"),
         counts_ticks=bool(counts_ticks),
+        notes=tuple(unsimulated(str(aim.model))),
     )
     return replace(aim, percentiles=percentiles)
 

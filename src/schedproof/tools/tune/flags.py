@@ -89,15 +89,22 @@ def _value(text: str) -> Any:
 
 
 def _waits(text: str) -> list[tuple[int | None, int]]:
-    return [(job_class, whole(0, _MOST_TICKS)(ticks)) for job_class, ticks in _by_class(text)]
+    limits = []
+    for job_class, ticks in _by_class(text):
+        if isinstance(job_class, str):
+            message = f"a class is a number, as in 8=12, and not '{job_class[:80]}'"
+            raise argparse.ArgumentTypeError(message)
+        limits.append((job_class, whole(0, _MOST_TICKS)(ticks)))
+    return limits
 
 
-def _by_class(text: str) -> list[tuple[int | None, str]]:
+def _by_class(text: str) -> list[tuple[int | str | None, str]]:
     parts = [part.rpartition("=") for part in text.split(",")]
-    return [(_job_class(name, sign), bound.strip()) for name, sign, bound in parts]
+    return [
+        (_job_class(name.strip()) if sign else None, most.strip()) for name, sign, most in parts
+    ]
 
 
-def _job_class(name: str, sign: str) -> int | None:
-    if sign and not re.fullmatch(_WHOLE, name.strip()):
-        raise argparse.ArgumentTypeError(f"a class is a number, as in 8=12, and not '{name[:80]}'")
-    return int(name) if sign else None
+def _job_class(name: str) -> int | str:
+    """A log's tenant has a name."""
+    return int(name) if re.fullmatch(_WHOLE, name) else name

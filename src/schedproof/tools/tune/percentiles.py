@@ -32,6 +32,8 @@ class Percentiles:
     until: int | None = None
     counts_ticks: bool = False
     """The bounds were given in ticks, so the figures are too."""
+    notes: tuple[str, ...] = ()
+    """What the model has and the simulation lacks."""
 
     def number(self, ticks: float) -> str:
         value = ticks if self.counts_ticks else ticks / self.scenario.scale
@@ -42,6 +44,9 @@ class Percentiles:
             return f"{ticks:,} ticks"
         return f"{ticks / self.scenario.scale:,.10g}{'u' if self.scenario.mix else 's'}"
 
+    def name_of(self, by: str, job_class: int) -> str:
+        return f"{by} {self.scenario.class_name(by, job_class)}"
+
     def value(self, given: Any) -> Any:
         """A parameter that is a time with a unit becomes ticks."""
         ticks = self.scenario.ticks(given) if isinstance(given, str) else None
@@ -51,12 +56,12 @@ class Percentiles:
     def scope(self) -> str:
         scenario, seeds = self.scenario, len(self.scenario.seeds)
         if scenario.mix is None:
-            workload, unit = "a recorded history", "a second"
+            workload, unit, jobs = "a recorded history", "a second", len(scenario.workload(0))
         else:
             workload = f"load {scenario.mix.load:g}, {counted(seeds, 'seed')}"
-            unit = "a mean duration"
+            unit, jobs = "a mean duration", scenario.jobs
         return (
-            f"simulated on {scenario.gpus:,} GPUs: {workload}, {scenario.jobs:,} jobs a run, "
+            f"simulated on {scenario.gpus:,} GPUs: {workload}, {jobs:,} jobs a run, "
             f"{scenario.scale:,.10g} ticks in {unit}"
         )
 
@@ -98,7 +103,8 @@ class Percentiles:
         if scenario.mix:
             warnings += tuple(self._too_rare(waits, list(runs.values()), by))
         slow = {f"simulated in CPython: {why}" for r in runs.values() if (why := r.why_not_native)}
-        trial = replace(trial, p99_wait=waits, warnings=warnings, notes=(*trial.notes, *slow))
+        notes = (*trial.notes, *self.notes, *slow)
+        trial = replace(trial, p99_wait=waits, warnings=warnings, notes=notes)
         return _worse(trial, *self._fit(waits, by, is_whole))
 
     def _too_rare(self, waits: dict[int, P99], runs: list[Summary], by: str) -> Iterator[str]:
@@ -117,10 +123,11 @@ class Percentiles:
         ]
         for job_class, (value, margin), most in bounded:
             if value - (margin or 0) > most:
-                return Fit.FAILS, f"the p99 wait of {by} {job_class} is over {self.time(most)}"
+                name = self.name_of(by, job_class)
+                return Fit.FAILS, f"the p99 wait of {name} is over {self.time(most)}"
         absent = sorted(self.limits.by_class.keys() - waits.keys())
         if absent or not bounded:
-            which = f"with {by} {absent[0]} " if absent else ""
+            which = f"with {self.name_of(by, absent[0])} " if absent else ""
             return Fit.UNKNOWN, f"no simulated job {which}was admitted, so it was not checked"
         if not is_whole:
             return Fit.UNKNOWN, "the simulation stopped with jobs unfinished"
@@ -132,7 +139,7 @@ class Percentiles:
                 )
             if value + (margin or 0) > most:
                 return Fit.UNKNOWN, (
-                    f"the bound lies within the interval of {by} {job_class}; "
+                    f"the bound lies within the interval of {self.name_of(by, job_class)}; "
                     "give more --seeds or --jobs"
                 )
         return Fit.MEETS, ""

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from fractions import Fraction
+from functools import partial
 from itertools import groupby
 from typing import Any
 
@@ -28,10 +29,19 @@ def tuning_json(sweep: Sweep) -> dict[str, Any]:
         "max_wait": aim.max_wait and aim.max_wait.as_json(),
         "max_p99": aim.percentiles and aim.percentiles.limits.as_json(),
         "workload": aim.percentiles and aim.percentiles.scenario.as_json(),
+        "p99_classes": _class_names(sweep),
         "trials": [_trial_json(trial) for trial in sweep.trials],
         "witness": witness
         and {"params": witness.params, "sentence": witness.sentence, "trace": witness.trace},
     }
+
+
+def _class_names(sweep: Sweep) -> dict[str, str] | None:
+    simulated, by = sweep.aim.percentiles, sweep.aim.classes
+    if simulated is None:
+        return None
+    classes = sorted({each for trial in sweep.trials for each in trial.p99_wait or ()})
+    return {str(each): simulated.scenario.class_name(by, each) for each in classes}
 
 
 def _trial_json(trial: Trial) -> dict[str, Any]:
@@ -58,13 +68,20 @@ def _trial_json(trial: Trial) -> dict[str, Any]:
 def tuning_text(sweep: Sweep, terminal: Terminal) -> Iterator[str]:
     aim, trials, witness = sweep.aim, sweep.trials, sweep.witness
     simulated = aim.percentiles
-    asked = [f"waits of at most {_bound(aim.max_wait, aim.classes, ticks)}"] if aim.max_wait else []
+    asked = []
+    if aim.max_wait:
+        bound = _bound(aim.max_wait, lambda each: f"{aim.classes} {each}", ticks)
+        asked.append(f"waits of at most {bound}")
     if simulated:
-        asked += [f"p99 waits of at most {_bound(simulated.limits, aim.classes, simulated.time)}"]
+        bound = _bound(simulated.limits, partial(simulated.name_of, aim.classes), simulated.time)
+        asked.append(f"p99 waits of at most {bound}")
     yield from terminal.lines(f"{shown(aim.model)}: {'; '.join(asked)}".rstrip(": "), style="bold")
     for text, style in _remarks(trials, "scope"):
         yield from terminal.lines(text, style=style)
     yield from terminal.lines(simulated.scope) if simulated else ()
+    if simulated and simulated.scenario.history is not None:
+        for line in simulated.scenario.history.summary():
+            yield from terminal.lines(line)
     yield ""
     yield from _table(sweep, terminal)
     if remarks := [
@@ -92,8 +109,8 @@ def tuning_text(sweep: Sweep, terminal: Terminal) -> Iterator[str]:
     yield from terminal.lines(_summary(sweep), style="red" if sweep.status() else "green")
 
 
-def _bound(limits: WaitLimits, classes: str, time: Callable[[int], str]) -> str:
-    parts = [f"{time(most)} for {classes} {each}" for each, most in limits.by_class.items()]
+def _bound(limits: WaitLimits, name: Callable[[int], str], time: Callable[[int], str]) -> str:
+    parts = [f"{time(most)} for {name(each)}" for each, most in limits.by_class.items()]
     if limits.of_all is not None:
         parts.append(time(limits.of_all) + " for the rest" * bool(parts))
     return ", ".join(parts)
@@ -141,9 +158,7 @@ def _table(sweep: Sweep, terminal: Terminal) -> Iterator[str]:
     if simulated := sweep.aim.percentiles:
         for each in sorted({each for trial in trials for each in trial.p99_wait or ()}):
             cells = [_estimate((t.p99_wait or {}).get(each), simulated.number) for t in trials]
-            columns.append(
-                ("p99 wait", f"{noun} {simulated.scenario.class_name(noun, each)}", cells)
-            )
+            columns.append(("p99 wait", simulated.name_of(noun, each), cells))
     if sweep.aim.searches:
         columns.append(
             ("", "states", ["?" if t.states is None else f"{t.states:,}" for t in trials])
