@@ -8,7 +8,7 @@ from schedproof.kernel.findings import Verdict
 from schedproof.kernel.huge_ints import SHORT_INTS
 from schedproof.project.baselines.comparison import read_baseline, weakenings
 from schedproof.project.baselines.extent import extent_of, theorem_extent
-from schedproof.project.runner.results import Extent, Result, Verification
+from schedproof.project.runner.results import TESTED_WIDER, Extent, Result, Verification
 from schedproof.project.runner.scripts import theorems_in
 from schedproof.project.suite.assembly import assemble
 from schedproof.project.suite.model import read_model
@@ -587,3 +587,28 @@ def test_a_search_does_not_stand_in_for_induction_over_any_pool(project, notes, 
     searched = replace(HOLDS, extent=Extent(scope={"jobs": 2}), scope="8 GPUs", worst_wait=None)
     old = replace(searched, engine="prove", scope="at most 2 live jobs, any number of GPUs")
     assert bool(causes(project, old, replace(searched, notes=notes))) == is_weaker
+
+
+FUZZED = MODEL + "[fuzz]\njobs = 12\n"
+
+
+@pytest.mark.parametrize(
+    ("text", "change", "cause"),
+    [
+        (FUZZED, {}, ""),
+        (FUZZED.replace("12", "20"), {}, ""),
+        (FUZZED.replace("12", "5"), {}, "under [fuzz], jobs went from 12 to 5"),
+        (MODEL, {"notes": ()}, "it was tested for 12 jobs, and it is no longer tested there"),
+        (FUZZED, {"notes": (), "beyond_scope_trace": "t"}, "it is violated beyond the scope"),
+        (MODEL, {"notes": (), "verdict": Verdict.PROVED}, ""),
+        (MODEL.replace("jobs = 3", "jobs = 12"), {"notes": ()}, ""),
+    ],
+)
+def test_the_random_runs_of_a_wider_scope_are_a_guarantee(project, text, change, cause):
+    def result(text):
+        with assemble(read_model(project.root / project.write("m.toml", text))) as assembly:
+            extent = extent_of(assembly, "capacity")
+        return replace(HOLDS, extent=extent, notes=(f"{TESTED_WIDER}12 jobs; 9 random runs",))
+
+    found = causes(project, result(FUZZED), replace(result(text), **change))
+    assert cause in found and bool(cause) == bool(found)

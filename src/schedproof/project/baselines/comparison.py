@@ -19,6 +19,7 @@ from schedproof.project.runner.results import (
     DOOMED,
     ENDS_EARLY,
     STRENGTH,
+    TESTED_WIDER,
     Extent,
     Part,
     Place,
@@ -51,6 +52,7 @@ class Guarantee(msgspec.Struct):
     worst_wait_by: str | None = None
     wait_bound: str | None = None
     extent: Extent | None = None
+    notes: list[str] = []
     warnings: list[str] | None = None
     wording: int = 0
     """That of its report."""
@@ -133,6 +135,7 @@ def _causes(old: Guarantee, new: Result, newly_broken: Sequence[str]) -> Iterato
             yield f"it covered whole runs, and now {gap}"
         elif newly_broken and words is ENDS_EARLY:
             yield f"runs may now end earlier, as {newly_broken[0]} is violated"
+    yield from _less_fuzzed(old, new)
     is_any_size = new.verdict is Verdict.PROVED and not bounds
     if old.extent and new.extent:
         is_covered = is_any_size and _is_in_family(old.extent)
@@ -152,6 +155,24 @@ def _causes(old: Guarantee, new: Result, newly_broken: Sequence[str]) -> Iterato
     elif in_words and new.engine == "prove" and old.extent and old.extent.parts is not None:
         added = [each for each in _PREMISE.findall(now) if each not in _PREMISE.findall(before)]
         yield from (f'its scope now says "{each}"' for each in added)
+
+
+def _less_fuzzed(old: Guarantee, new: Result) -> Iterator[str]:
+    """Random runs under `[fuzz]` are a check of their own. A proof covers all that it can ask."""
+    tested = next((note for note in old.notes if note.startswith(TESTED_WIDER)), None)
+    if tested is None or new.verdict is Verdict.PROVED:
+        return
+    before, now = Extent(scope=old.extent.fuzz if old.extent else {}), new.extent or Extent()
+    if before.scope and not any(_smaller(before, Extent(scope=now.scope), ())):
+        return  # The model's own scope has grown to take it in.
+    if not any(note.startswith(TESTED_WIDER) for note in new.notes):
+        scope = tested.removeprefix(TESTED_WIDER).partition("; ")[0]
+        fate = "violated beyond the scope" if new.beyond_scope_trace else "no longer tested there"
+        yield f"under [fuzz] it was tested for {scope}, and it is {fate}"
+        return
+    # Its other keys are those of the model's own scope, which is compared anyway.
+    lesser = _lesser_keys(before.scope, now.fuzz, before.scope.keys() - _ANY_SIZE)
+    yield from (f"under [fuzz], {each}" for each in lesser)
 
 
 def _has_lost_its_family(old: Guarantee, new: Result) -> bool:
@@ -219,11 +240,7 @@ def _smaller(old: Extent, new: Extent, covered: Sequence[str]) -> Iterator[str]:
             if not any(all(_covers(o.get(k), kind.get(k)) for k in columns) for o in others):
                 said = f"needs {_said(kind.get('needs'))}, durations {_said(kind.get('durations'))}"
                 yield f"the scope no longer has every job of the kind with {said}"
-    for key, before in old.scope.items():
-        now = new.scope.get(key)
-        # More GPUs are another pool, in which jobs may never meet, and not a larger scope.
-        if key not in skipped and not (now == before if key == "gpus" else _covers(now, before)):
-            yield f"the scope's {key} went from {_said(before)} to {_said(now)}"
+    yield from (f"the scope's {each}" for each in _lesser_keys(old.scope, new.scope, skipped))
     for key in {**old.terms, **new.terms}:
         before, now = old.terms.get(key), new.terms.get(key)
         if not _asks_as_much(key, now, before):
@@ -237,6 +254,14 @@ def _smaller(old: Extent, new: Extent, covered: Sequence[str]) -> Iterator[str]:
         if each not in new.conclusions:
             yield f"it no longer concludes `{each}`"
     yield from _changed_parts(old, new)
+
+
+def _lesser_keys(old: dict[str, Any], new: dict[str, Any], skipped: set[str]) -> Iterator[str]:
+    for key, before in old.items():
+        now = new.get(key)
+        # More GPUs are another pool, in which jobs may never meet, and not a larger scope.
+        if key not in skipped and not (now == before if key == "gpus" else _covers(now, before)):
+            yield f"{key} went from {_said(before)} to {_said(now)}"
 
 
 def _changed_parts(old: Extent, new: Extent) -> Iterator[str]:

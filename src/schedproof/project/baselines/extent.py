@@ -55,6 +55,7 @@ def extent_of(assembly: Assembly, name: str) -> Extent:
         premises += cohort.params.premises
     return Extent(
         scope=scope,
+        fuzz=as_json(model.wider) or {},
         settings=as_json(settings),
         terms=as_json(_terms(model, name)),
         premises=tuple(premises),

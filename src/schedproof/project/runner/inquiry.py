@@ -26,7 +26,7 @@ from schedproof.kernel.findings import (
 )
 from schedproof.kernel.replay.judge import judge
 from schedproof.project.runner.merging import merge
-from schedproof.project.runner.results import ENDS_EARLY, SETTLED
+from schedproof.project.runner.results import ENDS_EARLY, SETTLED, TESTED_WIDER, WIDER
 from schedproof.project.runner.settings import ENGINES, REPLAYING
 from schedproof.project.suite.twins import Twins
 from schedspec.machine import EveryJobLeaves, Liveness, Machine
@@ -36,7 +36,6 @@ if TYPE_CHECKING:
     from schedproof.project.runner.coverage import Meter
 
 _PURITY = "checking purity"
-_WIDER = "fuzz beyond the scope"
 
 
 @dataclass
@@ -187,15 +186,17 @@ class Inquiry:
         """With what `fuzz` finds on a larger machine of the same family."""
         verdicts = dict(verdicts)
         names = [name for name in verdicts if name not in self.violations]
-        for wide in self._ask(_WIDER, "fuzz", wider, names):
+        for wide in self._ask(WIDER, "fuzz", wider, names):
             name, known = wide.property, verdicts[wide.property]
             if wide.verdict is Verdict.VIOLATED:
                 self.admit(wide, wide.counterexample, beyond_scope=True)
                 verdicts[name] = self.verdict(name)
             else:
-                said = f"tested for {wide.scope}" if not wide.reason else f"unknown: {wide.reason}"
+                said = (
+                    f"{WIDER}: unknown: {wide.reason}" if wide.reason else TESTED_WIDER + wide.scope
+                )
                 said += "".join(f"; {gap}" for gap in wide.warnings if ENDS_EARLY.match(gap))
-                verdicts[name] = replace(known, notes=(*known.notes, f"{_WIDER}: {said}"))
+                verdicts[name] = replace(known, notes=(*known.notes, said))
         return verdicts
 
     def proved_of(self, unobserved: Machine[Any, Any], names: list[str]) -> dict[str, Finding]:

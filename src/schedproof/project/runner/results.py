@@ -19,6 +19,9 @@ REPLAY = "replay"
 ENDS_EARLY = re.compile("some runs (may )?end early")
 DOOMED = re.compile("from some states no run meets the assumptions")
 """With `ENDS_EARLY`, how the warnings begin that a verdict covers less than whole runs."""
+WIDER = "fuzz beyond the scope"
+TESTED_WIDER = f"{WIDER}: tested for "
+"""How the note begins that the random runs under `[fuzz]` found no violation."""
 
 
 class Status(IntEnum):
@@ -54,6 +57,8 @@ class Extent:
 
     scope: dict[str, Any] = field(default_factory=dict)
     """The pool and what may happen in it."""
+    fuzz: dict[str, Any] = field(default_factory=dict)
+    """The same under `[fuzz]`, if the model has that."""
     settings: dict[str, Any] = field(default_factory=dict)
     """Those of the machine that are not at their defaults."""
     terms: dict[str, Any] = field(default_factory=dict)
