@@ -96,3 +96,9 @@ def test_a_new_key_comes_after_a_merge_that_kubectl_would_lay_over_it(base):
     path = written(f"{shared}{yaml.safe_dump(queue('a'))}  <<: {base}\n")
     text = edited(read_manifests([path]), [Change("a", "queueingStrategy", "BestEffortFIFO")])[path]
     assert text.endswith(f"  <<: {base}\n  queueingStrategy: BestEffortFIFO\n")
+
+
+def test_what_holds_as_it_is_comes_with_its_scope_and_premises(capsys):
+    path = written([queue("a", 1, admissionChecks=["provisioning"])])
+    assert main(["fix", str(path), "--property", "reclaim"]) == 0
+    assert "the admission checks of a pass at once" in " ".join(capsys.readouterr().err.split())

@@ -23,6 +23,7 @@ from kueue.objects import (
 from schedproof.cli import main
 from schedproof.inputs import BadInput
 from schedproof.project.kueue.located_yaml import documents
+from schedproof.project.kueue.source import files_in
 from schedproof.project.suite.assembly import assemble
 from schedproof.project.suite.model import read_model
 from schedproof.tools.verify.selection import chosen_subjects, passed_over
@@ -421,3 +422,12 @@ def test_a_cohort_whose_queues_lie_in_several_folders_is_noted(second, is_noted)
     arguments = Namespace(paths=["one", "two"], bundled=False)
     notices = passed_over(arguments, chosen_subjects(arguments)[0])
     assert any("lab has different queues in one, two" in each for each in notices) == is_noted
+
+
+def test_a_template_in_a_folder_is_named(importer):
+    Path("k8s/templates").mkdir(parents=True)
+    for name in ("a.yaml", "b.tpl", "README.md", "templates/c.yaml.j2"):
+        written([queue(Path(name).name[0].lower())], f"k8s/{name}")
+    Path("k8s/Makefile").write_text("all:")
+    files, (note,) = files_in(Path("k8s"))
+    assert files == [Path("k8s/a.yaml")] and note.startswith("k8s/b.tpl and 1 more: not read")

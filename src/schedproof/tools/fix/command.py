@@ -66,6 +66,8 @@ def run(arguments: Namespace) -> int:
             raise BadInput(None, f"{name} is not asked here, as no queue has nominal quota")
         if Verdict.VIOLATED not in verdicts:
             _remark(f"{name} holds as it is, so there is nothing to change.")
+            for cohort in cohorts:
+                _remark(_verified(before, cohort, name))
             return Status.AS_EXPECTED
         mender = Mender(
             manifests,
@@ -108,7 +110,7 @@ def _account(repair: Repair, before: Results, name: str) -> Iterator[str]:
     for cohort in dict.fromkeys(cohort for cohort, _ in repair.results):
         results = {each: r for (own, each), r in repair.results.items() if own == cohort}
         was = {each: r.verdict for (own, each), r in before.items() if own == cohort}
-        yield f"Verified for {cohort}: {results['no-crash'].scope}"
+        yield _verified(repair.results, cohort, name)
         for words, old, new in (
             ("now holds", Verdict.VIOLATED, Verdict.HOLDS),
             ("still holds", Verdict.HOLDS, Verdict.HOLDS),
@@ -117,6 +119,15 @@ def _account(repair: Repair, before: Results, name: str) -> Iterator[str]:
         ):
             if found := [n for n, r in results.items() if (was.get(n), r.verdict) == (old, new)]:
                 yield f"  {words}: {', '.join(found)}"
+
+
+def _verified(results: Results, cohort: str, name: str) -> str:
+    """In the scope of the property itself, which alone has what that assumes."""
+    if found := results.get((cohort, name)):
+        return f"Verified for {cohort}: {found.scope}"
+    return (
+        f"Verified for {cohort}, of which {name} is not asked: {results[cohort, 'no-crash'].scope}"
+    )
 
 
 def _failure(mender: Mender) -> Iterator[str]:
