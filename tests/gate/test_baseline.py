@@ -612,3 +612,23 @@ def test_the_random_runs_of_a_wider_scope_are_a_guarantee(project, text, change,
 
     found = causes(project, result(FUZZED), replace(result(text), **change))
     assert cause in found and bool(cause) == bool(found)
+
+
+@pytest.mark.parametrize(
+    ("edited", "cause"),
+    [("ours.txt", ""), ("theirs.txt", "the program that it conforms to changed, in theirs.txt")],
+)
+def test_the_program_that_a_policy_conforms_to_is_part_of_the_statement(project, edited, cause):
+    project.write("hello.sh", """read line; echo '{"protocol": 1, "reads": []}'""")
+    top = 'command = ["sh", "hello.sh", "ours.txt"]\n'
+    top += 'conforms-to.command = ["sh", "hello.sh", "ours.txt", "theirs.txt"]\n'
+    model = read_model(project.root / project.write("m.toml", top + project.scope))
+
+    def result(*written, text):
+        for name in written:
+            project.write(name, text)
+        with assemble(model) as assembly:
+            return replace(HOLDS, extent=extent_of(assembly, "conforms"))
+
+    old = result("ours.txt", "theirs.txt", text="old")
+    assert causes(project, old, result(edited, text="new")) == cause

@@ -13,14 +13,14 @@ from types import FunctionType
 from typing import TYPE_CHECKING, Any
 
 from schedproof.kernel.cpython.reach.homes import name_of
-from schedproof.kernel.cpython.reach.syntax import source_of
+from schedproof.kernel.cpython.reach.syntax import digest, source_of
 from schedproof.kernel.cpython.reach.walk import Nameless, Reach
 from schedproof.kernel.python.source import within
 from schedproof.project.baselines.predicate_text import as_json, text_of
 from schedproof.project.runner.results import Part
 from schedproof.project.suite import commands
 from schedproof.project.suite.assembly import Assembly
-from schedproof.project.suite.commands import CONFORMS, is_command, standard_in
+from schedproof.project.suite.commands import CONFORMS, files_named, is_command, standard_in
 from schedproof.project.suite.discovery import import_folders
 from schedproof.project.suite.imports import UserCode
 from schedproof.project.suite.located_toml import Entry
@@ -84,7 +84,20 @@ def stated_by_model(assembly: Assembly, name: str) -> tuple[list[str], list[str]
                 parts.append(_part(f"`{said}`", roots, checked, is_premise=is_premise))
         if standard and _is_users(standard):
             parts.append(_part("the policy that it conforms to", [resolve(code, standard)], ()))
+    if standard and is_command(standard):
+        parts.append(_program_part(standard, model.reference))
     return premises, conclusions, parts
+
+
+def _program_part(standard: Entry, checked: Entry) -> Part:
+    """Only source is compared, since two builds of one program may differ."""
+    own = files_named(checked)
+    sources = [
+        (word, digest(data.hex()))
+        for word, data in files_named(standard).items()
+        if word not in own and b"\0" not in data
+    ]
+    return Part(name="the program that it conforms to", sources=tuple(sources))
 
 
 def _methods_named_by(predicate: Any, service: Any) -> list[FunctionType]:

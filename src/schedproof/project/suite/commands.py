@@ -3,13 +3,16 @@
 import json
 import shlex
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from pathlib import Path
 
+from schedproof.inputs import BadInput, read_bytes
 from schedproof.kernel.cpython.failure import MachineFault
 from schedproof.project.suite.located_toml import Entry
 from schedspec import Policy
 
 CONFORMS = "conforms"
+_MAX_PROGRAM_BYTES = 256 << 20
 
 
 def command_in(top: Entry) -> Entry | None:
@@ -32,6 +35,17 @@ def name_of(reference: Entry) -> str:
 
 def is_command(reference: Entry) -> bool:
     return reference.keys[-1] == "command"
+
+
+def files_named(reference: Entry) -> dict[str, bytes]:
+    """By a command, from the model's folder, whatever a checkout did to their line ends."""
+    found = {}
+    for word in reference.value if is_command(reference) else ():
+        with suppress(BadInput, ValueError):
+            if not Path(word).is_absolute():
+                data = read_bytes(reference.folder / word, _MAX_PROGRAM_BYTES)
+                found[word] = data.replace(b"\r\n", b"\n")
+    return found
 
 
 def standard_in(conforms_to: Entry) -> tuple[Entry, tuple[Entry, ...]]:

@@ -2,13 +2,11 @@
 
 import sys
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
-from pathlib import Path
 from typing import Any, TypeVar
 
-from schedproof.inputs import BadInput, nearest, read_bytes
+from schedproof.inputs import BadInput, nearest
 from schedproof.kernel.cpython.failure import MachineFault
 from schedproof.kernel.cpython.reach.syntax import digest
 from schedproof.kernel.cpython.reach.walk import Reach
@@ -17,7 +15,7 @@ from schedproof.project.runner.executor import executor
 from schedproof.project.runner.scripts import theorems_in
 from schedproof.project.runner.workers import Link
 from schedproof.project.suite.assembly import Assembly, assemble
-from schedproof.project.suite.commands import is_command, standard_in
+from schedproof.project.suite.commands import files_named, standard_in
 from schedproof.project.suite.discovery import Kind, Subject
 from schedproof.project.suite.located_toml import read_toml
 from schedproof.project.suite.model import Model, read_model
@@ -28,7 +26,6 @@ from schedproof.tools.paper.sentences import Sentence, of_property, of_theorem, 
 
 T = TypeVar("T")
 _LOADING_SECONDS = 120
-_MAX_PROGRAM_BYTES = 256 << 20
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -144,11 +141,8 @@ def _programs(subject: Subject, model: Model) -> Iterator[tuple[str, str]]:
     """The files that a command names, from the model's folder."""
     others = [standard_in(model.conforms_to)[0]] if model.conforms_to else []
     for reference in (model.reference, *others):
-        for word in reference.value if is_command(reference) else ():
-            with suppress(BadInput, ValueError):
-                if not Path(word).is_absolute():
-                    data = read_bytes(reference.folder / word, _MAX_PROGRAM_BYTES)
-                    yield f"{subject.label}:{word}", digest(data.replace(b"\r\n", b"\n").hex())
+        for word, data in files_named(reference).items():
+            yield f"{subject.label}:{word}", digest(data.hex())
 
 
 def _values(prefix: str, table: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
