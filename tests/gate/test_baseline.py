@@ -1,5 +1,6 @@
 import json
 from dataclasses import replace
+from functools import partial
 
 import pytest
 
@@ -8,7 +9,7 @@ from schedproof.kernel.findings import Verdict
 from schedproof.kernel.huge_ints import SHORT_INTS
 from schedproof.project.baselines.comparison import read_baseline, weakenings
 from schedproof.project.baselines.extent import extent_of, theorem_extent
-from schedproof.project.runner.results import TESTED_WIDER, Extent, Result, Verification
+from schedproof.project.runner.results import TESTED_WIDER, Extent, Part, Result, Verification
 from schedproof.project.runner.scripts import theorems_in
 from schedproof.project.suite.assembly import assemble
 from schedproof.project.suite.model import read_model
@@ -470,8 +471,11 @@ class Ledger:
     def __init__(self):
         self.live = []
 
+    def __len__(self):
+        return len(self.live)
+
     def is_sound(self):
-        return len(self.live) <= 2
+        return len(self) <= 2
 
 class Cluster:
     def __init__(self, gpus):
@@ -491,18 +495,106 @@ def sound(state, service):
 """
 
 
+PLAN = """
+from typing import NamedTuple
+from schedspec import Always, Decision, Machine
+
+class Plan(NamedTuple):
+    used: int
+    LIMIT = 4
+
+    @property
+    def excess(self):
+        return self.used - self.LIMIT
+
+    def fits(self):
+        return self.excess <= 0
+
+    def grown(self):
+        return Plan(min(self.used + 1, 3))
+
+def plan(need: int) -> Plan:
+    return Plan(need).grown()
+
+def policy(view, memory=Plan(0)):
+    return Decision(view.jobs[:1], memory.grown())
+
+def sound(state):
+    return state.memory.fits()
+
+def step(plans, event):
+    return (plan(event),)
+
+machine = Machine(
+    initial=(), events=[1], step=step,
+    properties={"sound": Always(lambda plans: all(each.fits() for each in plans))},
+)
+"""
+OF_A_POOL = """
+gpus = 1
+invariants.sound = "s.py:sound"
+scope = { jobs = 2, needs = [1], durations = [1] }
+"""
+PLAN_THEOREM = """
+from schedproof.proofs import theorem
+from s import plan
+
+theorem("sound", about=plan, then=[lambda result: result.fits()])
+"""
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"p.py": PLAN_THEOREM},
+        {"m.toml": 'machine = "s.py:machine"'},
+        {"m.toml": 'policy = "s.py:policy"' + OF_A_POOL},
+    ],
+)
+def test_the_members_that_a_predicate_uses_are_part_of_the_statement(project, files):
+    edited = partial(after_edit, project, {**files, "s.py": PLAN}, "sound")
+    assert edited("<= 0", "<= 9").endswith("changed, in fits")
+    assert edited("LIMIT = 4", "LIMIT = 9").endswith("changed, in LIMIT")
+    assert not edited("+ 1, 3", "+ 2, 3")
+
+
 def test_a_method_of_a_service_that_an_invariant_calls_is_part_of_the_statement(project):
-    model = 'service = "s.py:Cluster"\ngpus = 1\ninvariants.sound = "s.py:sound"\n'
-    model += "scope = { jobs = 2, needs = [1], durations = [1] }"
+    files = {"s.py": SERVICE, "m.toml": 'service = "s.py:Cluster"' + OF_A_POOL}
+    edited = partial(after_edit, project, files, "sound")
+    assert edited("<= 2", "<= 200")
+    assert edited("return len(self.live)", "return 0").endswith("changed, in __len__")
+    assert not edited("[:1]", "[-1:]")
 
-    def result(source):
-        project.write("s.py", source)
-        with assemble(read_model(project.root / project.write("m.toml", model))) as assembly:
-            return replace(HOLDS, extent=extent_of(assembly, "sound"))
 
-    old = result(SERVICE)
-    assert causes(project, old, result(SERVICE.replace("<= 2", "<= 200")))
-    assert not causes(project, old, result(SERVICE.replace("[:1]", "[-1:]")))
+def test_a_part_with_no_record_of_members_is_compared_without_them(project):
+    def result(members):
+        return replace(HOLDS, extent=Extent(parts=(Part(name="it", members=members),)))
+
+    assert not causes(project, result(None), result((("fits", "0"),)))
+    assert causes(project, result(()), result((("fits", "0"),))) == "it changed, in fits"
+
+
+QUOTED = """
+from typing import Literal, NamedTuple
+from schedproof.proofs import theorem
+
+class Queue(NamedTuple):
+    jobs: "list[Job]"
+
+class Job(NamedTuple):
+    need: int
+
+def size(queue: Queue) -> int:
+    return len(queue.jobs)
+
+theorem("ends", about=size)
+"""
+
+
+def test_a_hint_in_quotes_is_followed(project):
+    edited = partial(after_edit, project, {"p.py": QUOTED}, "ends")
+    assert "the type hints of its inputs changed" in edited("need: int", "need: Literal[1]")
+    assert not edited("len(queue.jobs)", "0")
 
 
 @pytest.mark.parametrize(

@@ -283,7 +283,15 @@ def _changed_parts(old: Extent, new: Extent) -> Iterator[str]:
 
 def _is_within(part: Part, other: Part) -> bool:
     is_followed = not (part.unfollowed or other.unfollowed)
-    return is_followed and {*part.values} <= {*other.values} and {*part.sources} <= {*other.sources}
+    is_within = {*part.values} <= {*other.values} and {*part.sources} <= {*other.sources}
+    return is_followed and is_within and not _other_members(part, other)
+
+
+def _other_members(part: Part, other: Part) -> set[str]:
+    """One that has come counts too, as it may override another."""
+    if part.members is None or other.members is None:
+        return set()
+    return {name for name, _ in {*part.members} ^ {*other.members}}
 
 
 def _change(part: Part, namesakes: Sequence[Part]) -> str:
@@ -292,9 +300,8 @@ def _change(part: Part, namesakes: Sequence[Part]) -> str:
     other = namesakes[0]
     if hidden := part.unfollowed or other.unfollowed:
         return f"{part.name} cannot be compared, as it reaches {', '.join(hidden)}"
-    names = sorted(
-        {name for name, _ in {*part.sources} - {*other.sources}} & {*dict(other.sources)}
-    )
+    edited = {name for name, _ in {*part.sources} - {*other.sources}} & {*dict(other.sources)}
+    names = sorted(edited or _other_members(part, other))
     return f"{part.name} changed" + (f", in {', '.join(names)}" if names else "")
 
 

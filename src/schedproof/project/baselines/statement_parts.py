@@ -7,6 +7,7 @@ a machine may change freely, for the check itself says whether they still keep t
 import ast
 import inspect
 from collections.abc import Collection, Iterator
+from contextlib import suppress
 from dataclasses import fields, is_dataclass, replace
 from functools import partial
 from types import FunctionType
@@ -15,7 +16,8 @@ from typing import TYPE_CHECKING, Any
 from schedproof.kernel.cpython.reach.homes import name_of
 from schedproof.kernel.cpython.reach.syntax import digest, source_of
 from schedproof.kernel.cpython.reach.walk import Nameless, Reach
-from schedproof.kernel.python.source import within
+from schedproof.kernel.ir.records import field_hints, is_record
+from schedproof.project.baselines.class_members import members_used
 from schedproof.project.baselines.predicate_text import as_json, text_of
 from schedproof.project.runner.results import Part
 from schedproof.project.suite import commands
@@ -48,10 +50,26 @@ def parts_of_theorem(theorem: "Theorem") -> Iterator[Part]:
     is_ours = theorem.about.__module__.partition(".")[0] in TRUSTED
     subject = theorem.about.__name__ if is_ours else name_of(inspect.unwrap(theorem.about))
     yield Part(name=f"{subject} as its subject")
-    yield _part("the type hints of its inputs", [list(theorem.hints.items())], checked)
-    for predicates, is_premise in ((theorem.given, True), (theorem.then, False)):
-        for each in predicates:
-            yield _part(f"`{text_of(each)}`", [Nameless(each)], checked, is_premise=is_premise)
+    hints = _part("the type hints of its inputs", [list(theorem.hints.items())], checked)
+    yield replace(hints, members=tuple(sorted(_fields_in(list(theorem.hints.values()), checked))))
+    for each in theorem.given:
+        yield _part(f"`{text_of(each)}`", [Nameless(each)], checked, is_premise=True)
+    # The classes of the inputs are a part already, through the hints.
+    classes = _classes_handed(None, theorem.about, only_in_memory=False)
+    for each in theorem.then:
+        handed = classes if "result" in inspect.signature(each).parameters else ()
+        yield _part(f"`{text_of(each)}`", [Nameless(each)], checked, classes=handed)
+
+
+def _fields_in(hints: list[Any], checked: Collection[str]) -> Iterator[tuple[str, str]]:
+    """Each with the digest of its hint. No name in the source leads on from one in quotes."""
+    with suppress(RecursionError):
+        classes = Reach(hints, checked=checked, trusted=TRUSTED).classes
+        for kind in filter(is_record, classes):  # which grows by the classes that are found
+            for name, hint in field_hints(kind).items():
+                reach = Reach(hint, checked=checked, trusted=TRUSTED)
+                classes += [each for each in reach.classes if each not in classes]
+                yield name, reach.digest
 
 
 def stated_by_model(assembly: Assembly, name: str) -> tuple[list[str], list[str], list[Part]]:
@@ -71,17 +89,19 @@ def stated_by_model(assembly: Assembly, name: str) -> tuple[list[str], list[str]
     if not (entries or standard):
         return premises, conclusions, parts
     with UserCode(import_folders(model.path)) as code:
-        checked = _names(resolve(code, model.reference)) if is_own else ()
+        subject = resolve(code, model.reference) if is_own else None
+        checked = _names(subject)
         _load_checks(code, model)
         for entry in entries:
             is_premise = entry is model.allow
             for text, found in _predicates(code, entry):
                 said = text if is_premise else _TENSES[entry.keys[0]] + text
                 (premises if is_premise else conclusions).append(said)
-                roots = [_said(found)]
-                if model.is_service:
-                    roots += _methods_named_by(found, resolve(code, model.reference))
-                parts.append(_part(f"`{said}`", roots, checked, is_premise=is_premise))
+                root = _said(found)
+                classes = _classes_handed(root, subject, only_in_memory=not model.is_service)
+                parts.append(
+                    _part(f"`{said}`", [root], checked, is_premise=is_premise, classes=classes)
+                )
         if standard and _is_users(standard):
             parts.append(_part("the policy that it conforms to", [resolve(code, standard)], ()))
     if standard and is_command(standard):
@@ -100,17 +120,12 @@ def _program_part(standard: Entry, checked: Entry) -> Part:
     return Part(name="the program that it conforms to", sources=tuple(sources))
 
 
-def _methods_named_by(predicate: Any, service: Any) -> list[FunctionType]:
-    """A predicate is handed the service, so what it calls on that is part of what it says."""
-    methods = [
-        each for each in Reach(service, trusted=TRUSTED).functions if "." in each.__qualname__
-    ]
-    found = Reach(_said(predicate), trusted=TRUSTED).functions
-    own = len(found)
-    for function in found:  # which grows by the methods that are found
-        names = {name for code in within(function.__code__) for name in code.co_names}
-        found += [each for each in methods if each.__name__ in names and each not in found]
-    return found[own:]
+def _classes_handed(predicate: object, code: object, *, only_in_memory: bool) -> list[type]:
+    """Those of the code under check. Of a policy's, the state holds none outside its `memory`."""
+    with suppress(RecursionError):
+        if not only_in_memory or "memory" in Reach(predicate, trusted=TRUSTED).attributes:
+            return Reach(code, trusted=TRUSTED).classes
+    return []
 
 
 def _of_machine(machine: Machine[Any, Any], name: str) -> Iterator[Part]:
@@ -118,6 +133,11 @@ def _of_machine(machine: Machine[Any, Any], name: str) -> Iterator[Part]:
     # `base_machine` hands the policy, the rules and the monitors to schedspec's own step.
     given = settings_in(step)
     checked = _names(given.get("policy", step))
+
+    def of_states(name: str, root: object, *, is_premise: bool = False) -> Part:
+        classes = _classes_handed(root, step, only_in_memory=bool(given))
+        return _part(name, [root], checked, is_premise=is_premise, classes=classes)
+
     if policy := _own_policy(given.get("policy")):
         yield Part(name=f"{policy} as its policy")
     if given:
@@ -127,17 +147,18 @@ def _of_machine(machine: Machine[Any, Any], name: str) -> Iterator[Part]:
         value = getattr(machine, field.name)
         if field.name not in unused and value is not field.default:
             # It is both, so that it may neither come nor go.
-            part = _part(f"the machine's `{field.name}`", [Nameless(value)], checked)
+            title, root = f"the machine's `{field.name}`", Nameless(value)
+            part = of_states(title, root) if callable(value) else _part(title, [root], checked)
             yield from (part, replace(part, is_premise=True))
     if machine.family:
-        yield _part("the machine's family", [_said(machine.family)], checked)
+        yield of_states("the machine's family", _said(machine.family))
     yield _part("the machine's events", machine.events, checked)
     # `work` and `pool` are only hints for the prover.
     if isinstance(rule, EveryJobLeaves):
         rule = replace(rule, work=None, pool=None)
     if isinstance(rule, NeverRaises):
         rule = NeverRaises(as_declared(rule.error))
-    yield _part("the property", [Drains if isinstance(rule, Drains) else _said(rule)], checked)
+    yield of_states("the property", Drains if isinstance(rule, Drains) else _said(rule))
     if isinstance(rule, NeverRaises) and rule.error is not Exception:
         reached = Reach(step, checked=checked if given else (), trusted=TRUSTED).functions
         raisers = [Nameless(each) for each in reached if _may_raise(each, rule.error)]
@@ -145,14 +166,21 @@ def _of_machine(machine: Machine[Any, Any], name: str) -> Iterator[Part]:
             raisers += [Nameless(as_written(monitor.observe)), Nameless(monitor.memory)]
         yield _part(f"the code that raises {rule.error.__name__}", raisers, checked)
     for words, assumed in machine.assumptions.items() if isinstance(rule, Liveness) else ():
-        yield _part(f"`{words}`", [_said(assumed)], checked, is_premise=True)
+        yield of_states(f"`{words}`", _said(assumed), is_premise=True)
 
 
 def _part(
-    name: str, roots: Collection[Any], checked: Collection[str], *, is_premise: bool = False
+    name: str,
+    roots: Collection[Any],
+    checked: Collection[str],
+    *,
+    is_premise: bool = False,
+    classes: Collection[type] = (),
 ) -> Part:
+    """`classes` are those of the objects that the roots may be handed."""
     try:
         reach = Reach(*roots, checked=checked, trusted=TRUSTED)
+        used = list(members_used(list(roots), classes, checked, TRUSTED))
     except RecursionError:
         return Part(name=name, is_premise=is_premise, unfollowed=("values nested too deeply",))
     return Part(
@@ -160,7 +188,8 @@ def _part(
         is_premise=is_premise,
         values=tuple(reach.roots),
         sources=tuple(sorted(reach.definitions)),
-        unfollowed=tuple(sorted(reach.unfollowed)),
+        unfollowed=tuple(sorted(reach.unfollowed.union(*(each.unfollowed for _, each in used)))),
+        members=tuple(sorted({(member, each.digest) for member, each in used})),
     )
 
 

@@ -49,6 +49,8 @@ class Part:
     values: tuple[str, ...] = ()
     sources: tuple[tuple[str, str], ...] = ()
     unfollowed: tuple[str, ...] = ()
+    members: tuple[tuple[str, str], ...] | None = None
+    """The members of classes that it rests on without leading to them. Older reports have none."""
 
 
 @dataclass(frozen=True, kw_only=True)

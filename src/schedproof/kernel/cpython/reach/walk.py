@@ -58,21 +58,23 @@ class Reach:
         self.definitions: set[tuple[str, str]] = set()
         """Names such as "policies.py:first_fit", each with the digest of its own source."""
         self.functions: list[FunctionType] = []
+        self.classes: list[type] = []
+        self.attributes: set[str] = set()
+        """The name of each attribute that the code uses, of whatever object."""
         self.unfollowed: set[str] = set()
         """What it reaches that could change and leave the digest as it is."""
         self._checked, self._by_name = checked, KNOWN_BY_NAME.union(trusted)
         self._trusted = frozenset(trusted)
         self._known: dict[int, tuple[object, str]] = {}
         self._pending: list[tuple[str, Any]] = []
-        self._attributes: set[str] = set()
         self._has_paths = False
         self.roots = [self._value(root) for root in roots]
         """The digest of each, in which a definition stands by its name."""
         for name, each in self._pending:
             self.definitions.add((name, self._definition(each)))
-        self.unfollowed |= self._attributes & _WAYS_OUT
+        self.unfollowed |= self.attributes & _WAYS_OUT
         if self._has_paths:
-            self.unfollowed |= {f"Path.{name}" for name in self._attributes & _DISK_METHODS}
+            self.unfollowed |= {f"Path.{name}" for name in self.attributes & _DISK_METHODS}
         self.digest = digest(self.roots, sorted(self.definitions))
 
     def _value(self, value: Any) -> str:
@@ -171,6 +173,7 @@ class Reach:
         return digest(bound, self._source(shape, home, local_names(node).union(closure)))
 
     def _class(self, kind: type) -> str:
+        self.classes.append(kind)
         home, members = home_of(kind), dict(sorted(vars(kind).items()))
         sources = [self._source(outline(node), home, ()) for node in class_sources(kind)]
         methods = [f for f in vars(kind).values() if source_of(f) and self._is_followed(home_of(f))]
@@ -200,7 +203,7 @@ class Reach:
 
     def _source(self, shape: Outline, home: Mapping[str, Any], hidden: Collection[str]) -> Any:
         imported = dict(each for node in shape.imports for each in imported_by(node, home))
-        self._attributes |= shape.attributes
+        self.attributes |= shape.attributes
         used: dict[str, Any] = {}
         for name, *attributes in shape.names:
             if name in imported:
