@@ -6,6 +6,8 @@ TestPolicy = state_machine("models/my-policy.toml").TestCase
 """
 
 import os
+import sys
+import warnings
 from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from functools import cached_property
@@ -17,7 +19,7 @@ from hypothesis.stateful import RuleBasedStateMachine
 
 from schedproof.explain.story.telling import story
 from schedproof.explain.terminal import Terminal
-from schedproof.guessing.fuzz.campaign import VACUOUS, why_unknown
+from schedproof.guessing.fuzz.campaign import VACUOUS, cut_short, why_unknown
 from schedproof.guessing.fuzz.random_run import RandomRun, Tally
 from schedproof.guessing.fuzz.state_machine import Move, Player, base_settings, rules_for
 from schedproof.guessing.shrinking.shrinker import shrink
@@ -27,13 +29,17 @@ from schedproof.kernel.cpython.purity import impurity
 from schedproof.kernel.cpython.stepper import Stepper
 from schedproof.kernel.replay.violation import Violation
 from schedproof.project.suite.assembly import assemble, heeding
+from schedproof.project.suite.machine_flaws import flaw_in_properties
 from schedproof.project.suite.model import read_model
+from schedproof.project.suite.services import note_on_sets
+from schedproof.project.suite.stray_keys import stray_keys
 from schedspec import Machine, NeverRaises
 
 __all__ = ["Inconclusive", "PropertyViolated", "state_machine"]
 
 _STORY_WIDTH = 88
 _TRIAL_RUNS = 100
+_NO_ASSERTS = "python -O drops the asserts in the machine's code, so they are not checked"
 _Code = AbstractContextManager[object]
 """Is entered while a model's code runs, so that an import in it finds what `verify` finds."""
 
@@ -95,12 +101,17 @@ def state_machine(
         return asked is None or name in asked
 
     if isinstance(subject, Machine):
+        if flaw := flaw_in_properties(subject):
+            raise ValueError(f"the machine {flaw}")
+        notes = [_NO_ASSERTS] if sys.flags.optimize else []
         (machine, observers), code = heeding(subject, heeds), None
         default = tuple(machine.properties)
     else:
         assert model is not None
         with assemble(model, also=properties or (), heeds=heeds) as assembly:
             machine, observers, code = assembly.machine, assembly.observers, assembly.code
+            notes = [f"{subject}:{words}" for words in stray_keys(assembly)]
+            notes += filter(None, [note_on_sets(machine)])
         # As in `verify`, a model's `properties` cannot leave out an exception of the step.
         faults = [n for n, rule in machine.properties.items() if isinstance(rule, NeverRaises)]
         unlisted = (name for name in faults if name not in (*assembly.properties, *observers))
@@ -112,6 +123,8 @@ def state_machine(
             raise ValueError(f"unknown property {name!r}. {hint}")
     if not names or not machine.events:
         raise ValueError("there is no property or no event, so nothing would be checked")
+    for each in notes:
+        warnings.warn(each, stacklevel=2)
     rules = rules_for(machine, _Referee(machine, code or nullcontext(), names).start)
     # The explain phase would take a minute to point at lines of this tool.
     phases = [phase for phase in settings().phases if phase is not Phase.explain]
@@ -122,6 +135,7 @@ def state_machine(
 class _Referee:
     def __init__(self, machine: Machine[Any, Any], code: _Code, properties: Sequence[str]) -> None:
         self._machine, self._code, self._properties = machine, code, properties
+        self._gap = ""
         with code:
             self._impurity = impurity(machine)
         # Hypothesis tells failures apart by type and line. With one type for each property,
@@ -174,6 +188,10 @@ class _Referee:
             end = tally.endings[0]
             cause = f"a violation of {end.broken}" if end.broken else end.failure
             raise Inconclusive(f"liveness cannot be checked while runs are cut short by {cause}")
+        if tally.endings:
+            # The first words are kept, so that pytest shows them once.
+            self._gap = self._gap or cut_short(tally)
+            warnings.warn(f"{self._gap}, and what would follow is not checked", stacklevel=1)
 
     def _error(self, violation: Violation) -> PropertyViolated:
         name = violation.property

@@ -175,3 +175,32 @@ def test_tiresias(project):
     assert {*ran.verdicts.values()} == {"holds"}
     assert ran.of("no-starvation")["worst_wait"] == {"1": 7, "4": 9}
     assert "CPython" not in ran.out
+
+
+class AllAtOnce:
+    def __init__(self, gpus, *, as_set):
+        self.live, self.as_set = [], as_set
+
+    def submit(self, job):
+        self.live.append(job.id)
+
+    def finish(self, job):
+        self.live.remove(job.id)
+
+    def schedule(self):
+        return set(self.live) if self.as_set else list(self.live)
+
+
+@pytest.mark.parametrize(("as_set", "slots"), [(True, 1), (True, 0), (False, 1)])
+def test_a_set_for_an_answer_gets_a_warning_where_order_matters(as_set, slots):
+    (result,) = schedproof.check(
+        AllAtOnce,
+        gpus=2,
+        scope=Scope(jobs=2, needs=[1], durations=[1], slots=[slots]),
+        rules=Rules(slots=slots),
+        params={"as_set": as_set},
+        properties=["no-starvation"],
+        engines=["explore"],
+    )
+    assert result.verdict == "holds"
+    assert any("returns a set" in each for each in result.warnings) == (as_set and slots > 0)

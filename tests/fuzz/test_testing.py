@@ -1,13 +1,15 @@
 import random
 import sys
 from functools import partial
+from types import SimpleNamespace
 
 import hypothesis
 import pytest
 from hypothesis.stateful import run_state_machine_as_test
 
+from schedproof.proofs import theorem
 from schedproof.testing import Inconclusive, PropertyViolated, state_machine
-from schedspec import Always, Machine
+from schedspec import Always, Machine, NeverRaises
 from schedspec.policies import fcfs, first_fit
 from specimens import everyone, pool, shop, starving_run
 
@@ -38,7 +40,8 @@ def test_a_model_file_with_a_policy_of_its_own(tmp_path):
     model.write_text(
         'policy = "mine.py:greedy"\ngpus = 2\n[scope]\njobs = 3\nneeds = [1]\ndurations = [1]\n'
     )
-    run(state_machine(model, ["no-crash"]))
+    with pytest.warns(UserWarning, match="end early in a violation of capacity"):
+        run(state_machine(model, ["no-crash"]))
     with pytest.raises(PropertyViolated) as caught:
         run(state_machine(str(model)))
     assert (caught.value.name, len(caught.value.events)) == ("capacity", 4)
@@ -102,3 +105,39 @@ def test_a_property_given_as_to_check_is_not_dropped_for_the_machines_own():
     )
     with pytest.raises(ValueError, match="takes only names"):
         state_machine(machine, {"small": Always(lambda n: n < 0)})
+
+
+def climber(properties, step=lambda count, event: min(count + 1, 5)):
+    return Machine(initial=0, events=["up"], step=step, properties=properties)
+
+
+@pytest.mark.parametrize(
+    ("properties", "cause"),
+    [
+        ({"small": lambda count: count < 2}, "'small' that is no Always"),
+        ({"no-crash": NeverRaises}, "'no-crash' that is no Always"),
+        ({f"below-{n}": Always(lambda count: count < n) for n in (2, 9)}, "last value"),  # noqa: B023
+    ],
+)
+def test_a_property_that_would_be_passed_over_is_refused(properties, cause):
+    with pytest.raises(ValueError, match=cause):
+        state_machine(climber(properties))
+
+
+def test_runs_that_end_in_an_exception_get_a_warning():
+    machine = climber({"small": Always(lambda count: count < 3)}, lambda count, _: (1, 2)[count])
+    with pytest.warns(UserWarning, match="some runs end early in .*IndexError"):
+        run(state_machine(machine))
+
+
+def test_asserts_that_python_drops_get_a_warning(monkeypatch):
+    flags = SimpleNamespace(flags=SimpleNamespace(optimize=1))
+    monkeypatch.setattr("schedproof.testing.sys", flags)
+    with pytest.warns(UserWarning, match="python -O drops the asserts"):
+        state_machine(climber({"no-crash": NeverRaises()}))
+
+
+def test_a_theorem_within_a_test_gets_a_warning(monkeypatch):
+    monkeypatch.setattr("schedproof.proofs.statement.declare", lambda *args, **parts: None)
+    with pytest.warns(UserWarning, match="nothing is checked within a test"):
+        theorem("stated", about=abs)

@@ -1,6 +1,7 @@
 """The proof language: theorems about Python functions. docs/guide/proofs.md is its manual."""
 
 import sys
+import warnings
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Literal, NoReturn
 
@@ -10,6 +11,12 @@ from schedproof.kernel.theorems.statement import Loop, Predicate, Theorem
 from schedproof.proofs.runs import reachable, served_in_turn
 
 __all__ = ["Loop", "main", "reachable", "served_in_turn", "theorem"]
+
+_TEST_RUNNERS = ("_pytest.python", "unittest.case")
+_NOT_CHECKED = (
+    "`theorem` only states a theorem, so nothing is checked within a test. State it at the top "
+    "level of a script, and give that to `pytest --schedproof` or to `schedproof.verify`"
+)
 
 
 def theorem(
@@ -35,6 +42,8 @@ def theorem(
     statement.note_call(script)
     while script.f_code.co_name != "<module>" and script.f_back is not None:
         script = script.f_back
+        if script.f_globals.get("__name__") in _TEST_RUNNERS:
+            warnings.warn(_NOT_CHECKED, stacklevel=2)
     try:
         return statement.declare(
             script,

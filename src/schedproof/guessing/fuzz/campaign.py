@@ -147,7 +147,7 @@ class Campaign:
 
     def _warnings(self, name: str) -> Iterator[str]:
         if self._tally.endings:
-            yield f"{_cut_short(self._tally)}, and what would follow is not checked"
+            yield f"{cut_short(self._tally)}, and what would follow is not checked"
         starvation = isinstance(self._machine.properties[name], EveryJobLeaves)
         if starvation and not self._tally.someone_waited:
             yield "no job ever had to wait, so this scope may be too small to show a fault"
@@ -161,9 +161,9 @@ def why_unknown(machine: AnyMachine, tally: Tally, name: str) -> str:
         # A policy that fails in every tick leaves nothing of its decisions to check.
         if tally.ticks if tally.endings and tally.saw_jobs else tally.moves:
             return ""
-        return f"{VACUOUS}: {_cut_short(tally) or 'no event was ever enabled'}"
+        return f"{VACUOUS}: {cut_short(tally) or 'no event was ever enabled'}"
     if tally.endings:
-        return f"{_cut_short(tally)}; mend that first"
+        return f"{cut_short(tally)}; mend that first"
     if name in tally.doubts:
         return tally.doubts[name]
     if not tally.saw_fair_run:
@@ -184,7 +184,7 @@ def _never_had_jobs(machine: AnyMachine, tally: Tally) -> bool:
     return has_jobs and not (tally.saw_jobs or tally.endings)
 
 
-def _cut_short(tally: Tally) -> str:
+def cut_short(tally: Tally) -> str:
     if not tally.endings:
         return ""
     end = tally.endings[0]

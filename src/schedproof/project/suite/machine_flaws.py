@@ -17,6 +17,18 @@ def late_binding_flaw(one: str, other: str) -> str:
     )
 
 
+def flaw_in_properties(machine: Machine[Any, Any]) -> str | None:
+    """One by which a property would be passed over."""
+    for name, wanted in machine.properties.items():
+        if not isinstance(wanted, Property):
+            return (
+                f"has a property '{name}' that is no Always, NeverRaises, Drains, "
+                "EveryJobLeaves, Eventually or NeverSpins"
+            )
+    names = same_by_late_binding(machine.properties)
+    return late_binding_flaw(*names) if names else None
+
+
 def flaw_in(machine: Machine[Any, Any]) -> str | None:
     if len(machine.events) == 0:
         return "has no events, so there would be nothing to check"
@@ -34,19 +46,13 @@ def flaw_in(machine: Machine[Any, Any]) -> str | None:
     ticks = (event for event in machine.events if is_tick(machine, event))
     if twin := [event for event in ticks if exact(event) != exact(machine.tick)]:
         return f"has an event, {twin[0]!r}, that equals its tick but differs from it"
-    if names := same_by_late_binding(machine.properties):
-        return late_binding_flaw(*names)
+    if flaw := flaw_in_properties(machine):
+        return flaw
     for name, wanted in machine.properties.items():
         if not isinstance(name, str) or not name:
             return f"has a property whose name, {name!r}, is not a word"
-        if isinstance(wanted, Liveness):
-            if machine.tick is None:
-                return f"needs a tick, for the property '{name}'"
-        elif not isinstance(wanted, Property):
-            return (
-                f"has a property '{name}' that is no Always, NeverRaises, Drains, "
-                "EveryJobLeaves, Eventually or NeverSpins"
-            )
+        if isinstance(wanted, Liveness) and machine.tick is None:
+            return f"needs a tick, for the property '{name}'"
     blamed: dict[type, str] = {}
     for name, wanted in machine.properties.items():
         if isinstance(wanted, NeverRaises):

@@ -11,11 +11,13 @@ from schedproof.kernel.cpython.failure import MachineFault
 from schedproof.kernel.cpython.hidden_inputs import HiddenInputScan
 from schedproof.kernel.cpython.objects.keeper import Keeper
 from schedproof.kernel.cpython.objects.serials import untagged
-from schedproof.kernel.cpython.objects.trial import Counters, counters_of
+from schedproof.kernel.cpython.objects.trial import Counters, counters_of, trial_of
+from schedproof.kernel.cpython.stepper import Stepper
 from schedproof.project.suite.scopes import Pool
 from schedproof.project.suite.stateful import (
     Build,
     as_policy,
+    has_use_for_order,
     ids_in,
     in_sequence,
     with_tag,
@@ -39,6 +41,10 @@ from schedspec.progress import work
 from schedspec.rules import PLAIN
 
 CALLS = {"schedule": (), "submit": ("job",), "finish": ("job",), "cancel": ("job",)}
+_ORDER_OF_A_SET = (
+    "schedule() returns a set, and the order of the jobs matters in this model. They were taken in "
+    "the order of arrival, which a set does not keep. Return a list to have your own order checked"
+)
 Notice = tuple[str, Job]
 
 
@@ -161,6 +167,26 @@ def _chosen(view: View, service: Any) -> list[Job]:
         if not isinstance(each, int) or type(each) is bool or each not in live:
             raise NotLive(f"schedule() returned {each!r}, which is not the id of a live job")
     return [view.jobs[live.index(each)] for each in ids]
+
+
+def note_on_sets(machine: Machine[Any, Any]) -> str | None:
+    """For a service that a short run shows to answer with a set, where the order has an effect."""
+    own_step = machine.step
+    if not (isinstance(own_step, partial) and own_step.func is service_step):
+        return None
+    if not has_use_for_order(own_step.keywords["rules"]):
+        return None
+
+    def is_set(service: Any) -> bool:
+        return isinstance(service.schedule(), set | frozenset)
+
+    look, states = own_step.args[0].look, list[Any]()
+    with suppress(MachineFault):  # The engines will say what is wrong.
+        states += (state for state, event in trial_of(machine) if isinstance(event, Tick))
+        with Stepper(machine) as stepper:
+            if any(stepper.ask(look, state.memory, is_set) for state in states):
+                return _ORDER_OF_A_SET
+    return None
 
 
 def _catch_up(keeper_for: Callable[[int], Keeper], _: Keeper, view: View, memory: Any) -> Decision:

@@ -18,7 +18,7 @@ from schedproof.kernel.cpython.objects.serials import tagged, untagged
 from schedproof.kernel.cpython.objects.trial import Counters, counters_of, trial_of
 from schedproof.kernel.cpython.structure import exact, leaves
 from schedproof.kernel.ir.records import within
-from schedspec import Decision, Grant, Job, Lease, Machine, Policy, State, View
+from schedspec import Decision, Grant, Job, Lease, Machine, Policy, Rules, State, View
 from schedspec.policies import fcfs
 
 Build = Callable[[Policy], Machine[Any, Any]]
@@ -94,7 +94,10 @@ def _heeds_order(build: Build) -> bool:
     """Whether the machine does otherwise if a policy lists the same jobs in another order."""
     step = build(fcfs).step
     assert isinstance(step, partial)
-    rules = step.keywords["rules"]
+    return has_use_for_order(step.keywords["rules"])
+
+
+def has_use_for_order(rules: Rules) -> bool:
     return bool(rules.slots or rules.eviction_delay or rules.has_nodes)
 
 
