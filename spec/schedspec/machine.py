@@ -176,6 +176,10 @@ class Machine(Generic[S, E]):
     wording: Wording | None = None
     """How a story puts this machine's states, events and violations."""
 
+    def __post_init__(self) -> None:
+        if not isinstance(self.events, Sequence):  # An enum, say, or a generator.
+            object.__setattr__(self, "events", tuple(self.events))
+
 
 def default_of(function: Callable[..., Any], parameter: str) -> tuple[Any, ...]:
     """Empty if there is no such parameter. Otherwise it holds the default, or else None.

@@ -31,7 +31,6 @@ from schedproof.kernel.replay.violation import Violation
 from schedproof.project.suite.assembly import assemble, heeding
 from schedproof.project.suite.machine_flaws import flaw_in_properties
 from schedproof.project.suite.model import read_model
-from schedproof.project.suite.services import note_on_sets
 from schedproof.project.suite.stray_keys import stray_keys
 from schedspec import Machine, NeverRaises
 
@@ -111,7 +110,6 @@ def state_machine(
         with assemble(model, also=properties or (), heeds=heeds) as assembly:
             machine, observers, code = assembly.machine, assembly.observers, assembly.code
             notes = [f"{subject}:{words}" for words in stray_keys(assembly)]
-            notes += filter(None, [note_on_sets(machine)])
         # As in `verify`, a model's `properties` cannot leave out an exception of the step.
         faults = [n for n, rule in machine.properties.items() if isinstance(rule, NeverRaises)]
         unlisted = (name for name in faults if name not in (*assembly.properties, *observers))

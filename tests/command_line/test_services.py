@@ -192,7 +192,7 @@ class AllAtOnce:
 
 
 @pytest.mark.parametrize(("as_set", "slots"), [(True, 1), (True, 0), (False, 1)])
-def test_a_set_for_an_answer_gets_a_warning_where_order_matters(as_set, slots):
+def test_a_set_for_an_answer_gets_no_pass_where_order_matters(as_set, slots):
     (result,) = schedproof.check(
         AllAtOnce,
         gpus=2,
@@ -202,5 +202,6 @@ def test_a_set_for_an_answer_gets_a_warning_where_order_matters(as_set, slots):
         properties=["no-starvation"],
         engines=["explore"],
     )
-    assert result.verdict == "holds"
-    assert any("returns a set" in each for each in result.warnings) == (as_set and slots > 0)
+    is_refused = as_set and slots > 0
+    assert result.verdict == ("unknown" if is_refused else "holds")
+    assert ("the order of a set" in result.reason) == is_refused

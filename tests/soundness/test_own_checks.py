@@ -1,15 +1,20 @@
 """A model's own checks see the state that CPython would give them, or the model is refused."""
 
+from dataclasses import replace
+from enum import Enum
+
 import pytest
 
+from schedproof.guessing import prove
 from schedproof.inputs import BadInput
 from schedproof.kernel import search
 from schedproof.kernel.cpython.purity import impurity
 from schedproof.kernel.findings import Options, Verdict
 from schedproof.project.suite.assembly import assemble
 from schedproof.project.suite.model import read_model
-from schedspec import Machine, Scope
+from schedspec import Always, Machine, Scope, base_machine
 from schedspec.machine import NeverSpins
+from schedspec.policies import fcfs
 
 CODE = """\
 from schedspec import Decision, Monitor
@@ -95,3 +100,26 @@ def test_a_predicate_that_changes_its_state_blinds_no_other():
 def test_a_scope_may_be_given_iterators():
     given = Scope(jobs=1, needs=iter([1]), durations=iter([2]), events=iter(["cancel"]))
     assert given == Scope(jobs=1, needs=(1,), durations=(2,), events=("cancel",))
+
+
+def test_the_events_of_a_machine_may_be_an_enum():
+    events = Enum("Event", "ON OFF")
+    is_off = {"off": Always(lambda is_on: not is_on)}
+    machine = Machine(
+        initial=False, events=events, step=lambda _, e: e is events.ON, properties=is_off
+    )
+    (finding,) = search.check(machine, ["off"], Options())
+    assert finding.verdict is Verdict.VIOLATED
+
+
+@pytest.mark.parametrize("lacks", ["live", "among", "nothing"])
+def test_no_proof_is_about_jobs_that_never_exist(lacks):
+    machine = base_machine(fcfs, gpus=1, scope=Scope(jobs=1, needs=[1], durations=[1]))
+    name = "no-starvation" if lacks == "among" else "deadlock-free"
+    if lacks == "live":
+        machine = replace(machine, live=Machine.live)
+    elif lacks == "among":
+        rule = replace(machine.properties[name], among=lambda job: job.need < 0)
+        machine = replace(machine, properties={name: rule})
+    (finding,) = prove.check(machine, [name], Options())
+    assert finding.verdict is (Verdict.PROVED if lacks == "nothing" else Verdict.UNKNOWN)

@@ -8,11 +8,31 @@ from schedproof.kernel.cpython.liveness_marks import scope_of
 from schedproof.kernel.findings import Finding, Options, Verdict
 from schedproof.kernel.induction.machines import can_settle, checked_by
 from schedproof.kernel.logic.solver import clock
-from schedspec.machine import Machine
+from schedspec.machine import Drains, EveryJobLeaves, Machine
 
 
 def check(machine: Machine[Any, Any], properties: Sequence[str], options: Options) -> list[Finding]:
-    return checked_by(_any_size_or_bounded, machine, properties, options)
+    findings = checked_by(_any_size_or_bounded, machine, properties, options)
+    return [_unless_vacuous(machine, finding) for finding in findings]
+
+
+def _unless_vacuous(machine: Machine[Any, Any], finding: Finding) -> Finding:
+    """Induction is content with a claim about jobs where there are none, so a run must show one."""
+    from schedproof.guessing.sampling.walks import meets_job
+
+    rule = machine.properties[finding.property]
+    is_pass = finding.verdict in (Verdict.PROVED, Verdict.HOLDS)
+    if not is_pass or not isinstance(rule, Drains | EveryJobLeaves):
+        return finding
+    if meets_job(machine, getattr(rule, "among", None) or (lambda job: True)):
+        return finding
+    return Finding(
+        property=finding.property,
+        verdict=Verdict.UNKNOWN,
+        engine=finding.engine,
+        scope=scope_of(machine, finding.property),
+        reason="nothing was checked: no run was found with a job that it is asked of; use explore",
+    )
 
 
 def _any_size_or_bounded(

@@ -1,14 +1,16 @@
 """Seeded random runs in CPython. They weed out false invariants, and may meet a violation."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import islice
 from random import Random
 from typing import Any
 
+from schedproof.guessing.sampling.states import first_states
 from schedproof.kernel.any_machine import AnyMachine, Event, State
 from schedproof.kernel.cpython.failure import MachineFault
+from schedproof.kernel.cpython.liveness_marks import for_each
 from schedproof.kernel.cpython.stepper import Step, Stepper
 from schedproof.kernel.cpython.watchdog import Hang
 from schedproof.kernel.findings import Run
@@ -36,6 +38,21 @@ def walk(machine: AnyMachine, *, family: bool, seed: int) -> Walks:
         for _ in range(_WALKS):
             walker.run()
     return walks
+
+
+def meets_job(machine: AnyMachine, accepts: Callable[[Any], bool]) -> bool:
+    """Whether some short run, in the model's scope or in its family, has such a job."""
+
+    def states() -> Iterator[State]:
+        yield from first_states(machine)
+        for family in (False, True) if machine.family else (False,):
+            yield from walk(machine, family=family, seed=0).states
+
+    def has_one(state: State) -> bool:
+        with Stepper(machine) as stepper:
+            return stepper.ask(lambda: any(for_each(accepts, machine.live(state))))
+
+    return any(map(has_one, states()))
 
 
 class _Walker:

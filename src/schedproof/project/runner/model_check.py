@@ -21,7 +21,6 @@ from schedproof.project.runner.workers import Link
 from schedproof.project.suite.assembly import Assembly, assemble
 from schedproof.project.suite.commands import CONFORMS
 from schedproof.project.suite.model import ENGINES, read_model
-from schedproof.project.suite.services import note_on_sets
 from schedproof.project.suite.stray_keys import stray_keys
 from schedproof.project.suite.twins import Twins
 from schedspec.machine import EveryJobLeaves
@@ -142,11 +141,6 @@ class _Check:
             inquiry.begin(LOOKING)
             if note := foresight.note():
                 told = [replace(result, notes=(*result.notes, note)) for result in told]
-        has_passed = any(
-            result.verdict not in (Verdict.VIOLATED, Verdict.UNKNOWN) for result in told
-        )
-        if has_passed and (doubt := note_on_sets(self.machine)):
-            told = [replace(result, warnings=(*result.warnings, doubt)) for result in told]
         return self._remarked(told)
 
     def _proved_unobserved(self, verdicts: Mapping[str, Finding]) -> dict[str, Finding]:

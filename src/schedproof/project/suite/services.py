@@ -11,15 +11,15 @@ from schedproof.kernel.cpython.failure import MachineFault
 from schedproof.kernel.cpython.hidden_inputs import HiddenInputScan
 from schedproof.kernel.cpython.objects.keeper import Keeper
 from schedproof.kernel.cpython.objects.serials import untagged
-from schedproof.kernel.cpython.objects.trial import Counters, counters_of, trial_of
-from schedproof.kernel.cpython.stepper import Stepper
+from schedproof.kernel.cpython.objects.trial import Counters, counters_of
 from schedproof.project.suite.scopes import Pool
 from schedproof.project.suite.stateful import (
     Build,
     as_policy,
-    has_use_for_order,
+    heeds_order,
     ids_in,
     in_sequence,
+    refuse_set,
     with_tag,
     with_tags,
 )
@@ -41,10 +41,6 @@ from schedspec.progress import work
 from schedspec.rules import PLAIN
 
 CALLS = {"schedule": (), "submit": ("job",), "finish": ("job",), "cancel": ("job",)}
-_ORDER_OF_A_SET = (
-    "schedule() returns a set, and the order of the jobs matters in this model. They were taken in "
-    "the order of arrival, which a set does not keep. Return a list to have your own order checked"
-)
 Notice = tuple[str, Job]
 
 
@@ -105,7 +101,8 @@ def _with_counters(service: Any, checks: object, build: Build) -> Keeper:
 
 def _machine(keeper: Keeper, build: Build) -> Machine[Any, Any]:
     """The object is the machine's memory."""
-    machine = build(as_policy(_schedule, keeper, keeper.initial))
+    decide = partial(_schedule, needs_order=heeds_order(build))
+    machine = build(as_policy(decide, keeper, keeper.initial))
     assert isinstance(machine.step, partial)
     properties = {
         name: Always(_with_object(keeper, rule.predicate))
@@ -153,40 +150,22 @@ def _tell(notices: Sequence[Notice], service: Any) -> None:
         getattr(service, call)(with_tag(job))
 
 
-def _schedule(keeper: Keeper, view: View, memory: Any) -> Decision:
-    run, after = keeper.call(memory, partial(_chosen, view), ids_in(view))
+def _schedule(keeper: Keeper, view: View, memory: Any, *, needs_order: bool) -> Decision:
+    run, after = keeper.call(memory, partial(_chosen, view, needs_order=needs_order), ids_in(view))
     return Decision(run, memory=after)
 
 
-def _chosen(view: View, service: Any) -> list[Job]:
+def _chosen(view: View, service: Any, *, needs_order: bool = False) -> list[Job]:
     answer = service.schedule()
     if not isinstance(answer, Iterable):
         raise NotLive(f"schedule() returned {answer!r}, not a list of ids")
+    if needs_order:
+        refuse_set(answer)
     ids, live = list(map(untagged, in_sequence(answer))), [job.id for job in view.jobs]
     for each in ids:
         if not isinstance(each, int) or type(each) is bool or each not in live:
             raise NotLive(f"schedule() returned {each!r}, which is not the id of a live job")
     return [view.jobs[live.index(each)] for each in ids]
-
-
-def note_on_sets(machine: Machine[Any, Any]) -> str | None:
-    """For a service that a short run shows to answer with a set, where the order has an effect."""
-    own_step = machine.step
-    if not (isinstance(own_step, partial) and own_step.func is service_step):
-        return None
-    if not has_use_for_order(own_step.keywords["rules"]):
-        return None
-
-    def is_set(service: Any) -> bool:
-        return isinstance(service.schedule(), set | frozenset)
-
-    look, states = own_step.args[0].look, list[Any]()
-    with suppress(MachineFault):  # The engines will say what is wrong.
-        states += (state for state, event in trial_of(machine) if isinstance(event, Tick))
-        with Stepper(machine) as stepper:
-            if any(stepper.ask(look, state.memory, is_set) for state in states):
-                return _ORDER_OF_A_SET
-    return None
 
 
 def _catch_up(keeper_for: Callable[[int], Keeper], _: Keeper, view: View, memory: Any) -> Decision:

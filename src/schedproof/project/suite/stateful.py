@@ -18,7 +18,7 @@ from schedproof.kernel.cpython.objects.serials import tagged, untagged
 from schedproof.kernel.cpython.objects.trial import Counters, counters_of, trial_of
 from schedproof.kernel.cpython.structure import exact, leaves
 from schedproof.kernel.ir.records import within
-from schedspec import Decision, Grant, Job, Lease, Machine, Policy, Rules, State, View
+from schedspec import Decision, Grant, Job, Lease, Machine, Policy, State, View
 from schedspec.policies import fcfs
 
 Build = Callable[[Policy], Machine[Any, Any]]
@@ -41,7 +41,7 @@ def with_object_kept(policy: Policy, build: Build, checks: object = ()) -> Polic
     entry = own.__func__ if isinstance(own, MethodType) else type(own).__call__
     if not isinstance(entry, FunctionType) or type(own).__module__.startswith("schedproof."):
         return policy
-    kept = partial(_kept, policy, entry, checks, _heeds_order(build))
+    kept = partial(_kept, policy, entry, checks, heeds_order(build))
     try:
         plain = kept({})
     except CannotKeep:
@@ -65,7 +65,7 @@ def with_memory_kept(policy: Policy, build: Build, checks: object = ()) -> Polic
         return policy
     if HiddenInputScan(policy).complaints or _has_marks(build(policy).initial.memory):
         return policy
-    kept = partial(_kept, policy, own, checks, _heeds_order(build))
+    kept = partial(_kept, policy, own, checks, heeds_order(build))
     with suppress(MachineFault):  # The engines will say what is wrong.
         plain = kept({})
         try:
@@ -90,25 +90,22 @@ def _unbound(policy: Any) -> Any:
     return _unbound(policy.func) if isinstance(policy, partial) else policy
 
 
-def _heeds_order(build: Build) -> bool:
+def heeds_order(build: Build) -> bool:
     """Whether the machine does otherwise if a policy lists the same jobs in another order."""
     step = build(fcfs).step
     assert isinstance(step, partial)
-    return has_use_for_order(step.keywords["rules"])
-
-
-def has_use_for_order(rules: Rules) -> bool:
+    rules = step.keywords["rules"]
     return bool(rules.slots or rules.eviction_delay or rules.has_nodes)
 
 
 def _kept(
-    policy: Policy, entry: FunctionType, checks: object, heeds_order: bool, counters: Counters
+    policy: Policy, entry: FunctionType, checks: object, needs_order: bool, counters: Counters
 ) -> Policy:
     memory = inspect.signature(policy).parameters.get("memory")
     if memory and (memory.default is memory.empty or memory.default is None):
         raise CannotKeep("the policy's `memory` has no default")
     keeper = Keeper(Kept(policy, memory and memory.default), [entry], counters, checks)
-    return as_policy(partial(_decide, heeds_order=heeds_order), keeper, keeper.initial)
+    return as_policy(partial(_decide, needs_order=needs_order), keeper, keeper.initial)
 
 
 def as_policy(
@@ -129,7 +126,7 @@ def keeper_in(policy: object) -> Keeper | None:
     return first if isinstance(first, Keeper) else None
 
 
-def _decide(keeper: Keeper, view: View, memory: Any, *, heeds_order: bool) -> Decision:
+def _decide(keeper: Keeper, view: View, memory: Any, *, needs_order: bool) -> Decision:
     def ask(kept: Kept) -> Decision:
         recalled = {} if kept.memory is None else {"memory": kept.memory}
         answer: Any = kept.policy(with_tags(view), **recalled)
@@ -138,8 +135,8 @@ def _decide(keeper: Keeper, view: View, memory: Any, *, heeds_order: bool) -> De
             if kept.memory is None:
                 raise TypeError("the policy returned a memory, but has no parameter `memory`")
             kept.memory = decision.memory
-        if heeds_order and isinstance(decision.run, set | frozenset) and len(decision.run) > 1:
-            raise NotDeterministic(SET_ORDER)
+        if needs_order:
+            refuse_set(decision.run)
         leases = [replace(lease, job=untagged(lease.job)) for lease in decision.leases]
         # A generator runs the policy's code, which may yet change the object.
         return replace(decision, run=_without_tags(decision.run), leases=leases)
@@ -171,6 +168,11 @@ def _untagged(item: Any) -> Any:
     if isinstance(item, Grant):
         return replace(item, job=_untagged(item.job))
     return replace(item, id=untagged(item.id)) if isinstance(item, Job) else item
+
+
+def refuse_set(answer: object) -> None:
+    if isinstance(answer, set | frozenset) and len(answer) > 1:
+        raise NotDeterministic(SET_ORDER)
 
 
 def in_sequence(answer: Iterable[Any]) -> list[Any]:
