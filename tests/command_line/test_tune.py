@@ -129,3 +129,18 @@ def test_a_p99_of_a_few_jobs_comes_with_a_warning(project):
     workload = ("--needs", "1=0.99,8=0.01", "--load", "0.3", "--jobs", "1000")
     (trial,) = tuned(project, "--max-p99", "50u", *workload)[2]["trials"]
     assert [each.partition(" has only about ")[0] for each in trial["warnings"]] == ["need 8"]
+
+
+def test_a_class_that_no_run_drew_comes_with_a_warning(project):
+    project.model("fcfs")
+    workload = ("--needs", "1=1,8=1e-9", "--load", "0.3", "--jobs", "200", "--seeds", "1,2")
+    (trial,) = tuned(project, "--max-p99", "50u", *workload)[2]["trials"]
+    assert trial["warnings"] == ["need 8 is in no run, so it was not checked; give more --jobs"]
+
+
+def test_the_scope_says_how_a_history_and_the_machine_were_changed(project):
+    project.model("fcfs")
+    project.write("jobs.csv", "submit,duration,gpus\n0,10,8\n20,10,8\n")
+    flags = ("--trace", "jobs.csv", "--load", "0.5", "--eviction-delay", "3")
+    out = project.run("tune", "m.toml", "--max-p99", "1h", *flags).out
+    assert "at 0.5 times its pace" in out and "eviction delay 3 ticks" in out

@@ -91,3 +91,27 @@ def test_what_the_jobs_of_a_model_have_and_simulated_ones_lack_is_named(command)
     files = {"m.toml": f'policy = "fcfs"\ngpus = 8\nslots = 2\n{scope}'}
     ran = command("stability --policy m.toml --needs 1 --load 0.8", files)
     assert "jobs without the slots of the model's scope" in ran.err
+
+
+ONE_SIZE = 'policy = "fcfs"\ngpus = 2\n{}\n[scope]\njobs = 1\nneeds = [1]\ndurations = [1]\n{}\n'
+
+
+def test_priorities_of_a_model_are_named_unless_a_flag_gives_some(command):
+    line = "stability --policy m.toml --needs 1 --load 0.8"
+    ran = command(line, {"m.toml": ONE_SIZE.format("", "priorities = [0, 1]")})
+    assert "without the priorities of the model's scope. See --priorities" in ran.err
+    assert "note" not in command(f"{line} --priorities 0,1").err
+
+
+def test_each_tenant_that_jobs_draw_from_a_tree_is_a_class(command):
+    tree = 'tenants = [{name = "a"}, {name = "b"}, {name = "c", parent = "b"}]'
+    line = "stability --policy m.toml --needs 1 --load 0.5 --by tenant --no-exact --effort 0.01"
+    ran = command(f"{line} --json", {"m.toml": ONE_SIZE.format(tree, "")})
+    assert list(ran.json["classes"]) == ["0", "2"]
+    assert all(abs(each["shortfall"]["value"]) < 0.05 for each in ran.json["classes"].values())
+
+
+def test_a_flag_that_takes_one_value_says_when_it_drops_another(command):
+    line = "stability --policy fcfs --gpus 4 --needs 1 --load 0.5"
+    assert "--load is given again" in command(f"{line} --load 0.4").err
+    assert command(f"{line} --load 0.5").err == ""

@@ -272,3 +272,20 @@ def test_traces_with_different_pools_do_not_share_the_adversarys_verdict(command
     )
     assert command("study s.toml", files).status == 0
     assert [cell["adversary"] for cell in cells()] == ["violated", "holds"]
+
+
+def test_a_module_that_a_policy_failed_to_import_makes_the_results_stale_once_it_is_there(command):
+    policy = f"try:\n    import local_settings\nexcept ImportError:\n    pass\n{OWN}"
+    study = OWN_STUDY.replace("[0, 1]", "0").replace("2500", "50").replace("1..8", "1..2")
+    assert command("study s.toml", {"s.toml": study, "p.py": policy}).status == 0
+    assert command("study s.toml --check").status == 0
+    ran = command("study s.toml --check", {"local_settings.py": ""})
+    assert "stale: local_settings.py" in ran.out
+
+
+def test_settings_that_a_measure_or_the_adversary_does_not_use_are_named(command):
+    more = 'measure = ["figures"]\nseed = 3\npriorities = "0,1"\n[adversary]\njobs = 1\n'
+    study = STUDY.replace("[0.5, 0.8]", "0.5").replace("2500", "50").replace("1..8", "1") + more
+    ran = command("study s.toml", {"s.toml": study})
+    assert "seed has no effect" in ran.err and "seeds has" not in ran.err
+    assert "the adversary's jobs have no priorities" in ran.out

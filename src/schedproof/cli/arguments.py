@@ -1,6 +1,7 @@
 """Reads the command line. The first word names the command, whose own parser reads the rest."""
 
 import argparse
+import sys
 from collections.abc import Sequence
 from importlib import import_module
 from types import ModuleType
@@ -44,6 +45,7 @@ class _Parser(argparse.ArgumentParser):
     def __init__(self, **settings: Any) -> None:
         formatter = argparse.RawDescriptionHelpFormatter
         super().__init__(**settings, allow_abbrev=False, formatter_class=formatter)
+        self.register("action", None, _Store)
 
     def read(self, words: Sequence[str]) -> argparse.Namespace:
         """Paths may follow flags. Intermixed parsing allows that, but it loses a `--`."""
@@ -63,6 +65,24 @@ class _Parser(argparse.ArgumentParser):
         from schedproof.inputs import printable
 
         self.exit(2, f"error: {printable(message)}\nSee '{self.prog} --help'.\n")
+
+
+class _Store(argparse.Action):
+    """Some flags add up when they are repeated, so the others must say that they do not."""
+
+    _given: tuple[Any, ...] = ()
+
+    def __call__(
+        self,
+        parser: argparse.ArgumentParser,
+        parsed: argparse.Namespace,
+        value: Any,
+        flag: Any = None,
+    ) -> None:
+        if flag and self._given not in ((), (value,)):
+            print(f"note: {flag} is given again, and only its last value counts", file=sys.stderr)
+        self._given = (value,)
+        setattr(parsed, self.dest, value)
 
 
 class _Version(argparse.Action):

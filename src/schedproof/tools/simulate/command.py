@@ -22,6 +22,7 @@ from schedproof.tools.simulate.policy_loading import (
     model_settings,
     shared_tenants,
     tenants_of,
+    unsimulated,
 )
 from schedproof.tools.simulate.pooling import PolicyRuns
 from schedproof.tools.simulate.report import Comparison, ranges_of, simulation_text
@@ -61,6 +62,9 @@ def run(arguments: Namespace) -> int:
         say_json(simulation_json(comparison))
     else:
         say(simulation_text(comparison, Terminal.of(sys.stdout)))
+    for name in dict.fromkeys(each.name for each in asked):
+        for note in unsimulated(name, scenario):
+            say(Terminal().lines(f"note: {name}: {note}"), sys.stderr)
     if arguments.csv:
         _write(arguments.csv, classes_csv(comparison))
     if arguments.series:

@@ -11,7 +11,9 @@ from schedproof.project.suite.assembly import Assembly, assemble
 from schedproof.project.suite.imports import UserCode
 from schedproof.project.suite.located_toml import Entry, read_toml
 from schedproof.project.suite.model import Model, Pool, read_model
-from schedproof.tools.simulate.requests import LEFT_AT_DEFAULT
+from schedproof.tools.simulate.requests import Variety
+from schedproof.tools.simulate.scenario import Scenario
+from schedspec.attributes import Attribute
 from schedspec.events import ATTRIBUTES, Submit
 from schedspec.features.tenants import Tenant
 from schedspec.features.wake_ups import Decisions
@@ -20,6 +22,7 @@ from schedspec.rules import Rules
 from schedspec.words import listed
 
 _COMMAND_LINE = Path("the command line")
+_GIVEN_BY = {"priority": "--priorities", "tenant": "--tenants", "estimate": "--sigma"}
 
 
 @dataclass(frozen=True)
@@ -77,19 +80,45 @@ def model_settings(name: str) -> tuple[int | None, Decisions]:
     return model.pool.gpus, model.rules.decisions if says_when else Decisions.EVENTS
 
 
-def unsimulated(name: str) -> list[str]:
-    """A note on the keys that a model's scope sets, and that nothing gives simulated jobs."""
-    if not _is_model(name) or (pool := read_model(Path(name)).pool) is None:
-        return []
-    requests = pool.requests
-    keys = [
-        each.plural
+def fitted(scenario: Scenario, name: str) -> Scenario:
+    """With the tenants that jobs have under this policy, so that each is known as a class."""
+    if not _is_model(name):
+        return scenario
+    model, mix = read_model(Path(name)), scenario.mix
+    variety = Variety(model.pool.requests if model.pool else (), model.rules)
+    if mix and not mix.tenants and variety.draws("tenant"):
+        mix = replace(mix, tenants=variety.tenant_shares(mix.needs), tenants_from_scope=True)
+    return replace(scenario, mix=mix).for_tenants(model.rules.tenants)
+
+
+def scope_attributes(name: str) -> list[Attribute]:
+    """Those that a model's scope sets, besides the need and the duration."""
+    pool = read_model(Path(name)).pool if _is_model(name) else None
+    requests = pool.requests if pool else ()
+    return [
+        each
         for each in ATTRIBUTES
-        if each.name in LEFT_AT_DEFAULT
+        if each.name not in ("need", "duration")
         and any(getattr(request, each.name) != each.default for request in requests)
-    ] + ["events"] * bool(pool.events)
-    note = f"the verdict is for jobs without the {listed(keys)} of the model's scope"
-    return [note] if keys else []
+    ]
+
+
+def unsimulated(name: str, scenario: Scenario) -> list[str]:
+    """A note on the keys that a model's scope sets, and that nothing gives simulated jobs."""
+    if not _is_model(name) or (pool := (model := read_model(Path(name))).pool) is None:
+        return []
+    variety = Variety(pool.requests, model.rules)
+    lacking = [
+        each
+        for each in scope_attributes(name)
+        if not (variety.draws(each.name) or scenario.gives(each.name))
+    ]
+    keys = [each.plural for each in lacking] + ["events"] * bool(pool.events)
+    keys += ["allow"] * bool(model.allow)
+    keys += ["unknown or endless durations"] * any(each.duration < 0 for each in pool.requests)
+    flags = [_GIVEN_BY[each.name] for each in lacking if scenario.mix and each.name in _GIVEN_BY]
+    note = f"this is for jobs without the {listed(keys, len(keys))} of the model's scope"
+    return [note + f". See {listed(flags)}" * bool(flags)] if keys else []
 
 
 def tenants_of(name: str) -> tuple[Tenant, ...]:

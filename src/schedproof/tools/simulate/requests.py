@@ -1,7 +1,7 @@
 """The jobs of a workload as columns of ints, one for each attribute, and the way back."""
 
 from collections import namedtuple
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from enum import Enum
 from typing import TYPE_CHECKING, Any
@@ -21,9 +21,9 @@ else:
     """By position in the workload. Jobs that arrive on time come first, then those on standby."""
 RequestAt = Callable[[Requests, int], Submit]
 
-LEFT_AT_DEFAULT = ("deadline", "pinned", "slots", "layout", "grace")
+_LEFT_AT_DEFAULT = ("deadline", "pinned", "slots", "layout", "grace")
 """To draw these would change old results."""
-_NEVER_DRAWN = ("need", "duration", "priority", "estimate", "tenant", *LEFT_AT_DEFAULT)
+_NEVER_DRAWN = ("need", "duration", "priority", "estimate", "tenant", *_LEFT_AT_DEFAULT)
 """The workload has the first five."""
 
 
@@ -41,6 +41,19 @@ class Variety:
         names = ["need", *(each.name for each in self._drawn)]
         rows = (Submit(**{name: getattr(each, name) for name in names}) for each in requests)
         self.requests = tuple(dict.fromkeys(rows)) if self._drawn else ()
+
+    def draws(self, name: str) -> bool:
+        return any(each.name == name for each in self._drawn)
+
+    def tenant_shares(self, needs: Mapping[int, float]) -> dict[int, float]:
+        """Each tenant's part of the work under `added_to`, where needs have these weights."""
+        total = sum(need * weight for need, weight in needs.items())
+        shares = dict.fromkeys(sorted(each.tenant for each in self.requests), 0.0)
+        for need, weight in needs.items():
+            alike = [each for each in self.requests if each.need == need] or [*self.requests]
+            for each in alike:
+                shares[each.tenant] += need * weight / total / len(alike)
+        return shares
 
     def added_to(self, workload: Workload) -> Workload:
         """Each job is like one of the scope's, with equal chances: of its own need, if any is."""

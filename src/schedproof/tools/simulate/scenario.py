@@ -94,6 +94,11 @@ class Scenario:
         assert self.replayed is not None
         return self.replayed
 
+    def gives(self, attribute: str) -> bool:
+        """Whether its jobs come with a priority, an estimate or a tenant."""
+        column = self.workload(0, jobs=1).more.get(attribute)
+        return column is not None and (self.mix is not None or bool(column.any()))
+
     @property
     def usual_backlog(self) -> int:
         return DEFAULT_BACKLOG if self.mix else _TRACE_BACKLOG
@@ -169,7 +174,8 @@ class Scenario:
         if self.history is not None:
             return {**common, "unit": "s", "trace": self.history.as_json(), "speed": self.speed}
         assert self.mix is not None
-        return {**common, "unit": "mean duration", "seeds": self.seeds, "mix": asdict(self.mix)}
+        mix = {key: value for key, value in asdict(self.mix).items() if key != "tenants_from_scope"}
+        return {**common, "unit": "mean duration", "seeds": self.seeds, "mix": mix}
 
 
 def _flag(name: str) -> str:

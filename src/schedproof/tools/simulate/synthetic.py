@@ -40,6 +40,8 @@ class Mix:
     """Whether the mean or the median of an estimate is the duration."""
     priorities: Mapping[int, float] = field(default_factory=dict)
     tenants: Mapping[int, float] = field(default_factory=dict)
+    tenants_from_scope: bool = False
+    """The simulator draws them from a model's scope, and `tenants` has their shares of the work."""
 
     def __post_init__(self) -> None:
         if max(self.needs) > self.gpus:
@@ -74,7 +76,8 @@ class Mix:
             more["estimate"] = in_ticks(
                 np.minimum(sizes * factors, MAX_TICKS / 2 / scale), scale, 1
             )
-        for name, weights in (("priority", self.priorities), ("tenant", self.tenants)):
+        tenants = {} if self.tenants_from_scope else self.tenants
+        for name, weights in (("priority", self.priorities), ("tenant", tenants)):
             if weights:
                 more[name] = _choice(random, weights, jobs)
         duration = in_ticks(sizes, scale, least=1)

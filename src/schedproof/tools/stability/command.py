@@ -9,7 +9,7 @@ from schedproof.explain.terminal import Terminal
 from schedproof.inputs import BadInput
 from schedproof.project.runner.executor import executor
 from schedproof.project.runner.workers import Link
-from schedproof.tools.simulate.policy_loading import tenants_of, unsimulated
+from schedproof.tools.simulate.policy_loading import fitted, unsimulated
 from schedproof.tools.stability.flags import FOR_ONE_RUN
 from schedproof.tools.stability.report import stability_json, stability_text
 from schedproof.tools.stability.setup import scenario_of, set_up
@@ -27,7 +27,7 @@ def run(arguments: Namespace) -> int:
     params = dict(arguments.param or ())
     if len(params) < len(arguments.param or ()):
         raise BadInput(None, "--param gives one parameter twice")
-    scenario = scenario_of(arguments, arguments.policy).for_tenants(tenants_of(arguments.policy))
+    scenario = fitted(scenario_of(arguments, arguments.policy), arguments.policy)
 
     def work(policy: str, link: Link) -> Judgement:
         with set_up(arguments, scenario, policy, params) as setup:
@@ -41,7 +41,7 @@ def run(arguments: Namespace) -> int:
         say_json(document)
     else:
         say(stability_text(judgement, label, scenario, arguments.by, Terminal.of(sys.stdout)))
-    for note in unsimulated(arguments.policy):
+    for note in unsimulated(arguments.policy, scenario):
         say(Terminal().lines(f"note: {note}"), sys.stderr)
     if arguments.expect in (None, judgement.verdict):
         return 0

@@ -34,6 +34,8 @@ _MAX_RESULTS_BYTES = 64 << 20
 def run(arguments: Namespace) -> int:
     studies = _studies(arguments)
     if arguments.check:
+        for flag in (each for each in ("json", "latex", "fresh") if getattr(arguments, each)):
+            _tell(f"note: --{flag} has no effect beside --check")
         return max([_check(study) for study in studies])
     if arguments.latex:
         _refuse_bad_latex(arguments.latex, studies)
@@ -47,6 +49,9 @@ def run(arguments: Namespace) -> int:
             documents.append({"study": study.path.name, "skipped": why})
             statuses.add(3 if study.expectations or arguments.latex else 0)
             continue
+        for key, measure in study.idle.items():
+            why = f"only the measure {measure} uses it"
+            _tell(f"note: {shown(study.path)}: {key} has no effect, as {why}")
         with Progress(sys.stderr) as progress:
             results = run_study(
                 study, arguments.cluster, arguments.workers, arguments.fresh, progress.show

@@ -11,7 +11,7 @@ from schedproof.kernel.findings import Options
 from schedproof.project.luck.subjects import luck_of_model
 from schedproof.project.runner.inquiry import Inquiry
 from schedproof.project.runner.workers import Link
-from schedproof.tools.simulate.policy_loading import tenants_of, unsimulated
+from schedproof.tools.simulate.policy_loading import fitted, scope_attributes, unsimulated
 from schedproof.tools.simulate.pooling import estimate
 from schedproof.tools.simulate.run import StopReason
 from schedproof.tools.simulate.simulator import AT_EVENTS
@@ -20,10 +20,12 @@ from schedproof.tools.stability.arrivals import arrivals_of
 from schedproof.tools.stability.setup import Setup, scenario_of, set_up
 from schedproof.tools.stability.verdicts import ClassVerdict
 from schedspec import base_machine
+from schedspec.events import ATTRIBUTES
 from schedspec.features.wake_ups import Decisions
 from schedspec.machine import Machine
 from schedspec.policies import BUILT_IN
 from schedspec.scope import Scope
+from schedspec.words import listed
 
 Row = dict[str, Any]
 FIGURES = ("mean-jct", "worst-class-jct", "widest-jct", "widest-balance", "concurrency")
@@ -71,7 +73,7 @@ class Cell:
 def measure(task: Cell | AdversarySearch, link: Link) -> Row:
     cell = task.cell if isinstance(task, AdversarySearch) else task
     try:
-        scenario = scenario_of(cell.arguments, cell.policy).for_tenants(tenants_of(cell.policy))
+        scenario = fitted(scenario_of(cell.arguments, cell.policy), cell.policy)
         with set_up(cell.arguments, scenario, cell.policy, cell.params) as setup:
             if isinstance(task, AdversarySearch):
                 return _searched(setup, cell, link.progress)
@@ -93,9 +95,21 @@ def _notes(setup: Setup, cell: Cell, row: Row) -> list[str]:
     counts = () if history is None else history.counts
     return [
         *(f"{cell.settings['trace']}: {count}" for count in counts),
-        *unsimulated(cell.policy),
+        *unsimulated(cell.policy, setup.scenario),
+        *_not_searched(setup, cell),
         *["rejected jobs count in no JCT and in no backlog"] * ("rejected" in row),
     ]
+
+
+def _not_searched(setup: Setup, cell: Cell) -> list[str]:
+    """The adversary chooses only needs and durations."""
+    if cell.adversary is None:
+        return []
+    in_scope = scope_attributes(cell.policy)
+    keys = [
+        each.plural for each in ATTRIBUTES if each in in_scope or setup.scenario.gives(each.name)
+    ]
+    return [f"the adversary's jobs have no {listed(keys, len(keys), ' or ')}"] if keys else []
 
 
 def _rejected(rejected: int, jobs: int) -> Row:

@@ -2,13 +2,15 @@
 
 import hashlib
 import os
+import re
 import sys
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
 from schedproof.inputs import BadInput, read_bytes
-from schedproof.project.cache.facts import ABSENT, Aspect, World
+from schedproof.kernel.cpython.failure import is_library
+from schedproof.project.cache.facts import ABSENT, Aspect, Facts, World
 from schedproof.project.cache.recorder import recording
 from schedproof.project.runner.workers import Link
 from schedproof.tools.study.measuring import AdversarySearch, Cell, Row, measure
@@ -35,7 +37,29 @@ def watched(task: Cell | AdversarySearch, link: Link) -> dict[str, Any]:
         if aspect is not Aspect.MODULES  # The key of a cell has all the Python around the study.
         and ((aspect, name), seen) not in tried
     ]
+    read += [[Aspect.CONTENT.name, str(path), ABSENT] for path in _absent_modules(record.facts)]
     return {"row": row, "read": read, "complete": record.complete}
+
+
+def _absent_modules(facts: Facts) -> list[Path]:
+    """The files that would answer an import of the user's that failed, as of `local_settings`."""
+    read = (Path(name) for aspect, name in facts.answers if aspect is Aspect.CONTENT)
+    own = [p for p in read if p.suffix == ".py" and p.is_file() and not is_library(str(p))]
+    words = {word for path in own for word in re.findall(rb"\w+", read_bytes(path, _MAX_BYTES))}
+    # Libraries try many imports of their own.
+    stems = {name.rpartition(".")[2] for name in facts.missing}
+    searched = {Path(name) for aspect, name in facts.answers if aspect is Aspect.MODULES}
+    # The other places on `sys.path` differ from one machine to the next.
+    folders = searched - ({Path(place).absolute() for place in sys.path} - {p.parent for p in own})
+    return sorted(
+        path
+        for stem in stems
+        if stem.encode() in words
+        for folder in folders
+        if not is_library(str(folder / stem)) and folder.is_dir()
+        for path in (folder / f"{stem}.py", folder / stem / "__init__.py")
+        if not path.exists()
+    )
 
 
 def still_holds(answer: Mapping[str, Any], world: World) -> bool:

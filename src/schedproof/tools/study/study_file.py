@@ -15,6 +15,7 @@ from typing import Any
 from schedproof.inputs import BadInput, nearest
 from schedproof.project.suite.located_toml import Entry, read_toml
 from schedproof.project.suite.scopes import MAX_JOBS
+from schedproof.tools.stability.flags import FOR_ONE_RUN
 from schedproof.tools.stability.setup import scenario_of
 from schedproof.tools.study.expectations import Expectation, read_expectation
 from schedproof.tools.study.measuring import COLUMNS, Adversary, Cell
@@ -23,6 +24,10 @@ from schedspec.rules import PLAIN
 
 MAX_CELLS = 10_000
 _MEASURES = ("figures", "stability")
+_ONLY_FOR = {
+    **{name.replace("_", "-"): "figures" for name in FOR_ONE_RUN},
+    **dict.fromkeys(("seed", "effort", "no-exact"), "stability"),
+}
 _PLOT_KEYS = ("kind", "x", "y", "series", "panel", "log", "title")
 
 
@@ -56,6 +61,13 @@ class Study:
     @property
     def folder(self) -> Path:
         return self.path.resolve().parent
+
+    @property
+    def idle(self) -> dict[str, str]:
+        """The settings that no cell has a use for, each with the measure that it belongs to."""
+        asked = [(key, cell.measures) for cell in self.cells for key in cell.settings]
+        used = {key for key, measures in asked if _ONLY_FOR.get(key) in measures}
+        return {key: _ONLY_FOR[key] for key, _ in asked if key in _ONLY_FOR and key not in used}
 
     def beside(self, ending: str) -> Path:
         return self.path.with_name(f"{self.path.stem}.{ending}")

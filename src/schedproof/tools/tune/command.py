@@ -23,6 +23,7 @@ from schedproof.tools.tune.sweep import Sweep, tune
 from schedproof.tools.verify.selection import chosen_settings
 
 K = TypeVar("K")
+_SEEDS = "--seed has no effect on simulated jobs, which --seeds chooses"
 
 
 def run(arguments: Namespace) -> int:
@@ -55,7 +56,7 @@ def _sweep(arguments: Namespace) -> Sweep:
 
 
 def _simulating(aim: Aim, arguments: Namespace) -> Aim:
-    from schedproof.tools.simulate.policy_loading import model_settings, unsimulated
+    from schedproof.tools.simulate.policy_loading import fitted, model_settings, unsimulated
     from schedproof.tools.simulate.scenario import Scenario
     from schedproof.tools.tune.percentiles import Percentiles
 
@@ -64,7 +65,7 @@ def _simulating(aim: Aim, arguments: Namespace) -> Aim:
         raise BadInput(aim.model, "--max-p99 simulates a policy, and this model has none")
     gpus, decisions = model_settings(str(aim.model))
     scenario = Scenario.of(arguments, gpus, (arguments.decisions or decisions.value) == "ticks")
-    scenario, by = scenario.for_tenants(model.rules.tenants), aim.by or model.by
+    scenario, by = fitted(scenario, str(aim.model)), aim.by or model.by
     counts_ticks = aim.max_wait or any(bound.isdecimal() for _, bound in arguments.max_p99)
     if counts_ticks and scenario.mix and arguments.scale is None:
         raise BadInput(None, "a bound counts ticks, so give --scale, the ticks in a mean duration")
@@ -83,7 +84,7 @@ def _simulating(aim: Aim, arguments: Namespace) -> Aim:
         poll=scenario.time_flag(arguments, "poll"),
         until=scenario.time_flag(arguments, "until"),
         counts_ticks=bool(counts_ticks),
-        notes=tuple(unsimulated(str(aim.model))),
+        notes=(*unsimulated(str(aim.model), scenario), *[_SEEDS] * bool(arguments.seed)),
     )
     return replace(aim, percentiles=percentiles)
 

@@ -15,6 +15,7 @@ from schedproof.tools.simulate.scenario import Scenario
 from schedproof.tools.simulate.simulator import PolicyFailed, Simulator
 from schedproof.tools.simulate.summary import Summary, summarise
 from schedproof.tools.tune.results import P99, Fit, Trial
+from schedspec.features.preemption import Preemption
 from schedspec.rules import Rules
 from schedspec.words import counted
 
@@ -57,12 +58,22 @@ class Percentiles:
         scenario, seeds = self.scenario, len(self.scenario.seeds)
         if scenario.mix is None:
             workload, unit, jobs = "a recorded history", "a second", len(scenario.workload(0))
+            if scenario.speed != 1:
+                workload += f" at {scenario.speed:.3g} times its pace"
+            if scenario.warm_up:
+                workload += f", without its first {scenario.warm_up:.0%}"
         else:
             workload = f"load {scenario.mix.load:g}, {counted(seeds, 'seed')}"
             unit, jobs = "a mean duration", scenario.jobs
+        rules, changes = self.rules, ""
+        if rules.preemption is not Preemption.RESUME:
+            changes += f", preemption {rules.preemption.value}"
+        for name in ("preemption_cost", "eviction_delay"):
+            if ticks := getattr(rules, name):
+                changes += f", {name.replace('_', ' ')} {counted(ticks, 'tick')}"
         return (
             f"simulated on {scenario.gpus:,} GPUs: {workload}, {jobs:,} jobs a run, "
-            f"{scenario.scale:,.10g} ticks in {unit}"
+            f"{scenario.scale:,.10g} ticks in {unit}{changes}"
         )
 
     def judged(self, trial: Trial, assembly: Assembly, by: str, link: Link) -> Trial:
@@ -108,6 +119,13 @@ class Percentiles:
         return _worse(trial, *self._fit(waits, by, is_whole))
 
     def _too_rare(self, waits: dict[int, P99], runs: list[Summary], by: str) -> Iterator[str]:
+        mix = self.scenario.mix
+        assert mix is not None
+        weights = {"need": mix.needs, "priority": mix.priorities, "tenant": mix.tenants}[by]
+        for job_class in (each for each, weight in weights.items() if weight):
+            is_drawn = any(job_class in run.classes for run in runs)
+            if not is_drawn and self.limits.of(job_class) is not None:
+                yield f"{by} {job_class} is in no run, so it was not checked; give more --jobs"
         for job_class in (each for each in waits if self.limits.of(each) is not None):
             counts = [run.classes[job_class].counts for run in runs if job_class in run.classes]
             jobs = sum(each.jobs - each.rejected for each in counts) / len(runs)
