@@ -153,3 +153,28 @@ def test_a_change_in_who_leaves_a_machine_of_ones_own_is_a_decision(project, liv
     mutant = {path.resolve(): path.read_text().replace("sorted", "list")}
     before, after = (list(digests(Task(subject, ()), edits, runs=5)) for edits in ({}, mutant))
     assert before != after
+
+
+BY_PATH = """\
+spec = importlib.util.spec_from_file_location("rules", FILE)
+rules = importlib.util.module_from_spec(spec)
+spec.loader.exec_module(rules)
+first = rules.first
+"""
+
+
+@pytest.mark.parametrize(
+    ("loading", "fate"),
+    [(BY_PATH, "caught"), ("first = runpy.run_path(FILE)['first']\n", "undecided")],
+    ids=["importlib", "runpy"],
+)
+def test_a_change_to_a_file_that_is_loaded_by_its_path_counts(project, loading, fate):
+    project.write("site-rules.py", "def first(jobs):\n    return jobs[:1]\n")
+    project.write("limits.py", "MOST = 3\n")
+    head = f"import importlib.util, runpy\nFILE = {str(project.root / 'site-rules.py')!r}\n"
+    source = f"{head}{loading}def policy(view):\n    return first(view.jobs)\n"
+    model = project.own(source, top=EXPLORED, jobs=2)
+    flags = ("--sample", "1", "--json")
+    ran = project.run("mutate", model, "site-rules.py", "limits.py", *flags)
+    assert list(fates(ran).values()) == [(fate, True)]
+    assert "limits.py: it has no function" in ran.err

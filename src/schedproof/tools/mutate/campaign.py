@@ -10,7 +10,7 @@ from importlib import import_module
 from pathlib import Path
 
 import schedspec
-from schedproof.inputs import BadInput
+from schedproof.inputs import BadInput, shown
 from schedproof.kernel.cpython.failure import is_library
 from schedproof.project.runner.executor import ShowProgress, executor
 from schedproof.project.runner.gate import memory_limit, share_out
@@ -78,6 +78,9 @@ def mutate(
         chosen = [mutants[index] for index in indexes]
         attempt = partial(try_mutant, checks=checks, settings=settings, method=method)
         answers = dict(pool.drain(attempt, deque(chosen), show, _place))
+    changed = {mutant.path for mutant in mutants}
+    idle = (source for source in sources if changed.isdisjoint(_files([source])))
+    notices += [f"{shown(source)}: it has no function that could be changed" for source in idle]
     faults = (f"{_place(m)}: {a.traceback}" for m, a in answers.items() if isinstance(a, Crash))
     trials = tuple(_trial(m, answers[m]) for m in chosen)
     return Campaign(trials, len(mutants), tuple(faults), method.count_all, tuple(notices))

@@ -22,7 +22,7 @@ from schedproof.project.suite.discovery import Kind
 from schedproof.tools.mutate.baseline import Check, settings_for
 from schedproof.tools.mutate.behaviour import FEW_RUNS, RUNS, digests
 from schedproof.tools.mutate.mutants import Mutant
-from schedproof.tools.mutate.patching import patch_imported
+from schedproof.tools.mutate.patching import patch_imported, patch_loader, watch_for_unchanged
 
 _LEAST_SECONDS = 10.0
 _SLOWER = 8
@@ -61,12 +61,23 @@ class Method:
 def try_mutant(
     mutant: Mutant, link: Link, checks: Sequence[Check], settings: Settings, method: Method
 ) -> Trial:
+    text = mutant.text()
+    patch_imported(mutant.path, text)
+    patch_loader(mutant.path, text)
+    ran_unchanged = watch_for_unchanged(mutant.path, mutant.source, text)
+    trial = _tried(mutant, link, checks, replace(settings, edits={mutant.path: text}), method)
+    if trial.fate is not Fate.CAUGHT and ran_unchanged():
+        cause = "its file is run without an import, so the change could not be made"
+        return Trial(mutant, Fate.UNDECIDED, True, cause)
+    return trial
+
+
+def _tried(
+    mutant: Mutant, link: Link, checks: Sequence[Check], settings: Settings, method: Method
+) -> Trial:
     deadline = time.process_time() + method.seconds
     left = _that_may_notice(mutant, checks, settings)
     reaching = len(left)
-    text = mutant.text()
-    patch_imported(mutant.path, text)
-    settings = replace(settings, edits={mutant.path: text})
     # Nothing shows that code which never ran is harmless to change.
     changes, differing, doubt = not any(_runs(each, mutant) for each in checks), [], ""
     # A model is searched as soon as it differs: search is cheap, and the likeliest to notice.
