@@ -227,3 +227,20 @@ def test_each_task_of_a_started_array_may_hold_gpus(audit, log, status):
 def test_a_tenant_that_a_spreadsheet_wrote_as_a_decimal_is_kept(audit):
     log = jobs("gpus,tenant", "a,0,0,9000,1,7", "b,0,,,1,7.0")
     audit(log, f"{SOON} --only-tenant 7", VIOLATED, "")
+
+
+def test_rows_between_two_stray_quotation_marks_are_counted(audit):
+    audit(
+        table("gpus,note", '4,"big', '4,run"'), FITS, HOLDS, "inside a quoted cell of the row above"
+    )
+    audit(table("gpus,note", '1,"two\nlines"', "1,"), FITS, HOLDS, "2 jobs from 2 rows")
+
+
+def test_a_pass_states_its_grace(audit):
+    log = "submit,start,end,gpus\n0,900,999,1\n"
+    audit(
+        log,
+        f"{SOON} --grace 6m",
+        HOLDS,
+        "with a grace of 6 min bounded-wait: holds no job waited longer than 10 min by more than 6 min;",
+    )

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from schedproof.kernel.findings import Verdict
 from schedproof.tools.audit.backlog import steady_backlog
 from schedproof.tools.audit.capacity import capacity
-from schedproof.tools.audit.checks import Bounds, CheckResult, unknown
+from schedproof.tools.audit.checks import Bounds, CheckResult, in_words, unknown
 from schedproof.tools.audit.classes import ClassFigures, figures, unlisted
 from schedproof.tools.audit.inversion import no_inversion
 from schedproof.tools.audit.overtaking import bounded_overtaking
@@ -71,6 +71,8 @@ def _scope(queue: RecordedQueue, bounds: Bounds) -> str:
     scope = f"this log{pool}, from {history.clock(max(window.start, 0))} to {history.clock(last)}"
     if history.rows > len(history):
         scope += f", without the {counted(history.rows - len(history), 'row')} left out"
+    if bounds.grace:
+        scope += f", with a grace of {in_words(bounds.grace)}"
     if window.start > 0:
         scope += ". Before then it may lack jobs, so it can show only violations"
     if window.start > 0 and not window.is_stated:

@@ -24,6 +24,7 @@ def bounded_wait(queue: RecordedQueue, bounds: Bounds) -> CheckResult:
     excess = np.where(bounded, queue.wait - loosest - bounds.grace, 0)
     cases, longest = int((excess > 0).sum()), float(queue.wait[bounded].max())
     bound = "the bound of its class" if bounds.wait_by_class else in_words(limits[0])
+    bound += f" by more than {in_words(bounds.grace)}" if bounds.grace else ""
     reason = (
         f"{counted(cases, 'job') if cases else 'no job'} waited longer than {bound};"
         f" the longest wait is {in_words(longest)}"

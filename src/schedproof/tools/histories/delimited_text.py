@@ -20,7 +20,12 @@ _TITLE_LINES = 50
 _FIELDS_OF_A_JOB = 3
 """Two times and a need."""
 _TOTALS = re.compile("(grand|sub)?totals?|sum|mean|average")
-_OTHER_ROWS = {"header-again": "the header again", "not-a-job": "a comment, a note or a total"}
+_OTHER_ROWS = {
+    "header-again": "the header again",
+    "not-a-job": "a comment, a note or a total",
+    "inside-quotes": "looks like a job, but lies inside a quoted cell of the row above."
+    " Look for a stray quotation mark",
+}
 Rows = list[list[str]]
 
 
@@ -66,6 +71,8 @@ class DelimitedText(Table):
         contents = Contents.empty(wanted)
         odd: dict[str, list[int]] = {}
         for lines, rows in self._blocks():
+            if not isinstance(lines, range) and (hidden := list(self._inside_quotes(lines, rows))):
+                odd.setdefault("inside-quotes", []).extend(hidden)
             if not self._are_plain(rows):
                 lines, rows = self._jobs(lines, rows, max(wanted), submit, odd)
             if rows:
@@ -100,6 +107,14 @@ class DelimitedText(Table):
                 return
             lines = range(first, self.header_line + reader.line_num + 1)
             yield lines if len(lines) == len(rows) else _starts(first, rows)[:-1], rows
+
+    def _inside_quotes(self, lines: Sequence[int], rows: Rows) -> Iterator[int]:
+        """Two stray quotation marks are valid CSV, and make one cell of the rows between them."""
+        for first, row in zip(lines, rows, strict=True):
+            for line, text in enumerate(self.separator.join(row).split("\n")[1:], first + 1):
+                cells = text.split(self.separator)
+                if len(cells) >= len(self.headings) and _has_values_of_a_job(cells):
+                    yield line
 
     def _are_plain(self, rows: Rows) -> bool:
         """Whether `_jobs` would change nothing. This is far quicker to ask."""
@@ -149,13 +164,16 @@ def _refuse_rows_above(log: Log, header: int, separator: str) -> None:
     """Titles are skipped without a word, so no job may pass for one."""
     for line, text in enumerate(log.head.split("\n", header)[:header], 1):
         cells = next(csv.reader([text[:50_000]], delimiter=separator), [])
-        values = sum(bool(re.search(r"\d", cell)) for cell in cells)
-        if values >= _FIELDS_OF_A_JOB and not text.lstrip().startswith("#"):
+        if _has_values_of_a_job(cells) and not text.lstrip().startswith("#"):
             message = (
                 f"this looks like a job, but the header is on line {header + 1}. Give one table"
                 " with its header first, or start this line with # if it is a title."
             )
             raise BadInput(log.path, message, line)
+
+
+def _has_values_of_a_job(cells: list[str]) -> bool:
+    return sum(bool(re.search(r"\d", cell)) for cell in cells) >= _FIELDS_OF_A_JOB
 
 
 def _starts(first: int, rows: Rows) -> list[int]:
