@@ -53,3 +53,13 @@ def test_a_job_of_no_known_queue_is_refused_until_it_is_given_one(capsys):
     assert main([*command, "--queue-of", "other=b"]) == 0
     assert "1 job left out, as a could never admit" in " ".join(capsys.readouterr().out.split())
     assert main([*command, "--policy", "fcfs"]) == 2
+
+
+def test_what_has_no_effect_and_what_was_not_read_are_named(capsys):
+    written([queue("a"), queue("b")])
+    written(HEADER + "0,10,1,a,0\n0,10,1,other,0\n", "jobs.csv")
+    command = ["simulate", "--trace", "jobs.csv", "--kueue", "in.yaml", "--workers", "1"]
+    assert main([*command, "--queue-of", "othre=a,a=b,*=b"]) == 0
+    out = capsys.readouterr().out
+    assert out.count("sends no job") == 1 and "--queue-of othre=a sends no job" in out
+    assert "the input has no Configuration" in out

@@ -127,7 +127,8 @@ def _outcome(
 ) -> Outcome:
     release = arguments.kueue_release or DEFAULT_RELEASE
     gates, trees = gates_for(manifests, release), cohorts.cohorts_in(manifests)
-    homes = _homes(manifests, history, dict(arguments.queue_of or ()))
+    given = dict(arguments.queue_of or ())
+    homes, used = _homes(manifests, history, given)
     fates: dict[str, list[Fate]] = {}
     refused = Counter(homes)
     notes: list[str] = []
@@ -157,23 +158,35 @@ def _outcome(
     notes += [
         f"{counted(n, 'job')} left out, as {q} could never admit them" for q, n in refused.items()
     ]
+    notes += [
+        f"--queue-of {name}={queue} sends no job anywhere"
+        for name, queue in dict.fromkeys(arguments.queue_of or ())
+        if given[name] != queue or name not in (*used, "*")
+    ]
+    notes += [f"--by {arguments.by} has no effect"] * (arguments.by != "need")
+    notes += cohorts.notes_on(manifests, trees)
     kind = "fair sharing" if manifests.fair_sharing else "classic preemption"
     queues = {name: _figures(fates[name]) for name in manifests.queues if name in fates}
     queues["(all)"] = _figures([fate for each in fates.values() for fate in each])
     return Outcome(label, f"{version_in_words(release, gates)} with {kind}", queues, notes)
 
 
-def _homes(manifests: Manifests, history: History, given: Mapping[str, str]) -> list[str]:
-    """The ClusterQueue of each job, by the log's queue or else by its tenant."""
+def _homes(
+    manifests: Manifests, history: History, given: Mapping[str, str]
+) -> tuple[list[str], set[str]]:
+    """The ClusterQueue of each job, by the log's queue or else by its tenant; the names used."""
     known = {**manifests.local_queues, **{name: name for name in manifests.queues}}
     for name in (name for name in given.values() if name not in known):
         raise BadInput(None, f"--queue-of: no queue is '{name}'. {nearest(name, known)}")
     known |= {name: known[queue] for name, queue in given.items()}
     only = known.get("*") or (next(iter(manifests.queues)) if len(manifests.queues) == 1 else None)
     homes: list[str] = []
+    used = set()
     for partition, tenant in zip(history.partition.tolist(), history.tenant.tolist(), strict=True):
         names = [*history.partitions[partition : partition + 1], history.tenants[tenant]]
-        home = next((known[name] for name in names if name in known), only)
+        name = next((name for name in names if name in known), "*")
+        home = known.get(name, only)
+        used.add(name)
         if home is None:
             raise BadInput(
                 history.path,
@@ -182,7 +195,7 @@ def _homes(manifests: Manifests, history: History, given: Mapping[str, str]) -> 
                 int(history.line[len(homes)]),
             )
         homes.append(home)
-    return homes
+    return homes, used
 
 
 def _arrivals(
