@@ -4,16 +4,19 @@ import json
 import shutil
 import subprocess
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 import yaml
 
 from kueue.objects import BOTH, CASES, EXAMPLE, GPU, configuration, queue, written
 from schedproof.cli import main
+from schedproof.kernel.findings import Verdict
 from schedproof.project.kueue.cohorts import cohorts_in
 from schedproof.project.kueue.manifests import read_manifests
 from schedproof.tools.fix.changes import Change, applied, changes_for
 from schedproof.tools.fix.command import unified_diff
+from schedproof.tools.fix.repair import Mender, Repair
 from schedproof.tools.fix.yaml_edits import edited
 
 
@@ -102,3 +105,17 @@ def test_what_holds_as_it_is_comes_with_its_scope_and_premises(capsys):
     path = written([queue("a", 1, admissionChecks=["provisioning"])])
     assert main(["fix", str(path), "--property", "reclaim"]) == 0
     assert "the admission checks of a pass at once" in " ".join(capsys.readouterr().err.split())
+
+
+def test_a_cohort_that_turns_unknown_on_the_way_is_not_mended():
+    def results(*verdicts):
+        cohorts = zip("ab", verdicts, strict=True)
+        return {(each, "p"): SimpleNamespace(verdict=v, trace=None) for each, v in cohorts}
+
+    class OnlyTheFirst(Mender):
+        def _of_cohort(self, cohort, done):
+            after = results(Verdict.HOLDS, Verdict.UNKNOWN)
+            return Repair((), {}, after) if cohort == "a" else None
+
+    before = results(Verdict.VIOLATED, Verdict.VIOLATED)
+    assert OnlyTheFirst(None, [], "", None, before, "p", (), (), 1, print).repair() is None

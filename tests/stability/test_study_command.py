@@ -289,3 +289,23 @@ def test_settings_that_a_measure_or_the_adversary_does_not_use_are_named(command
     ran = command("study s.toml", {"s.toml": study})
     assert "seed has no effect" in ran.err and "seeds has" not in ran.err
     assert "the adversary's jobs have no priorities" in ran.out
+
+
+def test_so_does_a_module_that_comes_before_one_which_was_found(command):
+    study = OWN_STUDY.replace("[0, 1]", "0").replace("2500", "50").replace("1..8", "1..2")
+    assert command("study s.toml", {"s.toml": study, "p.py": f"import colorsys\n{OWN}"}).status == 0
+    assert command("study s.toml --check", {}).status == 0
+    assert command("study s.toml --check", {"colorsys.py": ""}).status == 1
+
+
+@pytest.mark.parametrize(("when", "verdict"), [("ticks", "holds"), ("events", "violated")])
+def test_the_adversary_asks_a_policy_when_its_model_says(command, when, verdict):
+    scope = "scope = { jobs = 1, needs = [1], durations = [1] }"
+    files = {
+        "p.py": "def late(view):\n    return [job for job in view.jobs[:1] if job.age > 0]\n",
+        "m.toml": f'policy = "p.py:late"\ngpus = 1\ndecisions = "{when}"\n{scope}\n',
+        "s.toml": 'adversary.jobs = 1\n[settings]\npolicy = "m.toml"\nneeds = "1"\nload = 0.2\n'
+        'jobs = 50\nseeds = "1"\nmeasure = ["figures"]\n',
+    }
+    command("study s.toml", files)
+    assert [cell["adversary"] for cell in cells()] == [verdict]

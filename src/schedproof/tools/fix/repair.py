@@ -62,7 +62,7 @@ class Mender:
         done = Repair((), {}, self.before)
         self._learn(self.manifests, self.before, self._violated(self.before))
         for cohort, name in self._violated(self.before):
-            if done.results[cohort, name].verdict is Verdict.VIOLATED:
+            if done.results[cohort, name].verdict is not Verdict.HOLDS:
                 if (found := self._of_cohort(cohort, done)) is None:
                     return None
                 done = found

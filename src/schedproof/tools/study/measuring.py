@@ -21,7 +21,6 @@ from schedproof.tools.stability.setup import Setup, scenario_of, set_up
 from schedproof.tools.stability.verdicts import ClassVerdict
 from schedspec import base_machine
 from schedspec.events import ATTRIBUTES
-from schedspec.features.wake_ups import Decisions
 from schedspec.machine import Machine
 from schedspec.policies import BUILT_IN
 from schedspec.scope import Scope
@@ -184,11 +183,12 @@ def _stability(setup: Setup, progress: Callable[[str], None]) -> Row:
 
 
 def _searched(setup: Setup, cell: Cell, progress: Callable[[str], None]) -> Row:
-    """The policy is asked at every tick, as it is in a model."""
+    """The policy is asked when `verify` would ask it: at every tick, unless its model says not."""
     assert cell.adversary is not None
     needs = tuple(arrivals_of(setup.scenario).work_shares("need"))
     scope = Scope(jobs=cell.adversary.jobs, needs=needs, durations=cell.adversary.durations)
-    rules = replace(setup.simulator.rules, decisions=Decisions.TICKS, poll=0)
+    own = setup.assembly.model.rules
+    rules = replace(setup.simulator.rules, decisions=own.decisions, poll=own.poll)
     try:
         machine: Machine[Any, Any] = base_machine(
             setup.policy, gpus=setup.scenario.gpus, scope=scope, rules=rules

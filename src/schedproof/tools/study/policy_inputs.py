@@ -42,19 +42,19 @@ def watched(task: Cell | AdversarySearch, link: Link) -> dict[str, Any]:
 
 
 def _absent_modules(facts: Facts) -> list[Path]:
-    """The files that would answer an import of the user's that failed, as of `local_settings`."""
+    """The files that could answer an import of the user's, were they there."""
     read = (Path(name) for aspect, name in facts.answers if aspect is Aspect.CONTENT)
     own = [p for p in read if p.suffix == ".py" and p.is_file() and not is_library(str(p))]
-    words = {word for path in own for word in re.findall(rb"\w+", read_bytes(path, _MAX_BYTES))}
+    text = b"\n".join(read_bytes(path, _MAX_BYTES) for path in own).decode(errors="replace")
     # Libraries try many imports of their own.
-    stems = {name.rpartition(".")[2] for name in facts.missing}
+    stems = {name.rpartition(".")[2] for name in facts.missing} & {*re.findall(r"\w+", text)}
+    stems |= {*re.findall(r"(?m)^\s*(?:from|import) +(\w+)", text)}
     searched = {Path(name) for aspect, name in facts.answers if aspect is Aspect.MODULES}
     # The other places on `sys.path` differ from one machine to the next.
     folders = searched - ({Path(place).absolute() for place in sys.path} - {p.parent for p in own})
     return sorted(
         path
         for stem in stems
-        if stem.encode() in words
         for folder in folders
         if not is_library(str(folder / stem)) and folder.is_dir()
         for path in (folder / f"{stem}.py", folder / stem / "__init__.py")
