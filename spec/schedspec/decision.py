@@ -5,8 +5,8 @@ from dataclasses import replace
 
 from schedspec.features.nodes import Lease
 from schedspec.features.wake_ups import as_before, is_due, sleep
-from schedspec.grants import accept, grant
-from schedspec.records import Decision, MixedView, Policy, State, View
+from schedspec.grants import NotLive, accept, grant
+from schedspec.records import Decision, Job, MixedView, Policy, State, View
 from schedspec.rules import Rules
 
 
@@ -26,6 +26,9 @@ def decide(state: State, policy: Policy, rules: Rules) -> tuple[State, list[int]
         return sleep(state, 0, rules), chosen, ()
     # Each job looks through the leases, so a generator would serve only the first.
     places = tuple(answer.leases) if rules.has_nodes else ()
+    # Such a lease would match no job, and the scheduler's own placement would be checked instead.
+    if any(isinstance(lease.job, Job | str) for lease in places):
+        raise NotLive("a lease takes the id of a job, as in Lease(job.id, node, gpus)")
     return sleep(_remember(state, answer), answer.wake_after, rules), chosen, places
 
 
