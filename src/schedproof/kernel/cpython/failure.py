@@ -66,7 +66,9 @@ def describe(error: BaseException) -> Failure:
     error = as_raised(error)
     try:
         message = str(error)
-    except Exception:
+    except KeyboardInterrupt:
+        raise
+    except BaseException:  # As from a stand-in for an id in a KeyError. Its log has the read.
         message = ""
     if len(message) > _LONGEST_MESSAGE:
         message = message[:_LONGEST_MESSAGE] + "..."
