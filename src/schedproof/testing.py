@@ -26,13 +26,15 @@ from schedproof.guessing.shrinking.shrinker import shrink
 from schedproof.inputs import nearest
 from schedproof.kernel.cpython.liveness_marks import is_liveness
 from schedproof.kernel.cpython.purity import impurity
+from schedproof.kernel.cpython.replacements import note_on_swaps
+from schedproof.kernel.cpython.standstill import note_on_standstill
 from schedproof.kernel.cpython.stepper import Stepper
 from schedproof.kernel.replay.violation import Violation
 from schedproof.project.suite.assembly import assemble, heeding
 from schedproof.project.suite.machine_flaws import flaw_in_properties
 from schedproof.project.suite.model import read_model
-from schedproof.project.suite.stray_keys import stray_keys
-from schedspec import Machine, NeverRaises
+from schedproof.project.suite.slips import slips_of_machine, slips_of_model
+from schedspec import EveryJobLeaves, Machine, NeverRaises
 
 __all__ = ["Inconclusive", "PropertyViolated", "state_machine"]
 
@@ -103,13 +105,14 @@ def state_machine(
         if flaw := flaw_in_properties(subject):
             raise ValueError(f"the machine {flaw}")
         notes = [_NO_ASSERTS] if sys.flags.optimize else []
+        notes += slips_of_machine(subject)
         (machine, observers), code = heeding(subject, heeds), None
         default = tuple(machine.properties)
     else:
         assert model is not None
         with assemble(model, also=properties or (), heeds=heeds) as assembly:
             machine, observers, code = assembly.machine, assembly.observers, assembly.code
-            notes = [f"{subject}:{words}" for words in stray_keys(assembly)]
+            notes = list(slips_of_model(assembly, str(subject)))
         # As in `verify`, a model's `properties` cannot leave out an exception of the step.
         faults = [n for n, rule in machine.properties.items() if isinstance(rule, NeverRaises)]
         unlisted = (name for name in faults if name not in (*assembly.properties, *observers))
@@ -146,6 +149,8 @@ class _Referee:
     def start(self) -> Player:
         if obstacle := self._impurity or self._vacuity:
             raise Inconclusive(obstacle)
+        for doubt in self._doubts:
+            warnings.warn(doubt, stacklevel=1)
         stepper, tally = Stepper(self._machine), Tally()
         with self._code, stepper:
             trial = RandomRun(stepper, self._properties, tally)
@@ -157,6 +162,16 @@ class _Referee:
 
         self._judge(tally)
         return play
+
+    @cached_property
+    def _doubts(self) -> list[str]:
+        machine = self._machine
+        rules = [machine.properties[name] for name in self._properties]
+        with self._code:
+            found = [note_on_standstill(machine)]
+            if any(isinstance(rule, EveryJobLeaves) for rule in rules):
+                found.append(note_on_swaps(machine, of_records=True))
+        return [doubt for doubt in found if doubt]
 
     @cached_property
     def _vacuity(self) -> str | None:

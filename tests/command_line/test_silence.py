@@ -372,3 +372,10 @@ def policy(view):
     scope = "scope = { jobs = 2, needs = [1], durations = [1] }"
     model = project.write("m.toml", f'policy = "p.py:policy"\ngpus = 2\nnodes = [1, 1]\n{scope}\n')
     assert project.explore(model, "--property", "no-crash").verdicts == {"no-crash": "violated"}
+
+
+def test_what_the_compiler_warns_of_is_noted(project):
+    source = 'def policy(view):\n    assert (not view.jobs, "idle")\n    return view.jobs\n'
+    ran = project.explore(project.own(source, jobs=1), "--property", "no-crash")
+    (notice,) = json.loads(ran.out)["notices"]
+    assert "Python warns: assertion is always true" in notice

@@ -48,8 +48,11 @@ class Replacements:
             raise MachineFault(NO_IDENTITY)
 
 
-def note_on_swaps(machine: AnyMachine) -> str | None:
-    """A plain value passes for an id, though it may be the time that a job has left."""
+def note_on_swaps(machine: AnyMachine, *, of_records: bool) -> str | None:
+    """A plain value passes for an id, though it may be the time that a job has left.
+
+    So does a record in random runs, where no `Replacements` are followed.
+    """
     if not (has_default_identity(machine) and machine.events):
         return None
     draw = Random(0)
@@ -60,7 +63,7 @@ def note_on_swaps(machine: AnyMachine) -> str | None:
                 continue
             old, new = (list(machine.live(each)) for each in (state, step.state))
             left, came = ([j for j in a if j not in b] for a, b in ((old, new), (new, old)))
-            if left and came and not have_parts(new):
+            if left and came and (of_records or not have_parts(new)):
                 return (
                     f"where {briefly(left[0])} gives way to {briefly(came[0])} in one step, a job "
                     "is taken to leave; if that is one job that changes, give the machine an "

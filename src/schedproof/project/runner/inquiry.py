@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any
 from schedproof.kernel.cpython.objects.frozen import NOT_COMPILED, holds_frozen
 from schedproof.kernel.cpython.purity import Purity
 from schedproof.kernel.cpython.replacements import note_on_swaps
-from schedproof.kernel.cpython.stepper import Stepper
+from schedproof.kernel.cpython.standstill import note_on_standstill, nothing_enabled
 from schedproof.kernel.findings import (
     GAVE_WAY,
     Finding,
@@ -63,7 +63,7 @@ class Inquiry:
                 return f"no answer while {stage}: {self.lost[stage]}"
         self.begin(_PURITY)
         self._purity = Purity(self.machine)
-        return self._purity.objection or _standstill(self.machine)
+        return self._purity.objection or nothing_enabled(self.machine)
 
     def settle(
         self,
@@ -101,15 +101,21 @@ class Inquiry:
         for each in due:
             self.take(each.result())
         self._search_on([name for name in names if not self._is_violated(name)])
-        return {name: self._with_swaps_noted(self.verdict(name)) for name in names}
+        return {name: self._with_doubts(self.verdict(name)) for name in names}
 
     @cached_property
-    def _note_on_swaps(self) -> str | None:
-        return note_on_swaps(self.machine)
+    def _standstill(self) -> str | None:
+        return note_on_standstill(self.machine)
 
-    def _with_swaps_noted(self, finding: Finding) -> Finding:
+    def _with_doubts(self, finding: Finding) -> Finding:
+        """A pass, with what suggests that the machine is not the one that was meant."""
+        if finding.verdict not in (*SETTLED, Verdict.TESTED):
+            return finding
+        if self._standstill:
+            finding = replace(finding, warnings=(*finding.warnings, self._standstill))
         follows_jobs = isinstance(self.machine.properties[finding.property], EveryJobLeaves)
-        note = follows_jobs and finding.verdict in SETTLED and self._note_on_swaps
+        is_random = finding.engine == "fuzz"
+        note = follows_jobs and note_on_swaps(self.machine, of_records=is_random)
         return replace(finding, notes=(*finding.notes, note)) if note else finding
 
     def _search_on(self, names: list[str]) -> None:
@@ -267,12 +273,3 @@ def _as_sample(finding: Finding, doubt: str) -> Finding:
     if finding.verdict not in SETTLED:
         return finding
     return replace(finding, verdict=Verdict.TESTED, notes=(*finding.notes, doubt), worst_wait=None)
-
-
-def _standstill(machine: Machine[Any, Any]) -> str | None:
-    with Stepper(machine) as stepper:
-        if stepper.inspect(machine.initial).ended or machine.tick is not None:
-            return None
-        if any(stepper.advance(machine.initial, event) for event in machine.events):
-            return None
-    return "no event is enabled in the initial state, so nothing was checked"

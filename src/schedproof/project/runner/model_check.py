@@ -21,7 +21,7 @@ from schedproof.project.runner.workers import Link
 from schedproof.project.suite.assembly import Assembly, assemble
 from schedproof.project.suite.commands import CONFORMS
 from schedproof.project.suite.model import ENGINES, read_model
-from schedproof.project.suite.stray_keys import stray_keys
+from schedproof.project.suite.slips import slips_of_model
 from schedproof.project.suite.twins import Twins
 from schedspec.machine import EveryJobLeaves
 
@@ -65,7 +65,7 @@ def check_model(task: Task, settings: Settings, link: Link) -> Verification:
     with loaded(is_wanted if model.pool else lambda name: True) as assembly:
         luck = luck_of_model(assembly, settings.edits, begin(LOADING, task, settings.options, link))
         offered = (*assembly.offered, *model.claims.values())
-        strays = [f"{task.subject.label}:{words}" for words in stray_keys(assembly)]
+        slips = list(slips_of_model(assembly, task.subject.label))
         listed = assembly.machine.properties if overruled else assembly.properties
         names = list(filter(is_wanted, listed))
         if model.conforms_to and CONFORMS in names and "no-crash" not in names:
@@ -83,7 +83,7 @@ def check_model(task: Task, settings: Settings, link: Link) -> Verification:
         with loaded(heeded.__contains__) as assembly:
             faults = answers(assembly, names)
         results |= {name: r for name, r in faults.items() if r.verdict is Verdict.VIOLATED}
-    notices = (*strays, *(assembly.cohort.notices if assembly.cohort else ()))
+    notices = (*slips, *(assembly.cohort.notices if assembly.cohort else ()))
     if results and model.wider and "fuzz" not in (*model.engines, *engines):
         notices += (f"{task.subject.label}: [fuzz] is skipped, as `engines` leaves out fuzz",)
     found = Verification(results=tuple(results.values()), offered=offered, notices=notices)

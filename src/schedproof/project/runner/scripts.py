@@ -35,6 +35,6 @@ def theorems_in(
                 continue
             theorems, left_out = collected(module, code.modules)
             if notices is not None:
-                notices += left_out
+                notices += (*left_out, *code.notices)
             yield {theorem.name: theorem for theorem in theorems}
             return

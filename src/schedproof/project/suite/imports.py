@@ -13,6 +13,7 @@ import marshal
 import os
 import sys
 import tokenize
+import warnings
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from importlib.machinery import (
@@ -33,7 +34,7 @@ from pathlib import Path
 from types import CodeType, ModuleType
 from typing import Self
 
-from schedproof.inputs import BadInput, decode, read_bytes
+from schedproof.inputs import BadInput, decode, read_bytes, shown
 from schedproof.kernel.cpython.failure import is_reference
 from schedproof.project.suite.namesakes import Import, imported_names, refuse_namesake
 
@@ -67,6 +68,8 @@ class UserCode:
     def __init__(self, folders: Iterable[Path], edits: Mapping[Path, str] | None = None) -> None:
         self.files: list[Path] = []
         """The source files that were loaded, in order."""
+        self.notices: list[str] = []
+        """What Python's compiler warned of in them, such as an assert that is always true."""
         self._folders = [str(folder.resolve()) for folder in folders]
         self._shared_folders = tuple(self._folders)
         self._homes: dict[Path, tuple[str, ...]] = {}
@@ -200,7 +203,14 @@ class UserCode:
         for imported, line in imported_names(tree):
             if imported.partition(".")[0] not in _RESERVED:
                 self._imports.setdefault(Import(imported, homes, path, line))
-        return _compiled(text, filename)
+        with warnings.catch_warnings(record=True, action="always", category=SyntaxWarning) as seen:
+            code = _compiled(text, filename)
+        self.notices += (
+            f"{shown(path)}:{each.lineno}: Python warns: {each.message}"
+            for each in seen
+            if each.category is SyntaxWarning
+        )
+        return code
 
     def _leads_to(self, parts: list[str], root: Path, path: Path) -> bool:
         """Whether importing the dotted name gives this very file."""

@@ -5,6 +5,7 @@ from typing import Any
 from schedproof.kernel.cpython.liveness_marks import is_tick
 from schedproof.kernel.cpython.structure import exact
 from schedproof.project.suite.late_binding import same_by_late_binding
+from schedproof.project.suite.own_monitors import properties_as_written
 from schedspec import Machine
 from schedspec.machine import Assumption, Liveness, NeverRaises, Property
 
@@ -25,7 +26,10 @@ def flaw_in_properties(machine: Machine[Any, Any]) -> str | None:
                 f"has a property '{name}' that is no Always, NeverRaises, Drains, "
                 "EveryJobLeaves, Eventually or NeverSpins"
             )
-    names = same_by_late_binding(machine.properties)
+        error = wanted.error if isinstance(wanted, NeverRaises) else Exception
+        if not (isinstance(error, type) and issubclass(error, BaseException)):
+            return f"has a property '{name}' whose error is not one exception class"
+    names = same_by_late_binding(properties_as_written(machine))
     return late_binding_flaw(*names) if names else None
 
 
@@ -55,14 +59,12 @@ def flaw_in(machine: Machine[Any, Any]) -> str | None:
             return f"needs a tick, for the property '{name}'"
     blamed: dict[type, str] = {}
     for name, wanted in machine.properties.items():
-        if isinstance(wanted, NeverRaises):
-            if not (isinstance(wanted.error, type) and issubclass(wanted.error, BaseException)):
-                return f"has a property '{name}' whose error is not one exception class"
-            if (first := blamed.setdefault(wanted.error, name)) != name:
-                return (
-                    f"names {wanted.error.__name__} in both '{first}' and '{name}', "
-                    "but an exception counts against one property only"
-                )
+        first = blamed.setdefault(wanted.error, name) if isinstance(wanted, NeverRaises) else name
+        if isinstance(wanted, NeverRaises) and first != name:
+            return (
+                f"names {wanted.error.__name__} in both '{first}' and '{name}', "
+                "but an exception counts against one property only"
+            )
     for words, assumed in machine.assumptions.items():
         if not isinstance(words, str) or not words or not isinstance(assumed, Assumption):
             return f"has an assumption {words!r} that is no AgainAndAgain or FinitelyOften"

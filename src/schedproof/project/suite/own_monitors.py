@@ -11,7 +11,7 @@ from schedproof.kernel.cpython.strict_predicates import named
 from schedproof.kernel.python.intrinsics import unshared
 from schedspec import Machine
 from schedspec.machine import NeverRaises, Objection
-from schedspec.moment import Moment, Monitor, monitors_of, muted, watching
+from schedspec.moment import Moment, Monitor, as_declared, monitors_of, muted, watching
 
 
 def monitors_in(machine: Machine[Any, Any]) -> tuple[Monitor, ...]:
@@ -44,6 +44,19 @@ def as_written(observe: Any) -> Any:
     is_wrapper = getattr(observe, "__module__", "") in (__name__, Monitor.__module__)
     inner = closure_of(observe).get("observe") if is_wrapper else None
     return observe if inner is None else as_written(inner)
+
+
+def properties_as_written(machine: Machine[Any, Any]) -> dict[str, Any]:
+    """With each of the user's monitors in place of the `NeverRaises` that stands for it."""
+    written: dict[type, Monitor] = {
+        each.error: replace(each, error=as_declared(each.error), observe=as_written(each.observe))
+        for each in monitors_in(machine)
+        if issubclass(each.error, Objection)
+    }
+    return {
+        name: written.get(rule.error, rule) if isinstance(rule, NeverRaises) else rule
+        for name, rule in machine.properties.items()
+    }
 
 
 def _only_watching(monitor: Monitor, title: str) -> Monitor:
