@@ -26,6 +26,12 @@ def as_text(state):
 def forgets(state, request):
     request.need <= state.gpus
 
+def small(state, request):
+    return request.need == 1
+
+def small_first(state, request):
+    return request.need == 1 or len(state.jobs) == 1
+
 def nothing(state, request):
     return False
 """
@@ -80,6 +86,20 @@ def test_so_is_a_goal(verify, engine):
 def test_no_engine_passes_a_scope_in_which_no_job_arrives(verify, flags):
     ran = verify(*flags, bottom='allow = "checks.py:nothing"')
     assert (ran.status, set(ran.verdicts.values())) == (3, {"unknown"})
+
+
+@pytest.mark.parametrize(("allow", "verdict"), [("small", "unknown"), ("small_first", "holds")])
+def test_a_bound_on_jobs_that_are_never_let_in_does_not_hold(verify, allow, verdict):
+    bottom = f'allow = "checks.py:{allow}"\n[bounded-wait.ticks]\n8 = 99'
+    ran = verify("--property", "bounded-wait", top=EXPLORE, bottom=bottom, jobs=2)
+    assert ran.verdicts == {"bounded-wait": verdict}
+
+
+def test_an_address_is_no_identity(project):
+    made = "Machine(initial=0, events=[0], step=max, identity=id, properties={'p': Always(bool)})"
+    project.write("own.py", f"from schedspec import Always, Machine\nM = {made}")
+    ran = project.run("verify", project.write("own.toml", 'machine = "own.py:M"'))
+    assert (ran.status, "`id` as its `identity`" in ran.err) == (2, True)
 
 
 def test_an_invariant_outside_the_subset_costs_no_other_verdict(verify):
@@ -143,6 +163,7 @@ def test_the_theorems_of_an_imported_module_are_checked(project):
         (LATER + 'if __name__ == "__main__":\n    print(double(1))\n    main()', 0, ""),
         ('def later():\n    theorem("b", about=double)', 2, "never stated"),
         ('try:\n    theorem("a", about=count)\nexcept Exception:\n    pass', 0, "error is caught"),
+        ("main()", 2, "p.py:13: a script is imported"),
         ('if False:\n    theorem("b", about=double)', 0, "p.py:14: skipped"),
         ('theorem("b", about=double, then=[lambda n: n != 987654 or 1])', 2, "not a bool"),
         ('theorem("b", about=count, loops=[Loop(count, invariants=[lambda total: 1])])', 2, "bool"),

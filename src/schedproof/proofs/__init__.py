@@ -69,4 +69,8 @@ def main() -> NoReturn:
     """Verifies the script that is being run, and exits as `schedproof verify` would."""
     from schedproof import cli
 
+    caller = sys._getframe(1)
+    if caller.f_code.co_name == "<module>" and caller.f_globals["__name__"] != "__main__":
+        cause = 'a script is imported, so put `main()` under `if __name__ == "__main__":`'
+        raise BadInput(caller.f_code.co_filename, cause, caller.f_lineno)
     raise SystemExit(cli.main(["verify", sys.argv[0], *sys.argv[1:]]))

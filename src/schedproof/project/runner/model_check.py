@@ -17,6 +17,7 @@ from schedproof.project.runner.inquiry import Inquiry
 from schedproof.project.runner.merging import floor
 from schedproof.project.runner.results import Result, Verification, waits_in_words
 from schedproof.project.runner.settings import LOADING, REPLAYING, Settings, Task, begin
+from schedproof.project.runner.turned_away import ADMITTING, vacuities
 from schedproof.project.runner.workers import Link
 from schedproof.project.suite.assembly import Assembly, assemble
 from schedproof.project.suite.commands import CONFORMS
@@ -133,6 +134,7 @@ class _Check:
             verdicts |= self._proved_unobserved(verdicts)
         if self.model.wider and "fuzz" in self.engines:
             verdicts = inquiry.widened(verdicts, self.assembly.resized(self.model.wider))
+        verdicts |= self._vacuous(verdicts)
         results = {name: self._result(finding) for name, finding in verdicts.items()}
         if self.settings.deepen and not self.assembly.cohort:
             results = self._deepened(results, self.settings.deepen)
@@ -152,6 +154,15 @@ class _Check:
             return {}
         unobserved = assembly.build(self.model.pool, overlooked=assembly.observers)
         return self.inquiry.proved_of(unobserved, names)
+
+    def _vacuous(self, verdicts: Mapping[str, Finding]) -> dict[str, Finding]:
+        """A proof also covers jobs that the scope does not list, so it stands."""
+        names = [n for n, f in verdicts.items() if f.verdict in (Verdict.HOLDS, Verdict.TESTED)]
+        if lost := self.task.lost.get(ADMITTING):
+            reasons = dict.fromkeys(names, f"no answer while {ADMITTING}: {lost}")
+        else:
+            reasons = vacuities(self.assembly, names, self.inquiry.begin)
+        return {n: self.inquiry.unknown(n, verdicts[n].engine, why) for n, why in reasons.items()}
 
     def _remarked(self, results: list[Result]) -> tuple[Result, ...]:
         """A machine may have something to say that takes several verdicts."""

@@ -41,6 +41,8 @@ def flaw_in(machine: Machine[Any, Any]) -> str | None:
     for part in ("step", "enabled", "live", "identity", "waits", "job_class"):
         if not callable(getattr(machine, part)):
             return f"has a '{part}' that is not a function"
+    if machine.identity is id:
+        return "has `id` as its `identity`, but a job's address does not last from state to state"
     try:
         hash((machine.initial, *machine.events))
     except TypeError as error:
