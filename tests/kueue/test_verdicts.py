@@ -148,6 +148,12 @@ def test_a_sound_queue_passes_without_a_warning_and_starves_only_on_demand(capsy
     assert verified(capsys, path, "--property", "no-starvation")[0] == 1
 
 
+def test_the_id_of_a_claim_demands_its_property(capsys):
+    written([queue("a", 2)], "q.yaml")
+    written('kueue = "q.yaml"\nparams.workloads = 3\nclaim.no-starvation = "SLA"\n', "m.toml")
+    assert verified(capsys, "m.toml", "--property", "SLA")[0] == 1
+
+
 @pytest.mark.slow
 def test_a_changed_quota_passes_the_baseline_and_a_lost_guarantee_does_not(capsys):
     shutil.copy(CASES / "merge-gate/before.yaml", "q.yaml")

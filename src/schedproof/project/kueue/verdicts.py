@@ -77,7 +77,9 @@ def is_worth_saving(assembly: Assembly, settings: Settings, name: str) -> bool:
 
 
 def _demanded(assembly: Assembly, settings: Settings) -> tuple[str, ...]:
-    return (*settings.properties, *assembly.model.expect, *(assembly.model.properties or ()))
+    model = assembly.model
+    by_claim = (name for name, claim in model.claims.items() if claim in settings.properties)
+    return (*settings.properties, *by_claim, *model.expect, *(model.properties or ()))
 
 
 def _holds(result: Result | None) -> bool:
