@@ -244,3 +244,17 @@ def test_a_pass_states_its_grace(audit):
         HOLDS,
         "with a grace of 6 min bounded-wait: holds no job waited longer than 10 min by more than 6 min;",
     )
+
+
+@pytest.mark.parametrize(
+    ("row", "status", "words"),
+    [
+        ('"c,0,0,9,8"', UNKNOWN, "line 4): has fewer cells"),
+        ("c;0;0;9;8", UNKNOWN, "line 4): has fewer cells"),
+        ("c\t0\t0\t9\t8", UNKNOWN, "line 4): has fewer cells"),
+        ("# c;0;0;9;8", HOLDS, "a note"),
+        ("Exported on 2025-03-03; page 1 of 1; 2 rows", HOLDS, "a note"),
+    ],
+)
+def test_a_job_that_comes_out_as_one_cell_is_no_note(audit, row, status, words):
+    audit(f"{table('gpus', '1', '1')}{row}\n", FITS, status, words)

@@ -189,7 +189,15 @@ def _is_remark(row: list[str], width: int, submit: int) -> bool:
         # A job, too, may be called "sum". Dates have no total, but seconds do.
         time = "".join(row[submit : submit + 1])
         return submit == 0 or not time or ("total" in plain(first) and ":" not in time)
-    return _is_note(row) or (first[:1] == "#" and len(row) != width)
+    if first[:1] == "#":
+        return _is_note(row) or len(row) != width
+    return _is_note(row) and not _is_unsplit_job("".join(row), width)
+
+
+def _is_unsplit_job(text: str, width: int) -> bool:
+    """A row that is quoted as a whole, or has another separator, comes out as one cell."""
+    splits = map(text.split, _SEPARATORS)
+    return any(len(cells) >= width and _has_values_of_a_job(cells) for cells in splits)
 
 
 def _is_note(row: list[str]) -> bool:
