@@ -201,3 +201,7 @@ def test_a_built_in_property_is_stated_with_what_it_does_not_ask(project):
     assert "every job of which waits are asked ends by its deadline" in said
     assert "within 0 ticks, apart from the ticks in which the scheduler is down." in said
     assert "Then the policy decides like fcfs." in said
+
+
+def test_no_crash_does_not_say_that_an_answer_over_capacity_is_accepted():
+    assert "unless it is over capacity" in meanings.built_in("no-crash", "", "job", ())

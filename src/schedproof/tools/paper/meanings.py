@@ -7,7 +7,7 @@ from collections.abc import Collection
 from schedproof.tools.paper import tex
 
 _BUILT_IN = {
-    "no-crash": "the policy always returns, and the scheduler accepts its answer",
+    "no-crash": "the policy always returns, and its answer is accepted unless it is over capacity",
     "capacity": "in every tick, the chosen jobs need no more GPUs in all than are usable",
     "admits-what-fits": "an empty system rejects no job that fits it",
     "bounded-wait": "the total wait of every {job} stays",
