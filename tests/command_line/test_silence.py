@@ -400,3 +400,13 @@ def test_what_the_compiler_warns_of_is_noted(project):
     ran = project.explore(project.own(source, jobs=1), "--property", "no-crash")
     (notice,) = json.loads(ran.out)["notices"]
     assert "Python warns: assertion is always true" in notice
+
+
+def test_a_saved_input_that_a_new_premise_leaves_out_says_so(project):
+    script = "from schedproof.proofs import theorem\ndef f(x: int) -> int:\n    return 1 // x\n"
+    project.write("proofs/t.py", f"{script}theorem('t', about=f)\n")
+    assert project.run("verify", "--save").status == 1
+    project.write("proofs/t.py", f"{script}theorem('t', about=f, given=[lambda x: x > 0])\n")
+    ran = project.run("verify", "--json", "counterexamples")
+    assert ran.status == 0
+    assert "no longer meets the premises" in ran.of("t")["reason"]

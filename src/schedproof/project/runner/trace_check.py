@@ -107,7 +107,9 @@ def _on_theorem(result: Result, trace: "TheoremTrace", settings: Settings) -> Re
         expected=Verdict.VIOLATED if theorem.expected is Verdict.VIOLATED else Verdict.HOLDS,
     )
     if not replayed.violates:
-        return replace(result, verdict=Verdict.HOLDS, reason=f"no longer violates {theorem.name}")
+        why = "" if replayed.meets_premises else ", as its input no longer meets the premises"
+        reason = f"no longer violates {theorem.name}{why}"
+        return replace(result, verdict=Verdict.HOLDS, reason=reason)
     return replace(result, verdict=Verdict.VIOLATED, story=story, trace=shown(trace.path))
 
 

@@ -31,6 +31,7 @@ class Replayed:
     violates: bool
     story: str
     inputs: Mapping[str, Any]
+    meets_premises: bool = True
 
 
 def write_trace(
@@ -87,10 +88,11 @@ def replay_trace(theorem: Theorem, trace: TheoremTrace) -> Replayed:
             trial = Trial(theorem, watchdog)
             if found := trial.counterexample(inputs):
                 return Replayed(True, found.story, inputs)
-            fate = "holds" if trial.meets_premises(inputs) else "does not apply"
+            applies = trial.meets_premises(inputs)
     except Stuck as stuck:
         raise TraceError(trace.path, f"cannot be replayed: {stuck}") from None
-    return Replayed(False, f"For {listed(inputs)}, '{theorem.name}' {fate}.", inputs)
+    fate = "holds" if applies else "does not apply"
+    return Replayed(False, f"For {listed(inputs)}, '{theorem.name}' {fate}.", inputs, applies)
 
 
 def _decode(type_: Type, data: Any) -> Any:
