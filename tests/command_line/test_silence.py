@@ -95,6 +95,13 @@ def test_a_bound_on_jobs_that_are_never_let_in_does_not_hold(verify, allow, verd
     assert ran.verdicts == {"bounded-wait": verdict}
 
 
+def test_a_table_of_bounds_holds_for_the_classes_that_are_let_in(verify):
+    bottom = 'allow = "checks.py:small"\n[bounded-wait.ticks]\n1 = 99\n8 = 99'
+    ran = verify("--property", "bounded-wait", top=EXPLORE, bottom=bottom, jobs=2)
+    assert ran.verdicts == {"bounded-wait": "holds"}
+    assert ran.of("bounded-wait")["warnings"][-1].endswith("no job has the need 8")
+
+
 def test_an_address_is_no_identity(project):
     made = "Machine(initial=0, events=[0], step=max, identity=id, properties={'p': Always(bool)})"
     project.write("own.py", f"from schedspec import Always, Machine\nM = {made}")

@@ -17,7 +17,7 @@ from schedproof.project.runner.inquiry import Inquiry
 from schedproof.project.runner.merging import floor
 from schedproof.project.runner.results import Result, Verification, waits_in_words
 from schedproof.project.runner.settings import LOADING, REPLAYING, Settings, Task, begin
-from schedproof.project.runner.turned_away import ADMITTING, vacuities
+from schedproof.project.runner.turned_away import ADMITTING, Vacuity, vacuities
 from schedproof.project.runner.workers import Link
 from schedproof.project.suite.assembly import Assembly, assemble
 from schedproof.project.suite.commands import CONFORMS
@@ -159,10 +159,15 @@ class _Check:
         """A proof also covers jobs that the scope does not list, so it stands."""
         names = [n for n, f in verdicts.items() if f.verdict in (Verdict.HOLDS, Verdict.TESTED)]
         if lost := self.task.lost.get(ADMITTING):
-            reasons = dict.fromkeys(names, f"no answer while {ADMITTING}: {lost}")
+            found = dict.fromkeys(names, Vacuity(f"no answer while {ADMITTING}: {lost}"))
         else:
-            reasons = vacuities(self.assembly, names, self.inquiry.begin)
-        return {n: self.inquiry.unknown(n, verdicts[n].engine, why) for n, why in reasons.items()}
+            found = vacuities(self.assembly, names, self.inquiry.begin)
+        return {
+            name: replace(verdicts[name], warnings=(*verdicts[name].warnings, reason))
+            if is_partial
+            else self.inquiry.unknown(name, verdicts[name].engine, reason)
+            for name, (reason, is_partial) in found.items()
+        }
 
     def _remarked(self, results: list[Result]) -> tuple[Result, ...]:
         """A machine may have something to say that takes several verdicts."""

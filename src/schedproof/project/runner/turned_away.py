@@ -4,9 +4,9 @@ Each such property refuses a scope that lacks those jobs. Here it is asked again
 only the jobs that some run lets in.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 from schedproof.kernel import search
 from schedproof.kernel.cpython.stepper import Stepper
@@ -20,14 +20,20 @@ from schedspec.properties.setting import Setting, Vacuous
 ADMITTING = "looking for the jobs that are let in"
 
 
+class Vacuity(NamedTuple):
+    reason: str
+    is_partial: bool = False
+    """A table of bounds still has a class whose jobs are let in."""
+
+
 class _LetIn(Exception):
     pass
 
 
 def vacuities(
     assembly: Assembly, names: Sequence[str], begin: Callable[[str], Options]
-) -> dict[str, str]:
-    """The reason, for each of these properties of which nothing was checked."""
+) -> dict[str, Vacuity]:
+    """For each of these properties of which nothing, or only a part, was checked."""
     machine, pool = assembly.machine, assembly.model.pool
     names = [name for name in names if name in NAMED_PROPERTIES]
     if pool is None or not names:
@@ -44,17 +50,24 @@ def vacuities(
     return {}
 
 
-def _lacks(assembly: Assembly, names: Sequence[str], requests: list[Submit]) -> dict[str, str]:
+def _lacks(assembly: Assembly, names: Sequence[str], requests: list[Submit]) -> dict[str, Vacuity]:
     model, rules = assembly.model, settings_in(assembly.machine.step)["rules"]
     assert model.pool is not None
     if not requests:
-        return dict.fromkeys(names, "nothing was checked: no run was found that lets a job in")
+        return dict.fromkeys(
+            names, Vacuity("nothing was checked: no run was found that lets a job in")
+        )
     setting, found = Setting(model.pool.gpus, rules, requests, model.by, model.among or {}), {}
+    classes = {setting.job_class(request) for request in filter(setting.concerns, requests)}
     for name in names:
+        terms = model.terms.get(name, {})
         try:
-            NAMED_PROPERTIES[name](setting, **model.terms.get(name, {}))
+            NAMED_PROPERTIES[name](setting, **terms)
         except Vacuous as lack:
-            found[name] = f"without the jobs that `allow` or admission turns away, it {lack}"
+            is_partial = any(isinstance(t, Mapping) and classes & {*t} for t in terms.values())
+            what = f"a part of {name}" if is_partial else "it"
+            reason = f"without the jobs that `allow` or admission turns away, {what} {lack}"
+            found[name] = Vacuity(reason, is_partial)
     return found
 
 
