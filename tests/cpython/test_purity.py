@@ -9,7 +9,7 @@ from random import shuffle
 import pytest
 
 from schedproof.kernel.cpython.purity import impurity
-from schedspec import Preemption
+from schedspec import Preemption, Submit, initial_state, step
 from schedspec.policies import BUILT_IN, fcfs
 from specimens import crashes_at_three, hold_and_wait, pool, shop
 
@@ -163,6 +163,19 @@ def caches_a_job(view):
 )
 def test_hidden_inputs_are_reported(policy, cause):
     assert cause in impurity(pool(policy))
+
+
+@pytest.mark.parametrize("holder", [type, lambda job: job.layout])
+def test_a_count_on_the_reference_schedulers_own_objects_is_hidden_state(holder, monkeypatch):
+    def counts(view):
+        for job in view.jobs:
+            holder(job).seen += 1
+        return fcfs(view)
+
+    monkeypatch.setattr(
+        holder(step(initial_state(1), Submit(1, 1)).jobs[0]), "seen", 0, raising=False
+    )
+    assert "outlives the call" in impurity(pool(counts))
 
 
 def test_the_report_names_the_line():

@@ -268,6 +268,14 @@ def test_every_size_is_claimed_only_where_it_is_so():
         assert "chosen sizes" in check_at(written(objects)).machine.scope
 
 
+def test_a_model_that_is_replaced_keeps_the_properties_that_it_lists(importer):
+    assert importer.run([queue("a")]) == 0
+    model = Path("models/lab.toml")
+    model.write_text(model.read_text() + 'properties = [  # see [1]\n  "no-starvation",\n]\n')
+    assert importer.run([queue("a")], "--workloads", "2", "--force") == 0
+    assert read_model(model).properties == ("no-starvation",)
+
+
 def test_a_model_follows_its_yaml_and_keeps_what_it_expects(importer):
     assert importer.run([queue("a")]) == 0
     model = Path("models/lab.toml")

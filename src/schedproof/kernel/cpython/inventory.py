@@ -6,13 +6,15 @@ import itertools
 import logging
 import queue
 import random
+import sys
 import weakref
 from collections import OrderedDict, defaultdict, deque
 from collections.abc import Callable
 from contextlib import suppress
 from contextvars import ContextVar
+from enum import EnumType
 from functools import cache, cached_property
-from types import ModuleType
+from types import FunctionType, MemberDescriptorType, ModuleType
 from typing import Any
 
 from schedproof.kernel.cpython.objects.kinds import LOCKS
@@ -20,6 +22,7 @@ from schedproof.kernel.cpython.reach.contents import ATOMS, attributes_of, compi
 
 _TABLES = (dict, defaultdict, OrderedDict)
 _COLLECTIONS = (tuple, list, deque, set, frozenset)
+_CODE = (ModuleType, MemberDescriptorType, property)
 base_in_c: Callable[[type], Any] = cache(compiled_base)
 Lister = Callable[[Any], list[Any]]
 _PYTHONS_OWN = frozenset({*dir(type), "__annotations__", "__slotnames__", "_value2member_map_"})
@@ -73,6 +76,30 @@ def are_cached(value: Any, added: list[Any]) -> bool:
     names = list(getattr(value, "__dict__", ()))[-(len(added) // 2) :] if added else []
     is_cached = (type(getattr(type(value), name, None)) is cached_property for name in names)
     return bool(names) and len(added) == 2 * len(names) and all(is_cached)
+
+
+def holders_in(package: str) -> list[Any]:
+    """Its modules as they are loaded now, and their classes, functions and members of enums."""
+    modules = [each for name, each in sys.modules.items() if name.partition(".")[0] == package]
+    own: list[Any] = [
+        each
+        for module in modules
+        for each in vars(module).values()
+        if isinstance(each, type | FunctionType) and each.__module__ == module.__name__
+    ]
+    enums: list[Any] = [each for each in own if isinstance(each, EnumType)]
+    return [*modules, *own, *itertools.chain(*enums)]
+
+
+def of_holders(holders: list[Any]) -> list[Any]:
+    """Their data, with the size of each collection. This tool wraps code, and imports it late."""
+    data = [
+        each
+        for holder in holders
+        for name, each in vars(holder).items()
+        if not (callable(each) or name[-1] == "_" or type(each) in _CODE)
+    ]
+    return [*data, *(len(each) for each in data if type(each) in (*_TABLES, *_COLLECTIONS))]
 
 
 def of_loggers(manager: logging.Manager) -> list[Any]:

@@ -63,6 +63,8 @@ class Lasting:
         wrapped = (getattr(inspect.unwrap(each), "__code__", None) for each in self._caches)
         self._cached_code = {_start_of(code) for code in wrapped if code}
         named = list(scan.named)
+        if globals_too:  # No name need lead to these, since every job does: `type(job).seen = 1`.
+            self._watch("schedspec", inventory.holders_in("schedspec"), inventory.of_holders)
         if globals_too and "getLogger" in scan.words:
             self._watch("a logger", logging.Logger.manager, inventory.of_loggers)
         if globals_too and scan.words & _SET_FILTERS:

@@ -17,6 +17,7 @@ _ADVICE = """\
 """
 _OWN_TABLES = ("expect", "invariants", "claim")
 _HEADER = re.compile(r"^[ \t]*\[+[ \t]*[\"']?([\w-]+)", re.MULTILINE)
+_PROPERTIES = re.compile(r"^[ \t]*properties[ \t]*=(?:#.*\n|[^\]#])*\].*", re.MULTILINE)
 
 
 def model_text(model: Path, sources: Sequence[Path], cohort: str, params: Mapping[str, Any]) -> str:
@@ -39,6 +40,7 @@ def with_own_tables(text: str, earlier: str) -> str:
     ends = [*(each.start() for each in headers[1:]), len(earlier)]
     top = earlier[: headers[0].start()] if headers else earlier
     keys = re.findall(rf"(?m)^[ \t]*(?:{'|'.join(_OWN_TABLES)})[ \t]*[.=].*\n?", top)
+    keys += _PROPERTIES.findall(top)
     tables = [
         earlier[h.start() : end]
         for h, end in zip(headers, ends, strict=False)
