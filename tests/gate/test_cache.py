@@ -106,6 +106,12 @@ def test_a_new_file_that_would_be_found_is_noticed(project, top, file):
     assert is_noticed(project, lambda: project.write(file, "COUNT = 2"))
 
 
+def test_a_link_that_comes_to_lead_to_a_module_is_noticed(project):
+    suite(project, "try:\n    from local import COUNT\nexcept ImportError:\n    COUNT = 1")
+    (project.root / "local.py").symlink_to("generated/local.py")
+    assert is_noticed(project, lambda: project.write("generated/local.py", "COUNT = 2"))
+
+
 def test_a_variable_and_a_link_are_noticed(project, monkeypatch):
     suite(project, "import os\nCOUNT = int(os.environ.get('COUNT', 1))")
     assert is_noticed(project, lambda: monkeypatch.setenv("COUNT", "2"))

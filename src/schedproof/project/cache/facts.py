@@ -110,7 +110,7 @@ def _modules(folder: str) -> frozenset[tuple[str, str]]:
     try:
         for entry in os.scandir(folder):
             name, _, form = entry.name.partition(".")
-            if entry.name.endswith(suffixes):
+            if entry.name.endswith(suffixes) and entry.is_file():  # not a link to nothing
                 found.add((name, form))
             elif not form and entry.is_dir():
                 is_package = os.path.isfile(f"{entry.path}/__init__.py")  # noqa: PTH113
