@@ -5,8 +5,10 @@ out. It may hold less, as `list` does for `Sequence`: the scope says so.
 """
 
 import dataclasses
+import inspect
 import typing
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
 from operator import attrgetter
 from types import UnionType
 from typing import Any, Literal, TypeAlias, get_args, get_origin
@@ -26,6 +28,7 @@ from schedproof.kernel.python.hints import (
 )
 from schedproof.kernel.python.intrinsics import stored_items
 from schedproof.kernel.python.source import define
+from schedproof.kernel.python.value_types import has_type
 
 Test: TypeAlias = Callable[[Any], bool]
 ANY_MEMORY = Union((NONE, INT, Unit(AnyOther.VALUE)))
@@ -37,6 +40,9 @@ def input_type(hint: Any) -> Type:
     for each in within(type_):
         if isinstance(each, Struct) and each.cls in NUMBERS:
             raise Unsupported(f"a theorem cannot take a {each.cls.__name__}")
+        if isinstance(each, Struct) and inspect.isabstract(each.cls):
+            cause = f"{each.cls.__name__} is abstract, so no value is of just that class"
+            raise Unsupported(cause, None, "name its subclasses in the hint")
         if isinstance(each, Struct) and inspection.has_own_creation(each.cls):
             _require_some_record(each)
         elif isinstance(each, Seq) and each.cls in (set, frozenset, dict):
@@ -86,7 +92,21 @@ def limits_of(hint: Any) -> list[str]:
         # A constructor may change what it is given, and a field may change afterwards.
         if is_record_hint(each) and inspection.has_own_creation(each):
             found.append(f"each {each.__name__} has fields that its constructor would accept")
+        if is_record_hint(each):
+            found += defaults_left_out(each, field_hints(each), f"{each.__name__}.")
     return found
+
+
+def defaults_left_out(
+    made_by: Callable[..., Any], hints: Mapping[str, Any], owner: str = ""
+) -> Iterator[str]:
+    """In words, each default that its own hint does not allow, as in `limit: int = None`."""
+    with suppress(ValueError):  # It has no signature.
+        for name, parameter in inspect.signature(made_by).parameters.items():
+            default = parameter.default
+            is_plain = type(default) in (type(None), bool, int, float, str, tuple)
+            if name in hints and is_plain and not has_type(default, input_type(hints[name])):
+                yield f"{owner}{name} is never its default, {default!r}"
 
 
 def _is_widened(hint: Any) -> bool:

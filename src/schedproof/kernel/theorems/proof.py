@@ -15,7 +15,7 @@ from schedproof.kernel.logic.certificate import certify
 from schedproof.kernel.logic.smtlib import script
 from schedproof.kernel.logic.solver import clock
 from schedproof.kernel.python import record, recording
-from schedproof.kernel.theorems.domains import input_type, limits_of
+from schedproof.kernel.theorems.domains import defaults_left_out, input_type, limits_of
 from schedproof.kernel.theorems.statement import Theorem
 from schedproof.kernel.theorems.trial import Inputs, Trial, listed
 from schedproof.kernel.theorems.unrolled import Unrolled
@@ -111,7 +111,8 @@ def finding_for(
         )
         scope += f" with {', '.join(names)}"
     with suppress(Unsupported):
-        limits = (each for hint in theorem.hints.values() for each in limits_of(hint))
+        limits = [each for hint in theorem.hints.values() for each in limits_of(hint)]
+        limits += defaults_left_out(theorem.about, theorem.hints)
         limit += "".join(f"; {each}" for each in dict.fromkeys(limits))
     return Finding(
         property=theorem.name, verdict=verdict, engine="prove", scope=scope + limit, reason=reason
