@@ -7,8 +7,10 @@ import pytest
 
 from schedproof.inputs import BadInput
 from schedproof.project.suite.assembly import assemble
+from schedproof.project.suite.discovery import passed_over, subjects_at, without_repeats
 from schedproof.project.suite.imports import _bytecode_of
 from schedproof.project.suite.model import read_model
+from schedproof.project.suite.slips import slips_of_model
 
 
 def answer(project, model):
@@ -140,6 +142,11 @@ OWN_RULES = "from rules import NAME\ndef policy(view): return NAME"
             "import os, sys\nsys.path.insert(0, os.path.dirname(__file__) + '/lib')\n" + OWN_RULES,
             ["new/lib", "old/lib"],
         ),
+        (
+            "import os, sys\nsys.path.append(os.path.dirname(__file__) + '/lib')\n" + OWN_RULES,
+            ["new/lib", "old/lib"],
+        ),
+        ("name = 'rules'\npolicy = __import__(name).policy", ["new", "old"]),
     ],
 )
 def test_two_files_of_one_name_are_never_taken_for_each_other(project, source, places):
@@ -192,3 +199,78 @@ def test_a_module_that_a_model_names_is_not_taken_from_beside_its_policy(project
     project.write("new/pick.py", project.greedy)
     ran = project.explore(project.model("new/pick.py:policy", top='conforms-to = "pick:policy"\n'))
     assert ran.status == 2 and "m.toml:2: `pick` is both pick.py and new/pick.py" in ran.err
+
+
+MODES = """\
+import enum
+Mode = enum.Enum("Mode", "NORMAL DRAIN")
+def policy(view): return Mode.DRAIN
+def drains(mode): return mode is Mode.DRAIN
+"""
+
+
+@pytest.mark.parametrize(
+    ("policy", "check"),
+    [
+        ("sched.py", "sched.py"),
+        ("modes.v2.py", "modes.v2.py"),
+        ("team/modes.py", "adapter.py"),
+        ("adapter.py", "team/modes.py"),
+    ],
+)
+def test_a_policy_and_a_check_share_the_classes_of_a_file(project, policy, check):
+    for name in ("sched.py", "modes.v2.py", "team/modes.py"):
+        project.write(name, MODES)
+    project.write("adapter.py", "from team.modes import drains, policy")
+    model = project.model(f"{policy}:policy", top=f'invariants.drains = "{check}:drains"\n')
+    with assemble(read_model(project.root / model)) as assembly:
+        assert assembly.machine.properties["drains"].predicate(assembly.policy(None))
+        assert not assembly.code.notices
+
+
+def notes(project, model):
+    with assemble(read_model(project.root / model)) as assembly:
+        return "\n".join(slips_of_model(assembly, model))
+
+
+def test_a_file_that_the_code_imports_under_two_names_gets_a_note(project):
+    project.write("models/modes.py", MODES)
+    model = project.own("import modes\nfrom models.modes import policy", "models/m.toml")
+    assert "imported both as `modes` and as `models.modes`" in notes(project, model)
+
+
+@pytest.mark.parametrize(("change", "taken"), [("insert(0, ", "v2"), ("append(", ".")])
+def test_a_folder_at_the_front_of_the_path_comes_first(project, change, taken):
+    for place in (".", "v2"):
+        project.write(f"{place}/rules.py", f"NAME = {place!r}")
+    source = f"import sys\nsys.path.{change}{str(project.root / 'v2')!r})\n{OWN_RULES}"
+    model = project.own(source, "models/m.toml")
+    assert answer(project, model) == taken
+    assert "`rules` is taken from" in notes(project, model)
+
+
+def test_what_a_link_passes_over_is_named(project):
+    project.own(project.patient, "models/a/m.toml")
+    project.write("models/b/policies.py", project.greedy)
+    (project.root / "models/b/m.toml").symlink_to("../a/m.toml")
+    assert "and not models/b/policies.py" in notes(project, "models/b/m.toml")
+    assert not notes(project, "models/a/m.toml")
+    assert passed_over(project.root, without_repeats(subjects_at(project.root))) == [
+        "models/b/m.toml: skipped, as it is the same file as models/a/m.toml"
+    ]
+
+
+@pytest.mark.parametrize("rest", ["*, service=None", "limit=3, service=None"])
+def test_an_optional_service_is_given_wherever_it_stands(project, rest):
+    source = f"""
+        class Idle:
+            def __init__(self, gpus): self.is_broken = True
+            def submit(self, job): pass
+            def finish(self, job): pass
+            def schedule(self): return []
+        def is_whole(state, {rest}): return service is None or not service.is_broken
+    """
+    project.write("idle.py", source)
+    top = 'service = "idle.py:Idle"\ninvariants.whole = "idle.py:is_whole"\n'
+    with assemble(read_model(project.root / project.write("m.toml", top + project.scope))) as made:
+        assert not made.machine.properties["whole"].predicate(made.machine.initial)

@@ -8,7 +8,7 @@ from schedproof.kernel.cpython.strict_predicates import named
 from schedproof.project.suite.imports import UserCode
 from schedproof.project.suite.located_toml import Entry
 from schedproof.project.suite.references import resolve
-from schedproof.project.suite.services import takes_object
+from schedproof.project.suite.services import names_object, takes_object
 from schedspec.machine import Always, Eventually, Property
 from schedspec.moment import Monitor
 from schedspec.properties import NAMED_PROPERTIES
@@ -57,7 +57,8 @@ def own_property(code: UserCode, entry: Entry, *, of_service: bool = False) -> P
     table = entry.keys[0]
     if table == "invariants":
         entry.text()
-        reads_object = of_service and takes_object(resolve(code, entry))
+        found = resolve(code, entry)
+        reads_object = of_service and takes_object(found) and not names_object(found)
         return Always(predicate(code, entry, "state", *["service"] * reads_object))
     if table == "monitors":
         found = resolve(code, entry)

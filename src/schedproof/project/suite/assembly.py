@@ -23,7 +23,12 @@ from schedproof.project.suite.machine_flaws import flaw_in, late_binding_flaw
 from schedproof.project.suite.model import Model, Pool
 from schedproof.project.suite.own_monitors import monitors_in, with_strict_monitors
 from schedproof.project.suite.parameters import params_for
-from schedproof.project.suite.references import Given, blamed_on_user, resolve
+from schedproof.project.suite.references import (
+    Given,
+    blamed_on_user,
+    refuse_borrowed_modules,
+    resolve,
+)
 from schedproof.project.suite.services import flaw_of, served
 from schedproof.project.suite.stateful import (
     is_reached_by,
@@ -260,6 +265,8 @@ def _builder(code: UserCode, model: Model, also: Sequence[str], commands: ExitSt
     if model.conforms_to:
         reference, params = standard_in(model.conforms_to)
         other = _policy(code, replace(model, reference=reference, params=params), commands)
+        if model.has_file and _users_policies(code, reference):
+            refuse_borrowed_modules(code, reference)
 
     def build(
         pool: Pool, policy: schedspec.Policy, overlooked: Sequence[str] = (), is_bare: bool = False

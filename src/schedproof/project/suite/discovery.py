@@ -109,7 +109,7 @@ def subjects_at(path: Path) -> list[Subject]:
 
 def passed_over(path: Path, subjects: Sequence[Subject]) -> list[str]:
     """A notice for each file of a folder that looks like a subject, and is not among `subjects`."""
-    taken = {subject.path.resolve() for subject in subjects}
+    taken = {subject.path.resolve(): subject.path for subject in subjects}
     left: dict[Path, list[Path]] = {}
     found, signs = list(walk(path, strict=False)), _signs()
     notices = list(_unread_queues(found, subjects))
@@ -117,6 +117,9 @@ def passed_over(path: Path, subjects: Sequence[Subject]) -> list[str]:
         kind = _kind_by_name(file)
         if kind is None and _is_lost_folder(file, path):
             notices.append(f"{shown(file)}: skipped, as it is a link to nothing")
+        if kind is Kind.MODEL and _is_second_name(file, taken.get(file.resolve())):
+            first = shown(taken[file.resolve()])
+            notices.append(f"{shown(file)}: skipped, as it is the same file as {first}")
         if kind is None or file.resolve() in taken:
             continue
         if not _belongs(file, kind, signs):
@@ -133,6 +136,11 @@ def passed_over(path: Path, subjects: Sequence[Subject]) -> list[str]:
             f"To check them, give {shown(folder)} as a path"
         )
     return notices
+
+
+def _is_second_name(file: Path, checked: Path | None) -> bool:
+    """In another folder, where it may be meant for the policy that lies there."""
+    return checked is not None and file.parent.resolve() != checked.parent.resolve()
 
 
 def _is_below(file: Path, given: Path, kind: Kind) -> bool:

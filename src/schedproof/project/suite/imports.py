@@ -14,8 +14,10 @@ import os
 import sys
 import tokenize
 import warnings
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
+from importlib.abc import Loader
 from importlib.machinery import (
     BuiltinImporter,
     FrozenImporter,
@@ -30,6 +32,7 @@ from importlib.util import (
     source_hash,
     spec_from_file_location,
 )
+from itertools import takewhile
 from pathlib import Path
 from types import CodeType, ModuleType
 from typing import Self
@@ -69,11 +72,15 @@ class UserCode:
         self.files: list[Path] = []
         """The source files that were loaded, in order."""
         self.notices: list[str] = []
-        """What Python's compiler warned of in them, such as an assert that is always true."""
+        """What Python's compiler warned of in them, and the imports that may not be as meant."""
+        self.links: list[Path] = []
+        """The files that were asked for by a link."""
         self._folders = [str(folder.resolve()) for folder in folders]
         self._shared_folders = tuple(self._folders)
         self._homes: dict[Path, tuple[str, ...]] = {}
         self._imports: dict[Import, None] = {}
+        self._outranked: dict[str, str] = {}
+        """For a file in the usual folders, the one that the code put ahead of it on `sys.path`."""
         self._depth = 0
         self._edits = {} if edits is None else edits
         self._loaded: set[str] = set()
@@ -109,6 +116,10 @@ class UserCode:
         finally:
             self.__enter__()
 
+    def afresh(self) -> "UserCode":
+        """With the same folders and edits, and nothing loaded."""
+        return UserCode(map(Path, self._shared_folders), self._edits)
+
     @property
     def modules(self) -> list[ModuleType]:
         """Those of the user's that were imported, by name."""
@@ -121,6 +132,7 @@ class UserCode:
 
     def load_file(self, path: Path) -> ModuleType:
         """Import a file, as a part of its package if it lies in one."""
+        self.links += [path] * path.is_symlink()
         path = path.resolve()
         root, parts = path.parent, [] if path.stem == "__init__" else [path.stem]
         while (root / "__init__.py").is_file() and root.name.isidentifier():
@@ -128,6 +140,9 @@ class UserCode:
         self._folders[:0] = self._homes[path] = (str(root), str(path.parent))
         self._hide_namesakes()
         name = ".".join(parts)
+        # A second copy would have classes of its own, and a check would know none of the policy's.
+        if copies := self._copies_of(path):
+            return next((each for each in copies if each.__name__ == name), copies[0])
         if parts and "." not in path.stem and self._leads_to(parts, root, path):
             return importlib.import_module(name)
         name = f"_{path.stem.replace('.', '_')}_{len(self.files)}"
@@ -153,6 +168,7 @@ class UserCode:
             return None
         sys.audit(SEARCH_EVENT, name, path or [*self._folders, *sys.path])
         own = None if path or top in _RESERVED else PathFinder.find_spec(name, self._folders)
+        own = own and self._heeding_sys_path(own)
         spec = own if own and own.origin else self._find_elsewhere(name, path) or own
         if own and spec and spec is not own and spec.origin is None:
             # Folders without __init__.py make one package, in which an installed copy comes last.
@@ -168,7 +184,8 @@ class UserCode:
             spec.submodule_search_locations = list(spec.submodule_search_locations or ())
             self._loaded.add(name)
         elif isinstance(spec.loader, SourceFileLoader):
-            spec.loader = _TextLoader(name, spec.origin, self)
+            same = self._module_to_share(name, Path(spec.origin).resolve())
+            spec.loader = _SharingLoader(same) if same else _TextLoader(name, spec.origin, self)
             self._loaded.add(name)
         return spec
 
@@ -181,7 +198,7 @@ class UserCode:
         finally:
             self._depth -= 1
         for each in () if self._depth else self._imports:
-            refuse_namesake(each, self._folders)
+            refuse_namesake(each, self._folders, self._outranked)
 
     def compile(self, name: str, filename: str) -> CodeType:
         path = Path(filename).resolve()
@@ -211,6 +228,44 @@ class UserCode:
             if each.category is SyntaxWarning
         )
         return code
+
+    def _copies_of(self, path: Path) -> list[ModuleType]:
+        loaded = self.modules if path in self.files else ()
+        files = ((each, getattr(each, "__file__", None)) for each in loaded)
+        return [each for each, file in files if type(file) is str and Path(file).resolve() == path]
+
+    def _module_to_share(self, name: str, path: Path) -> ModuleType | None:
+        """A file that was loaded by its path has a guessed name, unless the code uses that too."""
+        others = [each for each in self._copies_of(path) if each.__name__ != name]
+        if not others:
+            return None
+        first = others[0].__name__
+        imported = {each.name.partition(".")[0] for each in self._imports}
+        if path in self._homes and first.partition(".")[0] not in imported:
+            return others[0]
+        self.notices.append(
+            f"{shown(path)} is imported both as `{first}` and as `{name}`, so there are two of "
+            "each class and global in it"
+        )
+        return None
+
+    def _heeding_sys_path(self, usual: ModuleSpec) -> ModuleSpec:
+        """As in Python, a folder that the code has put at the front comes before all others."""
+        *_, outermost = (each for each in [self, *sys.meta_path] if isinstance(each, UserCode))
+        added = Counter(sys.path) - Counter(outermost._search_path)
+        front = takewhile(added.__contains__, sys.path)
+        taken = PathFinder.find_spec(usual.name, [*front, *self._folders]) or usual
+        if not (usual.origin and taken.origin):
+            return taken
+        self._outranked[usual.origin] = taken.origin
+        file = Path(taken.origin).resolve()
+        for rival in (usual, PathFinder.find_spec(usual.name, list(added))):
+            if rival and rival.origin and Path(rival.origin).resolve() != file:
+                self.notices.append(
+                    f"`{usual.name}` is taken from {shown(file)}, and not from "
+                    f"{shown(Path(rival.origin))}, given what the code has put on sys.path"
+                )
+        return taken
 
     def _leads_to(self, parts: list[str], root: Path, path: Path) -> bool:
         """Whether importing the dotted name gives this very file."""
@@ -256,6 +311,16 @@ class _TextLoader(SourceFileLoader):
     def exec_module(self, module: ModuleType) -> None:
         with self._code.importing():
             super().exec_module(module)
+
+
+class _SharingLoader(Loader):
+    """Gives one more name to a module. An import gives whatever is then in `sys.modules`."""
+
+    def __init__(self, module: ModuleType) -> None:
+        self._module = module
+
+    def exec_module(self, module: ModuleType) -> None:
+        sys.modules[module.__name__] = self._module
 
 
 def _compiled(text: str, filename: str) -> CodeType:

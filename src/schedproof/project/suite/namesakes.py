@@ -6,7 +6,7 @@ beside them, both get the first, and the code that is checked is not the code th
 
 import ast
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from importlib.machinery import PathFinder
 from pathlib import Path
@@ -36,22 +36,29 @@ def imported_names(tree: ast.AST) -> Iterator[tuple[str, int]]:
                     yield name, node.lineno
 
 
-def refuse_namesake(wanted: Import, searched: Sequence[str]) -> None:
-    """`searched` are the folders of all the files that were loaded, as Python is given them."""
+def refuse_namesake(wanted: Import, searched: Sequence[str], outranked: Mapping[str, str]) -> None:
+    """`searched` are the folders of all the files that were loaded, as Python is given them.
+
+    `outranked` gives, for a file in those, the one that the code has put ahead of it.
+    """
     # A file with no such module of its own takes that of whichever file imports it.
     own = located(wanted.name, wanted.homes)
     found = [located(wanted.name, [folder]) for folder in ([] if own else searched)]
     for meant in filter(None, [*found, located(wanted.name, [*wanted.homes, *sys.path])]):
-        module, file = meant
+        module, file = meant[0], outranked.get(meant[1], meant[1])
         if module in sys.modules:
             given = getattr(sys.modules[module], "__file__", None)
         else:
             _, given = located(wanted.name, [*searched, *sys.path]) or meant
         if given and Path(given).resolve() != Path(file).resolve():
-            clash = f"`{module}` is both {shown(Path(file))} and {shown(Path(given))}"
-            advice = "Rename one, or make each folder a package and import relatively."
-            message = f"{clash}, and Python keeps one module of each name. {advice}"
-            raise BadInput(wanted.file, message, wanted.line)
+            raise BadInput(wanted.file, clash(module, file, given), wanted.line)
+
+
+def clash(module: str, meant: str, given: str) -> str:
+    return (
+        f"`{module}` is both {shown(Path(meant))} and {shown(Path(given))}, and Python keeps one "
+        "module of each name. Rename one, or make each folder a package and import relatively."
+    )
 
 
 def located(name: str, folders: Sequence[str]) -> tuple[str, str] | None:

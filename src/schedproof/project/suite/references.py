@@ -5,7 +5,7 @@ import re
 import sys
 import traceback
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -13,6 +13,7 @@ from typing import Any
 from schedproof.inputs import BadInput, nearest, shown
 from schedproof.project.suite.imports import UserCode
 from schedproof.project.suite.located_toml import Entry
+from schedproof.project.suite.namesakes import clash
 
 
 class Given(str):
@@ -42,6 +43,25 @@ def resolve(code: UserCode, reference: Entry) -> Any:
             raise reference.error(f"{where} has no '{name}'. {nearest(part, _offered(found))}")
         found = getattr(found, part)
     return found
+
+
+def refuse_borrowed_modules(code: UserCode, reference: Entry) -> None:
+    """What `reference` names must have got the files that it imports when it is loaded alone.
+
+    No reading of its source can tell those, if it computes a name or changes `sys.path`.
+    """
+    given, meant = _files_by_name(code), {}
+    with code.set_aside(), code.afresh() as alone, suppress(BadInput):
+        resolve(alone, reference)
+        meant = _files_by_name(alone)
+    for name, file in meant.items():
+        if name in given and Path(file).resolve() not in code.files:
+            raise reference.error(clash(name, file, given[name]))
+
+
+def _files_by_name(code: UserCode) -> dict[str, str]:
+    modules = (each for each in code.modules if isinstance(each, ModuleType))
+    return {each.__name__: file for each in modules if (file := vars(each).get("__file__"))}
 
 
 @contextmanager

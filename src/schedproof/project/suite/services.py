@@ -183,15 +183,29 @@ def _catch_up(keeper_for: Callable[[int], Keeper], _: Keeper, view: View, memory
 def takes_object(predicate: Callable[..., Any]) -> bool:
     """An invariant of a service is a function of (state) or of (state, service)."""
     with suppress(TypeError, ValueError):
+        if names_object(predicate):
+            return True
         match list(inspect.signature(predicate).parameters.values()):
             case [_, second, *_] if second.default is second.empty or second.name == "service":
                 return second.kind in (second.POSITIONAL_ONLY, second.POSITIONAL_OR_KEYWORD)
     return False
 
 
+def names_object(predicate: Callable[..., Any]) -> bool:
+    """Whether it has an optional `service` that a second argument would not fill."""
+    parameters = inspect.signature(predicate).parameters
+    named = parameters.get("service")
+    if named is None or named.default is not None or named.kind is named.POSITIONAL_ONLY:
+        return False
+    return named.kind is named.KEYWORD_ONLY or list(parameters).index("service") > 1
+
+
 def _with_object(keeper: Keeper, predicate: Callable[..., Any]) -> Callable[[State], Any]:
+    by_name = names_object(predicate)
+
     def invariant(state: State) -> Any:
-        return keeper.look(state.memory, partial(predicate, with_tags(state)))
+        ask = partial(predicate, with_tags(state))
+        return keeper.look(state.memory, (lambda own: ask(service=own)) if by_name else ask)
 
     vars(invariant).update(__signature__=inspect.signature(invariant), __wrapped__=predicate)
     return invariant
