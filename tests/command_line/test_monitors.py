@@ -10,6 +10,8 @@ from schedspec.policies import fcfs
 short = Monitor(KeyError, lambda moment: None)
 answers = Monitor(KeyError, lambda moment, memory: len(moment.holders) < 2)
 says = Monitor(KeyError, lambda moment, n: "full" if len(moment.holders) > 1 else 0, memory=0)
+hands = Monitor(KeyError, lambda moment, n: KeyError() if len(moment.holders) > 1 else 0, memory=0)
+names = Monitor(KeyError, lambda moment, n: KeyError if len(moment.holders) > 1 else 0, memory=0)
 broken = Monitor(KeyError, lambda moment, memory: len(moment.holders) + "")
 
 def one_at_a_time(moment, memory):
@@ -59,6 +61,8 @@ def verify(project):
         ("short", 2, "(moment, memory)"),
         ("answers", 2, "must raise"),
         ("says", 2, "returned a verdict"),
+        ("hands", 2, "returned a verdict"),
+        ("names", 2, "returned a verdict"),
         ("broken", 1, "TypeError"),
     ],
 )

@@ -9,7 +9,7 @@ from hypothesis.stateful import run_state_machine_as_test
 
 import schedproof
 from schedproof.testing import PropertyViolated, state_machine
-from schedspec import UNKNOWN, Admission, GpuKind, Rules, Scope
+from schedspec import UNKNOWN, Admission, Eventually, GpuKind, Rules, Scope
 
 CASES = Path(__file__).with_name("cases")
 LEAK = ("self.running.pop(name, None) ", "self.free += self.running.pop(name, Job(0, 0)).gpus ")
@@ -205,3 +205,19 @@ def test_a_set_for_an_answer_gets_no_pass_where_order_matters(as_set, slots):
     is_refused = as_set and slots > 0
     assert result.verdict == ("unknown" if is_refused else "holds")
     assert ("the order of a set" in result.reason) == is_refused
+
+
+@pytest.mark.parametrize(("live", "verdict"), [(0, "holds"), (2, "violated")])
+def test_a_goal_is_shown_the_service(live, verdict):
+    def has_so_many(state, service=None):
+        return service is None or len(service.live) == live
+
+    (result,) = schedproof.check(
+        AllAtOnce,
+        gpus=1,
+        scope=Scope(jobs=1, needs=[1], durations=[1]),
+        params={"as_set": False},
+        properties={"mine": Eventually(has_so_many)},
+        engines=["explore"],
+    )
+    assert result.verdict == verdict

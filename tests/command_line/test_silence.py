@@ -102,6 +102,12 @@ def test_a_table_of_bounds_holds_for_the_classes_that_are_let_in(verify):
     assert ran.of("bounded-wait")["warnings"][-1].endswith("no job has the need 8")
 
 
+def test_a_kind_of_job_that_is_dropped_whole_is_named(verify):
+    kinds = "kinds = [{ needs = [1] }, { needs = [8], durations = [2], estimates = [1] }]"
+    ran = verify("--property", "capacity", top=EXPLORE, bottom=f"overruns = false\n{kinds}", jobs=1)
+    assert "kind 2 has no job" in ran.err and "kind 1" not in ran.err
+
+
 def test_an_address_is_no_identity(project):
     made = "Machine(initial=0, events=[0], step=max, identity=id, properties={'p': Always(bool)})"
     project.write("own.py", f"from schedspec import Always, Machine\nM = {made}")

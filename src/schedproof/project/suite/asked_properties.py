@@ -55,22 +55,25 @@ def by_class(table: Entry) -> dict[int, Entry]:
 
 def own_property(code: UserCode, entry: Entry, *, of_service: bool = False) -> Property | Monitor:
     table = entry.keys[0]
-    if table == "invariants":
-        entry.text()
-        found = resolve(code, entry)
+
+    def of_state(each: Entry) -> Any:
+        each.text()
+        found = resolve(code, each)
         reads_object = of_service and takes_object(found) and not names_object(found)
-        return Always(predicate(code, entry, "state", *["service"] * reads_object))
+        return predicate(code, each, "state", *["service"] * reads_object)
+
+    if table == "invariants":
+        return Always(of_state(entry))
     if table == "monitors":
         found = resolve(code, entry)
         if not isinstance(found, Monitor):
             raise entry.error(f"'{entry.text()}' is not a schedspec.Monitor")
         return _monitor(found, entry)
     if not isinstance(entry.value, dict):
-        return Eventually(predicate(code, entry, "state"))
+        return Eventually(of_state(entry))
     entry.allow(("goal", "after"))
     goal, after = entry.require("goal", 'goal = "checks.py:is_idle"'), entry.get("after")
-    trigger = predicate(code, after, "state") if after else None
-    return Eventually(predicate(code, goal, "state"), trigger)
+    return Eventually(of_state(goal), of_state(after) if after else None)
 
 
 def _monitor(monitor: Monitor, entry: Entry) -> Monitor:

@@ -68,6 +68,7 @@ def _only_watching(monitor: Monitor, title: str) -> Monitor:
         else "returned a verdict where its next memory belongs"
     )
     complaint += ". To object, it must raise its error"
+    error = as_declared(monitor.error)
     keeps_flag = isinstance(monitor.memory, bool)
     keeps_number = isinstance(monitor.memory, int | float)
 
@@ -83,6 +84,7 @@ def _only_watching(monitor: Monitor, title: str) -> Monitor:
         answer = observe(copy, memory)
         is_flag, is_text = isinstance(answer, bool), isinstance(answer, str)
         is_verdict = (is_flag and not keeps_flag) or (is_text and keeps_number)
+        is_verdict = is_verdict or answer is error or isinstance(answer, Exception)
         if answer is not None if forgets else is_verdict:
             raise MachineFault(complaint)
         return answer

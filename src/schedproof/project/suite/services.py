@@ -37,6 +37,7 @@ from schedspec import (
     View,
     step,
 )
+from schedspec.machine import Eventually, Property
 from schedspec.progress import work
 from schedspec.rules import PLAIN
 
@@ -104,14 +105,16 @@ def _machine(keeper: Keeper, build: Build) -> Machine[Any, Any]:
     decide = partial(_schedule, needs_order=heeds_order(build))
     machine = build(as_policy(decide, keeper, keeper.initial))
     assert isinstance(machine.step, partial)
-    properties = {
-        name: Always(_with_object(keeper, rule.predicate))
-        if isinstance(rule, Always) and takes_object(rule.predicate)
-        else rule
-        for name, rule in machine.properties.items()
-    }
+    properties = {name: _shown_object(keeper, rule) for name, rule in machine.properties.items()}
     own_step = partial(service_step, keeper, **machine.step.keywords)
     return replace(machine, step=own_step, properties=properties)
+
+
+def _shown_object(keeper: Keeper, rule: Property) -> Property:
+    if not isinstance(rule, Always | Eventually):
+        return rule
+    asking = {part: each for part, each in vars(rule).items() if each and takes_object(each)}
+    return replace(rule, **{part: _with_object(keeper, each) for part, each in asking.items()})
 
 
 def service_step(keeper: Keeper, state: State, event: Event, **settings: Any) -> State:
@@ -181,7 +184,7 @@ def _catch_up(keeper_for: Callable[[int], Keeper], _: Keeper, view: View, memory
 
 
 def takes_object(predicate: Callable[..., Any]) -> bool:
-    """An invariant of a service is a function of (state) or of (state, service)."""
+    """An invariant or goal of a service is a function of (state) or of (state, service)."""
     with suppress(TypeError, ValueError):
         if names_object(predicate):
             return True

@@ -1,6 +1,7 @@
 """What looks like a slip in a model or its code, but may be meant, and so gets only a note."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +15,10 @@ from schedspec import Machine
 
 def slips_of_model(assembly: Assembly, label: str) -> Iterator[str]:
     yield from (f"{label}:{words}" for words in stray_keys(assembly))
+    if pool := assembly.model.pool:
+        for number, kind in enumerate(pool.kinds, 1):
+            if not replace(pool, kinds=[kind]).requests:
+                yield f"{label}: kind {number} has no job, as overruns = false drops them all"
     if code := assembly.code:
         yield from code.notices
         for link in filter(Path.is_symlink, [assembly.model.path, *code.links]):
