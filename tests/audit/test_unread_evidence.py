@@ -236,6 +236,12 @@ def test_rows_between_two_stray_quotation_marks_are_counted(audit):
     audit(table("gpus,note", '1,"two\nlines"', "1,"), FITS, HOLDS, "2 jobs from 2 rows")
 
 
+def test_a_break_in_a_cell_before_the_times_hides_no_job(audit):
+    header = "name,submit,start,end,gpus\n"
+    audit(f'{header}"big\nrun",0,0,9,1\n', FITS, HOLDS, "1 job from 1 row")
+    audit(f'{header}"a,0,,,4\nb",0,0,9,1\n', FITS, HOLDS, "inside a quoted cell")
+
+
 def test_a_pass_states_its_grace(audit):
     log = "submit,start,end,gpus\n0,900,999,1\n"
     audit(

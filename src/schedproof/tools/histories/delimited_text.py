@@ -111,10 +111,16 @@ class DelimitedText(Table):
     def _inside_quotes(self, lines: Sequence[int], rows: Rows) -> Iterator[int]:
         """Two stray quotation marks are valid CSV, and make one cell of the rows between them."""
         for first, row in zip(lines, rows, strict=True):
-            for line, text in enumerate(self.separator.join(row).split("\n")[1:], first + 1):
-                cells = text.split(self.separator)
-                if len(cells) >= len(self.headings) and _has_values_of_a_job(cells):
-                    yield line
+            texts = self.separator.join(row).split("\n")
+            top, *others = (text.split(self.separator) for text in texts)
+            found = [
+                line
+                for line, cells in enumerate(others, first + 1)
+                if len(cells) >= len(self.headings) and _has_values_of_a_job(cells)
+            ]
+            # Where a name or a comment has a break, the row's own job may lie after it.
+            has_job = len(top) >= len(self.headings) or _has_values_of_a_job(top)
+            yield from found if has_job else found[1:]
 
     def _are_plain(self, rows: Rows) -> bool:
         """Whether `_jobs` would change nothing. This is far quicker to ask."""
