@@ -7,6 +7,7 @@ from functools import partial
 import pytest
 
 from gate.baselines import HOLDS, causes
+from schedproof.kernel.cpython.reach.walk import Nameless, Reach
 from schedproof.project.baselines.extent import extent_of, theorem_extent
 from schedproof.project.runner.results import Extent, Part
 from schedproof.project.runner.scripts import theorems_in
@@ -368,6 +369,20 @@ def test_a_part_with_no_record_of_members_is_compared_without_them(project):
 
     assert not causes(project, result(None), result((("fits", "0"),)))
     assert causes(project, result(()), result((("fits", "0"),))) == "it changed, in fits"
+
+
+def test_an_older_digest_of_monitors_is_not_called_a_change(project):
+    def with_digests(values):
+        older = Part(name="the code that raises OverCapacity", values=values)
+        return replace(HOLDS, extent=Extent(parts=(older,)))
+
+    project.write("m.py", MACHINE.replace(', also={"bounded-wait": {"ticks": 6}}', ""))
+    project.write("m.toml", 'machine = "m.py:pool"')
+    with assemble(read_model(project.root / "m.toml")) as assembly:
+        now = replace(HOLDS, extent=extent_of(assembly, "capacity"))
+    now = replace(now, extent=Extent(parts=now.extent.parts[-1:]))
+    assert not causes(project, with_digests(tuple(Reach(Nameless(None)).roots)), now)
+    assert "cannot be compared with so old a" in causes(project, with_digests(("0",)), now)
 
 
 QUOTED = """

@@ -18,6 +18,7 @@ from schedproof.project.baselines.scope_wording import as_worded_then
 from schedproof.project.runner.results import (
     DOOMED,
     ENDS_EARLY,
+    RAISERS,
     STRENGTH,
     TESTED_WIDER,
     Extent,
@@ -302,6 +303,10 @@ def _change(part: Part, namesakes: Sequence[Part]) -> str:
         return f"{part.name} cannot be compared, as it reaches {', '.join(hidden)}"
     edited = {name for name, _ in {*part.sources} - {*other.sources}} & {*dict(other.sources)}
     names = sorted(edited or _other_members(part, other))
+    # Monitors and the methods of a service were digested otherwise before parts had members.
+    was_otherwise = other.members or part.name.startswith(RAISERS)
+    if part.members is None and was_otherwise and not names:
+        return f"{part.name} cannot be compared with so old a baseline; write that again"
     return f"{part.name} changed" + (f", in {', '.join(names)}" if names else "")
 
 

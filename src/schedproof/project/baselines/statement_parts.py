@@ -19,7 +19,7 @@ from schedproof.kernel.cpython.reach.walk import Nameless, Reach
 from schedproof.kernel.ir.records import field_hints, is_record
 from schedproof.project.baselines.class_members import members_used
 from schedproof.project.baselines.predicate_text import as_json, text_of
-from schedproof.project.runner.results import Part
+from schedproof.project.runner.results import RAISERS, Part
 from schedproof.project.suite import commands
 from schedproof.project.suite.assembly import Assembly
 from schedproof.project.suite.commands import CONFORMS, files_named, is_command, standard_in
@@ -162,9 +162,10 @@ def _of_machine(machine: Machine[Any, Any], name: str) -> Iterator[Part]:
     if isinstance(rule, NeverRaises) and rule.error is not Exception:
         reached = Reach(step, checked=checked if given else (), trusted=TRUSTED).functions
         raisers = [Nameless(each) for each in reached if _may_raise(each, rule.error)]
+        raisers += [Nameless(None)] if given else []  # How older reports say "no monitors".
         for monitor in monitors_in(machine):
             raisers += [Nameless(as_written(monitor.observe)), Nameless(monitor.memory)]
-        yield _part(f"the code that raises {rule.error.__name__}", raisers, checked)
+        yield _part(RAISERS + rule.error.__name__, raisers, checked)
     for words, assumed in machine.assumptions.items() if isinstance(rule, Liveness) else ():
         yield of_states(f"`{words}`", _said(assumed), is_premise=True)
 

@@ -22,6 +22,8 @@ DOOMED = re.compile("from some states no run meets the assumptions")
 WIDER = "fuzz beyond the scope"
 TESTED_WIDER = f"{WIDER}: tested for "
 """How the note begins that the random runs under `[fuzz]` found no violation."""
+RAISERS = "the code that raises "
+"""How the name begins of the `Part` that says when a `NeverRaises` is violated."""
 
 
 class Status(IntEnum):
