@@ -17,6 +17,7 @@ from schedproof.kernel.induction.machines.ranking import Patience, Ranking, Serv
 from schedproof.kernel.replay.judge import judge
 from schedproof.project.runner.wait_bounds import value_of
 from schedspec import (
+    Drains,
     EveryJobLeaves,
     Job,
     Machine,
@@ -299,6 +300,27 @@ def desk(*, joins_last=True, clock_rate=1, effort=1, forgets=False, opens=True, 
 
 def test_a_machine_of_ones_own():
     assert proof_of(desk()).wait_bound == OTHERS
+
+
+def test_a_job_that_comes_only_after_a_long_warm_up_is_still_a_job():
+    def step(state, event):
+        warmth, left = state
+        return (warmth, 2) if event else (min(warmth + 1, 40), max(left - 1, 0))
+
+    def enabled(state, event):
+        return event == 0 or state == (40, 0)
+
+    machine = Machine(
+        initial=(0, 0),
+        events=(0, 1),
+        tick=0,
+        step=step,
+        enabled=enabled,
+        live=lambda state: (1,) if state[1] > 0 else (),
+        properties={NAME: Drains(lambda state: max(state[1], 0))},
+        family=Family(starts=lambda state: state == (0, 0), enabled=enabled, scope="any"),
+    )
+    assert proof_of(machine).verdict is Verdict.PROVED
 
 
 @pytest.mark.parametrize(
