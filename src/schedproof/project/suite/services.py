@@ -114,7 +114,8 @@ def _shown_object(keeper: Keeper, rule: Property) -> Property:
     if not isinstance(rule, Always | Eventually):
         return rule
     asking = {part: each for part, each in vars(rule).items() if each and takes_object(each)}
-    return replace(rule, **{part: _with_object(keeper, each) for part, each in asking.items()})
+    shown: dict[str, Any] = {part: _with_object(keeper, each) for part, each in asking.items()}
+    return replace(rule, **shown)
 
 
 def service_step(keeper: Keeper, state: State, event: Event, **settings: Any) -> State:
