@@ -258,6 +258,8 @@ def test_a_pass_states_its_grace(audit):
         ('"c,0,0,9,8"', UNKNOWN, "line 4): has fewer cells"),
         ("c;0;0;9;8", UNKNOWN, "line 4): has fewer cells"),
         ("c\t0\t0\t9\t8", UNKNOWN, "line 4): has fewer cells"),
+        ('"my job, 0, 0, 9, 8"', UNKNOWN, "line 4): has fewer cells"),
+        ('"Exported on Jan 5, 2025, 10:30, 2, by admin"', HOLDS, "a note"),
         ("# c;0;0;9;8", HOLDS, "a note"),
         ("Exported on 2025-03-03; page 1 of 1; 2 rows", HOLDS, "a note"),
     ],

@@ -423,3 +423,21 @@ def test_a_property_of_ones_own_cannot_stand_in_for_a_built_in_one(project):
         for top in ('expect.bookkeeping = "holds"', 'invariants.bookkeeping = "own.py:own"')
     )
     assert "has taken the place of the built-in one" in causes(project, old, new)
+
+
+@pytest.mark.parametrize(
+    ("files", "name", "before", "after"),
+    [
+        (
+            {"m.toml": OWN_MODEL, "own.py": OWN.replace("in sizes()", "> len(policy(state))")},
+            "capacity",
+            "fcfs(view)",
+            "[]",
+        ),
+        ({"p.py": SCRIPT.replace("sane(ask.need)", "size(ask, []) < 9")}, "t", "abs(", "9 + abs("),
+    ],
+)
+def test_a_premise_that_calls_the_code_under_test_changes_with_it(
+    project, files, name, before, after
+):
+    assert "changed, in" in after_edit(project, files, name, before, after)

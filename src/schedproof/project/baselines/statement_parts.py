@@ -1,7 +1,8 @@
 """The parts of what a check states, each with the digests by which a baseline compares it.
 
 The code under check is no part: a policy, the function that a theorem is about, and the `step` of
-a machine may change freely, for the check itself says whether they still keep the promise.
+a machine may change freely, for the check itself says whether they still keep the promise. Only
+an `allow` or a `given` that calls them takes them in, as it would then assume what they say.
 """
 
 import ast
@@ -53,7 +54,7 @@ def parts_of_theorem(theorem: "Theorem") -> Iterator[Part]:
     hints = _part("the type hints of its inputs", [list(theorem.hints.items())], checked)
     yield replace(hints, members=tuple(sorted(_fields_in(list(theorem.hints.values()), checked))))
     for each in theorem.given:
-        yield _part(f"`{text_of(each)}`", [Nameless(each)], checked, is_premise=True)
+        yield _part(f"`{text_of(each)}`", [Nameless(each)], (), is_premise=True)
     # The classes of the inputs are a part already, through the hints.
     classes = _classes_handed(None, theorem.about, only_in_memory=False)
     for each in theorem.then:
@@ -99,8 +100,9 @@ def stated_by_model(assembly: Assembly, name: str) -> tuple[list[str], list[str]
                 (premises if is_premise else conclusions).append(said)
                 root = _said(found)
                 classes = _classes_handed(root, subject, only_in_memory=not model.is_service)
+                free = () if is_premise else checked
                 parts.append(
-                    _part(f"`{said}`", [root], checked, is_premise=is_premise, classes=classes)
+                    _part(f"`{said}`", [root], free, is_premise=is_premise, classes=classes)
                 )
         if standard and _is_users(standard):
             parts.append(_part("the policy that it conforms to", [resolve(code, standard)], ()))

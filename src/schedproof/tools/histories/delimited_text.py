@@ -202,8 +202,14 @@ def _is_remark(row: list[str], width: int, submit: int) -> bool:
 
 def _is_unsplit_job(text: str, width: int) -> bool:
     """A row that is quoted as a whole, or has another separator, comes out as one cell."""
-    splits = map(text.split, _SEPARATORS)
+    splits = (cells for cells in map(text.split, _SEPARATORS) if not _is_sentence(cells))
     return any(len(cells) >= width and _has_values_of_a_job(cells) for cells in splits)
+
+
+def _is_sentence(cells: list[str]) -> bool:
+    """A space follows each mark, and it begins and ends with words."""
+    has_words = all(re.match(r" ?[^\W\d]+ [^\W\d]", cell) for cell in (cells[0], cells[-1]))
+    return has_words and all(cell.startswith(" ") for cell in cells[1:])
 
 
 def _is_note(row: list[str]) -> bool:
