@@ -60,6 +60,6 @@ def test_what_has_no_effect_and_what_was_not_read_are_named(capsys):
     written(HEADER + "0,10,1,a,0\n0,10,1,other,0\n", "jobs.csv")
     command = ["simulate", "--trace", "jobs.csv", "--kueue", "in.yaml", "--workers", "1"]
     assert main([*command, "--queue-of", "othre=a,a=b,*=b"]) == 0
-    out = capsys.readouterr().out
+    out = " ".join(capsys.readouterr().out.split())
     assert out.count("sends no job") == 1 and "--queue-of othre=a sends no job" in out
     assert "the input has no Configuration" in out
