@@ -157,6 +157,8 @@ next_number, next_yield = itertools.count().__next__, counting().__next__
 note, noted = methods_of([])
 HEARD, WRITTEN, CONTEXT = [], [], Context()
 RANKED, TIERS, LINKS = SortedList(), SortedList([1, 8]), nx.path_graph(3)
+NOISE, UNUSED = {"a": np.random.default_rng(0)}, {"a": np.random.default_rng(0), "b": 1}
+LISTS, TIMES = np.array([[], None], object), np.zeros(1, "timedelta64[s]")
 LARGE = [(n,) for n in range(60_000)]
 
 NOT_DETERMINISTIC = {
@@ -176,6 +178,8 @@ NOT_DETERMINISTIC = {
     "iter with a sentinel": lambda: next(iter(time.time, None)),
     "a seed of None": lambda seed=None: random.Random(seed).random(),
     "a seed of None for NumPy": lambda: np.random.default_rng(None).random(),
+    "the time by NumPy": lambda: str(np.datetime64("now")),
+    "an array of times": lambda: TIMES.fill(TIMES[0] + 1),
     "a subclass with no seed": lambda: Dice().random(),
     "seeding anew": reseeded,
     "the command line": lambda: "--greedy" in sys.argv,
@@ -208,6 +212,8 @@ SAMPLED = {
     "`cpu_count` of `psutil`": lambda: psutil.cpu_count(),
     "`connect` of `sqlite3`": lambda: sqlite3.connect(":memory:").close(),
     "changes `RANKED`": lambda: RANKED.add(1),
+    "changes `NOISE`": lambda: NOISE["a"].random(),
+    "changes `LISTS`": lambda: LISTS[0].append(1),
     "draws random numbers": lambda: nx.gnp_random_graph(3, 0.5).size(),
     "`register` of `abc`": lambda: collections.abc.Sized.register(list),
     "`register` of `functools`": lambda: functools.singledispatch(abs).register(int, abs),
@@ -218,6 +224,8 @@ PURE = {
     "a clock that is never called": lambda: Harmless(),
     "a seed": lambda: (random.Random(0).random(), Dice(x=0).random(), LoadedDice().random()),
     "a seed for NumPy": lambda: np.random.default_rng(0).random(),
+    "a generator that is not drawn from": lambda: UNUSED["b"],
+    "a date by NumPy": lambda: str(np.datetime64("2020-01-01")),
     "a method that no computed name runs": lambda: dispatched("nothing"),
     "constants": lambda: CONSTANTS[2](1),
     "other packages' constants": lambda: (TIERS[1], nx.shortest_path(LINKS, 0, 2), LINKS.degree[1]),

@@ -4,6 +4,7 @@ import decimal
 import io
 import itertools
 import logging
+import pickle
 import queue
 import random
 import sys
@@ -121,9 +122,28 @@ def of_warning_filters(named: set[str], warnings: ModuleType) -> list[Any]:
 
 
 def of_buffer(buffer: Any) -> list[Any]:
-    with suppress(TypeError, ValueError):  # Not every dtype has a buffer.
+    with suppress(TypeError, ValueError):
         return [memoryview(buffer).tobytes()]
-    return []
+    # NumPy's times and its text of any length have no buffer.
+    return [repr(base_in_c(type(buffer)).tolist(buffer))]
+
+
+def objects_in(buffer: Any) -> list[Any]:
+    """NumPy does not show the garbage collector what an array of objects holds."""
+    has_objects = getattr(getattr(buffer, "dtype", None), "hasobject", False)
+    return [base_in_c(type(buffer)).tolist(buffer)] if has_objects else []
+
+
+def is_numpy_generator(value: Any) -> bool:
+    """Or a part of one. The shared one is watched as it is drawn from, since this tool seeds it."""
+    if not str(base_in_c(type(value)).__module__).startswith("numpy.random"):
+        return False
+    shared = sys.modules["numpy.random"].random_sample.__self__
+    return value is not shared and value is not shared._bit_generator
+
+
+def of_numpy_generator(generator: Any) -> list[Any]:
+    return [pickle.dumps(generator)]
 
 
 def of_class(named: set[str], cls: type) -> list[Any]:

@@ -29,7 +29,7 @@ from schedproof.kernel.cpython.objects.kinds import core_of
 from schedproof.kernel.cpython.outside import name_of, standard_package
 from schedproof.kernel.cpython.reach.contents import ATOMS
 
-_ARRAYS = ("bytearray", "array", "ndarray")
+_ARRAYS = ("bytearray", "array", "ndarray", "void")
 _NEVER_ENTERED = ("schedproof", "schedspec", "logging")
 _CONSTANTS = ("networkx.utils.backends", "packaging.version")
 """Their objects are functions and versions, which note a signature or a key when first used."""
@@ -245,11 +245,14 @@ class Lasting:
         is_cache = str(cls.__module__).partition(".")[0] in _ONLY_CACHE
         if id(value) not in self._watched and not (is_cache or _is_closed(cls)):
             self._of_libraries.add(id(value))
-            contents = inventory.of_buffer if is_array else inventory.of_object
+            contents: Lister = inventory.of_buffer if is_array else inventory.of_object
+            if inventory.is_numpy_generator(value):
+                contents = inventory.of_numpy_generator
             held = self._watch(name, value, contents)
             # Its attributes are watched with it, where a cached property is told from a change.
             own = getattr(value, "__dict__", None)
             parts = [*held, *(each for each in parts if each is not own)]
+        parts += inventory.objects_in(value) if is_array else []
         return [(name, part) for part in parts]
 
     def _is_users_hook(self, hook: Any) -> bool:

@@ -57,6 +57,8 @@ _OTHER_PACKAGES = _words("""
 _OTHER_MODULES = _words("dateutil.relativedelta packaging.specifiers packaging.version")
 """Likewise, though other parts of their packages look at the clock or at this computer."""
 _CLOCKS_OF_OTHERS = _words("now today utcnow")
+_READ_TIMES = _words("datetime64 Timestamp to_datetime")
+"""Of NumPy and pandas. They take the name of a clock in place of a time."""
 _EXCEPT = _words("""
     builtins.__import__ functools.cache_info
     datetime.astimezone datetime.fromtimestamp datetime.timestamp
@@ -108,6 +110,10 @@ def known_use(function: Any, args: Sequence[Any], named: Mapping[str, Any]) -> s
             return f"uses `{name_of(_unwrapped(each))}`, which {cause}"
     if type(function) is partial:
         return known_use(function.func, (*function.args, *args), function.keywords | {**named})
+    if name_of(function) in _READ_TIMES and is_of_another_package(function):
+        words = (each.lower() for each in (*args, *named.values()) if type(each) is str)
+        if word := next((each for each in words if each in _CLOCKS_OF_OTHERS), None):
+            return f"gives {word!r} to `{name_of(function)}`, which {READS_CLOCK}"
     if _takes_a_seed(function) and all(each is None for each in (*args[:1], *named.values())):
         return f"calls `{name_of(function)}` with no seed"
     return None
