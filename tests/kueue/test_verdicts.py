@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from kueue.objects import CASES, GPU, check_at, kueue, queue, written
+from kueue.objects import CASES, GPU, check_at, groups, kueue, queue, written
 from schedproof.cli import main
 from schedproof.explain.story.telling import sentence
 from schedproof.kernel.findings import Run
@@ -174,6 +174,18 @@ def test_yaml_is_matched_by_its_cohort_and_a_loop_that_arrivals_feed_does_not_fa
     status, report, results = verified(capsys, after, "--baseline", "base.json")
     assert (status, report["weakened"]) == (0, [])
     assert "It ends when the arrivals pause" in results["no-livelock-with-arrivals"]["reason"]
+
+
+@pytest.mark.slow
+def test_an_invariant_of_a_queue_or_a_resource_that_is_not_tried_gets_a_warning(capsys):
+    both = groups((GPU, "h100", 1, {}), ("cpu", "any", 10**6, {}))
+    written([queue("a", resourceGroups=both), queue("b", resourceGroups=both)])
+    written('def few(cluster):\n    return cluster.usage("b", "cpu") <= 8000\n', "checks.py")
+    model = 'kueue = "in.yaml"\nproperties = ["few"]\ninvariants.few = "checks.py:few"\n'
+    model += 'params = {workloads = 1, every_size = 0, queues = ["a"]}\n'
+    _, _, results = verified(capsys, written(model, "m.toml"))
+    named = [each.partition(",")[0] for each in results["few"]["warnings"]]
+    assert named == ["it names b", "it names cpu"]
 
 
 @pytest.mark.slow

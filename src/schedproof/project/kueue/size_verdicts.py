@@ -5,8 +5,10 @@ from dataclasses import replace
 from itertools import chain
 from math import inf
 
+from schedproof.kernel.cpython.hidden_inputs import HiddenInputScan
 from schedproof.kernel.findings import InternalFault, Verdict
-from schedproof.project.kueue.every_size import Coverage, covered
+from schedproof.project.kueue.every_size import Coverage, Rung, covered
+from schedproof.project.kueue.machine import CohortCheck
 from schedproof.project.kueue.scope import Choice, SizePlan
 from schedproof.project.kueue.sizes import LARGEST_IF_UNLIMITED, is_unlimited
 from schedproof.project.runner.results import Result
@@ -32,7 +34,7 @@ def at_every_size(
     # A further cause changes no verdict, and to look for those would double the cost.
     held = [name for name in names if results[name].verdict is Verdict.HOLDS and "/" not in name]
     if plan is None or not held:
-        return list(results.values())
+        return [_with_blind_spots(each, assembly.cohort, ()) for each in results.values()]
     if _STAGE in task.lost:
         coverages = dict.fromkeys(held, Coverage(shortfalls=[task.lost[_STAGE]]))
     else:
@@ -51,7 +53,32 @@ def at_every_size(
             if result.verdict is Verdict.HOLDS:
                 raise InternalFault(f"{name} is violated at some size, and holds at that size")
             results[name] = replace(result, extent=results[name].extent)
-    return list(results.values())
+    return [
+        _with_blind_spots(each, assembly.cohort, coverages.get(name, Coverage()).rungs)
+        for name, each in results.items()
+    ]
+
+
+def _with_blind_spots(result: Result, cohort: CohortCheck, rungs: Sequence[Rung]) -> Result:
+    """Workloads are chosen by the quotas, and may miss the very thing that an invariant names."""
+    invariant, params = cohort.invariants.get(result.property), cohort.params
+    if invariant is None or result.verdict is not Verdict.HOLDS:
+        return result
+    named, layout = HiddenInputScan(invariant).words, cohort.layout
+    busy = {kind.queue for choice in cohort.choices for kind in choice.kinds}
+    busy.update(params.queues if rungs else ())
+    gaps = [
+        f"it names {name}, which gets no workloads. Choose it with `queues` under [params]"
+        for queue, name in enumerate(layout.queues)
+        if name in named and queue not in busy
+    ]
+    gaps += [
+        f"it names {name}, of which few sizes or none are tried. Choose it with `resource` "
+        "under [params]"
+        for name in layout.resources
+        if name in named and name not in params.resources and not params.given
+    ]
+    return replace(result, warnings=(*result.warnings, *gaps))
 
 
 def _narrowed(assembly: Assembly, choice: Choice, names: Sequence[str]) -> Assembly:
