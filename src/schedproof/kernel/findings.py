@@ -19,6 +19,8 @@ class Verdict(StrEnum):
     UNKNOWN = "unknown"
 
 
+SLIPS = (AttributeError, NameError, TypeError)
+"""A predicate that raises one of these is more likely mistyped than meant to refuse its input."""
 MAY_END_EARLY = (
     "some runs may end early, with an exception or a broken invariant; this holds up to that point"
 )

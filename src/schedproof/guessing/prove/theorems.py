@@ -31,7 +31,7 @@ from schedproof.kernel.theorems.proof import (
     limit_of,
     types_of,
 )
-from schedproof.kernel.theorems.statement import Theorem
+from schedproof.kernel.theorems.statement import Theorem, title
 from schedproof.kernel.theorems.trial import Counterexample, Inputs, Stuck, Trial, data_of, listed
 from schedproof.kernel.theorems.unrolled import Lowered, Unrolled
 
@@ -63,6 +63,8 @@ def check(theorem: Theorem, options: Options, shown: list[Shown] | None = None) 
             value for inputs in settler.tried[::-1][:_EXAMPLES] for value in inputs.values()
         )
         (finding,) = vouched([settled.finding], programs, examples)
+        if finding.verdict in (Verdict.PROVED, Verdict.HOLDS):
+            finding = replace(finding, warnings=(*finding.warnings, *settler.slips()))
         if settled.counterexample or not (change := data.change()):
             return replace(settled, finding=finding)
         reason = f"not deterministic: {change}"
@@ -128,6 +130,11 @@ class _Settler:
         if isinstance(outcome := self.prove(proofs), Finding):
             return Settled(outcome)
         return self.without_proof(proofs, outcome, witness)
+
+    def slips(self) -> Iterator[str]:
+        """An input for which a premise raises does not meet it, so a typo narrows the theorem."""
+        for premise, error in self.trial.slips.items():
+            yield f"inputs are left out for which the premise {title(premise)} raises {error}"
 
     def prove(self, proofs: Proofs) -> Finding | Obligation:
         self.options.progress("proving for any size")

@@ -6,9 +6,11 @@ over the values of the types that were inferred, so wherever those may be narrow
 
 import typing
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import partial
 from typing import Any
 
+from schedproof.kernel.findings import SLIPS
 from schedproof.kernel.ir import Const, GiveUp, Jump, Raise, Unsupported, walk
 from schedproof.kernel.ir.joins import join, join_all, members, same_family, within
 from schedproof.kernel.ir.records import NUMBERS, field_names
@@ -37,6 +39,22 @@ def limits_of_family(machine: Machine[Any, Any]) -> str:
     if narrowings := dict.fromkeys(filter(None, (*_narrowings(state), *_narrowings(event)))):
         limits += f"; apart from the model's own runs, {' and '.join(narrowings)}"
     return limits
+
+
+def slips_in_family(machine: Machine[Any, Any]) -> Iterator[str]:
+    """What a predicate raises for is not in the family, whatever the family's words say."""
+    family = machine.family
+    if family is None or _is_the_references(family.enabled):
+        return
+    with suppress(Unsupported):  # Nothing is proved of it either.
+        types = [state_type(machine), event_type(machine)]
+        for part, arity in (("starts", 1), ("enabled", 2)):
+            for each in walk([lower(getattr(family, part), types[:arity]).body]):
+                if isinstance(each, Raise) and issubclass(each.error, SLIPS):
+                    yield (
+                        f"the family's `{part}` may raise {each.error.__name__} at {each.where}, "
+                        "and the verdict leaves out whatever it raises for"
+                    )
 
 
 def _narrowings(type_: Type) -> Iterator[str]:

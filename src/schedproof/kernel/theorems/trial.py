@@ -10,6 +10,7 @@ from schedproof.kernel.cpython.hidden_inputs import HiddenInputScan
 from schedproof.kernel.cpython.lasting import Lasting
 from schedproof.kernel.cpython.structure import briefly
 from schedproof.kernel.cpython.watchdog import Hang, Watchdog
+from schedproof.kernel.findings import SLIPS
 from schedproof.kernel.ir.records import map_parts
 from schedproof.kernel.theorems.statement import Predicate, Theorem, names_of, title
 
@@ -56,6 +57,8 @@ class Trial:
 
     def __init__(self, theorem: Theorem, watchdog: Watchdog) -> None:
         self.theorem, self._watchdog = theorem, watchdog
+        self.slips: dict[Predicate, str] = {}
+        """For each premise that has raised one of `SLIPS`, the first that it raised."""
 
     def call(self, function: Predicate, values: Inputs, names: tuple[str, ...]) -> Any:
         try:
@@ -70,6 +73,8 @@ class Trial:
         except Stuck:
             raise
         except (Exception, SystemExit) as error:
+            if isinstance(error, SLIPS) and predicate in self.theorem.given:
+                self.slips.setdefault(predicate, describe(error).what)
             return f"raises {describe(error).what}"
         if type(answer) is not bool:
             # A forgotten `return` or `all` would otherwise be always false, or always true.

@@ -63,8 +63,17 @@ def checked_by(
         with tolerating_unreached_code(machine), recording() as programs:
             settled = list(strategy(strict(_with_limits(machine)), names, options).values())
         settled = vouched(settled, programs, examples_of(machine), machine.properties)
-        findings |= {finding.property: finding for finding in settled}
+        findings |= {each.property: _with_slips(each, machine) for each in settled}
     return [findings[name] for name in properties]
+
+
+def _with_slips(finding: Finding, machine: Machine[Any, Any]) -> Finding:
+    from schedproof.kernel.python.family_limits import slips_in_family
+
+    is_pass = finding.verdict in (Verdict.PROVED, Verdict.HOLDS)
+    if not (is_pass and machine.family and machine.family.scope in finding.scope):
+        return finding
+    return replace(finding, warnings=(*finding.warnings, *dict.fromkeys(slips_in_family(machine))))
 
 
 def _with_limits(machine: Machine[Any, Any]) -> Machine[Any, Any]:
