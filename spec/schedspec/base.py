@@ -11,6 +11,8 @@ from schedspec.events import Event, Tick
 from schedspec.family import family_of
 from schedspec.features.leases import Leases
 from schedspec.features.open_ended import ENDLESS, UNKNOWN, is_open_ended
+from schedspec.features.preemption import Preemption
+from schedspec.features.wake_ups import Decisions
 from schedspec.fitting import completed, flaws_of_request, flaws_of_rules
 from schedspec.machine import Machine, NeverRaises, Property
 from schedspec.moment import Monitor, as_own, muted, watching
@@ -90,6 +92,9 @@ def _made_no_progress(job: Job) -> bool:
 
 def _completed(rules: Rules, gpus: int, scope: Scope) -> Rules:
     """With the rules that the scope's jobs and events call for."""
+    # The scheduler compares these by identity, so a model file's word would act as another.
+    preemption, decisions = Preemption(rules.preemption), Decisions(rules.decisions)
+    rules = replace(rules, preemption=preemption, decisions=decisions)
     if "fail" in scope.events or "crash" in scope.events:
         calm = scope.calm if scope.failures == "recur" else 0
         rules = replace(rules, leases=rules.leases or Leases(), calm=calm)

@@ -7,6 +7,7 @@ from itertools import product
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from schedspec.events import ATTRIBUTES, Submit
+from schedspec.features.nodes import Layout
 from schedspec.records import State
 
 T = TypeVar("T")
@@ -38,6 +39,9 @@ class Kind:
         for name, given in list(vars(self).items()):
             if isinstance(given, Iterator):  # Its second reader would find it empty.
                 object.__setattr__(self, name, tuple(given))
+        layouts = vars(self)["layouts"]
+        if isinstance(layouts, list | tuple) and str in map(type, layouts):
+            object.__setattr__(self, "layouts", tuple(map(Layout, layouts)))
 
     @property
     def columns(self) -> dict[str, tuple[Any, ...]]:

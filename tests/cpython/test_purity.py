@@ -178,6 +178,15 @@ def test_a_count_on_the_reference_schedulers_own_objects_is_hidden_state(holder,
     assert "outlives the call" in impurity(pool(counts))
 
 
+def test_a_count_in_a_shared_exception_is_hidden_state():
+    held = [ValueError(0)]
+
+    def count(error):
+        error.args = (error.args[0] + 1,)
+
+    assert "outlives the call" in impurity(pool(lambda view: count(held[0]) or fcfs(view)))
+
+
 def test_the_report_names_the_line():
     line = draws.__code__.co_firstlineno + 1
     assert f"test_purity.py:{line}: " in impurity(pool(functools.partial(draws)))

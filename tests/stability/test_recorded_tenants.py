@@ -81,3 +81,10 @@ def test_a_study_and_a_tuning_name_what_they_leave_out(command):
     for words in ("1 left out: needs more than", "without the events", "rejected jobs count in no"):
         assert words in ran.out
     assert "without the events" in command("tune m.toml --trace log.csv --max-p99 1h").out
+
+
+def test_a_system_that_rejects_every_job_is_not_called_stable(command):
+    model = 'policy = "fcfs"\ngpus = 8\nadmission.longest = 1\n'
+    model += "scope = { jobs = 1, needs = [1], durations = [1] }\n"
+    ran = command("stability --policy m.toml --needs 1 --load 3 --effort 0.01", {"m.toml": model})
+    assert (ran.status, "jobs are rejected" in ran.err) == (2, True)

@@ -69,6 +69,8 @@ def of_object(value: Any) -> list[Any]:
     items = list(core.__iter__(value)) if core in (*_TABLES, *_COLLECTIONS) else []
     if core in _TABLES:
         items += dict.values(value)
+    if issubclass(cls, BaseException):
+        items += value.args
     return items + [each for pair in attributes_of(value).items() for each in pair]
 
 

@@ -217,7 +217,8 @@ class Lasting:
             return None
         package = str(cls.__module__).partition(".")[0]
         is_standard = package in sys.stdlib_module_names
-        if self._is_users(cls) or (is_standard and core_of(cls)) or cls is logging.LoggerAdapter:
+        is_plain = is_standard and (core_of(cls) or issubclass(cls, BaseException))
+        if self._is_users(cls) or is_plain or cls is logging.LoggerAdapter:
             return [cls, *self._watch(name, value, inventory.of_object)]
         if cls in (logging.Logger, logging.RootLogger):
             self._watch(name, value, lambda logger: [logger.level, logger.disabled])

@@ -35,6 +35,8 @@ def run(arguments: Namespace) -> int:
 
     with executor(workers=1) as pool, Progress(sys.stderr) as progress:
         (judgement,) = pool.map(work, [arguments.policy], progress.show)
+    if any(run.overall.rejected > 0.99 * run.jobs for run in judgement.runs[-1:]):
+        raise BadInput(arguments.policy, "over 99% of jobs are rejected, so little would be judged")
     label = " ".join([arguments.policy, *(f"{name}={value}" for name, value in params.items())])
     if arguments.json:
         document = stability_json(judgement, label, scenario, arguments.by, arguments.seed)
