@@ -61,8 +61,9 @@ def flaw_in(machine: Machine[Any, Any]) -> str | None:
             return f"needs a tick, for the property '{name}'"
     blamed: dict[type, str] = {}
     for name, wanted in machine.properties.items():
-        first = blamed.setdefault(wanted.error, name) if isinstance(wanted, NeverRaises) else name
-        if isinstance(wanted, NeverRaises) and first != name:
+        if not isinstance(wanted, NeverRaises):
+            continue
+        if (first := blamed.setdefault(wanted.error, name)) != name:
             return (
                 f"names {wanted.error.__name__} in both '{first}' and '{name}', "
                 "but an exception counts against one property only"

@@ -1,6 +1,6 @@
 """Loads a policy by what a model's `policy` may be, or from a model file."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -92,9 +92,12 @@ def fitted(scenario: Scenario, name: str) -> Scenario:
 
 
 def scope_attributes(name: str) -> list[Attribute]:
-    """Those that a model's scope sets, besides the need and the duration."""
     pool = read_model(Path(name)).pool if _is_model(name) else None
-    requests = pool.requests if pool else ()
+    return _attributes_set(pool.requests if pool else ())
+
+
+def _attributes_set(requests: Sequence[Submit]) -> list[Attribute]:
+    """Those that some request sets, besides the need and the duration."""
     return [
         each
         for each in ATTRIBUTES
@@ -107,15 +110,16 @@ def unsimulated(name: str, scenario: Scenario) -> list[str]:
     """A note on the keys that a model's scope sets, and that nothing gives simulated jobs."""
     if not _is_model(name) or (pool := (model := read_model(Path(name))).pool) is None:
         return []
-    variety = Variety(pool.requests, model.rules)
+    requests = pool.requests
+    variety = Variety(requests, model.rules)
     lacking = [
         each
-        for each in scope_attributes(name)
+        for each in _attributes_set(requests)
         if not (variety.draws(each.name) or scenario.gives(each.name))
     ]
     keys = [each.plural for each in lacking] + ["events"] * bool(pool.events)
     keys += ["allow"] * bool(model.allow)
-    keys += ["unknown or endless durations"] * any(each.duration < 0 for each in pool.requests)
+    keys += ["unknown or endless durations"] * any(each.duration < 0 for each in requests)
     flags = [_GIVEN_BY[each.name] for each in lacking if scenario.mix and each.name in _GIVEN_BY]
     note = f"this is for jobs without the {listed(keys, len(keys))} of the model's scope"
     return [note + f". See {listed(flags)}" * bool(flags)] if keys else []

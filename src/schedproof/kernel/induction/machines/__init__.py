@@ -63,17 +63,19 @@ def checked_by(
         with tolerating_unreached_code(machine), recording() as programs:
             settled = list(strategy(strict(_with_limits(machine)), names, options).values())
         settled = vouched(settled, programs, examples_of(machine), machine.properties)
-        findings |= {each.property: _with_slips(each, machine) for each in settled}
+        findings |= {each.property: each for each in _with_slips(settled, machine)}
     return [findings[name] for name in properties]
 
 
-def _with_slips(finding: Finding, machine: Machine[Any, Any]) -> Finding:
+def _with_slips(findings: Sequence[Finding], machine: Machine[Any, Any]) -> list[Finding]:
     from schedproof.kernel.python.family_limits import slips_in_family
 
-    is_pass = finding.verdict in (Verdict.PROVED, Verdict.HOLDS)
-    if not (is_pass and machine.family and machine.family.scope in finding.scope):
-        return finding
-    return replace(finding, warnings=(*finding.warnings, *dict.fromkeys(slips_in_family(machine))))
+    def covers_family(finding: Finding) -> bool:
+        is_pass = finding.verdict in (Verdict.PROVED, Verdict.HOLDS)
+        return is_pass and machine.family is not None and machine.family.scope in finding.scope
+
+    slips = dict.fromkeys(slips_in_family(machine) if any(map(covers_family, findings)) else ())
+    return [replace(f, warnings=(*f.warnings, *slips)) if covers_family(f) else f for f in findings]
 
 
 def _with_limits(machine: Machine[Any, Any]) -> Machine[Any, Any]:
